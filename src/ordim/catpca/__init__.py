@@ -1,0 +1,1 @@
+"""Categorical principal component analysis."""

@@ -1,0 +1,30 @@
+"""Small pieces of wording for messages and tables."""
+
+import re
+from collections.abc import Iterable
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufffe\uffff]+")
+
+
+def printable(text: object) -> str:
+    """One line of text, without the control characters that a terminal would obey or XML refuse."""
+    return _CONTROL.sub(" ", str(text))
+
+
+def number(value: float) -> str:
+    """A code as people write it: 3, not 3.0."""
+    return f"{value:.15g}"
+
+
+def counted(count: float, noun: str, plural: str | None = None) -> str:
+    """'1 item' or '2,800 items'."""
+    amount = f"{count:,.0f}" if round(count, 1) % 1 == 0 else f"{count:,.1f}"
+    return f"{amount} {noun if amount == '1' else plural or noun + 's'}"
+
+
+def listed(things: Iterable[object], most: int = 8) -> str:
+    """'a, b and c', cut short with a count when there are more than `most`."""
+    names = [str(thing) for thing in things]
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

@@ -1,0 +1,253 @@
+"""What every method shares as a scikit-learn transformer."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from ordim.core.answers import MAX_CATEGORIES, Answers, Item
+from ordim.core.arrays import Floats
+from ordim.core.charts import Chart
+from ordim.core.errors import InputError, OrdimWarning
+from ordim.core.parallel import single_blas
+from ordim.core.summary import Summary
+from ordim.core.text import counted, listed
+from ordim.survey.coding import as_frame, encode, encode_like, match, new_answers_note
+
+MIN_RESPONDENTS = 3
+
+
+class Reducer(TransformerMixin, BaseEstimator, ABC):
+    """A method that reduces answers to a few scores for each respondent.
+
+    A subclass writes `_fit`, `_place`, `_tables` and `_charts`, and never sees a DataFrame, a blank
+    row, a constant item or an unused category. Studies pass coded `Answers` as `X`; the notes are
+    then stored and not warned.
+
+    Attributes
+    ----------
+    items_ : tuple of Item
+        The items in the fit, with their categories.
+    n_scores_ : int
+        The number of columns that `transform` gives.
+    n_respondents_ : float
+        The number of people in the fit.
+    notes_ : list of str
+        What a reader of the results should know. Each note is also warned, once.
+    """
+
+    _title: ClassVar[str]
+    # Such a method gets new answers with their own values, not matched to the fitted categories.
+    _takes_measurements: ClassVar[bool] = False
+    _keeps_constant_items: ClassVar[bool] = False
+    # Such a method reads its `answers` only as an `AnswerSource`.
+    _streams: ClassVar[bool] = False
+    # Fitted attributes that describe single respondents, and which a saved model therefore omits.
+    _unsaved: ClassVar[tuple[str, ...]] = ()
+
+    items_: tuple[Item, ...]
+    n_scores_: int
+    notes_: list[str]
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, survey_weight: Any = None) -> Self:
+        """Fit the method.
+
+        Parameters
+        ----------
+        X : DataFrame or array, respondents by items
+            Numbers or ordered categoricals, with NaN for a missing answer.
+        y : ignored
+        sample_weight : array, optional
+            Frequencies, whole or not. They act as repeated rows.
+        survey_weight : array, optional
+            Sampling weights. Their scale is irrelevant, and tests and standard errors allow for them.
+        """
+        with single_blas():
+            answers = self._read(X, sample_weight, survey_weight)
+            used = answers.informative
+            self._fit(answers if used.all() else answers.take(used))
+        self._warn(X, self.notes_)
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        """Score respondents. A row's score does not depend on the other rows; a blank row gets NaN."""
+        with single_blas():
+            return self._scores(self._read_new(X))
+
+    def summary(self) -> Summary:
+        """The fit's tables and notes."""
+        check_is_fitted(self)
+        return Summary(self._title, self._tables(), tuple(self.notes_))
+
+    def charts(self, X: Any = None, *, brief: bool = False) -> list[Chart]:
+        """The fit's figures, for `ordim.draw`. Some need the answers `X`. `brief` keeps the main ones."""
+        check_is_fitted(self)
+        with single_blas():
+            return self._charts(None if X is None else self._read_new(X), brief)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the scores, such as ``catpca_1``."""
+        check_is_fitted(self)
+        if input_features is not None:
+            if len(input_features) != self.n_features_in_:
+                raise InputError(f"input_features should have length equal to {self.n_features_in_}.")
+            if hasattr(self, "feature_names_in_") and list(input_features) != list(self.feature_names_in_):
+                raise InputError("input_features is not equal to feature_names_in_.")
+        return np.array([f"{self._prefix}_{k + 1}" for k in range(self.n_scores_)], dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.categorical = not self._takes_measurements
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "n_scores_")
+
+    # What a subclass writes.
+
+    @property
+    @abstractmethod
+    def _prefix(self) -> str:
+        """The method's name, as its scores' names begin."""
+
+    @abstractmethod
+    def _fit(self, answers: Answers) -> None:
+        """Set the fitted attributes, `n_scores_` among them, and append to `notes_`."""
+
+    @abstractmethod
+    def _place(self, answers: Answers) -> Floats:
+        """The finite scores of one chunk of rows."""
+
+    @abstractmethod
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        """The tables by title, the most important first."""
+
+    @abstractmethod
+    def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
+        """The figures. `brief` asks for the one or two that a comparison shows."""
+
+    def _is_nominal(self, item: Item) -> bool:
+        """Whether the method ignores the order of this item's answers."""
+        return False
+
+    # What a subclass may call.
+
+    def _read(self, X: Any, sample_weight: Any, survey_weight: Any) -> Answers:
+        """Start a fit: code and check every row of the items that can be used."""
+        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
+            delattr(self, name)
+        answers = encode(X, sample_weight, survey_weight).compact()
+        self.notes_ = []
+        self.columns_ = answers.names
+        self.n_features_in_ = len(answers.items)
+        if isinstance(X, Answers) or _has_names(X):
+            self.feature_names_in_ = np.array(answers.names, dtype=object)
+        n_people = float(answers.counts[answers.informative].sum())
+        if n_people < MIN_RESPONDENTS:
+            raise InputError(
+                f"Too few respondents: {self._title} needs at least {MIN_RESPONDENTS} who answered, "
+                f"and has n_samples = {n_people:g}."
+            )
+        answers = answers.select(self._usable(answers.items))
+        self.items_ = answers.items
+        self.n_respondents_ = float(answers.counts[answers.informative].sum())
+        return answers
+
+    def _usable(self, items: Sequence[Item]) -> list[int]:
+        """The positions of the items that enter the fit."""
+        n_varying = sum(item.size > 1 for item in items)
+        if n_varying < 2:
+            raise InputError(
+                f"{self._title} needs at least 2 items whose answers vary, and has n_features = {n_varying}."
+            )
+        for item in items:
+            if not item.ordered and not self._is_nominal(item):
+                raise InputError(
+                    f"The order of the answers to {item.name} is not certain: {listed(map(repr, item.labels))}. "
+                    "Make it an ordered categorical, state the order in a codebook, or treat it as nominal."
+                )
+            if item.size > MAX_CATEGORIES and not self._takes_measurements:
+                raise InputError(
+                    f"{item.name} has {counted(item.size, 'distinct answer')}, and {self._title} takes at "
+                    f"most {MAX_CATEGORIES}. Group its values, or leave it out."
+                )
+        fewest = 1 if self._keeps_constant_items else 2
+        if constant := [item.name for item in items if item.size < fewest]:
+            self.notes_.append(f"Left out, as the answers do not vary: {listed(constant)}.")
+        return [j for j, item in enumerate(items) if item.size >= fewest]
+
+    def _read_new(self, X: Any) -> Answers:
+        """Code answers to the fitted items, and name those that the fit never saw."""
+        check_is_fitted(self)
+        notes: list[str] = []
+        if isinstance(X, Answers):
+            names = [item.name for item in self.items_]
+            answers = X if X.names == names else X.select([X.names.index(name) for name in names])
+        else:
+            answers, notes = encode_like(self._fitted_columns(X), self.items_)
+        if not self._takes_measurements:
+            answers, new = match(answers, self.items_)
+            notes += new
+        elif not isinstance(X, Answers):
+            for item, old in zip(answers.items, self.items_, strict=True):
+                if old.is_rating and len(unseen := np.setdiff1d(item.values, old.values)):
+                    notes.append(new_answers_note(item, unseen, "its place on the scale"))
+        self._warn(X, notes)
+        return answers
+
+    def _fitted_columns(self, X: Any) -> pd.DataFrame:
+        """The columns of the fitted items: by name where both tables have names, else by position."""
+        frame = as_frame(X)
+        if hasattr(self, "feature_names_in_") and _has_names(X):
+            if absent := [item.name for item in self.items_ if item.name not in frame.columns]:
+                raise InputError(f"The model needs {listed(absent)}, which the new answers lack.")
+        elif frame.shape[1] == self.n_features_in_:
+            frame = frame.set_axis(self.columns_, axis=1)
+        else:
+            raise InputError(
+                f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        return frame[[item.name for item in self.items_]]
+
+    def _scores(self, answers: Answers) -> Floats:
+        scores = np.concatenate([self._place(chunk) for chunk in answers.chunks()])
+        scores[answers.n_answered == 0] = np.nan
+        return scores
+
+    def _by_item(self, option: str, default: Any) -> list[Any]:
+        """An option's value for each fitted item, from one value, one for each column, or a mapping."""
+        value = getattr(self, option)
+        if isinstance(value, pd.Series):
+            value = value.to_dict()
+        if isinstance(value, Mapping):
+            named = {str(name): each for name, each in value.items()}
+            if unknown := [name for name in named if name not in self.columns_]:
+                raise InputError(f"{option} names {listed(unknown)}, which is not among the items.")
+        elif isinstance(value, str) or not isinstance(value, Collection):
+            return [default if value is None else value] * len(self.items_)
+        elif len(value) == len(self.columns_):
+            named = dict(zip(self.columns_, value, strict=True))
+        else:
+            raise InputError(f"{option} has {len(value)} entries for {len(self.columns_)} items.")
+        return [named.get(item.name, default) for item in self.items_]
+
+    def _item_index(self) -> pd.Index:
+        return pd.Index([item.name for item in self.items_], name="item")
+
+    @staticmethod
+    def _warn(X: Any, notes: Sequence[str]) -> None:
+        if not isinstance(X, Answers):
+            for note in notes:
+                warnings.warn(note, OrdimWarning, stacklevel=3)
+
+
+def _has_names(X: Any) -> bool:
+    return hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns)

@@ -1,0 +1,1 @@
+"""Reduction by dropping, merging and selecting items."""

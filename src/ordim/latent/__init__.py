@@ -1,0 +1,1 @@
+"""Latent class, profile and trait models."""

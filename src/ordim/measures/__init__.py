@@ -1,0 +1,1 @@
+"""Association, dissimilarity and the quality of a reduction."""

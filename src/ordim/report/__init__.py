@@ -1,0 +1,1 @@
+"""Typed report content and its templates."""

@@ -1,0 +1,1 @@
+"""The table of methods, and the studies that use them."""

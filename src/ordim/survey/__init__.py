@@ -1,0 +1,1 @@
+"""Survey files, answer scales and codebooks."""

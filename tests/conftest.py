@@ -1,0 +1,32 @@
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of reference data beside the checkout."""
+    if not SHARED.is_dir():
+        pytest.skip("the reference data (../shared) are not beside this checkout")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def dataset(shared):
+    """Read a reference data set by name, such as dataset("bfi")."""
+    return lambda name, **options: pd.read_csv(shared / "data" / f"{name}.csv", **options)
+
+
+@pytest.fixture(scope="session")
+def peer_values(shared):
+    return json.loads((shared / "data" / "peer_values.json").read_text())
+
+
+@pytest.fixture
+def bfi(dataset):
+    """The 25 items of bfi, with their missing answers."""
+    return dataset("bfi").loc[:, "A1":"O5"]

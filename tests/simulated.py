@@ -1,0 +1,15 @@
+"""Simulated answers for the tests. This shares no code with the package."""
+
+import numpy as np
+import pandas as pd
+from scipy.stats import norm
+
+
+def likert(n=300, items=12, factors=3, points=5, loading=0.75, missing=0.0, seed=0):
+    """Answers coded 1…points, in which item j loads on factor j % factors."""
+    rng = np.random.default_rng(seed)
+    traits = rng.standard_normal((n, factors))[:, np.arange(items) % factors]
+    latent = loading * traits + np.sqrt(1 - loading**2) * rng.standard_normal((n, items))
+    answers = np.digitize(latent, norm.ppf(np.arange(1, points) / points)) + 1.0
+    answers[rng.random(answers.shape) < missing] = np.nan
+    return pd.DataFrame(answers, columns=[f"q{j + 1}" for j in range(items)])
