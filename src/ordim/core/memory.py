@@ -10,5 +10,6 @@ def require_memory(n_bytes: float, job: str, remedy: str) -> None:
     free = psutil.virtual_memory().available
     if n_bytes > free:
         raise InputError(
-            f"{job} needs about {n_bytes / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB are free. {remedy}"
+            f"{job} needs about {n_bytes / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB are free. "
+            + remedy
         )
