@@ -8,7 +8,7 @@ from functools import cache
 from typing import TypeVar
 
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
-from joblib import cpu_count
+from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import ThreadpoolController
 
 Task = TypeVar("Task")
@@ -79,3 +79,25 @@ def thread_map(
     finally:
         # After Ctrl-C or an error, the tasks that have not started never do.
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def job_map(
+    work: Callable[[Task], Result], tasks: Iterable[Task], n_jobs: int | None = None
+) -> Iterator[Result]:
+    """Yield `work` of each task in order, from threads or from the cluster that joblib is set to use.
+
+    This is for long, independent tasks: folds, bootstrap samples and Monte Carlo runs.
+    """
+    if getattr(_thread, "in_job", False):
+        return map(work, tasks)
+    parallel = Parallel(n_threads(n_jobs), prefer="threads", return_as="generator", batch_size=1)
+    return parallel(delayed(_job)(work, task) for task in tasks)
+
+
+def _job(work: Callable[[Task], Result], task: Task) -> Result:
+    _thread.in_job = True
+    try:
+        with single_blas(), thread_budget(1):
+            return work(task)
+    finally:
+        _thread.in_job = False

@@ -14,6 +14,8 @@ def cell_text(value: Any) -> str:
     """A table cell as it is shown everywhere."""
     if value is None or value is pd.NA or value != value:
         return ""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     if not isinstance(value, float):
         return printable(value)
     if abs(value) >= 1000:
@@ -24,6 +26,38 @@ def cell_text(value: Any) -> str:
 def as_text(table: pd.DataFrame) -> pd.DataFrame:
     """The table with every cell and heading as printable text."""
     return table.astype(object).map(cell_text).rename(index=printable, columns=printable)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A table as lines of printable text. The first `n_keys` cells of a line come from the index."""
+
+    header: list[str]
+    rows: list[list[str]]
+    is_number: list[bool]
+    n_keys: int
+
+
+def flattened(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with its index as its first columns, and one line of headings. Row numbers are dropped."""
+    is_numbered = isinstance(table.index, pd.RangeIndex) and table.index.name is None
+    keys = [] if is_numbered else [name or "" for name in table.index.names]
+    flat = table.set_axis(range(table.shape[1]), axis=1)
+    flat = flat.reset_index(drop=is_numbered, names=[f"key {k}" for k in range(table.index.nlevels)])
+    headings = [": ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in table.columns]
+    return flat.set_axis([*map(str, keys), *headings], axis=1)
+
+
+def as_rows(table: pd.DataFrame) -> Rows:
+    flat = flattened(table)
+    n_keys = flat.shape[1] - table.shape[1]
+    columns = [column.tolist() for _, column in flat.items()]
+    is_number = [
+        k >= n_keys and not any(isinstance(cell, str | bool) for cell in cells)
+        for k, cells in enumerate(columns)
+    ]
+    rows = [[cell_text(cell) for cell in row] for row in zip(*columns, strict=True)]
+    return Rows([printable(name) for name in flat.columns], rows, is_number, n_keys)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,50 @@
+"""The `ordim` command. A command imports the numerical libraries only when it runs."""
+
+import os
+import sys
+import warnings
+from io import TextIOWrapper
+from typing import Annotated
+
+import typer
+
+from ordim.cli import terminal
+from ordim.core.errors import InputError
+from ordim.core.version import __version__
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+_INPUT_PROBLEM = 2
+_INTERRUPTED = 130
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        terminal.say(f"ordim {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _ordim(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Reduce a questionnaire's ordinal answers to a few latent variables, and compare the methods."""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    warnings.showwarning = lambda message, *_, **__: terminal.notes([str(message)])
+    try:
+        app()
+    except InputError as error:
+        terminal.note(f"Error: {error}")
+        sys.exit(_INPUT_PROBLEM)
+    except SystemExit as stop:
+        if stop.code == _INTERRUPTED:
+            terminal.note("Stopped.")
+            os._exit(_INTERRUPTED)  # An ordinary exit would wait for the threads that are still fitting.
+        raise

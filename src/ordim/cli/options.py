@@ -1,0 +1,114 @@
+"""The arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ordim.core.errors import InputError
+
+_READING = "Reading the survey"
+_RUNNING = "Running"
+_MOST_SIZES = 100
+
+SurveyFile = Annotated[
+    Path,
+    Argument(
+        metavar="SURVEY",
+        help="A CSV, TSV, Excel, SPSS, Stata, SAS or Parquet file, as exported.",
+        show_default=False,
+    ),
+]
+OutputFolder = Annotated[
+    Path, Option("--output", "-o", metavar="DIR", help="The folder for the results.", show_default=False)
+]
+Items = Annotated[
+    str | None,
+    Option(
+        metavar="LIST",
+        help="Names, globs, FIRST:LAST ranges or column positions, with commas between. "
+        "The default is the largest battery.",
+        rich_help_panel=_READING,
+    ),
+]
+Battery = Annotated[
+    str | None, Option(metavar="ID", help="A battery that 'ordim inspect' lists.", rich_help_panel=_READING)
+]
+Weight = Annotated[
+    str | None, Option(metavar="COLUMN", help="The column of survey weights.", rich_help_panel=_READING)
+]
+Count = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="The column of frequencies: people in a row.", rich_help_panel=_READING),
+]
+CodebookFile = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="A codebook that says how to read the items.", rich_help_panel=_READING),
+]
+Sheet = Annotated[
+    str | None, Option(metavar="NAME", help="The sheet of an Excel workbook.", rich_help_panel=_READING)
+]
+Where = Annotated[
+    str | None,
+    Option(
+        metavar="CONDITION",
+        help="Keep only these respondents, as in 'age >= 30 and sex = Female'.",
+        rich_help_panel=_READING,
+    ),
+]
+Center = Annotated[
+    str | None,
+    Option(metavar="respondent", help="Remove each person's own mean answer.", rich_help_panel=_READING),
+]
+By = Annotated[
+    str | None, Option(metavar="COLUMN", help="Compare the groups of this column on scores and loadings.")
+]
+ScoresFile = Annotated[
+    Path | None,
+    Option(
+        "--scores",
+        metavar="FILE",
+        help="Also write the input's columns with the scores: .csv, .xlsx, .sav, .dta or .parquet.",
+    ),
+]
+Methods = Annotated[
+    str | None,
+    Option(
+        metavar="LIST", help="Methods that 'ordim fit --help' lists, with commas between. The default is all."
+    ),
+]
+Preset = Annotated[
+    str | None,
+    Option(metavar="prokop", help="Follow Prokop and Řezanková: their four methods, with SPSS's defaults."),
+]
+ReducedDistance = Annotated[
+    str, Option(metavar="euclidean|kendall", help="The distance between two respondents' scores.")
+]
+Seed = Annotated[int, Option(metavar="N", min=0, help="The seed of all chance.", rich_help_panel=_RUNNING)]
+Jobs = Annotated[
+    int | None,
+    Option(metavar="N", help="The number of threads. The default is every core.", rich_help_panel=_RUNNING),
+]
+Scheduler = Annotated[
+    str | None,
+    Option(
+        metavar="ADDRESS",
+        help="A Dask scheduler, for folds, bootstrap samples and Monte Carlo runs.",
+        rich_help_panel=_RUNNING,
+    ),
+]
+
+
+def names(text: str | None) -> list[str]:
+    """The entries of a list with commas."""
+    return [name.strip() for name in (text or "").split(",") if name.strip()]
+
+
+def sizes(flag: str, text: str, other: str = "") -> int | range:
+    """A number such as 3, or a range such as 1:8 with both ends."""
+    ends = [end.strip() for end in text.split(":")]
+    if len(ends) <= 2 and all(end.isdecimal() for end in ends):
+        first, last = int(ends[0]), int(ends[-1])
+        if 1 <= first <= last < first + _MOST_SIZES:
+            return first if len(ends) == 1 else range(first, last + 1)
+    raise InputError(f"{flag} is {text!r}, and must be a number from 1 up{other}, or a range such as 1:8.")

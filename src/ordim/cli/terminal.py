@@ -1,0 +1,88 @@
+"""Printing. Results go to standard output, notes and progress to standard error, and text stays text."""
+
+import sys
+import textwrap
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from shutil import get_terminal_size
+from typing import TYPE_CHECKING, TextIO
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeElapsedColumn
+from rich.progress import Progress as Bar
+
+from ordim.core.progress import Progress
+from ordim.core.text import printable
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ordim.core.summary import Summary
+
+_LINES_A_STAGE = 4
+
+
+def say(text: str = "") -> None:
+    """Print a sentence of the result."""
+    _write(text, sys.stdout)
+
+
+def note(text: str) -> None:
+    """Print a sentence about the work."""
+    _write(text, sys.stderr)
+
+
+def notes(texts: Iterable[str]) -> None:
+    for text in texts:
+        note(f"Note: {text}")
+
+
+def show_table(table: "pd.DataFrame", title: str = "") -> None:
+    """Print a table with its index. No cell is cut, and numbers align on the right."""
+    from ordim.core.summary import as_rows
+
+    shown = as_rows(table)
+    lines = [shown.header, *shown.rows]
+    widths = [max(cell_len(cell) for cell in column) for column in zip(*lines, strict=True)]
+    if title:
+        say(title)
+    for line in lines:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
+        cells = zip(line, gaps, shown.is_number, strict=True)
+        print("  ".join(gap + cell if right else cell + gap for cell, gap, right in cells).rstrip())
+    say()
+
+
+def show_summary(summary: "Summary", most_tables: int | None = None) -> None:
+    """Print a summary's first tables, and its notes."""
+    for title in list(summary)[:most_tables]:
+        show_table(summary[title], title)
+    notes(summary.notes)
+
+
+@contextmanager
+def progress() -> Iterator[Progress]:
+    """Show the work's progress: as a bar in a terminal, and as a few lines in a log."""
+    if not sys.stderr.isatty():
+        yield _log_progress
+        return
+    columns = [TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()]
+    with Bar(*columns, TimeElapsedColumn(), console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Reading", total=None)
+        yield lambda stage, done, total: bar.update(task, description=stage, completed=done, total=total)
+
+
+def _log_progress(stage: str, done: int, total: int) -> None:
+    if done == 0:
+        note(f"{stage}…")
+    elif done < total and done * _LINES_A_STAGE // total > (done - 1) * _LINES_A_STAGE // total:
+        note(f"{stage}: {done} of {total}")
+
+
+def _write(text: str, stream: TextIO) -> None:
+    line = printable(text)
+    if stream.isatty():
+        width = min(get_terminal_size().columns, 110)
+        line = textwrap.fill(line, width, break_long_words=False, break_on_hyphens=False)
+    print(line, file=stream, flush=True)
