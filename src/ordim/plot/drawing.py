@@ -1,0 +1,164 @@
+"""Charts as Matplotlib figures."""
+
+import io
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
+from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
+from matplotlib.ft2font import FT2Font
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
+
+from ordim.core.arrays import Floats
+from ordim.core.charts import Chart
+from ordim.plot.layout import lay_out
+from ordim.plot.lettering import FONT, in_font
+from ordim.plot.marks import Areas, Dots, Mark, Pixels, Strokes, Texts, run_starts
+from ordim.plot.style import BASELINE, OUTLINES
+
+_ALIGNMENT = {"start": "left", "middle": "center", "end": "right"}
+
+
+class ChartFigure(Figure):
+    """A figure that shows itself in a notebook, without pyplot."""
+
+    def draw(self, renderer: RendererBase) -> None:
+        with _quiet_glyphs():
+            super().draw(renderer)
+
+    def get_tightbbox(self, *args: Any, **kwargs: Any) -> Any:
+        with _quiet_glyphs():
+            return super().get_tightbbox(*args, **kwargs)
+
+    def _repr_png_(self) -> bytes:
+        png = io.BytesIO()
+        self.savefig(png, format="png")
+        return png.getvalue()
+
+
+def draw(chart: Chart, labels: Mapping[str, str] | None = None) -> Figure:
+    """Draw a chart, at the size for a printed page.
+
+    Parameters
+    ----------
+    chart : Chart
+        One of an estimator's `charts()`. Its title and caption are not drawn.
+    labels : mapping, optional
+        Short wording to show in place of each item's name.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        Its one Axes spans the page, and is measured in points from the top left corner.
+
+    Examples
+    --------
+    >>> chart = ordim.CATPCA().fit(answers).charts()[0]
+    >>> ordim.draw(chart, {"q1": "Trusts the police"}).savefig("loadings.pdf")
+    """
+    page = lay_out(chart, labels)
+    with house_style():
+        figure = ChartFigure(figsize=(page.width / 72, page.height / 72), dpi=130)
+        axes = figure.add_axes((0, 0, 1, 1), xlim=(0, page.width), ylim=(page.height, 0))
+        axes.set_axis_off()
+        for depth, mark in enumerate(page.marks):
+            if np.isfinite(mark.xy).any():
+                _add(axes, mark, depth)
+    return figure
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Matplotlib's defaults in place of the user's settings, and fonts in PDF that journals accept."""
+    with matplotlib.style.context(["default", {"pdf.fonttype": 42, "path.snap": False}]):
+        yield
+
+
+@contextmanager
+def _quiet_glyphs() -> Iterator[None]:
+    """A letter that no installed font has is drawn as a box. Matplotlib would also warn for each one."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"Glyph \d+ .* missing from|Matplotlib currently does not support")
+        yield
+
+
+def _add(axes: Axes, mark: Mark, depth: int) -> None:
+    match mark:
+        case Strokes():
+            line = PathPatch(_path(mark.xy), fill=False, color=mark.colour, linewidth=mark.width)
+            line.set(alpha=mark.opacity, linestyle=(0, mark.dash) if mark.dash else "-")
+            line.set(joinstyle="round", zorder=depth)
+            axes.add_artist(line)
+        case Areas():
+            axes.add_artist(
+                PathPatch(_path(mark.xy), color=mark.colour, linewidth=0, alpha=mark.opacity, zorder=depth)
+            )
+        case Dots():
+            outline = OUTLINES[mark.shape] * [1, -1]
+            style = {"color": mark.colour, "alpha": mark.opacity, "markeredgewidth": 0, "linestyle": ""}
+            size = 2 * mark.radius * np.abs(outline).max()
+            axes.plot(*mark.xy.T, marker=outline, markersize=size, zorder=depth, **style)
+        case Texts():
+            _add_texts(axes, mark, depth)
+        case Pixels():
+            (left, top), (right, bottom) = mark.xy
+            axes.imshow(
+                mark.rgb, extent=(left, right, bottom, top), aspect="auto", interpolation="none", zorder=depth
+            )
+
+
+def _path(xy: Floats) -> Path:
+    points, starts = run_starts(xy)
+    return Path(points, np.where(starts, Path.MOVETO, Path.LINETO))
+
+
+def _add_texts(axes: Axes, texts: Texts, depth: int) -> None:
+    turn = np.radians(texts.angle)
+    baselines = texts.xy + BASELINE * texts.size * np.array([np.sin(turn), np.cos(turn)])
+    for (x, y), text in zip(baselines, texts.texts, strict=True):
+        axes.text(
+            x,
+            y,
+            text,
+            color=texts.colour,
+            fontfamily=[
+                FONT,
+                *sorted({_font_with(letter) for letter in text if not in_font(letter)} - {FONT}),
+            ],
+            fontsize=texts.size,
+            fontweight="bold" if texts.bold else "normal",
+            horizontalalignment=_ALIGNMENT[texts.anchor],
+            rotation=texts.angle,
+            rotation_mode="anchor",
+            parse_math=False,
+            zorder=depth,
+        )
+
+
+@cache
+def _installed_fonts() -> list[tuple[str, frozenset[int]]]:
+    """The families of installed text fonts with the characters of each, the fullest first."""
+    files = {
+        font.name: font.fname for font in fontManager.ttflist if font.style == "normal" and font.weight == 400
+    }
+    fonts = []
+    for name, file in sorted(files.items()):
+        try:
+            font = FT2Font(file)
+        except (OSError, RuntimeError):  # Matplotlib's list of fonts outlives their files.
+            continue
+        if font.scalable and "lastresort" not in name.lower().replace(" ", ""):
+            fonts.append((name, frozenset(font.get_charmap())))
+    return sorted(fonts, key=lambda font: -len(font[1]))
+
+
+def _font_with(letter: str) -> str:
+    return next((name for name, letters in _installed_fonts() if ord(letter) in letters), FONT)

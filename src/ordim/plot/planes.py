@@ -1,0 +1,135 @@
+"""Panels with two axes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ordim.core.arrays import Floats
+from ordim.core.charts import Line, Plane, Points
+from ordim.plot.axis import Axis, Limits, span
+from ordim.plot.labelling import Label, label_marks
+from ordim.plot.layers import Series, ToPage, extent, layer_marks
+from ordim.plot.lettering import shorten, widest
+from ordim.plot.marks import Areas, Block, Mark, Strokes, Texts, places, segments
+from ordim.plot.rows import category_names, stripes, value_axis
+from ordim.plot.style import BODY, GRID, MUTED, RULE, SMALL
+
+_MOST_UPRIGHT_TICKS = 14
+
+
+def n_labels(plane: Plane) -> int:
+    return sum(len(layer.labels) for layer in plane.layers if isinstance(layer, Points))
+
+
+def reads_downwards(plane: Plane) -> bool:
+    """Whether the ticks are so many and wordy that the plane is best turned, to give each a row."""
+    return len(plane.ticks) > _MOST_UPRIGHT_TICKS and any(
+        character.isalpha() for character in "".join(plane.ticks)
+    )
+
+
+def y_limits(planes: Sequence[Plane]) -> list[Limits]:
+    """Each plane's y limits. Planes of one quantity share theirs, unless that would flatten one."""
+    own = [span(extent(plane.layers)[1], 0.12 if n_labels(plane) else 0.06) for plane in planes]
+    if len({plane.y_label for plane in planes}) != 1 or not planes[0].y_label:
+        return own
+    low, high = min(limits[0] for limits in own), max(limits[1] for limits in own)
+    typical = np.median([limits[1] - limits[0] for limits in own])
+    return [(low, high)] * len(own) if high - low < 3 * typical else own
+
+
+def turned_plane(plane: Plane, limits: Limits, series: Series, length: float, pitch: float) -> Block:
+    """The plane with one row for each tick, drawn as the panels of `ordim.plot.rows` are."""
+    n_rows = len(plane.ticks)
+    across, down = Axis(limits, 0, length), Axis((-0.5, n_rows - 0.5), 0, n_rows * pitch)
+    block = value_axis(across, plane.y_label, down.end)
+    block.marks.insert(0, stripes(n_rows, pitch, length))
+    block.marks += _layers(plane, series, lambda x, y: places(across(y), down(x)), down.end)
+    return block
+
+
+def upright_plane(
+    plane: Plane, wordings: dict[str, str], limits: Limits, series: Series, width: float, height: float
+) -> tuple[Block, Block]:
+    """The y axis, and the rest of the plane. The frame is `width` wide, and about `height` high."""
+    across, up = _axes(plane, limits, width, height)
+    bottom = up.start
+    if len(plane.ticks):
+        body = Block(width, bottom, [Strokes(segments(0, bottom, width, bottom), RULE, 0.6)])
+        x = across(np.arange(len(plane.ticks)))
+        body.put(category_names(plane.ticks, x, width / len(x), 75, above=False), 0, bottom + 4)
+        if plane.x_label:
+            label = Texts(places(width / 2, 8), [shorten(plane.x_label, width, BODY)])
+            body.put(Block(width, 13, [label]), 0, body.height)
+    else:
+        body = value_axis(across, plane.x_label, bottom)
+    values, words = up.ticks(36 if plane.is_map else 24)
+    y = up(values)
+    body.marks.insert(0, Strokes(segments(0, y, width, y), GRID, 0.6))
+    body.marks.append(Strokes(segments(0, y[values == 0], width, y[values == 0]), RULE, 0.6))
+    body.marks.append(Strokes(segments(0, 0, 0, bottom), RULE, 0.6))
+
+    def to_page(x: object, y: object) -> Floats:
+        return places(across(np.asarray(x)), up(np.asarray(y)))
+
+    body.marks += _layers(plane, series, to_page, width)
+    body.marks += label_marks(_labels(plane, wordings, to_page), places([0, width], [0, bottom]))
+    if plane.is_map and np.ptp(np.append(extent(plane.layers)[1], 0)) == 0:
+        y, words = y[:0], []
+    return _y_axis(y, words, plane.y_label, bottom), body
+
+
+def _axes(plane: Plane, limits: Limits, width: float, height: float) -> tuple[Axis, Axis]:
+    x, y = extent(plane.layers)
+    margin = 0.14 if n_labels(plane) else 0.05
+    if len(plane.ticks):
+        return Axis((-0.5, len(plane.ticks) - 0.5), 0, width), Axis(limits, height, 0)
+    if not plane.is_map:
+        return Axis(span(x, margin), 0, width, whole=not np.any(x % 1)), Axis(limits, height, 0)
+    x_limits = span(x, margin)
+    y_limits = span(y, margin / 1.5) if len(y) and np.ptp(y) else (float(y[:1].sum()),) * 2
+    unit = max(np.ptp(x_limits) / width, np.ptp(y_limits) / height)
+    # A flat map gives up the height that neither its points nor its labels need.
+    height = float(np.clip(np.ptp(y_limits) / unit, min(height, 0.4 * height + 5 * n_labels(plane)), height))
+
+    def centred(limits: Sequence[float], length: float) -> Limits:
+        return (sum(limits) - unit * length) / 2, (sum(limits) + unit * length) / 2
+
+    return Axis(centred(x_limits, width), 0, width), Axis(centred(y_limits, height), height, 0)
+
+
+def _y_axis(y: Floats, words: list[str], label: str, bottom: float) -> Block:
+    right = widest(words, SMALL) + (15 if label else 0)
+    marks: list[Mark] = [Texts(places(right, y), words, "end", SMALL, MUTED)]
+    if label:
+        marks.append(Texts(places(5, bottom / 2), [shorten(label, bottom + 12, BODY)], angle=90))
+    return Block(right + 4, bottom, marks)
+
+
+def _layers(plane: Plane, series: Series, to_page: ToPage, side: float) -> list[Mark]:
+    """The marks of all layers, with every band behind every line."""
+    bands: list[Mark] = []
+    marks: list[Mark] = []
+    for layer in plane.layers:
+        style = series.look(layer, plane)
+        for mark in layer_marks(layer, style, to_page, side):
+            (bands if isinstance(layer, Line) and isinstance(mark, Areas) else marks).append(mark)
+    fade = min(1.0, 4 / max(1, len(bands)))
+    return [replace(band, opacity=band.opacity * fade) for band in bands if isinstance(band, Areas)] + marks
+
+
+def _labels(plane: Plane, wordings: dict[str, str], to_page: ToPage) -> list[Label]:
+    labels = []
+    for layer in plane.layers:
+        if isinstance(layer, Points) and len(layer.labels):
+            xy = to_page(layer.x, layer.y)
+            known = np.isfinite(xy).all(axis=1)
+            centre = to_page(0, 0) if layer.arrows or not known.any() else xy[known].mean(axis=0)
+            outwards = (xy - centre) / np.maximum(np.hypot(*(xy - centre).T), 1e-9)[:, None]
+            labels += [
+                Label(xy[j], name, wordings.get(name, name), outwards[j])
+                for j, name in enumerate(layer.labels)
+                if known[j] and name
+            ]
+    return labels
