@@ -1,0 +1,191 @@
+"""The table of methods. The command line, the comparison and the report follow from it.
+
+This module imports no numerical library, as the command's help is built from it.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Literal
+
+from ordim.core.errors import InputError
+from ordim.core.text import listed
+
+if TYPE_CHECKING:
+    from ordim.estimator import Reducer
+
+Options = Mapping[str, Any]
+Preset = Literal["prokop"]
+
+
+@dataclass(frozen=True)
+class Method:
+    """One row of the table.
+
+    Attributes
+    ----------
+    estimator
+        The module and the class, below `ordim`.
+    source
+        The key of its reference in the report.
+    options
+        What makes the estimator this method.
+    kind
+        What the scores are. A class model gets `extra_classes` more classes than there are dimensions.
+    fold_options
+        Cheaper settings for the many fits of cross-validation.
+    """
+
+    name: str
+    title: str
+    estimator: str
+    source: str
+    options: Options = field(default_factory=dict)
+    kind: Literal["dimensions", "classes", "items"] = "dimensions"
+    most_dimensions: int = 50
+    fold_options: Options = field(default_factory=dict)
+    extra_classes: int = 1
+
+    @property
+    def prefix(self) -> str:
+        """How the names of its scores begin."""
+        return self.name.replace("-", "_")
+
+    @property
+    def size_option(self) -> str:
+        return "n_classes" if self.kind == "classes" else "n_components"
+
+    @property
+    def fitted_to(self) -> str:
+        """The distance between respondents that the method is fitted to, if any."""
+        return str(self.options.get("dissimilarity", ""))
+
+    def size(self, n_dimensions: int) -> int:
+        """The number of dimensions or classes that stands for `n_dimensions` in a comparison."""
+        return n_dimensions + (self.extra_classes if self.kind == "classes" else 0)
+
+    def estimator_class(self) -> "type[Reducer]":
+        module, name = self.estimator.split(":")
+        return getattr(import_module(f"ordim.{module}"), name)
+
+    def build(self, size: int | None, seed: int, options: Options | None = None) -> "Reducer":
+        """The estimator, with `size` dimensions or classes."""
+        estimator = self.estimator_class()(**{self.size_option: size, **self.options, **(options or {})})
+        return estimator.set_params(random_state=seed) if hasattr(estimator, "random_state") else estimator
+
+    def with_options(self, **options: Any) -> "Method":
+        return replace(self, options={**self.options, **options})
+
+
+_MDS = "mds.estimator:MDS"
+_LATENT_CLASS = "latent.classes:LatentClass"
+_CORRELATION = "items.correlation:CorrelationReduction"
+
+# Of two methods that do equally well, the earlier is ranked first.
+METHODS: Mapping[str, Method] = {
+    method.name: method
+    for method in [
+        Method("catpca", "Categorical principal component analysis", "catpca.estimator:CATPCA", "gifi"),
+        Method("pca", "Principal component analysis", "factor.pca:PCA", "hotelling"),
+        Method(
+            "factor", "Factor analysis of polychoric correlations", "factor.analysis:FactorAnalysis", "olsson"
+        ),
+        Method(
+            "proxscal",
+            "Nonmetric multidimensional scaling by stress",
+            _MDS,
+            "kruskal",
+            {"loss": "stress", "dissimilarity": "rank"},
+            most_dimensions=20,
+        ),
+        Method(
+            "proxscal-kendall",
+            "Nonmetric multidimensional scaling of Kendall's τb",
+            _MDS,
+            "kruskal",
+            {"loss": "stress", "dissimilarity": "kendall"},
+            most_dimensions=20,
+        ),
+        Method(
+            "alscal",
+            "Nonmetric multidimensional scaling by S-stress",
+            _MDS,
+            "takane",
+            {"loss": "sstress", "dissimilarity": "rank"},
+            most_dimensions=20,
+        ),
+        Method(
+            "item-drop", "Dropping correlated items", _CORRELATION, "padua", {"strategy": "drop"}, "items"
+        ),
+        Method(
+            "item-merge", "Merging correlated items", _CORRELATION, "padua", {"strategy": "merge"}, "items"
+        ),
+        Method("factor-score", "Factor score scaling", "items.factor_scores:FactorScoreScaling", "padua"),
+        Method(
+            "lca", "Latent class analysis", _LATENT_CLASS, "goodman", {"response": "nominal"}, "classes", 20
+        ),
+        Method(
+            "lc-cluster",
+            "Ordinal latent class analysis",
+            _LATENT_CLASS,
+            "magidson",
+            {"response": "ordinal"},
+            "classes",
+            20,
+        ),
+        Method(
+            "dfactor",
+            "Discrete factor analysis",
+            "latent.discrete_factor:DiscreteFactor",
+            "magidson",
+            most_dimensions=8,
+        ),
+        Method(
+            "latent-trait",
+            "Graded response model",
+            "latent.trait:LatentTrait",
+            "samejima",
+            most_dimensions=12,
+        ),
+        Method(
+            "latent-profile",
+            "Latent profile analysis",
+            "latent.profile:LatentProfile",
+            "gibson",
+            kind="classes",
+            most_dimensions=20,
+        ),
+    ]
+}
+
+# The paper's four methods, with SPSS's defaults and as many classes as dimensions.
+_SPSS_MDS = {"dissimilarity": "euclidean", "ties": "secondary"}
+_PROKOP = {
+    "catpca": METHODS["catpca"].with_options(level="spline"),
+    "proxscal": METHODS["proxscal"].with_options(level="ratio", **_SPSS_MDS),
+    "alscal": METHODS["alscal"].with_options(**_SPSS_MDS),
+    "lca": replace(METHODS["lca"], extra_classes=0),
+}
+
+
+def choose_methods(
+    names: str | Sequence[str] | None = None, preset: Preset | None = None, dissimilarity: str | None = None
+) -> list[Method]:
+    """The methods of these names, or all. `dissimilarity` is the distance for proxscal and alscal."""
+    if preset not in (None, "prokop"):
+        raise InputError(f"The preset is {preset!r}, and the only one is prokop.")
+    table = {**METHODS, **(_PROKOP if preset else {})}
+    if dissimilarity is not None:
+        table |= {
+            name: table[name].with_options(dissimilarity=dissimilarity) for name in ("proxscal", "alscal")
+        }
+    if isinstance(names, str):
+        names = names.split(",")
+    if names is None:
+        names = list(_PROKOP if preset else METHODS)
+    wanted = dict.fromkeys(name.strip().lower().replace("_", "-") for name in names if name.strip())
+    unknown = [name for name in wanted if name not in table]
+    if unknown or not wanted:
+        problem = f"There is no method {listed(map(repr, unknown))}" if unknown else "No method is named"
+        raise InputError(f"{problem}. The methods are {', '.join(METHODS)}.")
+    return [table[name] for name in wanted]

@@ -1,0 +1,24 @@
+"""The respondents on whom methods are judged."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ordim.core.answers import Answers
+from ordim.core.arrays import Ints
+
+
+def draw_people(answers: Answers, most: int, rng: np.random.Generator) -> tuple[Answers, Ints]:
+    """Up to `most` people in random order, one to a row, and the row of `answers` that each came from.
+
+    The draw does not depend on the order of the rows, and a frequency acts as repeated rows.
+    """
+    rows = np.flatnonzero(answers.informative)
+    counts = answers.counts[rows]
+    pattern = answers.patterns()[1][rows]
+    rows = rows[np.lexsort((answers.weights[rows] / counts, pattern))]
+    heads = np.ceil(answers.counts.round(9)).clip(1).astype(np.int64)
+    ends = np.cumsum(heads[rows])
+    rows = rows[np.searchsorted(ends, rng.choice(ends[-1], min(most, ends[-1]), replace=False), "right")]
+    people = answers.take(rows)
+    return replace(people, weights=people.weights / heads[rows], counts=people.counts / heads[rows]), rows

@@ -1,0 +1,99 @@
+"""Recovery of hidden answers: the measure that no method optimises."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ordim.core.answers import Answers
+from ordim.core.arrays import Bools, Floats, Ints
+from ordim.estimator import Reducer
+from ordim.study.centering import Centered, on_one_scale, own_means
+
+N_FOLDS = 5
+MOST_GROUPS = 10
+
+_MOST_CUTS = 20
+_DECILES = np.arange(1, 10) / 10
+# Posteriors add up to 1, so the decoder's equations are singular without this.
+_RIDGE = 1e-8
+
+
+@dataclass(frozen=True, eq=False)
+class Losses:
+    """Each tested respondent's ranked probability score, summed over their answers.
+
+    `baseline` is the score of predicting the training margins for everybody.
+    """
+
+    method: Floats
+    baseline: Floats
+
+    def recovery(self, weights: Floats) -> float:
+        return float(1 - weights @ self.method / (weights @ self.baseline))
+
+
+def item_groups(answers: Answers, rng: np.random.Generator) -> list[Ints]:
+    """The items whose answers vary, dealt at random into the groups that are hidden together."""
+    varying = rng.permutation(np.flatnonzero(answers.sizes > 1))
+    return [np.sort(varying[start::MOST_GROUPS]) for start in range(min(MOST_GROUPS, len(varying)))]
+
+
+def hidden_answer_losses(model: Reducer, people: Answers, tested: Bools, groups: Sequence[Ints]) -> Losses:
+    """Hide each group of items in turn, and predict the `tested` people's answers from their scores.
+
+    `model` and the decoder are fitted to the other people.
+    """
+    training = np.where(tested, 0.0, people.weights)
+    method, baseline = np.zeros((2, np.count_nonzero(tested)))
+    for group in groups:
+        visible = people.blank(group)
+        hidden = people.select(group).values()
+        if isinstance(model, Centered):
+            # A mean that took in the hidden answers would give them away.
+            values = on_one_scale(people.items, people.items)
+            hidden = people.select(group).lookup([values[j] for j in group])
+            hidden = (hidden - own_means(visible, values)[:, None]).round(9)
+        predictors = _predictors(model.transform(visible), training)
+        for answer in hidden.T:
+            loss, base = _decode(predictors, answer, training, tested)
+            method += loss
+            baseline += base
+    return Losses(method, baseline)
+
+
+def _predictors(scores: Floats, training: Floats) -> Floats:
+    """A constant and the scores about their training mean, where those who have no score are put."""
+    scored = ~np.isnan(scores[:, 0])
+    weights = training[scored] / (training[scored].sum() or 1.0)
+    centred = scores[scored] - weights @ scores[scored]
+    predictors = np.zeros((len(scores), scores.shape[1] + 1))
+    predictors[:, 0] = 1.0
+    predictors[scored, 1:] = centred / (np.sqrt(weights @ np.sum(centred**2, axis=1)) or 1.0)
+    return predictors
+
+
+def _decode(predictors: Floats, answer: Floats, training: Floats, tested: Bools) -> tuple[Floats, Floats]:
+    """The losses on one item: of a clipped regression of its cumulative indicators, and of its margin."""
+    given = ~np.isnan(answer)
+    weights = training * given
+    cuts = _cuts(answer[weights > 0], weights[weights > 0])
+    if not len(cuts):
+        return np.zeros(tested.sum()), np.zeros(tested.sum())
+    indicators = (answer[:, None] <= cuts).astype(float)
+    weighted = predictors.T * (weights / weights.sum())
+    cross = weighted @ indicators
+    slopes = np.linalg.solve(weighted @ predictors + _RIDGE * np.eye(len(weighted)), cross)
+    truth, counted = indicators[tested], given[tested]
+    predicted = np.clip(predictors[tested] @ slopes, 0.0, 1.0)
+    return counted * np.mean((truth - predicted) ** 2, axis=1), counted * np.mean(
+        (truth - cross[0]) ** 2, axis=1
+    )
+
+
+def _cuts(answers: Floats, weights: Floats) -> Floats:
+    """Where the training answers are split: after every category, or at a measurement's deciles."""
+    cuts = np.unique(answers)[:-1]
+    if len(cuts) > _MOST_CUTS:
+        return np.unique(np.quantile(answers, _DECILES, weights=weights, method="inverted_cdf"))
+    return cuts
