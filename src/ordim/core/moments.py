@@ -1,0 +1,190 @@
+"""Means, spreads and pairwise correlations of items that may be continuous."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from ordim.core.answers import Answers, AnswerSource, Totals
+from ordim.core.arrays import Floats
+from ordim.core.axes import leading_axes
+from ordim.core.errors import InputError
+from ordim.core.memory import require_memory
+from ordim.core.text import counted
+
+_FEWEST_SHARED = 3
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """Weighted moments. Each uses everybody who answered the item, or both items of the pair.
+
+    Attributes
+    ----------
+    spreads
+        Standard deviations, with divisor n.
+    correlations
+        NaN where fewer than three people answered both items, or where their answers do not vary.
+    n_shared
+        Kish's effective number of people behind each correlation.
+    weights
+        The total weight of each item's answers.
+    """
+
+    means: Floats
+    spreads: Floats
+    correlations: Floats
+    n_shared: Floats
+    weights: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Mended:
+    """A usable correlation matrix, and what was wrong with the one that it came from."""
+
+    matrix: Floats
+    n_unknown: int
+    smallest_eigenvalue: float
+    smoothed: bool
+
+    def notes(self) -> list[str]:
+        notes = []
+        if self.n_unknown:
+            notes.append(
+                f"Too few people answered both items, or their answers did not vary, in "
+                f"{counted(self.n_unknown, 'pair')} of items. Those correlations were inferred from the rest."
+            )
+        if self.smoothed:
+            notes.append(
+                f"The correlation matrix was not positive definite (smallest eigenvalue "
+                f"{self.smallest_eigenvalue:z.2g}), and was smoothed. Few respondents, missing answers, "
+                "rare answers or duplicate items cause this."
+            )
+        return notes
+
+
+def pearson_moments(source: AnswerSource) -> Moments:
+    """The moments of the answers' values, in one pass."""
+    n_items = len(source.items)
+    require_memory(160 * n_items**2, f"Correlating {n_items:,} items", "Choose fewer items.")
+    # Sums about a central answer keep their digits, however far the values lie from 0.
+    centres = np.array([item.values[item.size // 2] for item in source.items])
+    return moments_from_sums(source.total(partial(_value_sums, centres)), centres)
+
+
+def spearman_moments(source: AnswerSource) -> Moments:
+    """The moments of the mid-ranks. An item is ranked once, among all who answered it."""
+    ranks = [mid_ranks(margin) for margin in margins(source)]
+    return moments_from_sums(source.total(partial(_table_sums, ranks)), np.zeros(len(ranks)))
+
+
+def margins(source: AnswerSource) -> Totals:
+    """The weight of each category of each item."""
+    return source.total(lambda chunk: tuple(chunk.margins()))
+
+
+def mid_ranks(margin: Floats) -> Floats:
+    """Each category's mid-rank, as a share of the answers, with mean 0."""
+    return (np.cumsum(margin) - margin / 2) / margin.sum() - 0.5
+
+
+def pair_sums(values: Floats, answers: Answers) -> Totals:
+    """For each pair of items, sums over those who answered both. They add up over sets of rows.
+
+    `values` holds a number for each of `answers`, and 0 for a blank. The sums are those of the weights,
+    of the squared weights, and of the first item's values, its squares and the two items' products.
+    """
+    root = np.sqrt(answers.weights)[:, None]
+    answered, weighted = (answers.codes >= 0) * root, values * root
+    weights = squared_weights = answered.T @ answered
+    if answers.has_survey_weights:
+        each = np.divide(answers.weights, answers.counts, out=np.zeros(len(root)), where=answers.counts > 0)
+        squared_weights = answered.T @ (answered * each[:, None])
+    return (
+        weights,
+        squared_weights,
+        weighted.T @ answered,
+        (weighted * values).T @ answered,
+        weighted.T @ weighted,
+    )
+
+
+def moments_from_sums(sums: Totals, centres: Floats) -> Moments:
+    """The moments, from the `pair_sums` of the values less `centres`."""
+    weights, squared_weights, firsts, squares, products = sums
+    divisor = np.where(weights > 0, weights, np.inf)
+    means, mean_squares = firsts / divisor, squares / divisor
+    variances = np.maximum(mean_squares - means**2, 0)
+    n_shared = weights**2 / np.where(weights > 0, squared_weights, np.inf)
+    varies = variances > 1e-12 * mean_squares
+    # Uneven survey weights bring the effective number below three, where the weights' total may not be.
+    known = varies & varies.T & (np.maximum(weights, n_shared) > _FEWEST_SHARED - _ROUNDING)
+    spreads = np.sqrt(variances)
+    correlations = (products / divisor - means * means.T) / np.where(known, spreads * spreads.T, np.nan)
+    np.fill_diagonal(correlations, 1.0)
+    return Moments(
+        means=centres + np.diag(means),
+        spreads=np.diag(spreads).copy(),
+        correlations=np.clip(correlations, -1, 1),
+        n_shared=n_shared,
+        weights=np.diag(weights).copy(),
+    )
+
+
+def mend(correlations: Floats, n_factors: int, floor: float = 0.0) -> Mended:
+    """Make a correlation matrix of pairwise estimates.
+
+    An unknown (NaN) entry becomes what `n_factors` common factors of the others imply. Eigenvalues
+    below `floor` are then raised to it, and the diagonal is scaled back to 1.
+    """
+    unknown = np.isnan(correlations)
+    if unknown.sum() == correlations.size - len(correlations):
+        raise InputError(
+            f"No two items can be correlated: that needs {_FEWEST_SHARED} people who answered both, "
+            "with answers that vary."
+        )
+    matrix = _inferred(correlations, n_factors) if unknown.any() else correlations
+    smallest = float(np.linalg.eigvalsh(matrix)[0])
+    smoothed = smallest < floor - _ROUNDING
+    if smoothed:
+        values, vectors = np.linalg.eigh(matrix)
+        root = vectors * np.sqrt(np.maximum(values, floor))
+        root /= np.linalg.norm(root, axis=1, keepdims=True)
+        matrix = root @ root.T
+    return Mended(matrix, int(unknown.sum()) // 2, smallest, smoothed)
+
+
+def components(matrix: Floats, n_components: int) -> tuple[Floats, Floats]:
+    """All the eigenvalues, and the leading vectors. Refuses a component that has no variance."""
+    values, vectors = leading_axes(matrix)
+    rank = int(np.sum(values > _ROUNDING * values[0]))
+    if n_components > rank:
+        raise InputError(
+            f"Too many dimensions: {n_components}, where the answers span {rank}. Ask for {rank} or fewer."
+        )
+    return np.where(values > _ROUNDING * values[0], values, 0.0), vectors[:, :n_components]
+
+
+def _inferred(correlations: Floats, n_factors: int) -> Floats:
+    """Iterated principal axes, which refit the unknown entries along with the communalities."""
+    free = np.isnan(correlations) | np.eye(len(correlations), dtype=bool)
+    matrix = np.where(free, 0.0, correlations)
+    for _ in range(100):
+        values, vectors = leading_axes(matrix, n_factors)
+        implied = np.clip((vectors * np.maximum(values, 0)) @ vectors.T, -1, 1)[free]
+        change = np.abs(implied - matrix[free]).max()
+        matrix[free] = implied
+        if change < 1e-4:
+            break
+    np.fill_diagonal(matrix, 1.0)
+    return (matrix + matrix.T) / 2
+
+
+def _value_sums(centres: Floats, chunk: Answers) -> Totals:
+    return pair_sums(np.where(chunk.codes >= 0, chunk.values() - centres, 0.0), chunk)
+
+
+def _table_sums(tables: Sequence[Floats], chunk: Answers) -> Totals:
+    return pair_sums(chunk.lookup(tables, missing=0.0), chunk)

@@ -1,0 +1,27 @@
+"""From answers to factor scores."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from ordim.core.arrays import Floats
+from ordim.core.linear_scores import BlankModel
+
+Scores = Literal["regression", "bartlett"]
+
+
+def spreads_of(tables: Sequence[Floats], margins: Sequence[Floats]) -> Floats:
+    """The standard deviation of each item's category scores, whose mean is 0."""
+    return np.sqrt(
+        [np.average(table**2, weights=margin) for table, margin in zip(tables, margins, strict=True)]
+    )
+
+
+def score_coefficients(model: BlankModel, method: Scores) -> Floats:
+    """The weights of the standardised answers in the scores on uncorrelated factors."""
+    evidence = model.loadings / model.uniquenesses[:, None]
+    information = model.loadings.T @ evidence
+    if method == "regression":
+        information += np.eye(len(information))
+    return evidence @ np.linalg.pinv(information, rtol=1e-12, hermitian=True)

@@ -1,0 +1,188 @@
+"""Padua's correlation approach: make one column of the strongest significant pair, and repeat."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betainc
+
+from ordim.core.arrays import Bools, Floats
+from ordim.core.axes import column_signs
+from ordim.items.distances import column_products, squared_lengths
+
+
+@dataclass(frozen=True)
+class Step:
+    """One pair made one. Each column goes by the position of its leading item, and `first` stays.
+
+    `s_stress` is the unscaled S-stress after the step, and `p_value` is not corrected.
+    """
+
+    first: int
+    second: int
+    correlation: float
+    p_value: float
+    significant: bool
+    s_stress: float
+
+
+@dataclass(frozen=True, eq=False)
+class Reduction:
+    """Groups of item positions with the leading item first, and the items' weights in each group's score."""
+
+    groups: list[list[int]]
+    coefficients: Floats
+    steps: list[Step]
+
+
+def p_values(correlations: Floats, n_shared: Floats) -> Floats:
+    """The two-sided t test that a correlation is 0."""
+    freedom = n_shared - 2
+    tested = betainc(np.where(freedom > 0, freedom / 2, 1), 0.5, np.clip(1 - correlations**2, 0, 1))
+    return np.where(freedom > 0, tested, 1.0)
+
+
+def holm(p: Floats, alpha: float) -> Bools:
+    """Which of the tests Holm's procedure rejects."""
+    ascending = np.sort(p)
+    failed = ascending[ascending * np.arange(len(p), 0, -1) > alpha]
+    return p < (failed[0] if len(failed) else np.inf)
+
+
+def drop_items(
+    columns: Floats, shares: Floats, correlations: Floats, n_shared: Floats, alpha: float, keep: int | None
+) -> Reduction:
+    """Of each pair, keep the item that leaves the lower S-stress. Every pair is tested once."""
+    n_items = len(correlations)
+    firsts, seconds = np.triu_indices(n_items, 1)
+    strengths = correlations[firsts, seconds]
+    p = p_values(strengths, n_shared[firsts, seconds])
+    significant = holm(p, alpha)
+    products = column_products(columns, shares)
+    # What S-stress squares is the part of each squared distance that lies in the dropped items.
+    with_dropped, lost = np.zeros(n_items), 0.0
+    groups, steps = {j: [j] for j in range(n_items)}, []
+    for pair in np.lexsort((-np.abs(strengths).round(12), ~significant)).tolist():
+        if len(groups) == keep or (keep is None and not significant[pair]):
+            break
+        stays, goes = int(firsts[pair]), int(seconds[pair])
+        if stays not in groups or goes not in groups:
+            continue
+        costs = 2 * with_dropped + np.diag(products)
+        if costs[stays] < costs[goes] * (1 - 1e-10):
+            stays, goes = goes, stays
+        lost += costs[goes]
+        with_dropped += products[goes]
+        groups[stays] += groups.pop(goes)
+        s_stress = float(np.sqrt(lost / products.sum()))
+        steps.append(
+            Step(stays, goes, float(strengths[pair]), float(p[pair]), bool(significant[pair]), s_stress)
+        )
+    return Reduction(list(groups.values()), np.eye(n_items)[:, list(groups)], steps)
+
+
+def merge_items(
+    columns: Floats, shares: Floats, correlations: Floats, n_shared: Floats, alpha: float, keep: int | None
+) -> Reduction:
+    """Replace each pair by its sum c·(X_j + φX_i) of least S-stress. Each step tests the columns anew."""
+    n_items = len(correlations)
+    merger = _Merger(columns, shares)
+    # These describe the current columns, each in the row and column of its leading item.
+    current, n_shared = correlations.copy(), n_shared.copy()
+    p, variances = p_values(current, n_shared), np.ones(n_items)
+    untried = np.triu(np.ones((n_items, n_items), dtype=bool), 1)
+    groups, steps = {j: [j] for j in range(n_items)}, []
+    while len(groups) > (keep or 1):
+        pairs = np.flatnonzero(untried)
+        significant = holm(p.flat[pairs], alpha)
+        if keep is None and not significant.any():
+            break
+        best = np.argmax(np.abs(current.flat[pairs]).round(12) + 2 * significant)
+        stays, goes = divmod(int(pairs[best]), n_items)
+        if len(groups[goes]) > len(groups[stays]):
+            stays, goes = goes, stays
+        correlation, p_value = float(current[stays, goes]), float(p[stays, goes])
+        weights = merger.merge(stays, goes, correlation) * np.sqrt(variances[[stays, goes]])
+        steps.append(Step(stays, goes, correlation, p_value, bool(significant[best]), merger.s_stress))
+
+        covariances = weights @ current[[stays, goes]]
+        variances[stays] = max(float(weights @ covariances[[stays, goes]]), 1e-30)
+        current[stays] = current[:, stays] = np.clip(covariances / np.sqrt(variances[stays]), -1, 1)
+        current[stays, stays] = 1.0
+        n_shared[stays] = n_shared[:, stays] = weights**2 @ n_shared[[stays, goes]] / np.sum(weights**2)
+        p[stays] = p[:, stays] = p_values(current[stays], n_shared[stays])
+        untried[goes] = untried[:, goes] = False
+        groups[stays] += groups.pop(goes)
+    coefficients = merger.coefficients[list(groups)].T
+    return Reduction(list(groups.values()), coefficients * column_signs(coefficients), steps)
+
+
+class _Merger:
+    """The current columns, and the moments of the gap between the original squared distances and theirs."""
+
+    def __init__(self, columns: Floats, shares: Floats) -> None:
+        self.shares = shares
+        self.columns = columns.T.copy()
+        self.coefficients = np.eye(len(self.columns))
+        self.covariances = columns.T @ (columns * shares[:, None])
+        lengths = squared_lengths(columns)
+        self.total = 2 * shares @ lengths**2 + 2 * (shares @ lengths) ** 2 + 4 * np.sum(self.covariances**2)
+        self.row_gaps = np.zeros(len(shares))
+        self.lost = 0.0
+
+    @property
+    def s_stress(self) -> float:
+        return float(np.sqrt(max(self.lost, 0) / self.total))
+
+    def merge(self, stays: int, goes: int, correlation: float) -> Floats:
+        """Make one column of two, and return their weights in it."""
+        pair, coefficients = self.columns[[stays, goes]], self.coefficients[[stays, goes]]
+        self.coefficients[[stays, goes]] = 0
+        terms = np.array([pair[0] ** 2, pair[0] * pair[1], pair[1] ** 2])
+        self.row_gaps += terms[0] + terms[2]
+        # Means over pairs of rows, of the gap left by the other columns times each of the three terms,
+        # and of every two terms.
+        with_items = coefficients @ self.covariances
+        with_others = with_items @ self.coefficients.T
+        covariance = with_items @ coefficients.T
+        unexplained = with_items @ with_items.T - with_others @ with_others.T
+        a, b = np.array([0, 0, 1]), np.array([0, 1, 1])
+        weighted = terms * self.shares
+        with_gap = 2 * weighted @ self.row_gaps + 2 * (self.shares @ self.row_gaps) * covariance[a, b]
+        with_gap += 4 * unexplained[a, b]
+        crossed = covariance[a][:, a] * covariance[b][:, b] + covariance[a][:, b] * covariance[b][:, a]
+        among = 2 * (weighted @ terms.T + np.outer(covariance[a, b], covariance[a, b]) + crossed)
+
+        weights = _best_sum(with_gap, among, correlation)
+        for sign, form in ((-1, np.array([1.0, 0, 1])), (1, _square(weights))):
+            self.lost += sign * (form @ among @ form - 2 * form @ with_gap)
+        self.columns[stays], self.coefficients[stays] = weights @ pair, weights @ coefficients
+        self.row_gaps -= self.columns[stays] ** 2
+        return weights
+
+
+def _square(weights: Floats) -> Floats:
+    """The multiples of x², xy and y² in the square of a weighted sum of x and y."""
+    return np.array([weights[0] ** 2, 2 * weights[0] * weights[1], weights[1] ** 2])
+
+
+def _best_sum(with_gap: Floats, among: Floats, correlation: float) -> Floats:
+    """The weights c·(1, φ) whose sum's squared differences best fill the gap.
+
+    At the best c, the loss falls by N(φ)² / G(φ), with N a quadratic and G a quartic. So the search along
+    φ need only visit the roots of 2N′G − NG′, and cannot end in a local minimum.
+    """
+    quadratic = np.array([with_gap[2], 2 * with_gap[1], with_gap[0]])
+    quartic = among[[2, 1, 1, 0, 0], [2, 2, 1, 1, 0]] * [1, 4, 6, 4, 1]
+    slope = 2 * np.convolve(quadratic[:2] * [2, 1], quartic) - np.convolve(
+        quadratic, quartic[:4] * [4, 3, 2, 1]
+    )
+    # The fifth powers cancel. An even sum comes first, to win where a perfect correlation makes all φ alike.
+    angles = np.arctan([np.copysign(1, correlation), np.inf, *np.roots(slope[1:]).real])
+    directions = np.array([np.cos(angles), np.sin(angles)])
+    forms = _square(directions)
+    sizes = np.sum(forms * (among @ forms), axis=0)
+    squared_scales = np.maximum(with_gap @ forms, 0) / np.where(sizes > 1e-9 * sizes.max(), sizes, np.inf)
+    gains = squared_scales**2 * sizes
+    best = np.argmax(gains >= gains.max() * (1 - 1e-7))
+    # Where the other columns already overfill the gap, the sum stays in at a vanishing scale.
+    return directions[:, best] * np.sqrt(max(squared_scales[best], 1e-12))
