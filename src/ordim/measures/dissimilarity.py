@@ -1,0 +1,294 @@
+"""Distances between respondents."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from ordim.core.answers import Answers, Item
+from ordim.core.arrays import Floats, Ints
+from ordim.core.errors import InputError, OrdimWarning
+from ordim.core.jit import kernel
+from ordim.core.memory import require_memory
+from ordim.core.options import check_choice
+from ordim.core.parallel import single_blas
+from ordim.core.text import counted, listed
+from ordim.measures.concordance import (
+    COEFFICIENTS,
+    coefficient_by_table,
+    cosine,
+    kendall_by_product,
+    own_levels,
+    pair_signs,
+)
+from ordim.survey.coding import encode
+
+Distance = Literal[
+    "rank",
+    "kendall",
+    "spearman",
+    "gamma",
+    "tau_c",
+    "somers",
+    "euclidean",
+    "standardized",
+    "manhattan",
+    "braycurtis",
+]
+
+MIN_SHARED = 3
+"""Two respondents who share fewer items have no distance, unless the questionnaire itself is shorter."""
+_PAIRS_PER_BLOCK = 65_536
+_STEPS_PER_BLOCK = 300_000_000
+_MOST_SIGNS = 40_000_000
+
+
+def dissimilarities(
+    data: Any,
+    measure: Distance = "rank",
+    *,
+    sample_weight: Any = None,
+    survey_weight: Any = None,
+    undefined: Literal["fill", "nan"] = "fill",
+) -> Floats:
+    """The distances between all respondents, as SciPy's condensed vector.
+
+    A pair is compared on the items that both answered, and sums are scaled up to all the items. A pair
+    that shares fewer than three items gets NaN.
+
+    Parameters
+    ----------
+    data : DataFrame or array, respondents by items
+        Numbers or ordered categoricals, with NaN for a missing answer.
+    measure : str
+        ``"rank"`` is Euclidean on each item's standardised mid-ranks (divisor n). ``"euclidean"`` and
+        ``"manhattan"`` use the answers as they are, and ``"standardized"`` is Euclidean on z-scores
+        (divisor n − 1). ``"kendall"`` is 1 − τb, and ``"spearman"``, ``"gamma"``, ``"tau_c"`` and
+        ``"somers"`` (symmetric) are likewise 1 − the coefficient. These five and ``"braycurtis"`` first
+        put each item on 0 to 1 by the ends of its scale.
+    sample_weight, survey_weight : array, optional
+        Frequencies and sampling weights. They enter the mid-ranks, means and standard deviations.
+    undefined : {"fill", "nan"}
+        An ordinal coefficient is undefined for somebody who gave one answer throughout. ``"fill"`` does
+        as `MDS` does, and warns: such people are at 1 from the rest, and from each other at the gap
+        between their answers.
+
+    Examples
+    --------
+    >>> dissimilarities([[1, 2, 3], [1, 3, 5], [5, 4, 1]], "kendall")
+    array([0., 2., 2.])
+    """
+    check_choice("undefined", undefined, ("fill", "nan"))
+    answers = encode(data, sample_weight, survey_weight)
+    metric = Metric.of(answers, measure)
+    profiles = metric.profiles(answers)
+    if undefined == "fill" and (note := straight_liners_note(profiles, answers.counts, measure)):
+        warnings.warn(note, OrdimWarning, stacklevel=2)
+    with single_blas():
+        return condensed(profiles[:, answers.sizes > 0], measure, fill=undefined == "fill")
+
+
+def respondent_distances(answers: Answers, measure: Distance, rows: Ints) -> Floats:
+    """The condensed distances among `rows`, on the scales of all `answers`. NaN is missing or undefined."""
+    profiles = Metric.of(answers, measure).profiles(answers.take(rows))
+    return condensed(profiles[:, answers.sizes > 0], measure, fill=False)
+
+
+def straight_liners_note(profiles: Floats, counts: Floats, measure: str) -> str:
+    """What was done about those who gave one answer throughout, or "" if there was no need."""
+    if measure not in COEFFICIENTS:
+        return ""
+    enough = np.count_nonzero(~np.isnan(profiles), axis=1) >= min(MIN_SHARED, profiles.shape[1])
+    flat = enough & (np.fmax.reduce(profiles, axis=1) == np.fmin.reduce(profiles, axis=1))
+    if not flat.any():
+        return ""
+    return (
+        f"{counted(counts[flat].sum(), 'respondent')} gave one answer throughout, for which the {measure} "
+        "distance is undefined. They are put at 1 from the rest, and from each other at the gap between "
+        "their answers."
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    """How answers become profiles, the numbers that a distance compares.
+
+    A profile's entry is (x − origin) / unit. x is the answer, or for the rank distance its mid-rank, which
+    is interpolated between the item's `categories`.
+    """
+
+    measure: str
+    origins: Floats
+    units: Floats
+    categories: tuple[Floats, ...] = ()
+    mid_ranks: tuple[Floats, ...] = ()
+
+    @classmethod
+    def of(cls, answers: Answers, measure: str) -> Self:
+        check_choice("The distance", measure, Distance)
+        _require_order(answers.items)
+        if measure in ("euclidean", "manhattan"):
+            return cls(measure, np.zeros(len(answers.items)), np.ones(len(answers.items)))
+        if measure not in ("rank", "standardized"):
+            low, high = np.array([(item.low, item.high) for item in answers.items]).T
+            # An item with one point has no scale, and lies in the middle.
+            return cls(measure, np.where(high > low, low, low - 0.5), np.where(high > low, high - low, 1.0))
+        margins, values = answers.margins(), tuple(item.values for item in answers.items)
+        if measure == "standardized":
+            means, spreads = np.array([_moments(*each, 1) for each in zip(values, margins, strict=True)]).T
+            return cls(measure, means, spreads)
+        ranks = tuple(np.cumsum(margin) - margin / 2 for margin in margins)
+        means, spreads = np.array([_moments(*each, 0) for each in zip(ranks, margins, strict=True)]).T
+        return cls(measure, means, spreads, values, ranks)
+
+    def profiles(self, answers: Answers) -> Floats:
+        """Respondents by items, with NaN where an answer is missing. The answers may be new ones."""
+        tables = []
+        for j, item in enumerate(answers.items):
+            values = item.values
+            if self.mid_ranks and item.size:
+                values = np.interp(values, self.categories[j], self.mid_ranks[j])
+            tables.append((values - self.origins[j]) / self.units[j])
+        return answers.lookup(tables)
+
+
+class Reference:
+    """Profiles, made ready for many distances to them.
+
+    With `fill`, an undefined ordinal coefficient gives the distance that MDS uses, and otherwise NaN.
+    """
+
+    def __init__(self, profiles: Floats, measure: str, *, fill: bool = True) -> None:
+        self.measure, self.fill = measure, fill
+        n_rows, n_items = profiles.shape
+        self._steps_a_pair, self._by_product = n_items, False
+        if measure in COEFFICIENTS:
+            self._steps_a_pair += 2 * int(own_levels(profiles).max(initial=0)) ** 2
+            n_signs = n_items * (n_items - 1) // 2
+            # A step of the cross-table takes about as long as 20 signs take in a matrix product.
+            self._by_product = measure == "kendall" and 0 < n_signs <= min(
+                20 * self._steps_a_pair, _MOST_SIGNS // max(n_rows, 256)
+            )
+            if self._by_product:
+                self._steps_a_pair = n_signs // 20 + 1
+        self._parts = self._prepare(profiles)
+
+    def blocks(self, n_rows: int) -> Iterator[slice]:
+        """Runs of rows whose distances to the reference stay in the cache and take under a second."""
+        n_reference = max(1, len(self._parts[0]))
+        step = min(max(128, _PAIRS_PER_BLOCK // n_reference), 1024)
+        step = max(1, min(step, _STEPS_PER_BLOCK // (n_reference * self._steps_a_pair)))
+        return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
+
+    def distances(self, profiles: Floats) -> Floats:
+        """From each of these profiles to each of the reference."""
+        return self._compare(self._prepare(profiles), self._parts)
+
+    def onwards(self, rows: slice) -> Floats:
+        """From these rows of the reference to its rows from `rows.start` on."""
+        return self._compare(
+            [part[rows] for part in self._parts], [part[rows.start :] for part in self._parts]
+        )
+
+    def _prepare(self, profiles: Floats) -> list[Any]:
+        parts = [profiles, (~np.isnan(profiles)).astype(np.float32)]
+        if self._by_product:
+            return [*parts, *pair_signs(profiles)]
+        return [*parts, own_levels(profiles)] if self.measure in COEFFICIENTS else parts
+
+    def _compare(self, first: list[Any], second: list[Any]) -> Floats:
+        n_items = first[0].shape[1]
+        complete = first[1].min() == 1 and second[1].min() == 1
+        shared = np.full((1, 1), n_items) if complete else first[1] @ second[1].T
+        with np.errstate(invalid="ignore", divide="ignore"):
+            if self.measure in COEFFICIENTS:
+                distances = self._ordinal(first, second, shared)
+            elif self.measure == "braycurtis":
+                gaps = summed_gaps(first[0], second[0], 1)
+                totals = np.abs(np.nan_to_num(first[0])) @ second[1].T
+                totals += first[1] @ np.abs(np.nan_to_num(second[0])).T
+                distances = np.where(gaps > 0, gaps / totals, 0.0)
+            else:
+                distances = summed_gaps(first[0], second[0], 1 if self.measure == "manhattan" else 2)
+                if not complete:
+                    distances *= n_items
+                    distances /= shared
+                if self.measure != "manhattan":
+                    np.sqrt(distances, out=distances)
+        if shared.min() < min(MIN_SHARED, n_items):
+            distances[shared < min(MIN_SHARED, n_items)] = np.nan
+        return distances
+
+    def _ordinal(self, first: list[Any], second: list[Any], shared: Any) -> Floats:
+        if self._by_product:
+            terms = kendall_by_product(tuple(first[2:]), tuple(second[2:]))
+        else:
+            terms = coefficient_by_table(first[2], second[2], self.measure)
+        distances = 1 - cosine(terms)
+        if self.fill and (undefined := np.isnan(distances)).any():
+            distances[undefined] = 1.0
+            both_flat = (terms[1] == 0) & (terms[2] == 0)
+            rows = both_flat.any(axis=1)
+            gaps = summed_gaps(first[0][rows], second[0], 1) / np.broadcast_to(shared, distances.shape)[rows]
+            distances[both_flat] = gaps[both_flat[rows]]
+        return distances
+
+
+def condensed(profiles: Floats, measure: str, *, fill: bool = True) -> Floats:
+    """The distances among profiles, in SciPy's order."""
+    n_rows = len(profiles)
+    n_pairs = n_rows * (n_rows - 1) // 2
+    require_memory(
+        8 * n_pairs + 8192 * n_rows,
+        f"Holding the distances between all {n_rows:,} respondents",
+        "Take a sample: 10,000 respondents need 0.5 GB. MDS takes one by itself.",
+    )
+    if n_pairs == 0 or profiles.shape[1] == 0:
+        return np.full(n_pairs, np.nan)
+    distances, filled = np.empty(n_pairs), 0
+    reference = Reference(profiles, measure, fill=fill)
+    for rows in reference.blocks(n_rows):
+        for k, row in enumerate(reference.onwards(rows), start=1):
+            distances[filled : filled + len(row) - k] = row[k:]
+            filled += len(row) - k
+    return distances
+
+
+def summed_gaps(first: Floats, second: Floats, power: Literal[1, 2]) -> Floats:
+    """Σ |x − y|^power over the columns that both rows have, for each row of `first` and of `second`."""
+    sums = np.zeros((len(first), len(second)))
+    _add_gaps(np.array(first, float, order="C"), np.array(second.T, float, order="C"), power == 2, sums)
+    return sums
+
+
+@kernel
+def _add_gaps(first: Floats, by_item: Floats, squared: bool, sums: Floats) -> None:
+    # A matrix product would be quicker, but its rounding leaves identical rows apart and breaks ties.
+    for i in range(len(first)):
+        row = sums[i]
+        for item in range(len(by_item)):
+            own, others = first[i, item], by_item[item]
+            for j in range(len(row)):
+                gap = abs(own - others[j])
+                gap = gap if gap > 0 else 0.0
+                row[j] += gap * (gap if squared else 1.0)
+
+
+def _moments(values: Floats, weights: Floats, lost: int) -> tuple[float, float]:
+    """The mean and standard deviation, with `lost` degrees of freedom. A constant has the spread 1."""
+    total = weights.sum()
+    if np.count_nonzero(weights) < 2:
+        return float(values[weights > 0].sum()), 1.0
+    mean = weights @ values / total
+    return mean, np.sqrt(weights @ (values - mean) ** 2 / (total - lost if total > lost else total))
+
+
+def _require_order(items: tuple[Item, ...]) -> None:
+    for item in items:
+        if not item.ordered:
+            raise InputError(
+                f"The order of the answers to {item.name} is not certain: {listed(map(repr, item.labels))}. "
+                "Make it an ordered categorical, or leave it out."
+            )
