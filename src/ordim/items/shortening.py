@@ -1,0 +1,224 @@
+"""A shorter questionnaire: which questions to keep, and what is lost."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ordim.core.answers import Answers
+from ordim.core.arrays import Bools
+from ordim.core.charts import Chart, Intervals, Line, Plane
+from ordim.core.errors import InputError
+from ordim.core.options import check_count, generator
+from ordim.core.parallel import single_blas
+from ordim.core.summary import Summary
+from ordim.core.text import counted, listed
+from ordim.items import validation
+from ordim.items.selection import Constraints, Selection, select
+
+FEWEST_RESPONDENTS = 30
+_MOST_CHARTED_ITEMS = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Shortening:
+    """A short form. A loss is the share of all the standardised items' variance that it cannot predict.
+
+    Attributes
+    ----------
+    kept
+        The items to keep, in the questionnaire's order.
+    losses
+        For each length, the loss among held-out respondents: of the selection, of the rule of the highest
+        loadings, and of the average random subset.
+    stand_ins
+        For each dropped item, the kept one that correlates most with it, and the share of its variance
+        that all the kept ones explain.
+    stability
+        For each item, the share of bootstrap samples in which it is kept.
+    """
+
+    kept: tuple[str, ...]
+    losses: pd.DataFrame
+    stand_ins: pd.DataFrame
+    stability: pd.Series
+    n_respondents: float
+    notes: tuple[str, ...]
+
+    @property
+    def dropped(self) -> tuple[str, ...]:
+        return tuple(self.stand_ins.index)
+
+    @property
+    def loss(self) -> float:
+        """The held-out loss at the chosen length."""
+        return float(self.losses.at[len(self.kept), "selection"])
+
+    def summary(self) -> Summary:
+        """The tables, the most important first."""
+        kept = self.stability[list(self.kept)].to_frame("share of samples")
+        kept["stands in for"] = [
+            ", ".join(self.stand_ins.index[self.stand_ins["stand-in"] == name]) for name in self.kept
+        ]
+        losses = self.losses.loc[len(self.kept)].rename_axis("items chosen by")
+        # The kept items lose nothing, so the whole loss falls on the dropped ones.
+        predicted = 1 - losses * len(self.stability) / len(self.dropped)
+        tables = {
+            "Kept items": kept,
+            "On held-out respondents": pd.DataFrame({"loss": losses, "R² of the dropped items": predicted}),
+            "Dropped items": self.stand_ins.assign(**{"share of samples": self.stability}),
+            "Loss by length": self.losses,
+        }
+        return Summary(f"A short form: {len(self.kept)} of {len(self.stability)} items", tables, self.notes)
+
+    def charts(self) -> list[Chart]:
+        """The loss at every length, and the stability of the choice."""
+        lengths = self.losses.index.to_numpy(float)
+        curves = [
+            Line(lengths, loss.to_numpy(), str(rule), style="smooth") for rule, loss in self.losses.items()
+        ]
+        reach = np.array([0, self.losses.to_numpy().max()])
+        chosen = Line(np.full(2, float(len(self.kept))), reach, f"{len(self.kept)} kept", style="guide")
+        shares = self.stability[self.stability > 0].nlargest(_MOST_CHARTED_ITEMS)
+        values, marked = shares.to_numpy(), [name in self.kept for name in shares.index]
+        return [
+            Chart(
+                "Loss by length",
+                "The share of the whole questionnaire's variance that a short form cannot predict, among "
+                "respondents who had no part in choosing it. Lower is better.",
+                [Plane([*curves, chosen], "Items kept", "Loss")],
+            ),
+            Chart(
+                "Stability of the choice",
+                f"How often an item was kept in {validation.N_RESAMPLES} bootstrap samples, for those kept "
+                "most often. The short form's items stand out. One with a low share has close rivals.",
+                [Intervals(values, 0 * values, values, list(shares.index), marked, "Share of samples")],
+            ),
+        ]
+
+
+def shorten_items(
+    answers: Answers,
+    keep: int,
+    *,
+    include: Iterable[str] = (),
+    exclude: Iterable[str] = (),
+    seed: int | None = 0,
+) -> Shortening:
+    """Find the `keep` items from which a linear regression best predicts the others.
+
+    Parameters
+    ----------
+    answers : Answers
+        Answers count as their numbers. Each correlation uses everybody who answered both items.
+    keep : int
+        The length of the short form, with the items in `include`.
+    include, exclude : names of items
+        Items that must stay, and items that must go. Those that go are still to be predicted.
+    seed : int, optional
+        The seed of the folds, the bootstrap samples and the search's random starts.
+    """
+    keep, rng = check_count("keep", keep), generator(seed)
+    include, exclude = _known("include", include, answers.names), _known("exclude", exclude, answers.names)
+    answers, notes = _usable(answers)
+    constraints = _constraints(answers.names, keep, include, exclude)
+    with single_blas():
+        blocks = validation.block_sums(answers, rng)
+        everybody = validation.evidence(blocks)
+        selection = select(everybody.covariances, constraints, keep, rng)
+        losses = validation.held_out_losses(blocks, everybody, constraints, keep, rng)
+        samples = validation.resampled_selections(blocks, constraints, keep, rng)
+    items = pd.Index(answers.names, name="item")
+    by_length = pd.DataFrame(losses, pd.Index(constraints.lengths, name="items kept"), validation.RULES)
+    notes += everybody.mended.notes() + _cautions(by_length.loc[keep], samples, selection.kept, constraints)
+    return Shortening(
+        kept=tuple(items[selection.kept]),
+        losses=by_length,
+        stand_ins=_stand_ins(selection, everybody, items),
+        stability=pd.Series(samples.mean(axis=0), items),
+        n_respondents=answers.n_respondents,
+        notes=tuple(notes),
+    )
+
+
+def _known(option: str, wanted: Iterable[str], names: Sequence[str]) -> list[str]:
+    wanted = [wanted] if isinstance(wanted, str) else list(dict.fromkeys(map(str, wanted)))
+    if unknown := [name for name in wanted if name not in names]:
+        raise InputError(f"{option} names {listed(unknown)}, which is not among the items.")
+    return wanted
+
+
+def _usable(answers: Answers) -> tuple[Answers, list[str]]:
+    """The items that vary and the rows that answered them, with a note on any other item."""
+    answers = answers.compact()
+    if unordered := [item.name for item in answers.items if not item.ordered]:
+        raise InputError(
+            f"The order of the answers to {listed(unordered)} is not certain. State it in a codebook or as "
+            "an ordered categorical, or leave the item out."
+        )
+    constant = [item.name for item in answers.items if item.size < 2]
+    answers = answers.select(np.flatnonzero(answers.sizes > 1))
+    answers = answers.take(answers.informative)
+    if len(answers.items) < 2:
+        raise InputError(
+            f"Shortening needs at least 2 items whose answers vary, and has {len(answers.items)}."
+        )
+    if answers.n_respondents < FEWEST_RESPONDENTS:
+        raise InputError(
+            f"Too few respondents: shortening holds some out to test its choice, and so needs at least "
+            f"{FEWEST_RESPONDENTS}. There are {answers.n_respondents:g}."
+        )
+    return answers, [f"Left out, as the answers do not vary: {listed(constant)}."] if constant else []
+
+
+def _constraints(names: list[str], keep: int, include: list[str], exclude: list[str]) -> Constraints:
+    if both := [name for name in include if name in exclude]:
+        raise InputError(f"include and exclude both name {listed(both)}. An item either stays or goes.")
+    if constant := [name for name in include if name not in names]:
+        raise InputError(f"include names {listed(constant)}, whose answers do not vary. Leave it out.")
+    if keep < len(include):
+        raise InputError(f"keep is {keep}, and include names {len(include)} items. Keep at least so many.")
+    most = min(len(names) - 1, sum(name not in exclude for name in names))
+    if keep > most:
+        remedy = f"Ask for {most} or fewer." if most else "Exclude fewer."
+        raise InputError(
+            f"keep is {keep}, but a short form can hold {most} of these {len(names)} items at most. {remedy}"
+        )
+    return Constraints(required=np.isin(names, include), optional=~np.isin(names, include + exclude))
+
+
+def _stand_ins(selection: Selection, everybody: validation.Evidence, items: pd.Index) -> pd.DataFrame:
+    kept, correlations = selection.kept, everybody.mended.matrix
+    with_kept, coefficients = correlations[kept][:, ~kept], selection.table[kept][:, ~kept]
+    nearest = np.abs(with_kept).argmax(axis=0)
+    explained = np.sum(coefficients * (2 * with_kept - correlations[kept][:, kept] @ coefficients), axis=0)
+    return pd.DataFrame(
+        {
+            "stand-in": items[kept][nearest],
+            "correlation": with_kept[nearest, np.arange(len(nearest))],
+            "R² from all kept items": explained,
+        },
+        items[~kept],
+    )
+
+
+def _cautions(losses: pd.Series, samples: Bools, kept: Bools, constraints: Constraints) -> list[str]:
+    notes = []
+    if losses["selection"] > 0.99 * np.mean(~kept):
+        notes.append(
+            "Among held-out respondents, the kept items predict under 1 % of the dropped ones' variance. "
+            "What a dropped item measures is lost."
+        )
+    elif losses["selection"] > losses["random"] + 1e-9:
+        notes.append(
+            "Among held-out respondents, random subsets did as well as the selection. The items are too "
+            "much alike, or the respondents too few, for the data to choose: go by the items' content."
+        )
+    chosen = kept & constraints.optional
+    if chosen.any() and (recurring := samples[:, chosen].mean()) < 0.5:
+        notes.append(
+            f"The choice is unstable: on average, a bootstrap sample keeps {recurring * chosen.sum():.1f} of "
+            f"the {counted(chosen.sum(), 'chosen item')}. Weigh the items' content as well."
+        )
+    return notes
