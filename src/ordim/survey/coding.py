@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,26 @@ from ordim.core.scales import scale_ends
 from ordim.core.text import listed, number
 from ordim.survey.wording import is_off_scale, order_words
 
+_LARGEST_QUICK_CODE = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """What one column holds: all that is needed to tell which item it is.
+
+    Attributes
+    ----------
+    seen, frequencies
+        The distinct answers as they were given, and how many people gave each.
+    declared
+        The categories, if the column is an ordered categorical.
+    """
+
+    name: str
+    seen: np.ndarray
+    frequencies: Floats
+    declared: np.ndarray | None
+
 
 def as_frame(data: Any) -> pd.DataFrame:
     """A pandas frame from a pandas or Polars frame or an array. An array's items are x0, x1, …"""
@@ -26,7 +46,7 @@ def as_frame(data: Any) -> pd.DataFrame:
     if not isinstance(data, pd.DataFrame) and hasattr(data, "to_pandas"):
         data = data.to_pandas()
     if not isinstance(data, pd.DataFrame):
-        array = np.asarray(data)
+        array = data if np.ma.isMaskedArray(data) else np.asarray(data)
         if array.ndim != 2:
             raise InputError(
                 f"Expected a table of respondents by items, and got {array.ndim} dimensions. "
@@ -48,33 +68,38 @@ def encode(data: Any, sample_weight: Any = None, survey_weight: Any = None) -> A
     """Code a table of answers. Words that have no certain order give an item that is not `ordered`.
 
     `sample_weight` holds frequencies. `survey_weight` is rescaled to mean 1 over those who answered.
+    Either may be the name of a column, which is then no item.
     """
     if isinstance(data, Answers):
         return data
-    frame = as_frame(data)
-    counts = checked_weights(sample_weight, len(frame), "sample_weight")
-    items, columns, undeclared = [], [], []
-    for j, (name, column) in enumerate(frame.items()):
-        codes, seen = _factorize(column)
-        item, table = _describe(str(name), column, seen)
-        items.append(item)
-        columns.append(_translate(codes, table, item))
-        if not item.labels and not _declares_order(column):
-            undeclared.append(j)
-    answers = Answers(_stack(columns), tuple(items), counts, counts)
-    if undeclared:
-        margins = answers.margins()
-        used = {j: margins[j] > 0 for j in undeclared}
-        ends = scale_ends([items[j].values[used[j]] for j in used], [margins[j][used[j]] for j in used])
-        for j, (low, high) in zip(undeclared, ends, strict=True):
-            items[j] = replace(items[j], low=low, high=high)
-        answers = replace(answers, items=tuple(items))
-    if survey_weight is not None:
-        answers = replace(
-            answers, weights=counts * checked_weights(survey_weight, len(frame), "survey_weight")
-        )
-        answers = rescale_weights(answers)
-    return answers
+    frame, counts, survey_weights = split_weights(as_frame(data), sample_weight, survey_weight)
+    for name, weights in (("sample_weight", counts), ("survey_weight", survey_weights)):
+        if weights is not None and not weights.any():
+            raise InputError(f"{name} is zero in every row: at least one weight must be non-zero.")
+    columns, tallies = zip(*(tally(column, counts) for _, column in frame.items()), strict=True)
+    items, tables = describe(tallies)
+    counts = np.ones(len(frame)) if counts is None else counts
+    answers = Answers(_stack(columns, tables, items), tuple(items), counts, counts)
+    if survey_weights is None:
+        return answers
+    return rescale_weights(replace(answers, weights=counts * survey_weights))
+
+
+def split_weights(
+    frame: pd.DataFrame, sample_weight: Any, survey_weight: Any
+) -> tuple[pd.DataFrame, Floats | None, Floats | None]:
+    """The items' columns, the frequencies and the survey weights. A string names a column of `frame`."""
+    options = {"sample_weight": sample_weight, "survey_weight": survey_weight}
+    named = {option: name for option, name in options.items() if isinstance(name, str)}
+    for option, name in named.items():
+        if name not in frame.columns:
+            raise InputError(f"{option} is {name!r}, and no column has that name.")
+        options[option] = frame[name]
+    counts, survey_weights = (
+        None if weights is None else _checked_weights(weights, len(frame), named.get(option, option))
+        for option, weights in options.items()
+    )
+    return as_frame(frame.drop(columns=list(named.values()))) if named else frame, counts, survey_weights
 
 
 def rescale_weights(answers: Answers) -> Answers:
@@ -88,10 +113,8 @@ def rescale_weights(answers: Answers) -> Answers:
     )
 
 
-def checked_weights(weights: Any, n_rows: int, name: str) -> Floats:
-    """Weights as floats, or ones. Refuses any that are blank or negative, or all zero."""
-    if weights is None:
-        return np.ones(n_rows)
+def _checked_weights(weights: Any, n_rows: int, name: str) -> Floats:
+    """Weights as floats. Refuses any that are blank or negative."""
     try:
         values = np.array(weights, dtype=float)
     except (TypeError, ValueError) as error:
@@ -103,9 +126,36 @@ def checked_weights(weights: Any, n_rows: int, name: str) -> Floats:
     bad = np.flatnonzero(~(np.isfinite(values) & (values >= 0)))
     if len(bad):
         raise InputError(f"{name} is {values[bad[0]]} in row {bad[0] + 1}. A weight is a number, 0 or more.")
-    if not values.any():
-        raise InputError(f"{name} is zero in every row: at least one weight must be non-zero.")
     return values
+
+
+def tally(column: pd.Series, counts: Floats | None = None) -> tuple[Ints, Tally]:
+    """Each cell's index into the answers that are seen in a column, or -1, and the column's tally."""
+    codes, candidates = _factorize(column)
+    slots = codes.astype(np.intp) + 1
+    n_rows = np.bincount(slots, minlength=len(candidates) + 1)[1:]
+    frequencies = n_rows if counts is None else np.bincount(slots, counts, len(candidates) + 1)[1:]
+    occurs = n_rows > 0
+    if not occurs.all():
+        codes = np.append(MISSING, np.cumsum(occurs) - 1).astype(codes.dtype)[slots]
+    declared = candidates if getattr(column.dtype, "ordered", False) else None
+    return codes, Tally(str(column.name), candidates[occurs], frequencies[occurs], declared)
+
+
+def describe(tallies: Sequence[Tally]) -> tuple[list[Item], list[Ints]]:
+    """The items of these columns, and for each the code of every answer that was seen."""
+    described = [_describe(column) for column in tallies]
+    items, tables = [item for item, _ in described], [table for _, table in described]
+    margins = {
+        j: np.bincount(tables[j] + 1, column.frequencies, items[j].size + 1)[1:]
+        for j, column in enumerate(tallies)
+        if column.declared is None and not items[j].labels
+    }
+    values = [items[j].values[margin > 0] for j, margin in margins.items()]
+    ends = scale_ends(values, [margin[margin > 0] for margin in margins.values()])
+    for j, (low, high) in zip(margins, ends, strict=True):
+        items[j] = replace(items[j], low=low, high=high)
+    return items, tables
 
 
 def encode_like(frame: pd.DataFrame, known: Sequence[Item]) -> tuple[Answers, list[str]]:
@@ -114,26 +164,21 @@ def encode_like(frame: pd.DataFrame, known: Sequence[Item]) -> tuple[Answers, li
     Returns the answers, with the categories that occur in them, and a note for each item in which an
     answer is not on the scale's wording. Such an answer is missing.
     """
-    items, columns, notes = [], [], []
+    items, columns, tables, notes = [], [], [], []
     for item, (_, column) in zip(known, frame.items(), strict=True):
-        codes, seen = _factorize(column)
-        if item.labels:
-            place = {label: k + 1.0 for k, label in enumerate(item.labels)}
-            values = np.array([place.get(_wording(answer), np.nan) for answer in seen])
-        else:
-            values = _numbers(item.name, seen)
-        unknown = [
-            _wording(answer) for answer in seen[np.isnan(values)] if not is_off_scale(_wording(answer))
-        ]
+        codes, held = tally(column)
+        values = _places(item.labels, held.seen) if item.labels else _numbers(item.name, held.seen)
+        unknown = [word for word in map(_wording, held.seen[np.isnan(values)]) if not is_off_scale(word)]
         if unknown:
             notes.append(
                 f"{item.name}: {listed(map(repr, unknown))} is not on its scale, and counts as missing."
             )
         distinct, table = _distinct(values)
         items.append(replace(item, values=distinct))
-        columns.append(_translate(codes, table, items[-1]))
+        columns.append(codes)
+        tables.append(table)
     ones = np.ones(len(frame))
-    return Answers(_stack(columns), tuple(items), ones, ones), notes
+    return Answers(_stack(columns, tables, items), tuple(items), ones, ones), notes
 
 
 def match(answers: Answers, known: Sequence[Item]) -> tuple[Answers, list[str]]:
@@ -143,6 +188,9 @@ def match(answers: Answers, known: Sequence[Item]) -> tuple[Answers, list[str]]:
     """
     tables, notes = [], []
     for item, old in zip(answers.items, known, strict=True):
+        if np.array_equal(item.values, old.values):
+            tables.append(np.arange(item.size))
+            continue
         nearest = np.searchsorted((old.values[1:] + old.values[:-1]) / 2, item.values)
         new = old.values[nearest] != item.values
         off_scale = new & ((item.values < old.low) | (item.values > old.high) | (not old.ordered))
@@ -158,49 +206,67 @@ def new_answers_note(item: Item, values: Floats, fate: str) -> str:
     return f"{item.name}: the answer {words} did not occur in the fit, and counts as {fate}."
 
 
-def _declares_order(column: pd.Series) -> bool:
-    return isinstance(column.dtype, pd.CategoricalDtype) and bool(column.dtype.ordered)
-
-
-def _factorize(column: pd.Series) -> tuple[Ints, pd.Index]:
-    """Each cell's index into the answers that occur, or -1."""
+def _factorize(column: pd.Series) -> tuple[Ints, np.ndarray]:
+    """Each cell's index into an array of answers, or -1. Not all of those answers need occur."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        codes = column.array.codes
-        used = np.bincount(codes.astype(np.intp) + 1, minlength=len(column.cat.categories) + 1)[1:] > 0
-        table = np.append(np.cumsum(used) - 1, MISSING).astype(codes.dtype)
-        return (codes if used.all() else table[codes]), column.cat.categories[used]
-    try:
-        return pd.factorize(column)
-    except TypeError as error:
-        raise TypeError(f"In {column.name}, each argument must be a string or a number: {error}.") from error
+        codes, candidates = column.array.codes, column.dtype.categories
+    elif column.dtype.kind in "iuf" and (quick := _whole_codes(column.to_numpy(float))):
+        return quick
+    else:
+        try:
+            codes, candidates = pd.factorize(column)
+        except TypeError as error:
+            raise TypeError(
+                f"In {column.name}, each argument must be a string or a number: {error}."
+            ) from error
+        codes = codes.astype(np.min_scalar_type(-len(candidates) - 1))
+    if candidates.dtype.kind == "c":
+        raise InputError(f"Complex data not supported, as in {column.name}.")
+    if candidates.dtype.kind in "mM":
+        raise InputError(f"{column.name} holds dates or times, not answers. Leave it out.")
+    return codes, candidates.to_numpy(float if candidates.dtype.kind in "iuf" else object)
+
+
+def _whole_codes(values: Floats) -> tuple[Ints, Floats] | None:
+    """Small whole numbers are their own codes, which is several times faster than hashing them."""
+    values = np.ascontiguousarray(values)
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    if not -_LARGEST_QUICK_CODE <= low <= high <= _LARGEST_QUICK_CODE:
+        return None
+    filled = np.fmax(values, low - 1)
+    codes = filled.astype(np.int16)
+    return (codes - int(low), np.arange(low, high + 1)) if np.array_equal(codes, filled) else None
 
 
 def _wording(answer: object) -> str:
     return number(answer) if isinstance(answer, float) else str(answer)
 
 
-def _numbers(name: str, seen: pd.Index) -> Floats:
+def _numbers(name: str, seen: np.ndarray) -> Floats:
     """The answers as floats, with NaN for those that are no numbers."""
-    if seen.dtype.kind == "c":
-        raise InputError(f"Complex data not supported, as in {name}.")
-    if seen.dtype.kind in "mM":
-        raise InputError(f"{name} holds dates or times, not answers. Leave it out.")
-    values = np.asarray(pd.to_numeric(seen, errors="coerce"), dtype=float)
+    values = seen if seen.dtype.kind == "f" else np.asarray(pd.to_numeric(seen, errors="coerce"), dtype=float)
     if np.isinf(values).any():
         raise InputError(f"{name} holds infinity, which is no answer. Use NaN for a missing answer.")
     return values
 
 
-def _describe(name: str, column: pd.Series, seen: pd.Index) -> tuple[Item, Ints]:
-    """The item that a column holds, and the code of each answer in `seen`."""
-    words: Sequence[str] = ()
+def _places(labels: Sequence[str], seen: np.ndarray) -> Floats:
+    """Each answer's place among the labels, from 1, or NaN."""
+    place = {label: k + 1.0 for k, label in enumerate(labels)}
+    return np.array([place.get(_wording(answer), np.nan) for answer in seen])
+
+
+def _describe(column: Tally) -> tuple[Item, Ints]:
+    """The item that a column holds, and the code of each answer seen. Plain numbers get their ends later."""
+    name, seen = column.name, column.seen
+    words: Sequence[str]
     ordered = True
-    if _declares_order(column):
-        scale = _numbers(name, column.cat.categories)
-        if len(scale) and not np.isnan(scale).any() and np.all(np.diff(scale) > 0):
+    if column.declared is not None:
+        scale = _numbers(name, column.declared)
+        if len(scale) and not np.isnan(scale).any() and np.all(scale[1:] > scale[:-1]):
             distinct, table = _distinct(_numbers(name, seen))
             return Item(name, distinct, float(scale[0]), float(scale[-1])), table
-        words = [_wording(answer) for answer in column.cat.categories]
+        words = [_wording(answer) for answer in column.declared]
     else:
         values = _numbers(name, seen)
         if all(is_off_scale(_wording(answer)) for answer in seen[np.isnan(values)]):
@@ -209,19 +275,19 @@ def _describe(name: str, column: pd.Series, seen: pd.Index) -> tuple[Item, Ints]
         on_scale = sorted({word for word in map(_wording, seen) if not is_off_scale(word)})
         in_order = order_words(on_scale)
         words, ordered = in_order or on_scale, in_order is not None
-    place = {word: k + 1.0 for k, word in enumerate(words)}
-    distinct, table = _distinct(np.array([place.get(_wording(answer), np.nan) for answer in seen]))
+    distinct, table = _distinct(_places(words, seen))
     return Item(name, distinct, 1.0, float(len(words)), tuple(words), ordered), table
 
 
 def _distinct(values: Floats) -> tuple[Floats, Ints]:
+    """The distinct numbers in order, and the index of each value among them, or -1 for NaN."""
     distinct = np.unique(values[~np.isnan(values)]) + 0.0  # Adding 0 turns -0 into 0.
-    return distinct, np.where(np.isnan(values), MISSING, np.searchsorted(distinct, values))
+    return distinct, np.where(np.isnan(values), MISSING, distinct.searchsorted(values))
 
 
-def _translate(codes: Ints, table: Ints, item: Item) -> Ints:
-    return np.append(table, MISSING).astype(code_type([item]))[codes]
-
-
-def _stack(columns: Sequence[Ints]) -> Ints:
-    return np.ascontiguousarray(np.array(columns).T)
+def _stack(columns: Sequence[Ints], tables: Sequence[Ints], items: Sequence[Item]) -> Ints:
+    """The columns side by side, each recoded by its table."""
+    stacked = np.empty((len(columns), len(columns[0])), dtype=code_type(items))
+    for row, codes, table in zip(stacked, columns, tables, strict=True):
+        row[:] = codes if (table == np.arange(len(table))).all() else np.append(table, MISSING)[codes]
+    return np.ascontiguousarray(stacked.T)
