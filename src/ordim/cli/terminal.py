@@ -38,11 +38,11 @@ def notes(texts: Iterable[str]) -> None:
         note(f"Note: {text}")
 
 
-def show_table(table: "pd.DataFrame", title: str = "") -> None:
+def show_table(table: "pd.DataFrame", title: str = "", decimals: int = 4) -> None:
     """Print a table with its index. No cell is cut, and numbers align on the right."""
     from ordim.core.summary import as_rows
 
-    shown = as_rows(table)
+    shown = as_rows(table, decimals)
     lines = [shown.header, *shown.rows]
     widths = [max(cell_len(cell) for cell in column) for column in zip(*lines, strict=True)]
     if title:
@@ -54,11 +54,13 @@ def show_table(table: "pd.DataFrame", title: str = "") -> None:
     say()
 
 
-def show_summary(summary: "Summary", most_tables: int | None = None) -> None:
-    """Print a summary's first tables, and its notes."""
-    for title in list(summary)[:most_tables]:
-        show_table(summary[title], title)
+def show_summary(summary: "Summary", most_tables: int | None = None, decimals: int = 4) -> None:
+    """Print a summary's notes and first tables. Its sentences come last, where the eye falls."""
     notes(summary.notes)
+    for title in list(summary)[:most_tables]:
+        show_table(summary[title], title, decimals)
+    for sentence in summary.lead:
+        say(sentence)
 
 
 @contextmanager

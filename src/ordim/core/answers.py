@@ -78,6 +78,9 @@ class AnswerSource(Protocol):
     @property
     def n_effective(self) -> float: ...
 
+    def margins(self) -> list[Floats]:
+        """The weight of each category of each item."""
+
     def total(self, count: Callable[["Answers"], Totals]) -> Totals:
         """Add up `count` over chunks of rows."""
 

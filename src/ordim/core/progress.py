@@ -1,6 +1,7 @@
 """How long work tells its caller where it is."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
+from itertools import count
 from typing import TypeVar
 
 Step = TypeVar("Step")
@@ -13,9 +14,13 @@ def silent(stage: str, done: int, total: int) -> None:
     """Show no progress."""
 
 
-def tracked(steps: Iterable[Step], stage: str, total: int, progress: Progress) -> Iterator[Step]:
-    """Pass on the results of `steps`, and report each."""
+def begin(progress: Progress, stage: str, total: int = 1) -> Callable[[Step], Step]:
+    """Report that a stage begins. The function returned reports a step from any thread, and hands it on."""
+    done = count(1)
     progress(stage, 0, total)
-    for done, step in enumerate(steps, 1):
-        progress(stage, done, total)
-        yield step
+
+    def finished(result: Step) -> Step:
+        progress(stage, next(done), total)
+        return result
+
+    return finished

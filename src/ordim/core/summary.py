@@ -10,7 +10,7 @@ import pandas as pd
 from ordim.core.text import printable
 
 
-def cell_text(value: Any) -> str:
+def cell_text(value: Any, decimals: int = 4) -> str:
     """A table cell as it is shown everywhere."""
     if value is None or value is pd.NA or value != value:
         return ""
@@ -20,7 +20,8 @@ def cell_text(value: Any) -> str:
         return printable(value)
     if abs(value) >= 1000:
         return f"{value:.0f}" if value.is_integer() else f"{value:.2f}"
-    return f"{value:.1e}" if 1e-12 < abs(value) < 5e-5 else f"{value:z.4f}"
+    # At full precision, a small p-value must not read as 0.
+    return f"{value:.1e}" if decimals >= 4 and 1e-12 < abs(value) < 5e-5 else f"{value:z.{decimals}f}"
 
 
 def as_text(table: pd.DataFrame) -> pd.DataFrame:
@@ -48,7 +49,7 @@ def flattened(table: pd.DataFrame) -> pd.DataFrame:
     return flat.set_axis([*map(str, keys), *headings], axis=1)
 
 
-def as_rows(table: pd.DataFrame) -> Rows:
+def as_rows(table: pd.DataFrame, decimals: int = 4) -> Rows:
     flat = flattened(table)
     n_keys = flat.shape[1] - table.shape[1]
     columns = [column.tolist() for _, column in flat.items()]
@@ -56,13 +57,13 @@ def as_rows(table: pd.DataFrame) -> Rows:
         k >= n_keys and not any(isinstance(cell, str | bool) for cell in cells)
         for k, cells in enumerate(columns)
     ]
-    rows = [[cell_text(cell) for cell in row] for row in zip(*columns, strict=True)]
+    rows = [[cell_text(cell, decimals) for cell in row] for row in zip(*columns, strict=True)]
     return Rows([printable(name) for name in flat.columns], rows, is_number, n_keys)
 
 
 @dataclass(frozen=True, eq=False)
 class Summary(Mapping[str, pd.DataFrame]):
-    """A result's tables by title, the most important first, and its notes.
+    """A result's tables by title, the most important first, and its notes. `lead` says it in words.
 
     An index level named ``item`` holds item names, beside which reports put the questions' wording.
     """
@@ -70,6 +71,7 @@ class Summary(Mapping[str, pd.DataFrame]):
     title: str
     tables: Mapping[str, pd.DataFrame]
     notes: Sequence[str] = ()
+    lead: Sequence[str] = ()
 
     def __getitem__(self, title: str) -> pd.DataFrame:
         return self.tables[title]
@@ -82,11 +84,13 @@ class Summary(Mapping[str, pd.DataFrame]):
 
     def __repr__(self) -> str:
         tables = [f"{printable(title)}\n{as_text(table).to_string()}" for title, table in self.items()]
-        return "\n\n".join([printable(self.title), *tables, *map(printable, self.notes)])
+        return "\n\n".join(
+            [printable(self.title), *map(printable, self.lead), *tables, *map(printable, self.notes)]
+        )
 
     def _repr_html_(self) -> str:
         tables = [f"<h4>{escape(title)}</h4>{as_text(table).to_html()}" for title, table in self.items()]
-        notes = [f"<p>{escape(note)}</p>" for note in self.notes]
+        lead, notes = ([f"<p>{escape(text)}</p>" for text in texts] for texts in (self.lead, self.notes))
         # These classes keep a notebook from reading "$5-$10" as mathematics.
-        body = "".join([f"<h3>{escape(self.title)}</h3>", *tables, *notes])
+        body = "".join([f"<h3>{escape(self.title)}</h3>", *lead, *tables, *notes])
         return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'

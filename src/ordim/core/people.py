@@ -1,4 +1,4 @@
-"""The respondents on whom methods are judged."""
+"""A random sample of people, for work that takes them one by one."""
 
 from dataclasses import replace
 
