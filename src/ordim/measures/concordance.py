@@ -4,7 +4,11 @@ Every coefficient is given as three whole numbers (s, a, b), and equals s / √(
 first respondent gave one answer to all the shared items, and `b` likewise for the second.
 """
 
+from typing import Any
+
 import numpy as np
+from numba import types
+from numba.extending import intrinsic
 
 from ordim.core.arrays import Floats, Ints
 from ordim.core.jit import kernel
@@ -12,7 +16,8 @@ from ordim.core.jit import kernel
 COEFFICIENTS = ("kendall", "gamma", "somers", "tau_c", "spearman")
 _GAMMA, _SOMERS, _TAU_C, _SPEARMAN = 1, 2, 3, 4
 
-Terms = tuple[Floats, Floats, Floats]
+Terms = Ints
+"""s, a and b, each for all pairs of a first and a second set of respondents."""
 
 
 def own_levels(profiles: Floats) -> Ints:
@@ -25,38 +30,33 @@ def own_levels(profiles: Floats) -> Ints:
     return levels
 
 
-def pair_signs(profiles: Floats) -> Terms:
-    """For each pair of items: the sign of the answers' difference, whether it is not 0, whether it exists."""
-    # Single precision is twice as fast, and holds sums of signs exactly.
-    first, second = np.triu_indices(profiles.shape[1], 1)
-    by_item = np.ascontiguousarray(profiles.T)
-    answered = ~np.isnan(by_item)
-    above = np.concatenate([by_item[j] > by_item[j + 1 :] for j in range(len(by_item))])
-    below = np.concatenate([by_item[j] < by_item[j + 1 :] for j in range(len(by_item))])
-    signs, untied, defined = above.view(np.int8) - below, above | below, answered[first] & answered[second]
-    return signs.astype(np.float32).T, untied.astype(np.float32).T, defined.astype(np.float32).T
+def pair_signs(profiles: Floats) -> Ints:
+    """For each pair of items: whether the first answer is the higher, whether they differ, and whether
+    both exist. These are bits, 64 to a word, in an array of respondents by words by the three.
+    """
+    signs = np.zeros((3, n_words(profiles.shape[1]), len(profiles)), dtype=np.uint64)
+    _set_signs(np.array(profiles.T, float, order="C"), signs)
+    return signs.T
 
 
-def kendall_by_product(first: Terms, second: Terms) -> Terms:
-    """τb as the cosine of two respondents' `pair_signs`."""
+def n_words(n_items: int) -> int:
+    return -(-n_items * (n_items - 1) // 128)
 
-    def untied_among_shared(untied: Floats, defined: Floats) -> Floats:
-        return untied.sum(axis=1, keepdims=True) if defined.min() == 1 else untied @ defined.T
 
-    return (
-        first[0] @ second[0].T,
-        untied_among_shared(first[1], second[2]),
-        untied_among_shared(second[1], first[2]).T,
-    )
+def kendall_by_product(first: Ints, second: Ints) -> Terms:
+    """τb as the cosine of two respondents' `pair_signs`: a matrix product that takes 64 signs at a step."""
+    terms = np.zeros((3, len(first), len(second)), dtype=np.int64)
+    _multiply_signs(np.ascontiguousarray(first.T), np.ascontiguousarray(second.T), terms)
+    return terms
 
 
 def coefficient_by_table(first: Ints, second: Ints, name: str) -> Terms:
     """Any coefficient, from the cross-table of two respondents' `own_levels`. Time is linear in the items."""
-    terms = np.empty((3, len(first), len(second)))
+    terms = np.empty((3, len(first), len(second)), dtype=np.int64)
     table = np.empty((int(first.max()) + 1, int(second.max()) + 1), dtype=np.int64)
     margins = np.empty((3, max(table.shape)), dtype=np.int64)
     _cross_tables(first, second, COEFFICIENTS.index(name), table, margins, terms)
-    return terms[0], terms[1], terms[2]
+    return terms
 
 
 def cosine(terms: Terms) -> Floats:
@@ -72,9 +72,43 @@ def cosine(terms: Terms) -> Floats:
     return np.copysign(np.sqrt(ratio, out=ratio), s, out=ratio)
 
 
+def _count_bits(_context: Any, word: Any) -> Any:
+    return types.int64(types.uint64), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
+
+
+_bits: Any = intrinsic(_count_bits)
+
+
+@kernel
+def _set_signs(by_item: Floats, signs: Ints) -> None:
+    pair = 0
+    for a in range(len(by_item)):
+        for b in range(a):
+            word, bit = pair // 64, np.uint64(pair % 64)
+            for i in range(by_item.shape[1]):
+                gap = by_item[a, i] - by_item[b, i]
+                signs[0, word, i] |= np.uint64(gap > 0) << bit
+                signs[1, word, i] |= np.uint64(abs(gap) > 0) << bit
+                signs[2, word, i] |= np.uint64(gap == gap) << bit
+            pair += 1
+
+
+@kernel
+def _multiply_signs(first: Ints, second: Ints, terms: Terms) -> None:
+    for i in range(first.shape[2]):
+        net, own_untied, their_untied = terms[0, i], terms[1, i], terms[2, i]
+        for word in range(first.shape[1]):
+            higher, untied, known = first[0, word, i], first[1, word, i], first[2, word, i]
+            for j in range(len(net)):
+                both = untied & second[1, word, j]
+                net[j] += _bits(both) - 2 * _bits(both & (higher ^ second[0, word, j]))
+                own_untied[j] += _bits(untied & second[2, word, j])
+                their_untied[j] += _bits(known & second[1, word, j])
+
+
 @kernel
 def _cross_tables(
-    first: Ints, second: Ints, coefficient: int, table: Ints, margins: Ints, terms: Floats
+    first: Ints, second: Ints, coefficient: int, table: Ints, margins: Ints, terms: Terms
 ) -> None:
     n_rows, n_columns = table.shape
     rows, columns, earlier = margins[0], margins[1], margins[2]

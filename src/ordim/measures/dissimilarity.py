@@ -20,6 +20,7 @@ from ordim.measures.concordance import (
     coefficient_by_table,
     cosine,
     kendall_by_product,
+    n_words,
     own_levels,
     pair_signs,
 )
@@ -42,7 +43,6 @@ MIN_SHARED = 3
 """Two respondents who share fewer items have no distance, unless the questionnaire itself is shorter."""
 _PAIRS_PER_BLOCK = 65_536
 _STEPS_PER_BLOCK = 300_000_000
-_MOST_SIGNS = 40_000_000
 
 
 def dissimilarities(
@@ -83,11 +83,13 @@ def dissimilarities(
     check_choice("undefined", undefined, ("fill", "nan"))
     answers = encode(data, sample_weight, survey_weight)
     metric = Metric.of(answers, measure)
-    profiles = metric.profiles(answers)
-    if undefined == "fill" and (note := straight_liners_note(profiles, answers.counts, measure)):
-        warnings.warn(note, OrdimWarning, stacklevel=2)
     with single_blas():
-        return condensed(profiles[:, answers.sizes > 0], measure, fill=undefined == "fill")
+        distances = condensed(
+            metric.profiles(answers)[:, answers.sizes > 0], measure, fill=undefined == "fill"
+        )
+    if undefined == "fill" and (note := straight_liners_note(answers, metric)):
+        warnings.warn(note, OrdimWarning, stacklevel=2)
+    return distances
 
 
 def respondent_distances(answers: Answers, measure: Distance, rows: Ints) -> Floats:
@@ -96,16 +98,19 @@ def respondent_distances(answers: Answers, measure: Distance, rows: Ints) -> Flo
     return condensed(profiles[:, answers.sizes > 0], measure, fill=False)
 
 
-def straight_liners_note(profiles: Floats, counts: Floats, measure: str) -> str:
+def straight_liners_note(answers: Answers, metric: "Metric") -> str:
     """What was done about those who gave one answer throughout, or "" if there was no need."""
-    if measure not in COEFFICIENTS:
+    if metric.measure not in COEFFICIENTS:
         return ""
-    enough = np.count_nonzero(~np.isnan(profiles), axis=1) >= min(MIN_SHARED, profiles.shape[1])
-    flat = enough & (np.fmax.reduce(profiles, axis=1) == np.fmin.reduce(profiles, axis=1))
-    if not flat.any():
+    n_flat = 0.0
+    for chunk in answers.chunks():
+        profiles = metric.profiles(chunk)
+        flat = np.fmax.reduce(profiles, axis=1) == np.fmin.reduce(profiles, axis=1)
+        n_flat += chunk.counts[flat & (chunk.n_answered >= min(MIN_SHARED, len(chunk.items)))].sum()
+    if not n_flat:
         return ""
     return (
-        f"{counted(counts[flat].sum(), 'respondent')} gave one answer throughout, for which the {measure} "
+        f"{counted(n_flat, 'respondent')} gave one answer throughout, for which the {metric.measure} "
         "distance is undefined. They are put at 1 from the rest, and from each other at the gap between "
         "their answers."
     )
@@ -162,23 +167,21 @@ class Reference:
 
     def __init__(self, profiles: Floats, measure: str, *, fill: bool = True) -> None:
         self.measure, self.fill = measure, fill
-        n_rows, n_items = profiles.shape
+        # A step is about a nanosecond's work.
+        n_items = profiles.shape[1]
         self._steps_a_pair, self._by_product = n_items, False
         if measure in COEFFICIENTS:
-            self._steps_a_pair += 2 * int(own_levels(profiles).max(initial=0)) ** 2
-            n_signs = n_items * (n_items - 1) // 2
-            # A step of the cross-table takes about as long as 20 signs take in a matrix product.
-            self._by_product = measure == "kendall" and 0 < n_signs <= min(
-                20 * self._steps_a_pair, _MOST_SIGNS // max(n_rows, 256)
-            )
-            if self._by_product:
-                self._steps_a_pair = n_signs // 20 + 1
+            self._steps_a_pair = 200 + n_items
+            if measure != "kendall" or n_words(n_items) > self._steps_a_pair:
+                self._steps_a_pair += 2 * int(own_levels(profiles).max()) ** 2
+            if measure == "kendall" and n_words(n_items) <= self._steps_a_pair:
+                self._steps_a_pair, self._by_product = n_words(n_items) + 1, True
         self._parts = self._prepare(profiles)
 
     def blocks(self, n_rows: int) -> Iterator[slice]:
         """Runs of rows whose distances to the reference stay in the cache and take under a second."""
         n_reference = max(1, len(self._parts[0]))
-        step = min(max(128, _PAIRS_PER_BLOCK // n_reference), 1024)
+        step = min(max(32, _PAIRS_PER_BLOCK // n_reference), 1024)
         step = max(1, min(step, _STEPS_PER_BLOCK // (n_reference * self._steps_a_pair)))
         return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
 
@@ -195,7 +198,7 @@ class Reference:
     def _prepare(self, profiles: Floats) -> list[Any]:
         parts = [profiles, (~np.isnan(profiles)).astype(np.float32)]
         if self._by_product:
-            return [*parts, *pair_signs(profiles)]
+            return [*parts, pair_signs(profiles)]
         return [*parts, own_levels(profiles)] if self.measure in COEFFICIENTS else parts
 
     def _compare(self, first: list[Any], second: list[Any]) -> Floats:
@@ -223,7 +226,7 @@ class Reference:
 
     def _ordinal(self, first: list[Any], second: list[Any], shared: Any) -> Floats:
         if self._by_product:
-            terms = kendall_by_product(tuple(first[2:]), tuple(second[2:]))
+            terms = kendall_by_product(first[2], second[2])
         else:
             terms = coefficient_by_table(first[2], second[2], self.measure)
         distances = 1 - cosine(terms)

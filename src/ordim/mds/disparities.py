@@ -1,0 +1,120 @@
+"""Disparities: the transformation of one source's dissimilarities that is nearest to the distances."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, Protocol
+
+import numpy as np
+from scipy.interpolate import BSpline
+from scipy.optimize import nnls
+
+from ordim.core.arrays import Floats
+from ordim.core.errors import InputError
+from ordim.core.text import counted
+from ordim.mds.monotone import MonotoneRegression
+
+Level = Literal["ordinal", "ratio", "interval", "polynomial", "spline"]
+Ties = Literal["primary", "secondary"]
+
+
+class Transformation(Protocol):
+    def fit(self, distances: Floats, squared: bool, out: Floats) -> None:
+        """Write the disparities into `out`. If `squared`, both they and `distances` are squares."""
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """The transformations that are allowed."""
+
+    level: Level = "ordinal"
+    ties: Ties = "primary"
+    degree: int = 2
+    n_knots: int = 2
+
+    def transformation(self, dissimilarities: Floats, weights: Floats) -> Transformation:
+        if self.level == "ordinal":
+            return _Ordinal(MonotoneRegression(dissimilarities, weights, self.ties == "primary"))
+        if self.level == "ratio":
+            return _Ratio(dissimilarities / dissimilarities.max(), weights)
+        return _Curve(self._basis(dissimilarities, weights), weights, ascending=self.level != "polynomial")
+
+    def _basis(self, dissimilarities: Floats, weights: Floats) -> Floats:
+        """Functions of the dissimilarities, as rows. The first is the constant."""
+        known = dissimilarities[weights > 0]
+        unit = np.clip((dissimilarities - known.min()) / np.ptp(known), 0.0, 1.0)
+        if self.level == "interval":
+            return np.array([np.ones(len(unit)), unit])
+        distinct = np.unique(unit[weights > 0].round(10))
+        n_terms = 1 + self.degree + (self.n_knots if self.level == "spline" else 0)
+        if len(distinct) < n_terms:
+            raise InputError(
+                f"The {self.level} has {n_terms} coefficients, and the dissimilarities take only "
+                f"{counted(len(distinct), 'value')}. Lower degree or n_knots, or use the ordinal level."
+            )
+        if self.level == "polynomial":
+            return np.ascontiguousarray(np.polynomial.legendre.legvander(2 * unit - 1, self.degree).T)
+        knots = np.pad(np.quantile(distinct, np.linspace(0, 1, self.n_knots + 2)), self.degree, mode="edge")
+        # Sums of the B-splines from each one on are the I-splines, which ascend.
+        return np.ascontiguousarray(BSpline(knots, np.tri(n_terms), self.degree)(unit).T)
+
+
+@dataclass(frozen=True)
+class _Ordinal:
+    regression: MonotoneRegression
+
+    def fit(self, distances: Floats, squared: bool, out: Floats) -> None:
+        self.regression.fit(distances, out)
+
+
+class _Ratio:
+    def __init__(self, dissimilarities: Floats, weights: Floats) -> None:
+        self._targets = [dissimilarities, dissimilarities**2]
+        self._slopes = [weights * target / (weights @ target**2) for target in self._targets]
+
+    def fit(self, distances: Floats, squared: bool, out: Floats) -> None:
+        np.multiply(self._targets[squared], self._slopes[squared] @ distances, out=out)
+
+
+class _Curve:
+    """A weighted sum of basis functions. If `ascending`, only the intercept may be negative."""
+
+    _MAX_STEPS = 100
+
+    def __init__(self, basis: Floats, weights: Floats, ascending: bool) -> None:
+        self._basis, self._weights, self._ascending = basis, weights / weights.sum(), ascending
+        self._gram = (basis * self._weights) @ basis.T
+
+    def fit(self, distances: Floats, squared: bool, out: Floats) -> None:
+        moments = self._basis @ (self._weights * (np.sqrt(distances) if squared else distances))
+        coefficients = self._solve(self._gram, moments)
+        if squared:
+            coefficients = self._fit_squares(distances, coefficients)
+        np.dot(coefficients, self._basis, out=out)
+        if squared:
+            np.square(out, out=out)
+
+    def _fit_squares(self, squares: Floats, coefficients: Floats) -> Floats:
+        """Gauss-Newton steps towards the curve whose square is nearest to `squares`."""
+        moments = (self._basis * (self._weights * squares)) @ self._basis.T
+        for _ in range(self._MAX_STEPS):
+            gram, before = self._fourth_moments @ coefficients @ coefficients, coefficients
+            coefficients = self._solve(gram, (moments + gram) @ coefficients / 2)
+            if np.abs(coefficients - before).max() <= 1e-7 * np.abs(before).max():
+                break
+        return coefficients
+
+    @cached_property
+    def _fourth_moments(self) -> Floats:
+        basis = self._basis
+        return np.array([[(basis * (self._weights * a * b)) @ basis.T for b in basis] for a in basis])
+
+    def _solve(self, gram: Floats, moments: Floats) -> Floats:
+        gram = gram + 1e-14 * np.trace(gram) * np.eye(len(gram))
+        free = np.linalg.solve(gram, moments)
+        if not self._ascending or free[1:].min() >= 0:
+            return free
+        # The intercept can always meet the first equation of the triangular system exactly.
+        root = np.linalg.cholesky(gram).T
+        target = root @ free
+        slopes = nnls(root[1:, 1:], target[1:])[0]
+        return np.concatenate(([(target[0] - root[0, 1:] @ slopes) / root[0, 0]], slopes))

@@ -1,0 +1,163 @@
+"""The search for the map of least stress, from one start or from many."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import OptimizeResult, minimize
+from scipy.spatial.distance import squareform
+
+from ordim.core.arrays import Floats
+from ordim.core.axes import column_signs, principal_axes
+from ordim.mds.classical import classical_scaling
+from ordim.mds.disparities import Scaling
+from ordim.mds.pairs import Pairs
+from ordim.mds.stress import Stress
+
+SAME_STRESS = 1e-4
+"""Starts that end within this of each other have found the same solution."""
+_PATIENCE = 3
+# L-BFGS makes a first step of length 1, which is then a tenth of the map's size.
+_SIZE = 10.0
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A map. Source s sees it with each axis multiplied by `stretches[s]`.
+
+    Attributes
+    ----------
+    stresses
+        Where each start ended, in ascending order.
+    """
+
+    points: Floats
+    stretches: Floats
+    stress: float
+    n_iter: int = 0
+    converged: bool = True
+    stresses: tuple[float, ...] = ()
+
+
+class Objective:
+    """The mean over the sources of their squared stress, or squared S-stress."""
+
+    def __init__(self, pairs: Pairs, scaling: Scaling, squared: bool) -> None:
+        self.pairs, self.scaling, self.squared = pairs, scaling, squared
+        self.sources = [
+            Stress(*source, scaling) for source in zip(pairs.dissimilarities, pairs.weights, strict=True)
+        ]
+
+    def with_gradients(self, by_axis: Floats, stretches: Floats) -> tuple[float, Floats, Floats]:
+        """The loss, and its gradients for the coordinates (axes by objects) and the stretches."""
+        total, by_points, by_stretches = 0.0, np.zeros(by_axis.shape), np.empty(stretches.shape)
+        for s, source in enumerate(self.sources):
+            loss, gradient = source.with_gradient(by_axis * stretches[s, :, None], self.squared)
+            total += loss
+            by_points += gradient * stretches[s, :, None]
+            by_stretches[s] = np.vecdot(gradient, by_axis)
+        return total / len(stretches), by_points / len(stretches), by_stretches / len(stretches)
+
+
+def automatic_starts(n_objects: int, n_sources: int) -> int:
+    """Many starts where they are cheap. A large map's local minima differ little in stress."""
+    work = n_sources * (n_objects * (n_objects - 1) // 2 + 200)
+    return int(np.clip(40_000 // work, 1, 100))
+
+
+def search(
+    objective: Objective,
+    n_axes: int,
+    *,
+    start: Floats | None,
+    n_init: int,
+    max_iter: int,
+    tol: float,
+    rng: np.random.Generator,
+) -> Solution:
+    """The best of `n_init` descents. The first is from `start` or the classical map, the rest at random."""
+    pairs = objective.pairs
+    if start is None:
+        start = classical_scaling(pairs, n_axes, tol=1e-6).points
+    starts = [start]
+    flat = np.linalg.matrix_rank(start - start.mean(axis=0), rtol=1e-6) < n_axes
+    if n_init > 1 or flat:
+        noise = rng.standard_normal((n_init, pairs.n_objects, n_axes))[:, _remoteness_ranks(pairs)]
+        # The gradient never leads out of a subspace in which all the points lie.
+        starts = [start + flat * 1e-3 * start.std() * noise[0], *noise[1:]]
+    unstretched = np.ones((pairs.n_sources, n_axes))
+    ends = [descend(objective, points, unstretched, max_iter, tol) for points in starts]
+    best = min(ends, key=lambda end: end.stress)
+    if n_init > 1 and best.converged:
+        polished = descend(objective, best.points, best.stretches, max_iter, tol / 1000)
+        best = replace(polished, n_iter=best.n_iter + polished.n_iter, converged=True)
+    return replace(oriented(best, pairs.masses), stresses=tuple(sorted(end.stress for end in ends)))
+
+
+def descend(objective: Objective, points: Floats, stretches: Floats, max_iter: int, tol: float) -> Solution:
+    """L-BFGS, until a few iterations together lower the stress by less than `tol`."""
+    shares = objective.pairs.masses / objective.pairs.masses.sum()
+    points = _unit_spread(points, shares)
+    # The variables are scaled so that the loss curves about equally in each.
+    point_scale, stretch_scale = _SIZE * np.sqrt(shares), _SIZE / np.sqrt(stretches.size)
+    individual = len(stretches) > 1
+
+    def unpack(variables: Floats) -> tuple[Floats, Floats]:
+        by_axis = variables[: points.size].reshape(-1, len(points)) / point_scale
+        return by_axis, variables[points.size :].reshape(
+            stretches.shape
+        ) / stretch_scale if individual else stretches
+
+    def pack(by_axis: Floats, by_source: Floats) -> Floats:
+        return np.concatenate((by_axis.ravel(), by_source.ravel())) if individual else by_axis.ravel()
+
+    def loss_and_gradient(variables: Floats) -> tuple[float, Floats]:
+        loss, by_points, by_stretches = objective.with_gradients(*unpack(variables))
+        return loss, pack(by_points / point_scale, by_stretches / stretch_scale)
+
+    path = [np.inf] * _PATIENCE
+
+    def stop_when_level(intermediate_result: OptimizeResult) -> None:
+        path.append(np.sqrt(intermediate_result.fun))
+        if path[-1 - _PATIENCE] - path[-1] < tol:
+            raise StopIteration
+
+    result = minimize(
+        loss_and_gradient,
+        pack(points.T * point_scale, stretches * stretch_scale),
+        jac=True,
+        method="L-BFGS-B",
+        callback=stop_when_level,
+        options={"maxiter": max_iter, "maxfun": 10 * max_iter + 20, "ftol": 0.0, "gtol": 1e-14},
+    )
+    by_axis, stretches = unpack(result.x)
+    return Solution(by_axis.T, stretches, float(np.sqrt(result.fun)), result.nit, result.status != 1)
+
+
+def oriented(solution: Solution, masses: Floats) -> Solution:
+    """The same map: centred, of unit spread, with the longest axis first and with fixed signs.
+
+    With several sources the axes cannot be turned. Each source then sees a map of unit spread, and each
+    axis has a mean squared stretch of 1.
+    """
+    shares = masses / masses.sum()
+    points = _unit_spread(solution.points, shares)
+    if len(solution.stretches) == 1:
+        return replace(solution, points=principal_axes(points, masses))
+    variances = shares @ points**2
+    squares = solution.stretches**2 / (solution.stretches**2 @ variances)[:, None]
+    means = squares.mean(axis=0)
+    order = np.argsort(-variances * means)
+    points = (points * np.sqrt(means))[:, order]
+    points *= column_signs(points * np.cbrt(masses)[:, None])
+    return replace(solution, points=points, stretches=np.sqrt(squares / means)[:, order])
+
+
+def _unit_spread(points: Floats, shares: Floats) -> Floats:
+    centred = points - shares @ points
+    return centred / np.sqrt(shares @ np.sum(centred**2, axis=1))
+
+
+def _remoteness_ranks(pairs: Pairs) -> np.ndarray:
+    """An order of the objects that the data fix, so that random starts do not depend on the row order."""
+    remoteness = squareform(np.sum(pairs.weights * pairs.dissimilarities**1.5, axis=0)[:-1]).sum(axis=1)
+    return np.argsort(np.argsort(np.round(remoteness / remoteness.max(), 10), kind="stable"))
