@@ -3,7 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,8 @@ from ordim.core.parallel import single_blas
 from ordim.core.summary import Summary
 from ordim.core.text import counted, listed
 from ordim.survey.coding import as_frame, encode, encode_like, match, new_answers_note
+from ordim.survey.partitions import partitions_of, warn_from_worker
+from ordim.survey.stream import Stream, open_stream
 
 MIN_RESPONDENTS = 3
 
@@ -48,7 +50,7 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
     _keeps_constant_items: ClassVar[bool] = False
     # Such a method reads its `answers` only as an `AnswerSource`.
     _streams: ClassVar[bool] = False
-    # Fitted attributes that describe single respondents, and which a saved model therefore omits.
+    # Options and fitted attributes that describe single respondents, and which a saved model omits.
     _unsaved: ClassVar[tuple[str, ...]] = ()
 
     items_: tuple[Item, ...]
@@ -61,24 +63,32 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
         Parameters
         ----------
         X : DataFrame or array, respondents by items
-            Numbers or ordered categoricals, with NaN for a missing answer.
+            Numbers or ordered categoricals, with NaN for a missing answer. The methods that only add
+            up counts also take a Dask DataFrame, or the path of a folder of Parquet files.
         y : ignored
-        sample_weight : array, optional
+        sample_weight : array or name of a column, optional
             Frequencies, whole or not. They act as repeated rows.
-        survey_weight : array, optional
+        survey_weight : array or name of a column, optional
             Sampling weights. Their scale is irrelevant, and tests and standard errors allow for them.
         """
         with single_blas():
-            answers = self._read(X, sample_weight, survey_weight)
-            used = answers.informative
-            self._fit(answers if used.all() else answers.take(used))
+            self._fit(informative_rows(self._read(X, sample_weight, survey_weight)))
         self._warn(X, self.notes_)
         return self
 
     def transform(self, X: Any) -> Floats:
-        """Score respondents. A row's score does not depend on the other rows; a blank row gets NaN."""
-        with single_blas():
-            return self._scores(self._read_new(X))
+        """Score respondents. A row's score does not depend on the other rows; a blank row gets NaN.
+
+        A Dask DataFrame gives a Dask DataFrame of scores, which is computed only when asked for.
+        """
+        parts = partitions_of(X)
+        if parts is None:
+            with single_blas():
+                return self._scores(self._read_new(X))
+        names = self.get_feature_names_out()
+        return parts.select(self._fitted_columns(parts.columns, _has_names(parts))).scores(
+            self._part_scores, names
+        )
 
     def summary(self) -> Summary:
         """The fit's tables and notes."""
@@ -140,25 +150,45 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
     # What a subclass may call.
 
     def _read(self, X: Any, sample_weight: Any, survey_weight: Any) -> Answers:
-        """Start a fit: code and check every row of the items that can be used."""
+        """Start a fit: code and check every row of the items that can be used.
+
+        Where `_streams` is set, the result may be a `Stream`, which has only the informative rows.
+        """
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, name)
-        answers = encode(X, sample_weight, survey_weight).compact()
+        answers = self._coded(X, sample_weight, survey_weight)
         self.notes_ = []
         self.columns_ = answers.names
         self.n_features_in_ = len(answers.items)
-        if isinstance(X, Answers) or _has_names(X):
+        if isinstance(X, Answers) or _has_names(partitions_of(X) or X):
             self.feature_names_in_ = np.array(answers.names, dtype=object)
-        n_people = float(answers.counts[answers.informative].sum())
+        n_people = _n_people(answers)
         if n_people < MIN_RESPONDENTS:
             raise InputError(
                 f"Too few respondents: {self._title} needs at least {MIN_RESPONDENTS} who answered, "
                 f"and has n_samples = {n_people:g}."
             )
-        answers = answers.select(self._usable(answers.items))
+        usable = self._usable(answers.items)
+        if len(usable) < len(answers.items):
+            answers = answers.select(usable)
+            n_people = _n_people(answers)
         self.items_ = answers.items
-        self.n_respondents_ = float(answers.counts[answers.informative].sum())
-        return answers
+        self.n_respondents_ = n_people
+        return cast(Answers, answers)
+
+    def _coded(self, X: Any, sample_weight: Any, survey_weight: Any) -> Answers | Stream:
+        """The answers, with only those categories that have a weight."""
+        parts = partitions_of(X)
+        if parts is None:
+            answers = encode(X, sample_weight, survey_weight)
+            return answers.compact() if answers is X or not answers.weights.all() else answers
+        if not self._streams:
+            raise InputError(
+                f"{self._title} needs its answers in memory; only CATPCA, PCA, FactorAnalysis and "
+                "LatentClass are fitted in parts. Fit it to a sample in a pandas DataFrame, and then score "
+                "everybody."
+            )
+        return open_stream(parts, sample_weight, survey_weight).compact()
 
     def _usable(self, items: Sequence[Item]) -> list[int]:
         """The positions of the items that enter the fit."""
@@ -187,36 +217,50 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
     def _read_new(self, X: Any) -> Answers:
         """Code answers to the fitted items, and name those that the fit never saw."""
         check_is_fitted(self)
-        notes: list[str] = []
         if isinstance(X, Answers):
             names = [item.name for item in self.items_]
             answers = X if X.names == names else X.select([X.names.index(name) for name in names])
-        else:
-            answers, notes = encode_like(self._fitted_columns(X), self.items_)
-        if not self._takes_measurements:
-            answers, new = match(answers, self.items_)
-            notes += new
-        elif not isinstance(X, Answers):
-            for item, old in zip(answers.items, self.items_, strict=True):
-                if old.is_rating and len(unseen := np.setdiff1d(item.values, old.values)):
-                    notes.append(new_answers_note(item, unseen, "its place on the scale"))
+            return answers if self._takes_measurements else match(answers, self.items_)[0]
+        if partitions_of(X) is not None:
+            raise InputError(
+                "This needs the answers in memory. Pass a sample of them, as a pandas DataFrame."
+            )
+        frame = as_frame(X)
+        answers, notes = self._coded_anew(frame[self._fitted_columns(list(frame.columns), _has_names(X))])
         self._warn(X, notes)
         return answers
 
-    def _fitted_columns(self, X: Any) -> pd.DataFrame:
-        """The columns of the fitted items: by name where both tables have names, else by position."""
-        frame = as_frame(X)
-        if hasattr(self, "feature_names_in_") and _has_names(X):
-            if absent := [item.name for item in self.items_ if item.name not in frame.columns]:
+    def _coded_anew(self, frame: pd.DataFrame) -> tuple[Answers, list[str]]:
+        """The answers in the fitted items' columns, and the notes on those that are new."""
+        answers, notes = encode_like(frame, self.items_)
+        if not self._takes_measurements:
+            answers, new = match(answers, self.items_)
+            return answers, notes + new
+        for item, old in zip(answers.items, self.items_, strict=True):
+            if old.is_rating and len(unseen := np.setdiff1d(item.values, old.values, assume_unique=True)):
+                notes.append(new_answers_note(item, unseen, "its place on the scale"))
+        return answers, notes
+
+    def _fitted_columns(self, columns: Sequence[Any], named: bool) -> list[Any]:
+        """Which columns hold the fitted items: by name where both tables have names, else by position."""
+        names = [item.name for item in self.items_]
+        if named and hasattr(self, "feature_names_in_"):
+            if absent := [name for name in names if name not in columns]:
                 raise InputError(f"The model needs {listed(absent)}, which the new answers lack.")
-        elif frame.shape[1] == self.n_features_in_:
-            frame = frame.set_axis(self.columns_, axis=1)
-        else:
+            return names
+        if len(columns) != self.n_features_in_:
             raise InputError(
-                f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting "
+                f"X has {len(columns)} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input."
             )
-        return frame[[item.name for item in self.items_]]
+        in_place = dict(zip(self.columns_, columns, strict=True))
+        return [in_place[name] for name in names]
+
+    def _part_scores(self, part: pd.DataFrame) -> Floats:
+        answers, notes = self._coded_anew(part)
+        for note in notes:
+            warn_from_worker(note)
+        return self._scores(answers)
 
     def _scores(self, answers: Answers) -> Floats:
         scores = np.concatenate([self._place(chunk) for chunk in answers.chunks()])
@@ -248,6 +292,20 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
         if not isinstance(X, Answers):
             for note in notes:
                 warnings.warn(note, OrdimWarning, stacklevel=3)
+
+
+def informative_rows(answers: Answers) -> Answers:
+    """The rows that can enter a fit. A stream holds no others."""
+    if isinstance(answers, Stream):
+        return answers
+    used = answers.informative
+    return answers if used.all() else answers.take(used)
+
+
+def _n_people(answers: Answers | Stream) -> float:
+    if isinstance(answers, Stream):
+        return answers.n_respondents
+    return float(answers.counts[answers.informative].sum())
 
 
 def _has_names(X: Any) -> bool:

@@ -1,0 +1,182 @@
+"""Tables that are read one part at a time: Parquet files, and Dask frames."""
+
+import operator
+import os
+import re
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial, reduce
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ordim.core.arrays import Floats
+from ordim.core.errors import InputError, OrdimWarning
+from ordim.core.parallel import single_blas
+from ordim.core.text import listed
+
+Result = TypeVar("Result")
+Work = Callable[[int, pd.DataFrame], Result | None]
+Merge = Callable[[Result, Result], Result]
+Score = Callable[[pd.DataFrame], Floats]
+
+_CELLS_PER_PART = 2_000_000
+_READ_BUFFER = 2**16
+
+
+class Partitions(Protocol):
+    def fold(self, work: Work[Result], merge: Merge[Result]) -> Result | None:
+        """Merge, in order, what `work` makes of each part and its number. Skips empty parts and None."""
+
+
+class ParquetFolder:
+    """Answers in Parquet files, which an estimator reads a few rows at a time.
+
+    An estimator also takes the folder's bare path, and then reads every column.
+
+    Parameters
+    ----------
+    path : str or path
+        A folder, with its subfolders, or one file. Files and folders whose names begin with "_" or "."
+        are passed over. The others are read in the order of their names, with part.9 before part.10.
+    columns : sequence of str, optional
+        The items, and any column of weights. By default, all the columns of the first file.
+
+    Examples
+    --------
+    >>> panel = ParquetFolder("panel", columns=["q1", "q2", "q3", "weight"])
+    >>> model = ordim.CATPCA().fit(panel, survey_weight="weight")
+    """
+
+    def __init__(self, path: str | os.PathLike[str], columns: Sequence[str] | None = None) -> None:
+        self.path = Path(path)
+        self.files = _parquet_files(self.path)
+        self.columns = _data_columns(self.files[0]) if columns is None else list(columns)
+
+    def select(self, columns: Sequence[str]) -> "ParquetFolder":
+        return ParquetFolder(self.path, columns)
+
+    def fold(self, work: Work[Result], merge: Merge[Result]) -> Result | None:
+        results = (_attempt(work, k, frame, where) for k, (frame, where) in enumerate(self._parts()))
+        return reduce(partial(_merged, merge), results, None)
+
+    def scores(self, score: Score, names: np.ndarray) -> Floats:
+        """The `score` of every row, in one array."""
+        pieces = self.fold(lambda _, part: [score(part)], operator.add)
+        return np.concatenate(pieces or [np.empty((0, len(names)))])
+
+    def _parts(self) -> Iterator[tuple[pd.DataFrame, str]]:
+        n_rows = max(1, _CELLS_PER_PART // max(1, len(self.columns)))
+        for file in self.files:
+            if absent := sorted(set(self.columns) - set(_data_columns(file))):
+                raise InputError(f"{file} has no column {listed(absent)}. Every file needs every item.")
+            try:
+                # Buffered reading keeps a large row group from being loaded whole.
+                with pq.ParquetFile(file, buffer_size=_READ_BUFFER, pre_buffer=False) as reader:
+                    start = 0
+                    for batch in reader.iter_batches(n_rows, columns=self.columns, use_threads=False):
+                        frame = batch.to_pandas(ignore_metadata=True, split_blocks=True, use_threads=False)
+                        yield frame[self.columns], f"{file}, after row {start:,}" if start else str(file)
+                        start += len(frame)
+            except (pa.ArrowException, OSError) as error:
+                raise _unreadable(file, error) from error
+
+
+class DaskFrame:
+    """A Dask DataFrame, computed by whichever scheduler Dask is set to use."""
+
+    def __init__(self, frame: Any) -> None:
+        self.frame = frame
+        self.columns = list(frame.columns)
+
+    def select(self, columns: Sequence[Any]) -> "DaskFrame":
+        return DaskFrame(self.frame[list(columns)])
+
+    def fold(self, work: Work[Result], merge: Merge[Result]) -> Result | None:
+        from dask import delayed
+
+        attempt, merged = delayed(partial(_attempt, work)), delayed(partial(_merged, merge))
+        level = [attempt(k, part, f"partition {k}") for k, part in enumerate(self.frame.to_delayed())]
+        # A fixed tree gives the same sums whichever worker is first, and holds few results at a time.
+        while len(level) > 1:
+            level = [merged(*level[k : k + 2]) for k in range(0, len(level), 2)]
+        return level[0].compute()
+
+    def scores(self, score: Score, names: np.ndarray) -> Any:
+        """The `score` of every row, as a lazy Dask DataFrame with the same index and partitions."""
+        blank = pd.DataFrame(columns=names, dtype=float)
+
+        def framed(part: pd.DataFrame) -> pd.DataFrame:
+            with single_blas():
+                return pd.DataFrame(score(part) if len(part) else blank.to_numpy(), part.index, names)
+
+        return self.frame.map_partitions(framed, meta=dict.fromkeys(names, float))
+
+
+def partitions_of(data: Any) -> ParquetFolder | DaskFrame | None:
+    """`data` as parts, or None if it is held in memory."""
+    if isinstance(data, str | os.PathLike):
+        return ParquetFolder(data)
+    # Whoever has a Dask frame has imported Dask, and nobody else should have to.
+    dask = sys.modules.get("dask.dataframe")
+    if dask is not None and isinstance(data, dask.DataFrame):
+        return DaskFrame(data)
+    return data if isinstance(data, ParquetFolder) else None
+
+
+def warn_from_worker(note: str) -> None:
+    """Warn in the user's session, even from a worker of a cluster."""
+    getattr(sys.modules.get("distributed"), "warn", warnings.warn)(note, OrdimWarning)
+
+
+def _attempt(work: Work[Result], number: int, frame: pd.DataFrame, where: str) -> Result | None:
+    if not len(frame):
+        return None
+    try:
+        with single_blas():
+            return work(number, frame)
+    except InputError as error:
+        raise type(error)(f"In {where}: {error}") from error
+
+
+def _merged(merge: Merge[Result], first: Result | None, second: Result | None = None) -> Result | None:
+    if first is None or second is None:
+        return second if first is None else first
+    return merge(first, second)
+
+
+def _parquet_files(path: Path) -> list[Path]:
+    if path.is_file():
+        return [path]
+    files = [
+        file
+        for file in path.rglob("*")
+        if file.suffix.lower() in (".parquet", ".parq", ".pq")
+        and file.is_file()
+        and not any(name.startswith(("_", ".")) for name in file.relative_to(path).parts)
+    ]
+    if not files:
+        problem = "holds no .parquet file" if path.is_dir() else "does not exist"
+        raise InputError(f"{path} {problem}. Pass a table of answers, or a folder of Parquet files.")
+    return sorted(
+        files, key=lambda file: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(file)), file)
+    )
+
+
+def _data_columns(file: Path) -> list[str]:
+    """A file's columns, less those that hold the index of the frame that wrote it."""
+    try:
+        schema = pq.read_schema(file)
+    except (pa.ArrowException, OSError) as error:
+        raise _unreadable(file, error) from error
+    index = (schema.pandas_metadata or {}).get("index_columns", [])
+    return [name for name in schema.names if name not in index]
+
+
+def _unreadable(file: Path, error: Exception) -> InputError:
+    return InputError(f"Cannot read {file} as Parquet ({error}). Other kinds of file go through read_survey.")
