@@ -17,6 +17,15 @@ def refuse_overwrite(outputs: Iterable[Path], inputs: Iterable[Path | None]) -> 
             raise InputError(f"{output} is an input, and would be overwritten. Choose another output.")
 
 
+def check_folder(folder: Path) -> None:
+    """Raise if files could not be written into `folder`, which need not exist yet."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    if not nearest.is_dir():
+        raise InputError(f"Cannot write into {folder}: {nearest} is a file, and a folder is needed.")
+    if not os.access(nearest, os.W_OK):
+        raise InputError(f"Cannot write into {folder}: there is no permission.")
+
+
 @contextmanager
 def staged_folder(folder: Path, inputs: Iterable[Path | None] = ()) -> Iterator[Path]:
     """Yield an empty folder, whose files move into `folder` once all of them are written."""

@@ -1,9 +1,11 @@
 """The one way in which a loop is compiled."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Loop = TypeVar("Loop", bound=Callable[..., Any])
 
@@ -18,3 +20,20 @@ def kernel(loop: Loop) -> Loop:
         return cast(Loop, numba.njit(cache=True, **options)(loop))
     except RuntimeError:  # Neither the package's folder nor the user's cache can be written.
         return cast(Loop, numba.njit(**options)(loop))
+
+
+@contextmanager
+def on_first_compile(announce: Callable[[], None]) -> Iterator[None]:
+    """Call `announce` once, if a loop has to be compiled because the cache lacks it."""
+    once = [announce]
+
+    class Listener(event.Listener):
+        def on_start(self, started: event.Event) -> None:
+            with suppress(IndexError):
+                once.pop()()
+
+        def on_end(self, ended: event.Event) -> None:
+            """Nothing more is said."""
+
+    with event.install_listener("numba:compile", Listener()):
+        yield
