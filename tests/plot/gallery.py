@@ -6,6 +6,16 @@ from ordim.core.charts import Chart, Ellipses, Heatmap, Intervals, Line, Plane, 
 
 SENTENCE = "I often trust people at work and worry about things that could go wrong in my life"
 AGREEMENT = ["Strongly disagree", "Disagree", "Neither", "Agree", "Strongly agree"]
+HOSTILE = [
+    "$5-$10",
+    "<script>alert(1)</script>",
+    "_first",
+    "a\x00\x1b[31m\nb\ud800",
+    "Příliš žluťoučký",
+    "非常に満足",
+    r"$\frac{ & =1+1",
+    "word" * 200,
+]
 
 
 def names(n, stem="q"):
@@ -90,6 +100,56 @@ def gallery():
                 estimates, estimates - 0.02, estimates + 0.02, names(14, "method-"), estimates > 0.16, label
             )
             for label in ("Recovery", "Spearman")
+        ],
+    }
+    return {title: Chart(title, "Simulated.", each) for title, each in panels.items()}
+
+
+def awkward():
+    """Charts with unknown, constant, extreme or no values, and with text that could be taken for code."""
+    gaps, same, nothing = np.array([1, np.nan, 3, 4, np.inf]), np.full(5, 2.0), np.empty(0)
+    steps, unknown, five = np.arange(5.0), np.full(5, np.nan), HOSTILE[:5]
+    panels = {
+        "Gaps": [
+            Plane(
+                [
+                    Line(steps, gaps, "a", gaps - 1, gaps + 1),
+                    Points(gaps, steps, "b", five, gaps, arrows=True),
+                ]
+            ),
+            Plane(
+                [
+                    Ellipses(np.array([[0, np.nan], [1, 1]]), np.zeros((2, 2, 2))),
+                    Points(gaps, gaps, weights=gaps),
+                ]
+            ),
+            Heatmap(np.column_stack([gaps, unknown]), five, ["a", "b"], (0, 4)),
+            Stacks(np.column_stack([unknown, unknown]), names(5), ["a", "b"]),
+            Intervals(gaps, unknown, gaps + 1, names(5)),
+        ],
+        "Unknown": [
+            Plane([Points(unknown, unknown, labels=five)], is_map=True),
+            Plane([Line(steps, unknown)]),
+        ],
+        "Constant": [
+            Plane([Points(same, same, labels=five)], is_map=True),
+            Plane([Line(same[:1], 0 * same[:1])]),
+        ],
+        "Upright map": [Plane([Points(same, steps)], is_map=True)],
+        "Extremes": [
+            Plane([Line(steps * 1e-9, 1e12 + steps * 1e9)]),
+            Plane([Line(1e5 * steps, -2e5 + steps / 100)]),
+        ],
+        "Empty": [
+            Plane([]),
+            Plane([Points(nothing, nothing, arrows=True)]),
+            Intervals(nothing, nothing, nothing, []),
+        ],
+        "No panels": [],
+        "Hostile": [
+            Plane([Line(steps, steps + k, text) for k, text in enumerate(HOSTILE)], *HOSTILE[:3], ticks=five),
+            Heatmap(np.eye(len(HOSTILE)), HOSTILE, HOSTILE, title=HOSTILE[-1]),
+            Stacks(np.eye(len(HOSTILE)), HOSTILE, HOSTILE),
         ],
     }
     return {title: Chart(title, "Simulated.", each) for title, each in panels.items()}

@@ -1,16 +1,13 @@
 """Charts as Matplotlib figures."""
 
 import io
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
 
 import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.ft2font import FT2Font
@@ -25,18 +22,11 @@ from ordim.plot.marks import Areas, Dots, Mark, Pixels, Strokes, Texts, run_star
 from ordim.plot.style import BASELINE, OUTLINES
 
 _ALIGNMENT = {"start": "left", "middle": "center", "end": "right"}
+_UNPRINTABLE = "□"
 
 
 class ChartFigure(Figure):
     """A figure that shows itself in a notebook, without pyplot."""
-
-    def draw(self, renderer: RendererBase) -> None:
-        with _quiet_glyphs():
-            super().draw(renderer)
-
-    def get_tightbbox(self, *args: Any, **kwargs: Any) -> Any:
-        with _quiet_glyphs():
-            return super().get_tightbbox(*args, **kwargs)
 
     def _repr_png_(self) -> bytes:
         png = io.BytesIO()
@@ -82,14 +72,6 @@ def house_style() -> Iterator[None]:
         yield
 
 
-@contextmanager
-def _quiet_glyphs() -> Iterator[None]:
-    """A letter that no installed font has is drawn as a box. Matplotlib would also warn for each one."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", r"Glyph \d+ .* missing from|Matplotlib currently does not support")
-        yield
-
-
 def _add(axes: Axes, mark: Mark, depth: int) -> None:
     match mark:
         case Strokes():
@@ -103,9 +85,9 @@ def _add(axes: Axes, mark: Mark, depth: int) -> None:
             )
         case Dots():
             outline = OUTLINES[mark.shape] * [1, -1]
-            style = {"color": mark.colour, "alpha": mark.opacity, "markeredgewidth": 0, "linestyle": ""}
             size = 2 * mark.radius * np.abs(outline).max()
-            axes.plot(*mark.xy.T, marker=outline, markersize=size, zorder=depth, **style)
+            (dots,) = axes.plot(*mark.xy.T, marker=outline, markersize=size, markeredgewidth=0, linestyle="")
+            dots.set(color=mark.colour, alpha=mark.opacity, zorder=depth)
         case Texts():
             _add_texts(axes, mark, depth)
         case Pixels():
@@ -127,12 +109,9 @@ def _add_texts(axes: Axes, texts: Texts, depth: int) -> None:
         axes.text(
             x,
             y,
-            text,
+            "".join(letter if _font_with(letter) else _UNPRINTABLE for letter in text),
             color=texts.colour,
-            fontfamily=[
-                FONT,
-                *sorted({_font_with(letter) for letter in text if not in_font(letter)} - {FONT}),
-            ],
+            fontfamily=[FONT, *sorted(set(map(_font_with, text)) - {FONT, ""})],
             fontsize=texts.size,
             fontweight="bold" if texts.bold else "normal",
             horizontalalignment=_ALIGNMENT[texts.anchor],
@@ -160,5 +139,9 @@ def _installed_fonts() -> list[tuple[str, frozenset[int]]]:
     return sorted(fonts, key=lambda font: -len(font[1]))
 
 
+@cache
 def _font_with(letter: str) -> str:
-    return next((name for name, letters in _installed_fonts() if ord(letter) in letters), FONT)
+    """The family of an installed font that has this letter, or "" if there is none."""
+    if in_font(letter):
+        return FONT
+    return next((name for name, letters in _installed_fonts() if ord(letter) in letters), "")

@@ -10,7 +10,7 @@ from ordim.core.arrays import Floats
 from ordim.core.charts import Ellipses, Line, Plane, Points
 from ordim.plot.axis import finite
 from ordim.plot.keys import SAMPLE_WIDTH
-from ordim.plot.marks import Areas, Dots, Mark, Strokes, parted, places, segments
+from ordim.plot.marks import Areas, Dots, Mark, Strokes, known_rows, parted, places, segments
 from ordim.plot.style import BLUE, MUTED, VERMILION, Look, look
 
 Layer = Points | Line | Ellipses
@@ -138,7 +138,7 @@ def _curve(line: Line, xy: Floats, style: Look, to_page: ToPage, side: float) ->
     marks: list[Mark] = []
     if line.low is not None and line.high is not None:
         low, high = to_page(line.x, line.low), to_page(line.x, line.high)
-        known = np.isfinite(low + high).all(axis=1)
+        known = known_rows(low + high)
         for run in np.split(np.arange(len(known)), np.flatnonzero(np.diff(known)) + 1):
             if len(run) > 1:
                 marks.append(Areas(np.vstack([low[run], high[run][::-1]]), style.colour, 0.16))
@@ -172,9 +172,9 @@ def _arrows(origin: Floats, tips: Floats, style: Look) -> list[Mark]:
 def _dots(xy: Floats, weights: Floats | None, style: Look, side: float, labelled: bool) -> list[Mark]:
     radius = float(np.clip(0.16 * side / np.sqrt(max(1, len(xy))), 0.9, 2.5))
     opacity = 1.0 if labelled else float(np.interp(len(xy), [30, 300, 2000], [0.9, 0.55, 0.35]))
-    if weights is None or not np.any(np.asarray(weights) > 0):
+    weights = np.zeros(0) if weights is None else np.nan_to_num(weights, posinf=0)
+    if not np.any(weights > 0):
         return [Dots(xy, style.colour, radius, style.shape, opacity)]
-    weights = np.where(np.asarray(weights) > 0, weights, 0.0)
     # The typical dot keeps its size, unless the heaviest would then be a blot.
     unit = max(np.median(weights[weights > 0]), weights.max() * (radius / 7) ** 2)
     radii = np.where(weights > 0, np.maximum(0.5, np.round(radius * np.sqrt(weights / unit), 1)), 0)

@@ -34,10 +34,10 @@ class _Cell:
 def lay_out(chart: Chart, labels: Mapping[str, str] | None = None) -> Block:
     """The page that shows a chart's panels. Its title and caption are left to whoever shows the page."""
     wordings = {clean(name): clean(wording) or clean(name) for name, wording in (labels or {}).items()}
-    panels = [_worded(panel, wordings) for panel in chart.panels]
+    panels = [_worded(_as_list(panel), wordings) for panel in chart.panels]
     series = Series([panel for panel in panels if isinstance(panel, Plane)])
     sections = []
-    for row_names, run in groupby(panels, _row_names):
+    for row_names, run in groupby(panels, lambda panel: _row_names(panel, len(panels))):
         if row_names is None:
             sections.append(
                 _plane_grid([panel for panel in run if isinstance(panel, Plane)], wordings, series)
@@ -45,11 +45,22 @@ def lay_out(chart: Chart, labels: Mapping[str, str] | None = None) -> Block:
         else:
             sections.append(_row_grid(list(run), row_names, series))
     body = piled(sections, _GAP)
-    page = Block()
-    page.put(piled([body, legend(series.entries, max(body.width, 300))], 8), _MARGIN, _MARGIN)
+    names, centred, page = legend(series.entries, max(body.width, 300)), Block(), Block()
+    centred.put(names, max(0, body.width - names.width) / 2, 0)
+    page.put(_with_key(body, centred), _MARGIN, _MARGIN)
     page.width += _MARGIN
     page.height += _MARGIN
     return page
+
+
+def _as_list(panel: Panel) -> Panel:
+    """Labelled points in one dimension as a sorted list, since their labels would crowd a single line."""
+    match panel:
+        case Plane(layers=[Points() as points]) if len(points.labels) and not np.any(points.y):
+            order = np.argsort(-np.asarray(points.x), kind="stable")
+            x, names = np.asarray(points.x)[order], [str(name) for name in np.asarray(points.labels)[order]]
+            return Intervals(x, 0 * x if points.arrows else x, x, names, (), panel.x_label, panel.title)
+    return panel
 
 
 def _worded(panel: Panel, wordings: dict[str, str]) -> Panel:
@@ -83,10 +94,10 @@ def _worded(panel: Panel, wordings: dict[str, str]) -> Panel:
     )
 
 
-def _row_names(panel: Panel) -> Sequence[str] | None:
+def _row_names(panel: Panel, n_panels: int) -> Sequence[str] | None:
     """The names down a panel's side. Neighbours that have the same names share them."""
     if isinstance(panel, Plane):
-        return panel.ticks if reads_downwards(panel) else None
+        return panel.ticks if reads_downwards(panel, n_panels) else None
     return panel.rows
 
 
@@ -155,8 +166,12 @@ def _row_grid(panels: list[Panel], names: Sequence[str], series: Series) -> Bloc
         return grid
     key, indented = _key(panels[0], room), Block()
     indented.put(key, left.width, 0)
-    # Under a long list the key would be out of sight.
-    return piled([indented, grid] if len(names) > 30 else [grid, indented], 6)
+    return _with_key(grid, indented)
+
+
+def _with_key(body: Block, key: Block) -> Block:
+    """The key under the body, or above one so long that it would be out of sight."""
+    return piled([key, body] if body.height > PAGE_WIDTH else [body, key], 7)
 
 
 def _key_of(panel: Panel) -> tuple[object, ...]:

@@ -6,12 +6,12 @@ axes, because those take a millisecond for each label, and a report has thousand
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ordim.core.arrays import Floats
+from ordim.core.arrays import Bools, Floats
 from ordim.plot.style import BODY, INK, Shape
 
 Anchor = Literal["start", "middle", "end"]
@@ -100,9 +100,13 @@ def segments(x0: ArrayLike, y0: ArrayLike, x1: ArrayLike, y1: ArrayLike) -> Floa
     return parted(np.column_stack(np.broadcast_arrays(x0, y0, x1, y1)).reshape(-1, 2, 2))
 
 
-def run_starts(xy: Floats) -> tuple[Floats, NDArray[Any]]:
+def known_rows(xy: Floats) -> Bools:
+    return np.isfinite(xy[:, 0]) & np.isfinite(xy[:, 1])
+
+
+def run_starts(xy: Floats) -> tuple[Floats, Bools]:
     """The finite rows of `xy`, and whether each of them begins a path."""
-    finite = np.isfinite(xy).all(axis=1)
+    finite = known_rows(xy)
     return xy[finite], ~np.append(False, finite[:-1])[finite]
 
 

@@ -11,22 +11,23 @@ from ordim.plot.axis import Axis, Limits, span
 from ordim.plot.labelling import Label, label_marks
 from ordim.plot.layers import Series, ToPage, extent, layer_marks
 from ordim.plot.lettering import shorten, widest
-from ordim.plot.marks import Areas, Block, Mark, Strokes, Texts, places, segments
+from ordim.plot.marks import Areas, Block, Mark, Strokes, Texts, known_rows, places, segments
 from ordim.plot.rows import category_names, stripes, value_axis
 from ordim.plot.style import BODY, GRID, MUTED, RULE, SMALL
 
 _MOST_UPRIGHT_TICKS = 14
+_MOST_UPRIGHT_LETTERS = 90
 
 
 def n_labels(plane: Plane) -> int:
     return sum(len(layer.labels) for layer in plane.layers if isinstance(layer, Points))
 
 
-def reads_downwards(plane: Plane) -> bool:
-    """Whether the ticks are so many and wordy that the plane is best turned, to give each a row."""
-    return len(plane.ticks) > _MOST_UPRIGHT_TICKS and any(
-        character.isalpha() for character in "".join(plane.ticks)
-    )
+def reads_downwards(plane: Plane, n_panels: int) -> bool:
+    """Whether the ticks are so many or so wordy that the plane is best turned, to give each a row."""
+    n_letters = sum(character.isalpha() for character in "".join(plane.ticks))
+    many = len(plane.ticks) > _MOST_UPRIGHT_TICKS and n_letters >= len(plane.ticks)
+    return many or (n_panels == 1 and n_letters > _MOST_UPRIGHT_LETTERS)
 
 
 def y_limits(planes: Sequence[Plane]) -> list[Limits]:
@@ -124,7 +125,7 @@ def _labels(plane: Plane, wordings: dict[str, str], to_page: ToPage) -> list[Lab
     for layer in plane.layers:
         if isinstance(layer, Points) and len(layer.labels):
             xy = to_page(layer.x, layer.y)
-            known = np.isfinite(xy).all(axis=1)
+            known = known_rows(xy)
             centre = to_page(0, 0) if layer.arrows or not known.any() else xy[known].mean(axis=0)
             outwards = (xy - centre) / np.maximum(np.hypot(*(xy - centre).T), 1e-9)[:, None]
             labels += [
