@@ -1,41 +1,114 @@
 """Reduce a questionnaire's ordinal answers to a few latent variables, and compare the methods."""
 
-# Public names load on first use, so that the command line starts without the numerical libraries.
-
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ordim.core.errors import FitError, InputError, OrdimWarning
 from ordim.core.version import __version__
 
+# The other names load on first use, so that the command line starts without the numerical libraries.
 _HOMES = {
+    "Analysis": "api.fitting",
     "CATPCA": "catpca.estimator",
-    "MDS": "mds.estimator",
-    "LatentClass": "latent.classes",
-    "DiscreteFactor": "latent.discrete_factor",
-    "LatentTrait": "latent.trait",
-    "LatentProfile": "latent.profile",
-    "PCA": "factor.pca",
-    "FactorAnalysis": "factor.analysis",
+    "Centered": "study.centering",
+    "Comparison": "api.comparison",
     "CorrelationReduction": "items.correlation",
+    "DiscreteFactor": "latent.discrete_factor",
+    "FactorAnalysis": "factor.analysis",
     "FactorScoreScaling": "items.factor_scores",
-    "association": "measures.association",
-    "dissimilarities": "measures.dissimilarity",
-    "read_survey": "survey.reading",
+    "LatentClass": "latent.classes",
+    "LatentProfile": "latent.profile",
+    "LatentTrait": "latent.trait",
+    "MDS": "mds.estimator",
+    "PCA": "factor.pca",
+    "ShortForm": "api.shortening",
+    "Simulation": "api.simulation",
     "Survey": "survey.survey",
+    "association": "measures.association",
+    "association_tests": "measures.association",
     "compare": "api.comparison",
-    "save": "store.model_file",
+    "compare_dimensions": "mds.sweep",
+    "compare_sizes": "latent.selection",
+    "dissimilarities": "measures.dissimilarity",
+    "draw": "plot.drawing",
+    "fit": "api.fitting",
     "load": "store.model_file",
+    "read_matrix": "mds.matrix_file",
+    "read_survey": "survey.reading",
+    "save": "store.model_file",
+    "shorten": "api.shortening",
+    "simulate": "api.simulation",
 }
 
-__all__ = ["FitError", "InputError", "OrdimWarning", "__version__"]
+if TYPE_CHECKING:
+    from ordim.api.comparison import Comparison, compare
+    from ordim.api.fitting import Analysis, fit
+    from ordim.api.shortening import ShortForm, shorten
+    from ordim.api.simulation import Simulation, simulate
+    from ordim.catpca.estimator import CATPCA
+    from ordim.factor.analysis import FactorAnalysis
+    from ordim.factor.pca import PCA
+    from ordim.items.correlation import CorrelationReduction
+    from ordim.items.factor_scores import FactorScoreScaling
+    from ordim.latent.classes import LatentClass
+    from ordim.latent.discrete_factor import DiscreteFactor
+    from ordim.latent.profile import LatentProfile
+    from ordim.latent.selection import compare_sizes
+    from ordim.latent.trait import LatentTrait
+    from ordim.mds.estimator import MDS
+    from ordim.mds.matrix_file import read_matrix
+    from ordim.mds.sweep import compare_dimensions
+    from ordim.measures.association import association, association_tests
+    from ordim.measures.dissimilarity import dissimilarities
+    from ordim.plot.drawing import draw
+    from ordim.store.model_file import load, save
+    from ordim.study.centering import Centered
+    from ordim.survey.reading import read_survey
+    from ordim.survey.survey import Survey
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'ordim' has no attribute {name!r}")
+        return getattr(import_module(f"ordim.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'ordim' has no attribute {name!r}")
-    return getattr(import_module(f"ordim.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return sorted({*__all__, *_HOMES})
+__all__ = [
+    "CATPCA",
+    "MDS",
+    "PCA",
+    "Analysis",
+    "Centered",
+    "Comparison",
+    "CorrelationReduction",
+    "DiscreteFactor",
+    "FactorAnalysis",
+    "FactorScoreScaling",
+    "FitError",
+    "InputError",
+    "LatentClass",
+    "LatentProfile",
+    "LatentTrait",
+    "OrdimWarning",
+    "ShortForm",
+    "Simulation",
+    "Survey",
+    "__version__",
+    "association",
+    "association_tests",
+    "compare",
+    "compare_dimensions",
+    "compare_sizes",
+    "dissimilarities",
+    "draw",
+    "fit",
+    "load",
+    "read_matrix",
+    "read_survey",
+    "save",
+    "shorten",
+    "simulate",
+]
