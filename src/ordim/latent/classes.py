@@ -1,0 +1,203 @@
+"""Latent class analysis, latent class regression and ordinal clusters."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from ordim.core.answers import Answers, AnswerSource, Item
+from ordim.core.arrays import Bools, Floats
+from ordim.core.charts import Chart
+from ordim.core.text import counted
+from ordim.latent import figures
+from ordim.latent.cells import cell_items, first_cells, margins
+from ordim.latent.class_model import ClassModel
+from ordim.latent.fitted import CategoricalProfiles, Classes
+from ordim.latent.information import Information
+from ordim.latent.item_tables import Response, beside, cell_index, is_nominal, mean_answers, slope_tables
+from ordim.latent.layouts import multinomial_layout, ordinal_layout
+from ordim.latent.membership import class_dummies
+from ordim.latent.mixture import Mixture
+from ordim.latent.model import StandardErrors, check_amount
+from ordim.latent.multinomial import Multinomial
+from ordim.latent.ordinal import OrdinalLogit
+from ordim.latent.rows import Population
+from ordim.latent.statistics import Classification
+
+
+class LatentClass(ClassModel):
+    """Classes of respondents, within each of which the answers to the items are independent.
+
+    The scores are the posterior probabilities of the classes, which are sorted by size. A missing answer
+    leaves the likelihood. With covariates in `fit`, the shares are a multinomial logit of those.
+
+    Parameters
+    ----------
+    n_classes : int
+        The number of classes.
+    response : {"nominal", "ordinal"} or mapping
+        How an item depends on the class. "nominal" gives each class free answer probabilities.
+        "ordinal" gives it one slope β, with P(answer m) ∝ exp(α_m + β·m). A mapping sets it by item;
+        the items that it omits are nominal.
+    prior : float
+        The number of imaginary respondents who keep estimates off the boundary. They are spread evenly
+        over the classes, and answer as the whole sample does. 0 is maximum likelihood.
+    n_init : int or "auto"
+        The number of random starts. "auto" takes from 10 to 50, the more the cheaper they are.
+    max_iter : int
+        The most passes over the data for one start.
+    tol : float
+        The gain in log-likelihood for each respondent at which the best start stops.
+    standard_errors : {"auto", "observed", "sandwich", "outer", "none"}
+        The kind of standard errors. "auto" is "observed" where that takes a few seconds at most. With
+        survey weights every kind is a sandwich.
+    random_state : int, Generator or None
+        The seed of the starts.
+
+    Attributes
+    ----------
+    probabilities_, probability_errors_ : DataFrame
+        Each answer's probability in each class, and its standard error (None if not computed).
+    slopes_, slope_errors_ : DataFrame or None
+        With ordinal items: β in each class against the first.
+    bivariate_residuals_ : DataFrame or None
+        Items × items. Values well above 1 show an association that the classes do not explain.
+    class_shares_, coefficients_, log_likelihood_, n_parameters_, statistics_, identified_
+        See `ClassModel` and `LatentModel`.
+
+    Examples
+    --------
+    >>> model = LatentClass(n_classes=3).fit(answers, covariates=people[["age", "group"]])  # doctest: +SKIP
+    >>> model.summary()["Classes"]  # doctest: +SKIP
+    """
+
+    _title = "Latent class analysis"
+    _streams = True
+
+    def __init__(
+        self,
+        n_classes: int = 2,
+        *,
+        response: Response | Mapping[str, Response] = "nominal",
+        prior: float = 0,
+        n_init: int | Literal["auto"] = "auto",
+        max_iter: int = 5000,
+        tol: float = 1e-10,
+        standard_errors: StandardErrors = "auto",
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_classes = n_classes
+        self.response = response
+        self.prior = prior
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.standard_errors = standard_errors
+        self.random_state = random_state
+
+    @property
+    def _prefix(self) -> str:
+        return "lca" if all(map(self._is_nominal, self.items_)) else "lc_cluster"
+
+    def _is_nominal(self, item: Item) -> bool:
+        return is_nominal(self.response, item, "nominal")
+
+    def _fit_classes(
+        self, everybody: Population, answers: AnswerSource
+    ) -> tuple[Classes, Information | None]:
+        nominal = self._nominal_items("nominal")
+        prior = check_amount("prior", self.prior)
+        membership = self._membership(everybody, answers, prior)
+        n_classes, sizes = membership.n_classes, answers.sizes
+        cell_shares, pseudo_count = margins(answers), prior / n_classes
+        measurement: Multinomial | OrdinalLogit = Multinomial(sizes, cell_shares, n_classes, pseudo_count)
+        if not all(nominal) and n_classes > 1:
+            measurement = OrdinalLogit(
+                self.items_, nominal, class_dummies(n_classes), cell_shares, pseudo_count
+            )
+        model = Mixture(measurement, membership)
+        most = 50 if all(nominal) else 24
+        most = most if model.n_parameters < answers.n_respondents else most // 2
+        solution = self._search(model, everybody, lambda work: np.clip(2e7 / work, 10, most))
+
+        share_parameters, state = model.unpack(solution.parameters[None])
+        order, coefficients = self._by_size(membership, share_parameters, everybody)
+        profiles = CategoricalProfiles(np.exp(measurement.log_probabilities(state)[order]), sizes)
+        classes = Classes(profiles, coefficients)
+        members = self._record_classes(solution, model, classes, everybody, answers)
+        if prior:
+            self.statistics_["log-posterior"] = solution.objective
+        self._record_categorical(classes, profiles, everybody, answers)
+        layout = None
+        if self._wants_errors and isinstance(measurement, OrdinalLogit):
+            layout = ordinal_layout(measurement, class_dummies(n_classes))
+        elif self._wants_errors:
+            layout = multinomial_layout(sizes, n_classes, pseudo_count)
+        matrices, uncertainty = self._record_shares(classes, layout, members, everybody, answers)
+
+        on_boundary = self._note_boundary(profiles, members)
+        self.probabilities_ = pd.DataFrame(
+            profiles.probabilities.T, cell_index(self.items_), self._class_names
+        )
+        self.probability_errors_ = self.slopes_ = self.slope_errors_ = None
+        if uncertainty is not None and layout is not None:
+            errors = np.where(on_boundary, np.nan, uncertainty.probability_errors(profiles, layout))
+            self.probability_errors_ = pd.DataFrame(errors.T, self.probabilities_.index, self._class_names)
+        if isinstance(measurement, OrdinalLogit):
+            slopes = (state.slopes[0] @ measurement.design.T)[:, order]
+            self.slopes_, self.slope_errors_ = slope_tables(
+                measurement, slopes[:, 1:] - slopes[:, :1], uncertainty, self._class_names[1:]
+            )
+        return classes, matrices
+
+    def _note_boundary(self, profiles: CategoricalProfiles, members: Classification) -> Bools:
+        """Say which probabilities are on the boundary: 0 or 1, but for rounding."""
+        probabilities, items = profiles.probabilities, cell_items(profiles.sizes)
+        least = np.minimum(1e-4, 1e-3 / (members.answered[:, items] + 1e-9))
+        one = probabilities > 1 - least
+        # The far end of an ordinal scale can be most unlikely under a finite slope.
+        nominal = np.array([self._is_nominal(item) for item in self.items_])[items]
+        certain = np.logical_or.reduceat(one, first_cells(profiles.sizes), axis=1)[:, items]
+        zero = (probabilities < least) & (nominal | certain)
+        if zero.any() and not self.prior:
+            zeros = counted(zero.sum(), "answer probability", "answer probabilities")
+            self.notes_.append(
+                f"The solution is on the boundary, with {zeros} of 0. Those have no standard errors, and "
+                "tests are approximate. A prior of 1 avoids this."
+            )
+        return zero | one
+
+    def _profiles(self) -> CategoricalProfiles:
+        return CategoricalProfiles(
+            self.probabilities_.to_numpy().T, np.array([item.size for item in self.items_])
+        )
+
+    def _log_density(self, answers: Answers) -> Floats:
+        return self._profiles().forgiving_log_density(answers, self.class_shares_ * self.n_respondents_)
+
+    def _means(self) -> pd.DataFrame:
+        """The mean answer of each class to each item that has an order."""
+        means = mean_answers(self._profiles().probabilities, self.items_)
+        return pd.DataFrame(means, self._item_index(), self._class_names)[
+            [item.ordered for item in self.items_]
+        ]
+
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        tables = self._class_tables()
+        if len(means := self._means()):
+            tables["Mean answers"] = means
+        tables["Answer probabilities"] = beside(self.probabilities_, self.probability_errors_)
+        if self.slopes_ is not None:
+            tables["Slopes against class 1"] = beside(self.slopes_, self.slope_errors_)
+        return tables | self._residual_table()
+
+    def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
+        charts = []
+        if len(means := self._means()):
+            ordered = [item for item in self.items_ if item.ordered]
+            charts.append(figures.class_profiles(means.to_numpy(), ordered, self.class_shares_))
+        charts.append(
+            figures.answer_probabilities(self._profiles().probabilities, self.items_, self._class_names)
+        )
+        return charts[:1] if brief else charts + self._covariate_charts()

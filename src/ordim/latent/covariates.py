@@ -1,0 +1,126 @@
+"""Covariates of class membership: from a table to the columns of a regression."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordim.core.arrays import Floats
+from ordim.core.errors import InputError
+from ordim.core.text import listed, number
+from ordim.survey.coding import as_frame
+
+MAX_LEVELS = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Covariate:
+    """A number from `low` to `high`, or a category whose first level is the reference.
+
+    `means` holds the average of each of its terms in the fit.
+    """
+
+    name: str
+    means: Floats
+    levels: tuple[str, ...] = ()
+    low: float = 0.0
+    high: float = 1.0
+
+    @property
+    def terms(self) -> list[str]:
+        return [f"{self.name}: {level}" for level in self.levels[1:]] or [self.name]
+
+
+def covariate_frame(covariates: Any, n_rows: int) -> pd.DataFrame:
+    """The covariates as a table with a row for each row of the answers, in the same order."""
+    if isinstance(covariates, pd.Series):
+        covariates = covariates.to_frame("x0" if covariates.name is None else covariates.name)
+    elif np.ndim(covariates) == 1:
+        covariates = pd.DataFrame({"x0": covariates})
+    frame = as_frame(covariates).rename(columns=str)
+    if len(frame) != n_rows:
+        raise InputError(f"The covariates have {len(frame)} rows, and the answers {n_rows}. They must match.")
+    return frame
+
+
+def describe(frame: pd.DataFrame, weights: Floats) -> tuple[Covariate, ...]:
+    """The covariates in a table without blanks. Text, booleans and categoricals are categories."""
+    covariates = []
+    for name, column in frame.items():
+        if column.dtype.kind in "mM":
+            raise InputError(f"The covariate {name} holds dates or times. Turn it into a number.")
+        if column.nunique() < 2:
+            raise InputError(f"The covariate {name} does not vary among the respondents. Leave it out.")
+        if _is_number(column):
+            values = _numbers(column)
+            mean = np.average(values, weights=weights, keepdims=True)
+            covariates.append(Covariate(str(name), mean, low=float(values.min()), high=float(values.max())))
+            continue
+        codes, levels = pd.factorize(column, sort=True)
+        if len(levels) > MAX_LEVELS:
+            raise InputError(
+                f"The covariate {name} has {len(levels)} categories, and at most {MAX_LEVELS} are taken. "
+                "Group them, or make it a number."
+            )
+        shares = np.bincount(codes, weights) / weights.sum()
+        covariates.append(Covariate(str(name), shares[1:], tuple(map(_wording, levels))))
+    return tuple(covariates)
+
+
+def regressors(frame: pd.DataFrame, covariates: Sequence[Covariate]) -> tuple[Floats, list[str]]:
+    """Rows × terms after a column of ones, and notes. A blank or an unknown category gives NaN."""
+    if absent := [each.name for each in covariates if each.name not in frame.columns]:
+        raise InputError(f"The model needs the covariates {listed(absent)}, which the new ones lack.")
+    columns, notes = [np.ones((len(frame), 1))], []
+    for covariate in covariates:
+        if not covariate.levels:
+            columns.append(_numbers(frame[covariate.name])[:, None])
+            continue
+        codes, seen = pd.factorize(frame[covariate.name])
+        words = [_wording(value) for value in seen]
+        places = pd.Index(covariate.levels).get_indexer(words)
+        if unknown := [repr(word) for word, place in zip(words, places, strict=True) if place < 0]:
+            notes.append(
+                f"{covariate.name}: {listed(unknown)} did not occur in the fit, and counts as blank."
+            )
+        # The last row, where the code of a blank points, is NaN.
+        dummies = np.vstack([np.eye(len(covariate.levels))[:, 1:], np.full(len(covariate.means), np.nan)])
+        columns.append(dummies[np.append(places, -1)[codes]])
+    return np.hstack(columns), notes
+
+
+def standardiser(columns: Floats, weights: Floats, terms: Sequence[str]) -> Floats:
+    """The matrix that gives each column after the ones mean 0 and variance 1. Refuses collinear ones."""
+    means = np.average(columns[:, 1:], axis=0, weights=weights)
+    centred = (columns[:, 1:] - means) * np.sqrt(weights / weights.sum())[:, None]
+    scales = np.linalg.norm(centred, axis=0)
+    own_parts = np.zeros(len(scales))
+    own_parts[: len(columns)] = np.abs(np.diag(np.linalg.qr(centred / scales, mode="r")))
+    if redundant := [term for term, part in zip(terms, own_parts, strict=True) if part < 1e-6]:
+        raise InputError(
+            f"The covariate {redundant[0]} follows from the ones before it. Leave one of them out."
+        )
+    matrix = np.diag(np.append(1.0, 1 / scales))
+    matrix[0, 1:] = -means / scales
+    return matrix
+
+
+def _is_number(column: pd.Series) -> bool:
+    if isinstance(column.dtype, pd.CategoricalDtype) or pd.api.types.infer_dtype(column) == "boolean":
+        return False
+    return bool(pd.to_numeric(column, errors="coerce").notna().all())
+
+
+def _numbers(column: pd.Series) -> Floats:
+    values = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    if len(bad := np.flatnonzero(~np.isfinite(values) & column.notna().to_numpy())):
+        raise InputError(
+            f"The covariate {column.name} is {column.iloc[bad[0]]}, and must be a number or blank."
+        )
+    return values
+
+
+def _wording(value: object) -> str:
+    return number(value) if isinstance(value, float) else str(value)

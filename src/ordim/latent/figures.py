@@ -1,0 +1,143 @@
+"""The charts of the latent models."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ordim.core.answers import Item
+from ordim.core.arrays import Floats
+from ordim.core.charts import Chart, Heatmap, Line, Panel, Plane, Stacks
+from ordim.latent.covariates import Covariate
+from ordim.latent.graded import GradedItems
+from ordim.latent.item_tables import by_item
+from ordim.latent.logit import log_softmax
+
+MOST_PANELS = 12
+_MOST_LINES = 8
+_MOST_TICKS = 40
+_MOST_ANSWERS = 11
+_TRAIT = np.linspace(-4, 4, 81)
+
+
+def class_profiles(means: Floats, items: Sequence[Item], shares: Floats) -> Chart:
+    """`means` is items × classes. Lines where they are legible, else a heat map."""
+    names = [f"class {r + 1} ({share:.0%})" for r, share in enumerate(shares)]
+    lows, highs = np.array([(item.low, item.high) for item in items]).T
+    label = "mean answer"
+    if np.ptp(lows) or np.ptp(highs):
+        means, label = (
+            (means - lows[:, None]) / (highs - lows)[:, None],
+            "mean, from 0 to 1 on the item's scale",
+        )
+    ticks = [item.name for item in items]
+    if len(shares) > _MOST_LINES or len(items) > _MOST_TICKS:
+        differences = means - (means @ shares)[:, None]
+        reach = float(np.abs(differences).max()) or 1.0
+        caption = "How far each class's mean answer lies above or below everybody's."
+        return Chart("Class profiles", caption, [Heatmap(differences, ticks, names, (-reach, reach))])
+    lines = [
+        Line(np.arange(len(items), dtype=float), column, name)
+        for column, name in zip(means.T, names, strict=True)
+    ]
+    caption = "Each line is a class's mean answer to each item. Its share of the respondents is in brackets."
+    return Chart("Class profiles", caption, [Plane(lines, y_label=label, ticks=ticks)])
+
+
+def answer_probabilities(probabilities: Floats, items: Sequence[Item], classes: Sequence[str]) -> Chart:
+    """`probabilities` is classes × cells."""
+    tables = by_item(probabilities, items)
+    shown = strongest(np.array([table.var(axis=0).sum() for table in tables]))
+    caption = "How each class answers each item."
+    if len(shown) < len(items):
+        caption = f"How each class answers the {len(shown)} items on which the classes differ most."
+    panels = [Stacks(tables[j], classes, items[j].categories, items[j].name) for j in shown]
+    return Chart("Answer probabilities", caption, panels)
+
+
+def shares_by_covariate(covariates: Sequence[Covariate], logits: Floats, classes: Sequence[str]) -> Chart:
+    """`logits` is classes × terms, with the intercept first."""
+    means = np.concatenate([[1.0], *(covariate.means for covariate in covariates)])
+    panels: list[Panel] = []
+    first = 1
+    for covariate in covariates[:MOST_PANELS]:
+        values = np.linspace(covariate.low, covariate.high, 50)
+        own = np.eye(len(covariate.levels))[:, 1:] if covariate.levels else values[:, None]
+        people = np.tile(means, (len(own), 1))
+        people[:, first : first + own.shape[1]] = own
+        first += own.shape[1]
+        shares = np.exp(log_softmax(people @ logits.T, axis=1))
+        if covariate.levels:
+            panels.append(Stacks(shares, covariate.levels, classes, covariate.name))
+        else:
+            lines = [
+                Line(values, column, name, style="smooth")
+                for column, name in zip(shares.T, classes, strict=True)
+            ]
+            panels.append(Plane(lines, covariate.name, "share"))
+    caption = "The classes' expected shares at each value of a covariate, with the others at their means."
+    return Chart("Class shares by covariate", caption, panels)
+
+
+def loading_map(loadings: Floats, items: Sequence[str], factors: Sequence[str], caption: str) -> Chart:
+    return Chart("Loadings", caption, [Heatmap(loadings, items, factors)])
+
+
+def strongest(strengths: Floats) -> list[int]:
+    """The items that get a panel, in their own order."""
+    return sorted(np.argsort(-strengths, kind="stable")[:MOST_PANELS].tolist())
+
+
+def item_curves(model: GradedItems, items: Sequence[Item]) -> Chart:
+    """Each item's answer probabilities along its main trait."""
+    main = np.argmax(np.abs(model.slopes), axis=1)
+    slopes = model.slopes[np.arange(len(items)), main]
+    tables = by_item(model.probabilities(np.outer(_TRAIT, slopes)), items)
+    # The best items of every trait come first.
+    places = np.array(
+        [
+            np.sum((main == trait) & (np.abs(slopes) > abs(slope)))
+            for trait, slope in zip(main, slopes, strict=True)
+        ]
+    )
+    panels = []
+    for j in strongest(-places):
+        answers = np.array_split(np.arange(items[j].size), min(items[j].size, _MOST_ANSWERS))
+        words = items[j].categories
+        lines = [
+            Line(
+                _TRAIT,
+                tables[j][:, run].sum(axis=1),
+                " to ".join(dict.fromkeys([words[run[0]], words[run[-1]]])),
+                style="smooth",
+            )
+            for run in answers
+        ]
+        panels.append(Plane(lines, f"trait {main[j] + 1}", "probability", items[j].name))
+    which = (
+        "each item" if len(panels) == len(items) else f"the {len(panels)} items that follow their traits best"
+    )
+    others = ", with the other traits at 0" if model.slopes.shape[1] > 1 else ""
+    return Chart(
+        "Item curves", f"The probability of each answer to {which}, along its main trait{others}.", panels
+    )
+
+
+def information_curves(model: GradedItems, items: Sequence[Item]) -> Chart:
+    """The test's information along each trait; with one trait, also that of the best items."""
+    curves = [model.information(np.outer(_TRAIT, slopes)) * slopes**2 for slopes in model.slopes.T]
+    lines = [
+        Line(_TRAIT, curve.sum(axis=1), f"trait {k + 1}", style="smooth") for k, curve in enumerate(curves)
+    ]
+    panels = [Plane(lines[:_MOST_LINES], "trait", "information", "All items")]
+    caption = (
+        "How precisely the items measure at each level. A score's error is about 1 / √(1 + information)."
+    )
+    if len(curves) == 1:
+        best = np.sort(np.argsort(-curves[0].sum(axis=0))[:_MOST_LINES])
+        lines = [Line(_TRAIT, curves[0][:, j], items[j].name, style="smooth") for j in best]
+        panels.append(
+            Plane(lines, "trait", "information", "Each item" if len(best) == len(items) else "The best items")
+        )
+    else:
+        caption = "How precisely the items measure at each level of a trait, if the others are known to be 0."
+    return Chart("Information", caption, panels)

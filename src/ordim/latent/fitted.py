@@ -1,0 +1,163 @@
+"""Fitted classes in plain terms, from which posteriors, statistics and simulated answers follow."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+from scipy import sparse
+
+from ordim.core.answers import MISSING, Answers, code_type
+from ordim.core.arrays import Floats, Ints
+from ordim.latent.cells import cell_items, first_cells, indicators
+from ordim.latent.gaussian import DiagonalGaussian, FullGaussian
+from ordim.latent.logit import log_softmax
+from ordim.latent.mixture import to_posterior
+from ordim.latent.rows import Rows
+
+ZERO_PROBABILITY = 1e-7
+"""EM only approaches 0. A probability under this is taken to have reached it."""
+
+
+class Profiles(Protocol):
+    """How each class answers. Scores and information are those of one class's own parameters."""
+
+    def log_density(self, answers: Answers) -> Floats:
+        """Classes × rows."""
+
+    def scores(self, answers: Answers) -> Iterator[Floats]:
+        """For each class, the parameters × rows gradient of the log-density."""
+
+    def information(self, r: int, answered: Floats) -> sparse.csr_array:
+        """The information in class `r`, if so many of its members answered each item."""
+
+    def draw(self, answers: Answers, classes: Ints, rng: np.random.Generator) -> Answers:
+        """Simulated answers for people of these classes, blank where `answers` are."""
+
+
+@dataclass(frozen=True, eq=False)
+class Classes:
+    """`coefficients` is classes × covariates: the logits of the shares, with the constant first."""
+
+    profiles: Profiles
+    coefficients: Floats
+
+    def log_shares(self, covariates: Floats) -> Floats:
+        """Classes × rows, or × 1 without covariates."""
+        logits = self.coefficients @ covariates.T if covariates.shape[1] > 1 else self.coefficients
+        return log_softmax(logits, axis=0)
+
+    def posterior(self, rows: Rows) -> tuple[Floats, Floats]:
+        """The classes × rows posteriors, and each row's log-likelihood."""
+        posterior = self.profiles.log_density(rows.answers) + self.log_shares(rows.covariates)
+        return posterior, to_posterior(posterior)
+
+    def log_likelihoods(self, rows: Rows) -> Floats:
+        return np.concatenate([self.posterior(chunk)[1] for chunk in rows.chunks()])
+
+
+@dataclass(frozen=True, eq=False)
+class CategoricalProfiles:
+    """`probabilities` is classes × cells. A class's parameters are the logits of its cells."""
+
+    probabilities: Floats
+    sizes: Ints
+
+    def log_density(self, answers: Answers) -> Floats:
+        logs = np.log(np.maximum(self.probabilities, 1e-300))
+        return np.ascontiguousarray((indicators(answers) @ logs.T).T)
+
+    def forgiving_log_density(self, answers: Answers, class_sizes: Floats) -> Floats:
+        """The log-density, also of people whose answers are impossible in every class.
+
+        Maximum likelihood says nothing about them. They alone are judged as if each class had one more
+        member, who answers as the whole sample does.
+        """
+        densities = self.log_density(answers)
+        zero = self.probabilities < ZERO_PROBABILITY
+        if zero.any(axis=1).all():
+            impossible = np.all(indicators(answers) @ zero.T > 0, axis=1)
+            margins = class_sizes @ self.probabilities / class_sizes.sum()
+            smoothed = (class_sizes[:, None] * self.probabilities + margins) / (class_sizes[:, None] + 1)
+            densities[:, impossible] = replace(self, probabilities=smoothed).log_density(
+                answers.take(impossible)
+            )
+        return densities
+
+    def scores(self, answers: Answers) -> Iterator[Floats]:
+        chosen = indicators(answers).T.toarray(order="C")
+        answered = np.repeat(answers.codes.T >= 0, self.sizes, axis=0)
+        return (chosen - answered * probabilities[:, None] for probabilities in self.probabilities)
+
+    def information(self, r: int, answered: Floats) -> sparse.csr_array:
+        items, probabilities = cell_items(self.sizes), self.probabilities[r]
+        by_item = sparse.csr_array((probabilities, items, np.arange(len(items) + 1)))
+        return sparse.diags_array(probabilities * answered[items]) - (by_item * answered) @ by_item.T
+
+    def draw(self, answers: Answers, classes: Ints, rng: np.random.Generator) -> Answers:
+        tables = np.split(self.probabilities, first_cells(self.sizes)[1:], axis=1)
+        codes = np.column_stack([draw_categories(table[classes], len(classes), rng) for table in tables])
+        return with_codes(answers, codes)
+
+
+@dataclass(frozen=True, eq=False)
+class NormalProfiles:
+    """Means, and variances or covariance matrices, in the items' own units.
+
+    Scores and information are for variances only. A class's parameters are then its means and the
+    logarithms of its variances.
+    """
+
+    means: Floats
+    spreads: Floats
+
+    @property
+    def variances(self) -> Floats:
+        return self.spreads if self.spreads.ndim == 2 else np.einsum("rjj->rj", self.spreads)
+
+    def log_density(self, answers: Answers) -> Floats:
+        centres = self.means.mean(axis=0)
+        scales = np.sqrt(self.variances.mean(axis=0) + self.means.var(axis=0))
+        means = ((self.means - centres) / scales)[None]
+        if self.spreads.ndim == 2:
+            diagonal = DiagonalGaussian(centres, scales, len(self.means), equal=False)
+            state = means, self.spreads[None] / scales**2
+            densities = diagonal.log_density(state, diagonal.prepare(answers, np.float64))
+        else:
+            full = FullGaussian(centres, scales, len(self.means), equal=False)
+            state = means, self.spreads[None] / np.outer(scales, scales)
+            densities = full.log_density(state, full.prepare(answers, np.float64))
+        return densities[0] - (answers.codes >= 0) @ np.log(scales)
+
+    def scores(self, answers: Answers) -> Iterator[Floats]:
+        values = answers.values()
+        for means, variances in zip(self.means, self.spreads, strict=True):
+            deviations = values - means
+            yield np.nan_to_num(np.hstack([deviations / variances, (deviations**2 / variances - 1) / 2]).T)
+
+    def information(self, r: int, answered: Floats) -> sparse.csr_array:
+        return sparse.diags_array(np.concatenate([answered / self.spreads[r], answered / 2]), format="csr")
+
+    def draw(self, answers: Answers, classes: Ints, rng: np.random.Generator) -> Answers:
+        values = rng.standard_normal(answers.codes.shape)
+        for r, (means, spread) in enumerate(zip(self.means, self.spreads, strict=True)):
+            root = np.diag(np.sqrt(spread)) if spread.ndim == 1 else np.linalg.cholesky(spread)
+            values[classes == r] = means + values[classes == r] @ root.T
+        columns = [np.unique(column, return_inverse=True) for column in values.T]
+        items = tuple(
+            replace(item, values=distinct, low=distinct[0], high=distinct[-1], labels=())
+            for item, (distinct, _) in zip(answers.items, columns, strict=True)
+        )
+        return with_codes(replace(answers, items=items), np.column_stack([codes for _, codes in columns]))
+
+
+def draw_categories(probabilities: Floats, n_rows: int, rng: np.random.Generator) -> Ints:
+    """One category for each row of `probabilities`, or `n_rows` of them from a single row."""
+    return np.sum(rng.random((n_rows, 1)) > np.cumsum(probabilities[:, :-1], axis=1), axis=1)
+
+
+def with_codes(answers: Answers, codes: Ints) -> Answers:
+    """Other answers of the same people, who leave the same blanks."""
+    return replace(
+        answers, codes=np.where(answers.codes >= 0, codes, MISSING).astype(code_type(answers.items))
+    )

@@ -1,0 +1,51 @@
+"""For each measurement part, how its free parameters make up those of the classes."""
+
+import numpy as np
+from scipy import sparse
+
+from ordim.core.arrays import Floats, Ints
+from ordim.latent.cells import cell_items
+from ordim.latent.information import Layout
+from ordim.latent.membership import class_dummies
+from ordim.latent.ordinal import OrdinalLogit
+
+
+def multinomial_layout(sizes: Ints, n_classes: int, pseudo_count: float) -> Layout:
+    """The logits of the cells, class by class."""
+    n_cells = int(sizes.sum())
+    designs = [
+        sparse.eye_array(n_cells, n_classes * n_cells, k=r * n_cells, format="csr") for r in range(n_classes)
+    ]
+    return Layout(designs, np.tile(cell_items(sizes), n_classes), class_dummies(n_classes), pseudo_count)
+
+
+def ordinal_layout(measurement: OrdinalLogit, share_design: Floats) -> Layout:
+    """The cells' intercepts, then the slopes as contrasts × effects."""
+    intercepts = sparse.eye_array(len(measurement.margins))
+    designs = [
+        sparse.hstack(
+            [intercepts, sparse.kron(measurement.contrasts, effects[None], format="csr")], format="csr"
+        )
+        for effects in measurement.design
+    ]
+    slope_items = np.repeat(measurement.term_items, measurement.design.shape[1])
+    items = np.concatenate([cell_items(measurement.sizes), slope_items])
+    return Layout(designs, items, share_design, measurement.pseudo_count)
+
+
+def normal_layout(scales: Floats, n_classes: int, equal: bool) -> Layout:
+    """The means in units of `scales`, class by class, then the logarithms of the variances."""
+    own = np.eye(n_classes)
+    variances = np.ones((n_classes, 1)) if equal else own
+    designs = [
+        sparse.block_diag(
+            [
+                sparse.kron(own[[r]], sparse.diags_array(scales)),
+                sparse.kron(variances[[r]], sparse.eye_array(len(scales))),
+            ],
+            format="csr",
+        )
+        for r in range(n_classes)
+    ]
+    items = np.tile(np.arange(len(scales)), n_classes + variances.shape[1])
+    return Layout(designs, items, class_dummies(n_classes))

@@ -1,0 +1,271 @@
+"""What the latent models share as estimators: the search, its notes, and the table of fit."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from numbers import Real
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+import pandas as pd
+
+from ordim.core.answers import Answers, AnswerSource
+from ordim.core.arrays import Floats
+from ordim.core.errors import InputError
+from ordim.core.memory import require_memory
+from ordim.core.options import check_choice, check_count, generator
+from ordim.core.text import counted
+from ordim.estimator import Reducer
+from ordim.latent.em import SEARCH_ROWS, Solution, solve
+from ordim.latent.fitted import CategoricalProfiles, Classes
+from ordim.latent.information import ErrorKind, Information, Layout, Uncertainty, information
+from ordim.latent.item_tables import Response, is_nominal
+from ordim.latent.mixture import Mixture
+from ordim.latent.rows import Population, Rows
+from ordim.latent.statistics import (
+    Classification,
+    bivariate_residuals,
+    classify,
+    criteria,
+    n_table_cells,
+    table_fit,
+)
+
+StandardErrors = Literal["auto", "observed", "sandwich", "outer", "none"]
+
+# Multiplications that take a few seconds. Output that would cost more is left to a request.
+_AFFORDABLE = 1e11
+_SEARCH_CELLS = 2_000_000
+ERROR_NAMES = {"observed": "observed information", "sandwich": "sandwich", "outer": "outer product"}
+
+
+class LatentModel(Reducer):
+    """A model with a likelihood.
+
+    Attributes
+    ----------
+    log_likelihood_ : float
+        Without any prior.
+    n_parameters_ : int
+    statistics_ : dict
+        Every figure of the table of fit, by name. One that does not apply is absent.
+    converged_ : bool
+    n_iter_ : int
+        The passes over the data that the best start took.
+    """
+
+    # The option that `compare_sizes` varies.
+    _size_option: ClassVar[str]
+
+    max_iter: int
+    tol: float
+    standard_errors: StandardErrors
+    identified_: bool
+    random_state: Any
+
+    @abstractmethod
+    def _simulate(
+        self, answers: Answers, covariates: pd.DataFrame | None, rng: np.random.Generator
+    ) -> Answers:
+        """Answers drawn from the fitted model, for people with these blanks, weights and covariates."""
+
+    def _check_shared_options(self) -> None:
+        check_count("max_iter", self.max_iter)
+        check_amount("tol", self.tol)
+        check_choice("standard_errors", self.standard_errors, StandardErrors)
+
+    def _record_fit(
+        self, solution: Solution, log_likelihood: float, n_parameters: int, answers: AnswerSource
+    ) -> None:
+        self.log_likelihood_ = log_likelihood
+        self.n_parameters_ = n_parameters
+        self.converged_ = solution.converged
+        self.n_iter_ = solution.n_passes
+        n_people = answers.n_respondents
+        self.statistics_: dict[str, Any] = {
+            "respondents": whole(n_people),
+            **({"effective respondents": answers.n_effective} if is_weighted(answers) else {}),
+            "log-likelihood": log_likelihood,
+            "parameters": n_parameters,
+            **criteria(log_likelihood, n_parameters, n_people),
+        }
+        if not solution.converged:
+            self.notes_.append(
+                f"The likelihood was still rising after {counted(solution.n_passes, 'pass', 'passes')} over "
+                "the data, so the estimates are not final. Raise max_iter, or fit a smaller model."
+            )
+
+    def _record_table_fit(
+        self, everybody: Population, answers: AnswerSource, log_probabilities: Callable[[Rows], Floats] | None
+    ) -> None:
+        """Add the degrees of freedom, and G² and X² if the table of answers is at hand and complete."""
+        n_free = min(whole(answers.n_respondents), n_table_cells(answers.sizes) - 1)
+        self.statistics_["degrees of freedom"] = n_free - self.n_parameters_
+        if log_probabilities and isinstance(everybody, Rows) and everybody.is_table:
+            efficiency = answers.n_effective / answers.n_respondents
+            self.statistics_ |= table_fit(
+                everybody.answers, log_probabilities(everybody), self.n_parameters_, efficiency
+            )
+
+    def _error_kind(self, weighted: bool) -> ErrorKind:
+        if self.standard_errors in ("sandwich", "outer"):
+            return self.standard_errors
+        return "sandwich" if weighted else "observed"
+
+    def _fit_table(self) -> pd.DataFrame:
+        return pd.Series(self.statistics_, dtype=object).rename_axis("statistic").to_frame("value")
+
+
+class MixtureModel(LatentModel):
+    """A latent model with finitely many classes, or combinations of factor levels."""
+
+    n_init: int | Literal["auto"]
+
+    def _search(
+        self, model: Mixture, everybody: Population, auto_starts: Callable[[float], float]
+    ) -> Solution:
+        """`auto_starts` gives the default number of starts, from the size of one start's E step."""
+        self._check_shared_options()
+        rng = generator(self.random_state)
+        size = max(2000, min(SEARCH_ROWS, _SEARCH_CELLS // len(self.items_)))
+        sample = everybody.sample(size, rng)
+        n_classes = model.membership.n_classes
+        wanted = auto_starts(sample.answers.codes.size * n_classes) if self.n_init == "auto" else None
+        n_starts = check_count("n_init", self.n_init if wanted is None else int(wanted))
+        n_starts = n_starts if n_classes > 1 else 1
+        n_floats = model.n_parameters + n_classes * sum(min(item.size, 101) for item in self.items_)
+        require_memory(200.0 * n_starts * n_floats, self._title, "Ask for a smaller model, or fewer starts.")
+        starts = model.starts(sample, n_starts, rng)
+        solution = solve(model, starts, sample, everybody, tol=self.tol, max_iter=self.max_iter)
+        if everybody.n_rows > size and n_starts > 1:
+            self.notes_.append(
+                f"The starts were compared on a sample of {size:,} respondents. "
+                "The best was then fitted to everybody."
+            )
+        return solution
+
+    def _record_classes(
+        self,
+        solution: Solution,
+        model: Mixture,
+        classes: Classes,
+        everybody: Population,
+        answers: AnswerSource,
+    ) -> Classification:
+        members = classify(classes, everybody)
+        self._record_fit(solution, members.log_likelihood, model.n_parameters, answers)
+        self.statistics_["ICL-BIC"] = self.statistics_["BIC"] + 2 * members.entropy
+        self.statistics_ |= members.statistics()
+        self.statistics_ |= {
+            "starts": solution.n_starts,
+            "starts at best": solution.n_at_best,
+            "failed starts": solution.n_failed,
+        }
+        if solution.n_failed:
+            self.notes_.append(f"{solution.n_failed} of {solution.n_starts} starts failed, and were dropped.")
+        if solution.n_at_best == 1 < solution.n_starts:
+            self.notes_.append(
+                f"Only one of {solution.n_starts} starts reached the best likelihood, so a better solution "
+                "may exist. Raise n_init."
+            )
+        return members
+
+    def _record_categorical(
+        self, classes: Classes, profiles: CategoricalProfiles, everybody: Population, answers: AnswerSource
+    ) -> None:
+        """Add what is said of models for categorical answers: the table's fit, and pairs' residuals."""
+        self._record_table_fit(everybody, answers, classes.log_likelihoods)
+        self.identified_ = self.statistics_["degrees of freedom"] >= 0
+        if not self.identified_:
+            n_free = n_table_cells(answers.sizes) - 1
+            limit = counted(answers.n_respondents, "respondent")
+            if n_free < answers.n_respondents:
+                limit = f"a table of answers with {counted(n_free, 'free cell')}"
+            self.notes_.append(
+                f"The model is unidentified: it has {self.n_parameters_:,} parameters for {limit}. "
+                "Do not interpret its estimates, or fit a smaller model."
+            )
+        n_classes, n_cells = profiles.probabilities.shape
+        cost = (
+            everybody.n_rows * (n_cells**2 + n_classes * len(self.items_) ** 2) + 50 * n_classes * n_cells**2
+        )
+        self.bivariate_residuals_ = None
+        if cost <= _AFFORDABLE and n_cells <= 5000:
+            residuals = bivariate_residuals(classes, profiles, everybody)
+            self.bivariate_residuals_ = pd.DataFrame(
+                residuals * answers.n_effective / answers.n_respondents,
+                index=self._item_index(),
+                columns=self._item_index().rename(None),
+            )
+
+    def _nominal_items(self, default: Response) -> list[bool]:
+        """Which items the option `response` makes nominal."""
+        responses = self._by_item("response", default)
+        return [is_nominal(each, item, default) for each, item in zip(responses, self.items_, strict=True)]
+
+    def _residual_table(self) -> dict[str, pd.DataFrame]:
+        if self.bivariate_residuals_ is None:
+            return {}
+        first, second = np.triu_indices(len(self.items_), 1)
+        names = self.bivariate_residuals_.index
+        table = pd.DataFrame(
+            {"with": names[second], "residual": self.bivariate_residuals_.to_numpy()[first, second]},
+            index=names[first],
+        )
+        return {"Largest bivariate residuals": table.dropna().nlargest(20, "residual")}
+
+    def _information(
+        self,
+        classes: Classes,
+        layout: Layout,
+        members: Classification,
+        everybody: Population,
+        answers: AnswerSource,
+    ) -> Information | None:
+        """The information matrices, if standard errors were asked for or are cheap."""
+        n_own, n_free = layout.designs[0].shape
+        n_classes = len(layout.designs)
+        cost = (everybody.n_rows + n_free) * (n_free**2 + n_classes * n_own**2) + 100 * n_classes * n_free**2
+        if self.standard_errors == "auto" and cost > _AFFORDABLE:
+            self.statistics_["standard errors"] = "on request"
+            return None
+        require_memory(80.0 * n_free**2, "The information matrix", 'Set standard_errors to "none".')
+        return information(classes, layout, members.answered, everybody, weighted=is_weighted(answers))
+
+    def _uncertainty(self, matrices: Information | None, answers: AnswerSource) -> Uncertainty | None:
+        if matrices is None:
+            return None
+        kind = self._error_kind(is_weighted(answers))
+        uncertainty = matrices.uncertainty(kind)
+        if uncertainty is not None:
+            self.statistics_["standard errors"] = ERROR_NAMES[kind]
+        elif kind == "outer":
+            self.notes_.append(
+                'The outer product of the scores is singular. Set standard_errors to "observed".'
+            )
+        elif self.converged_:
+            self.identified_ = False
+            self.notes_.append(
+                "The model is unidentified at this solution: other estimates fit equally well, so there are "
+                "no standard errors. Fit a smaller model."
+            )
+        return uncertainty
+
+    @property
+    def _wants_errors(self) -> bool:
+        return self.standard_errors != "none" and self.identified_
+
+
+def check_amount(name: str, value: Any) -> float:
+    if not isinstance(value, Real) or not 0 <= float(value) < np.inf:
+        raise InputError(f"{name} is {value!r}, and must be a number, 0 or more.")
+    return float(value)
+
+
+def is_weighted(answers: AnswerSource) -> bool:
+    """Whether survey weights differ between people."""
+    return answers.n_effective < answers.n_respondents * (1 - 1e-9)
+
+
+def whole(amount: float) -> float:
+    """An integer where the amount is one, so that tables show it so."""
+    return round(amount) if abs(amount - round(amount)) < 1e-6 else amount

@@ -1,0 +1,200 @@
+"""Latent profile analysis: a mixture of normal distributions."""
+
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ordim.core.answers import Answers, AnswerSource
+from ordim.core.charts import Chart
+from ordim.core.errors import FitError, InputError
+from ordim.core.options import check_choice
+from ordim.core.text import listed
+from ordim.latent import figures
+from ordim.latent.class_model import ClassModel
+from ordim.latent.em import Solution
+from ordim.latent.fitted import Classes, NormalProfiles
+from ordim.latent.gaussian import LEAST_VARIANCE, DiagonalGaussian, FullGaussian
+from ordim.latent.information import Information
+from ordim.latent.item_tables import beside
+from ordim.latent.layouts import normal_layout
+from ordim.latent.mixture import Membership, Mixture
+from ordim.latent.model import StandardErrors
+from ordim.latent.rows import Population, Rows
+
+Variances = Literal["equal", "varying"]
+Covariance = Literal["diagonal", "full"]
+
+
+class LatentProfile(ClassModel):
+    """Classes of respondents, within each of which the answers are normally distributed.
+
+    The answers are taken as numbers, and may be measurements. The scores are the posterior probabilities
+    of the classes, which are sorted by size. A missing answer leaves the likelihood. With covariates in
+    `fit`, the shares are a multinomial logit of those.
+
+    Parameters
+    ----------
+    n_classes : int
+        The number of classes.
+    variances : {"equal", "varying"}
+        Whether the classes share their variances and covariances. On rating scales a varying variance
+        tends to collapse onto one answer.
+    covariance : {"diagonal", "full"}
+        Whether the items are independent within a class, or correlate.
+    n_init : int or "auto"
+        The number of random starts. "auto" takes from 6 to 30, the more the cheaper they are.
+    max_iter : int
+        The most passes over the data for one start.
+    tol : float
+        The gain in log-likelihood for each respondent at which the best start stops.
+    standard_errors : {"auto", "observed", "sandwich", "outer", "none"}
+        The kind of standard errors, for a diagonal covariance. "auto" is "observed" where that takes a
+        few seconds at most. With survey weights every kind is a sandwich.
+    random_state : int, Generator or None
+        The seed of the starts.
+
+    Attributes
+    ----------
+    means_, mean_errors_ : DataFrame
+        Items × classes, and the standard errors (None if not computed).
+    covariances_ : ndarray
+        Classes × items variances, or classes × items × items for a full covariance.
+    class_shares_, coefficients_, log_likelihood_, n_parameters_, statistics_
+        See `ClassModel` and `LatentModel`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> round(LatentProfile(n_classes=3).fit(load_iris().data).log_likelihood_, 2)
+    -361.43
+    """
+
+    _title = "Latent profile analysis"
+    _takes_measurements = True
+
+    def __init__(
+        self,
+        n_classes: int = 2,
+        *,
+        variances: Variances = "equal",
+        covariance: Covariance = "diagonal",
+        n_init: int | Literal["auto"] = "auto",
+        max_iter: int = 5000,
+        tol: float = 1e-10,
+        standard_errors: StandardErrors = "auto",
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_classes = n_classes
+        self.variances = variances
+        self.covariance = covariance
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.standard_errors = standard_errors
+        self.random_state = random_state
+
+    @property
+    def _prefix(self) -> str:
+        return "latent_profile"
+
+    def _fit_classes(
+        self, everybody: Population, answers: AnswerSource
+    ) -> tuple[Classes, Information | None]:
+        membership = self._membership(everybody, answers)
+        measurement = self._measurement(everybody, membership.n_classes, answers.n_respondents)
+        model, solution = self._search_uncollapsed(measurement, membership, everybody)
+
+        share_parameters, (means, spreads) = model.unpack(solution.parameters[None])
+        order, coefficients = self._by_size(membership, share_parameters, everybody)
+        spreads = np.broadcast_to(spreads[0], (len(order), *spreads.shape[2:]))[order]
+        scales, diagonal = measurement.scales, spreads.ndim == 2
+        self.covariances_ = spreads * (scales**2 if diagonal else np.outer(scales, scales))
+        profiles = NormalProfiles(measurement.centres + scales * means[0, order], self.covariances_)
+        classes = Classes(profiles, coefficients)
+        members = self._record_classes(solution, model, classes, everybody, answers)
+        self.identified_ = not self._note_collapse(spreads)
+        layout = (
+            normal_layout(scales, len(order), measurement.equal) if diagonal and self._wants_errors else None
+        )
+        matrices, uncertainty = self._record_shares(classes, layout, members, everybody, answers)
+
+        self.means_ = pd.DataFrame(profiles.means.T, self._item_index(), self._class_names)
+        self.mean_errors_ = None
+        if uncertainty is not None:
+            errors = uncertainty.errors(sparse.eye_array(self.means_.size, format="csr"), blank_boundary=True)
+            self.mean_errors_ = pd.DataFrame(
+                (errors.reshape(len(order), -1) * scales).T, self._item_index(), self._class_names
+            )
+        return classes, matrices
+
+    def _measurement(
+        self, everybody: Population, n_classes: int, n_people: float
+    ) -> DiagonalGaussian | FullGaussian:
+        check_choice("variances", self.variances, Variances)
+        check_choice("covariance", self.covariance, Covariance)
+        equal, n_items = self.variances == "equal", len(self.items_)
+        count, first, second = everybody.total(_count_moments)
+        centres = first / count + [item.values[0] for item in self.items_]
+        scales = np.sqrt(second / count - (first / count) ** 2)
+        if self.covariance == "diagonal":
+            ratings = all(item.is_rating for item in self.items_)
+            return DiagonalGaussian(
+                centres, scales, n_classes, equal, search_type=np.float32 if ratings else np.float64
+            )
+        if n_people < (needed := n_items + 3 + n_classes if equal else (n_items + 3) * n_classes):
+            raise InputError(
+                f"Too few respondents: a full covariance of {n_items} items needs at least {needed}, and has "
+                f'{n_people:g}. Set covariance to "diagonal".'
+            )
+        return FullGaussian(centres, scales, n_classes, equal)
+
+    def _search_uncollapsed(
+        self, measurement: DiagonalGaussian | FullGaussian, membership: Membership, everybody: Population
+    ) -> tuple[Mixture, Solution]:
+        """The best solution in which no variance collapses. Only if there is none may one do so."""
+        budget = 8e6 if isinstance(measurement, DiagonalGaussian) else 2e7 / len(self.items_)
+        try:
+            model = Mixture(measurement, membership)
+            return model, self._search(model, everybody, lambda work: np.clip(budget / work, 6, 30))
+        except FitError:
+            model = Mixture(replace(measurement, hold_collapsed=True, search_type=np.float64), membership)
+            return model, self._search(model, everybody, lambda work: 6)
+
+    def _note_collapse(self, spreads: np.ndarray) -> bool:
+        """Name the items whose standardised variance, given the other items, has collapsed."""
+        own = spreads if spreads.ndim == 2 else 1 / np.einsum("rjj->rj", np.linalg.inv(spreads))
+        least = own.min(axis=0) / (1 if spreads.ndim == 2 else len(self.items_))
+        collapsed = [
+            item.name for item, each in zip(self.items_, least, strict=True) if each < 2 * LEAST_VARIANCE
+        ]
+        if collapsed:
+            self.notes_.append(
+                f"The solution is on the boundary: in every start a class's variance collapsed to 0, here "
+                f"in {listed(collapsed)}. The likelihood and the criteria then mean nothing. Try equal "
+                "variances, fewer classes, or a latent class model."
+            )
+        return bool(collapsed)
+
+    def _profiles(self) -> NormalProfiles:
+        return NormalProfiles(self.means_.to_numpy().T, self.covariances_)
+
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        deviations = np.sqrt(self._profiles().variances).T
+        return self._class_tables() | {
+            "Means": beside(self.means_, self.mean_errors_),
+            "Standard deviations": pd.DataFrame(deviations, self._item_index(), self._class_names),
+        }
+
+    def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
+        profiles = figures.class_profiles(self.means_.to_numpy(), self.items_, self.class_shares_)
+        return [profiles] if brief else [profiles, *self._covariate_charts()]
+
+
+def _count_moments(rows: Rows) -> tuple[np.ndarray, ...]:
+    """Each item's weight, sum and sum of squares, from its lowest value so that little cancels."""
+    answers = rows.answers
+    heights = answers.lookup([item.values - item.values[0] for item in answers.items], missing=0.0)
+    return answers.weights @ (answers.codes >= 0), answers.weights @ heights, answers.weights @ heights**2

@@ -1,0 +1,273 @@
+"""The graded response model."""
+
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from ordim.core.answers import Answers
+from ordim.core.arrays import Floats
+from ordim.core.axes import column_signs, leading_axes
+from ordim.core.charts import Chart
+from ordim.core.errors import InputError
+from ordim.core.options import check_choice, check_count, check_dimensions, generator
+from ordim.core.parallel import single_blas
+from ordim.core.rotation import Rotation, rotate
+from ordim.core.text import counted, listed
+from ordim.latent import figures
+from ordim.latent.fitted import with_codes
+from ordim.latent.graded import LOGIT_SCALE, STEEPEST, GradedItems, answer_cells
+from ordim.latent.information import ErrorKind
+from ordim.latent.item_tables import beside, cell_index
+from ordim.latent.model import ERROR_NAMES, LatentModel, StandardErrors, is_weighted
+from ordim.latent.quadrature import MOST_GRID_DIMENSIONS, scoring_rule
+from ordim.latent.rows import Rows
+from ordim.latent.trait_solver import (
+    TraitFit,
+    covering_sample,
+    draw_answers,
+    fit_traits,
+    total_log_likelihood,
+    trait_errors,
+)
+
+MAX_DIMENSIONS = 20
+_FIT_ROWS = 50_000
+_FIT_CELLS = 2_500_000
+# Answers × parameters up to which the observed information takes about a second.
+_AFFORDABLE = 3e6
+
+
+class LatentTrait(LatentModel):
+    """Samejima's graded response model: P(answer ≥ m) = logistic(slopes · θ + intercept m).
+
+    The traits θ are standard normal, and the scores are their posterior means (EAP). A missing answer
+    leaves the likelihood. Integrals are adapted to each respondent's posterior: a Gauss-Hermite grid
+    up to three dimensions, and a random spherical-radial rule beyond.
+
+    Parameters
+    ----------
+    n_components : int
+        The number of traits, at most 20.
+    rotation : {"varimax", "quartimax", "equamax", "promax", "oblimin", "none"}
+        How the loadings are turned. "none" leaves them on their principal axes.
+    n_points : int or "auto"
+        About how many quadrature points each respondent gets in the fit. "auto" starts with 32, 81 and
+        125 in one to three dimensions and 6 for each dimension beyond, and adds more if those prove rough.
+    max_iter : int
+        The most passes over the data.
+    tol : float
+        The change in log-likelihood for each respondent at which the fit stops.
+    standard_errors : {"auto", "observed", "sandwich", "outer", "none"}
+        The kind of standard errors, in one dimension. "auto" is "observed" where that takes about a
+        second at most, and else "outer". With survey weights every kind is a sandwich.
+    random_state : int, Generator or None
+        The seed of the random rule, and of the sample that stands in for a very large survey.
+
+    Attributes
+    ----------
+    slopes_, slope_errors_ : DataFrame
+        Items × traits in logits, and the standard errors (None if not computed).
+    intercepts_, intercept_errors_ : Series
+        For each answer but an item's first: the log odds, at θ = 0, of that answer or a higher one.
+    loadings_ : DataFrame
+        The slopes as standardised factor loadings, taking 1.702 logits for one probit.
+    factor_correlations_ : DataFrame
+    log_likelihood_error_ : float
+        How far `log_likelihood_` may be from the exact integral. On a grid it is the change from a grid
+        half as fine. Beyond three dimensions it is a Monte Carlo standard error.
+    log_likelihood_, n_parameters_, statistics_
+        See `LatentModel`.
+
+    Examples
+    --------
+    >>> model = LatentTrait(n_components=2, rotation="oblimin").fit(answers)  # doctest: +SKIP
+    >>> scores, errors = model.transform(answers), model.score_errors(answers)  # doctest: +SKIP
+    """
+
+    _title = "Graded response model"
+    _size_option = "n_components"
+
+    def __init__(
+        self,
+        n_components: int = 1,
+        *,
+        rotation: Rotation = "varimax",
+        n_points: int | Literal["auto"] = "auto",
+        max_iter: int = 500,
+        tol: float = 1e-6,
+        standard_errors: StandardErrors = "auto",
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.rotation = rotation
+        self.n_points = n_points
+        self.max_iter = max_iter
+        self.tol = tol
+        self.standard_errors = standard_errors
+        self.random_state = random_state
+
+    def score_errors(self, X: Any) -> Floats:
+        """The posterior standard deviation of each score that `transform` gives; NaN for a blank row."""
+        with single_blas():
+            answers = self._read_new(X)
+            errors = np.concatenate([self._posterior(chunk)[1] for chunk in answers.chunks()])
+        errors[answers.n_answered == 0] = np.nan
+        return errors
+
+    @property
+    def _prefix(self) -> str:
+        return "latent_trait"
+
+    def _fit(self, answers: Answers) -> None:
+        n_traits, n_points = self._checked_options(answers)
+        rng, everybody = generator(self.random_state), Rows.plain(answers).merged()
+        size = max(5000, min(_FIT_ROWS, _FIT_CELLS // len(self.items_)))
+        sample = covering_sample(everybody, size, rng)
+        fit = fit_traits(sample, n_traits, n_points, rng, tol=self.tol, max_iter=self.max_iter)
+        if sample is not everybody:
+            self.notes_.append(
+                f"The items were fitted to a sample of {size:,} respondents. The likelihood and the scores "
+                "are everybody's."
+            )
+        log_likelihood, self.log_likelihood_error_ = total_log_likelihood(fit, sample, everybody)
+        n_parameters = len(fit.items.parameters) - n_traits * (n_traits - 1) // 2
+        self._record_fit(fit.solution, log_likelihood, n_parameters, answers)
+        self._record_table_fit(
+            everybody, answers, (lambda _: fit.log_likelihoods) if sample is everybody else None
+        )
+        integration = (
+            "adaptive grid" if n_traits <= MOST_GRID_DIMENSIONS else "adaptive spherical-radial rule"
+        )
+        self.statistics_ |= {
+            "integration": integration,
+            "quadrature points": len(fit.rule.weights),
+            "error of the log-likelihood": self.log_likelihood_error_,
+        }
+        self._record_items(fit.items)
+        sound = self._note_trouble(fit.items)
+        self.slope_errors_ = self.intercept_errors_ = None
+        if sound and n_traits == 1 and self.standard_errors != "none":
+            self._record_errors(fit, sample, is_weighted(answers) and sample is everybody)
+        self.n_scores_ = n_traits
+
+    def _checked_options(self, answers: Answers) -> tuple[int, int | None]:
+        self._check_shared_options()
+        check_choice("rotation", self.rotation, Rotation)
+        n_traits = check_dimensions(self.n_components, len(self.items_), answers.n_respondents)
+        if n_traits > MAX_DIMENSIONS:
+            raise InputError(f"Too many dimensions: {n_traits}. Ask for {MAX_DIMENSIONS} or fewer.")
+        if self.n_points == "auto":
+            return n_traits, None
+        if check_count("n_points", self.n_points, 3) > 10_000:
+            raise InputError(f"n_points is {self.n_points}, and must be 10,000 or fewer.")
+        return n_traits, int(self.n_points)
+
+    def _record_items(self, items: GradedItems) -> None:
+        spreads = np.sqrt(LOGIT_SCALE**2 + np.sum(items.slopes**2, axis=1, keepdims=True))
+        loadings = items.slopes / spreads
+        loadings = loadings @ leading_axes(loadings.T @ loadings)[1]
+        rotated = rotate(loadings * column_signs(loadings), self.rotation)
+        if not rotated.converged:
+            self.notes_.append(
+                f"The {self.rotation} rotation did not converge. Try another, or fewer traits."
+            )
+        traits = [f"trait {k + 1}" for k in range(loadings.shape[1])]
+        self.loadings_ = pd.DataFrame(rotated.pattern, self._item_index(), traits)
+        self.slopes_ = self.loadings_ * spreads
+        self.factor_correlations_ = pd.DataFrame(rotated.correlations, pd.Index(traits, name="trait"), traits)
+        self.intercepts_ = pd.Series(
+            items.intercepts, cell_index(self.items_)[items.upper_cells], name="intercept"
+        )
+
+    def _note_trouble(self, items: GradedItems) -> bool:
+        """Say if the model is unidentified or on the boundary. Returns whether it is neither."""
+        n_items, n_traits = items.slopes.shape
+        # Ledermann's bound: there must be no more free loadings than correlations.
+        self.identified_ = (n_items - n_traits) ** 2 >= n_items + n_traits
+        if not self.identified_:
+            self.notes_.append(
+                f"The model is unidentified: {n_items} items are too few for {counted(n_traits, 'trait')}. "
+                "Do not interpret its slopes."
+            )
+        lengths = np.linalg.norm(items.slopes, axis=1)
+        if steep := [
+            item.name for item, length in zip(self.items_, lengths, strict=True) if length > 0.99 * STEEPEST
+        ]:
+            self.notes_.append(
+                f"The solution is on the boundary: the traits all but decide the answers to {listed(steep)}, "
+                f"whose slopes are held at {STEEPEST:g}. Look for items that repeat each other, "
+                "or fit fewer traits."
+            )
+        return self.identified_ and not steep
+
+    def _record_errors(self, fit: TraitFit, rows: Rows, weighted: bool) -> None:
+        n_parameters = len(fit.items.parameters)
+        kind: ErrorKind = self._error_kind(weighted)
+        if self.standard_errors == "auto" and rows.answers.codes.size * n_parameters > _AFFORDABLE:
+            kind = "outer"
+            # The outer product overstates errors unless the respondents far outnumber the parameters.
+            if rows.n_rows < 10 * n_parameters:
+                self.statistics_["standard errors"] = "on request"
+                return
+        errors = trait_errors(fit, rows, kind)
+        if errors is None:
+            self.notes_.append("The information matrix is singular, so there are no standard errors.")
+            return
+        self.statistics_["standard errors"] = ERROR_NAMES[kind]
+        errors_of = fit.items.with_parameters(errors)
+        self.slope_errors_ = pd.DataFrame(errors_of.slopes, self.slopes_.index, self.slopes_.columns)
+        self.intercept_errors_ = pd.Series(errors_of.intercepts, self.intercepts_.index, name="intercept")
+
+    def _independent(self) -> tuple[GradedItems, Floats]:
+        """The items on independent traits, and the matrix that takes those to the rotated ones."""
+        root = np.linalg.cholesky(self.factor_correlations_.to_numpy())
+        sizes = np.array([item.size for item in self.items_])
+        return GradedItems(sizes, self.slopes_.to_numpy() @ root, self.intercepts_.to_numpy()), root
+
+    def _posterior(self, answers: Answers) -> tuple[Floats, Floats]:
+        items, root = self._independent()
+        found = items.posteriors(answer_cells(answers), scoring_rule(len(root)))
+        means = found.means @ root.T
+        squares = (
+            found.second_moments.reshape(len(means), -1)
+            @ (root[:, :, None] * root[:, None]).reshape(len(root), -1).T
+        )
+        return means, np.sqrt(np.maximum(squares - means**2, 0))
+
+    def _place(self, answers: Answers) -> Floats:
+        return self._posterior(answers)[0]
+
+    def _simulate(
+        self, answers: Answers, covariates: pd.DataFrame | None, rng: np.random.Generator
+    ) -> Answers:
+        return with_codes(answers, draw_answers(self._independent()[0], answers, rng))
+
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        loadings, correlations = self.loadings_, self.factor_correlations_
+        communalities = np.sum(loadings.to_numpy() @ correlations.to_numpy() * loadings.to_numpy(), axis=1)
+        errors = None if self.intercept_errors_ is None else self.intercept_errors_.to_frame()
+        intercepts = beside(self.intercepts_.to_frame(), errors)
+        if self.n_scores_ == 1:
+            slopes = np.repeat(self.slopes_.to_numpy()[:, 0], [item.size - 1 for item in self.items_])
+            intercepts["threshold"] = -self.intercepts_ / np.where(slopes != 0, slopes, np.nan)
+        tables = {"Fit": self._fit_table(), "Loadings": loadings.assign(communality=communalities)}
+        if self.n_scores_ > 1 and self.rotation in ("promax", "oblimin"):
+            tables["Trait correlations"] = correlations
+        return tables | {"Slopes": beside(self.slopes_, self.slope_errors_), "Intercepts": intercepts}
+
+    def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
+        loadings = self.loadings_
+        caption = "How strongly each item follows each trait, as a standardised factor loading."
+        charts = [
+            figures.loading_map(loadings.to_numpy(), list(loadings.index), list(loadings.columns), caption)
+        ]
+        if brief:
+            return charts
+        sizes = np.array([item.size for item in self.items_])
+        items = GradedItems(sizes, self.slopes_.to_numpy(), self.intercepts_.to_numpy())
+        return [
+            *charts,
+            figures.item_curves(items, self.items_),
+            figures.information_curves(items, self.items_),
+        ]
