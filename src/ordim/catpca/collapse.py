@@ -1,0 +1,126 @@
+"""Keeping a few people with rare answers from taking over a dimension."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ordim.catpca.counting import Counts, Rows
+from ordim.catpca.levels import Scaling
+from ordim.catpca.solution import Solution, solve
+from ordim.catpca.solver import Search
+from ordim.core.answers import Answers, Item
+from ordim.core.arrays import Bools, Floats, Ints
+from ordim.core.counts import category_starts
+
+FEWEST_PEOPLE = 30
+"""Among fewer people, one of them may well hold half of a sound dimension."""
+RARE = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Guarded:
+    """A solution, in which categories of under `fewest` people may have been merged.
+
+    Attributes
+    ----------
+    groups
+        The place in the solution of each original category.
+    first_concentration
+        The largest concentration before any merging.
+    collapsed
+        The dimensions that a few people still hold.
+    """
+
+    solution: Solution
+    groups: Ints
+    fewest: int
+    first_concentration: float
+    collapsed: Bools
+
+
+def solve_guarded(
+    answers: Rows, counts: Counts, scaling: Scaling, search: Search, merge: bool = True
+) -> Guarded:
+    """Solve. While a dimension collapses, merge ever less rare categories and solve again."""
+    groups: Ints = np.arange(len(counts.people))
+    best = solve(answers, counts, scaling, search, groups)
+    limit = 0.5 if counts.n_people >= FEWEST_PEOPLE else np.inf
+    worst = float(best.concentration.max())
+    guarded = Guarded(best, groups, 0, worst, best.concentration > limit)
+    fewest = RARE
+    # A category of over 2 % of the people is not what lets 1 % of them stand apart.
+    while merge and guarded.collapsed.any() and fewest <= max(2 * RARE, 0.04 * counts.n_people):
+        before, groups = groups, rare_groups(scaling, counts.people, fewest)
+        if not np.array_equal(groups, before):
+            merged = solve(
+                answers, counts.merged(groups), merged_scaling(scaling, counts, groups), search, groups
+            )
+            if merged.concentration.max() < guarded.solution.concentration.max() - 0.01 or (
+                merged.concentration.max() <= limit
+            ):
+                guarded = Guarded(merged, groups, fewest, worst, merged.concentration > limit)
+        fewest *= 2
+    return guarded
+
+
+def rare_groups(scaling: Scaling, people: Floats, fewest: float) -> Ints:
+    """The new place of each category, once those of under `fewest` people have joined another.
+
+    A numeric item is left alone, and every item keeps two categories.
+    """
+    has_rare = np.minimum.reduceat(people, scaling.starts[:-1]) < fewest
+    leaders = np.arange(len(people))
+    for j in np.flatnonzero(has_rare & (~scaling.at("numeric") | scaling.has_extra)).tolist():
+        own = scaling.categories(j)
+        n_known = scaling.sizes[j] - scaling.has_extra[j]
+        n_fixed = n_known if scaling.levels[j] == "numeric" else 0
+        leaders[own] = own.start + _leaders(people[own], fewest, n_known * scaling.ordered[j], n_fixed)
+    return np.unique(leaders, return_inverse=True)[1]
+
+
+def merged_scaling(scaling: Scaling, counts: Counts, groups: Ints) -> Scaling:
+    """The scaling of the groups. Each has the mean value of its answers."""
+    known = np.maximum(counts.margins, 1e-30) * ~np.isnan(scaling.values)
+    weights = np.bincount(groups, known)
+    values = np.bincount(groups, known * np.nan_to_num(scaling.values)) / np.where(
+        weights > 0, weights, np.nan
+    )
+    first_members = np.unique(groups, return_index=True)[1]
+    return replace(scaling, sizes=np.bincount(scaling.owners[first_members]), values=values)
+
+
+def merged_answers(answers: Answers, scaling: Scaling, groups: Ints) -> Answers:
+    """The answers in the categories of a `merged_scaling`."""
+    starts = category_starts(answers.sizes)
+    tables = [
+        own - start for own, start in zip(np.split(groups, starts[1:-1]), scaling.starts[:-1], strict=True)
+    ]
+    items = [
+        Item(name, np.arange(size), 0, size - 1)
+        for name, size in zip(answers.names, scaling.sizes, strict=True)
+    ]
+    return answers.recode(items, tables)
+
+
+def _leaders(people: Floats, fewest: float, n_ordered: int, n_fixed: int) -> Ints:
+    """The category that each one has joined. The first `n_fixed` stay.
+
+    One of the first `n_ordered` joins its smaller neighbour, and any other the commonest answer.
+    """
+    leaders, sizes = np.arange(len(people)), people.round(9)
+    while True:
+        left = np.unique(leaders)
+        rare = left[(sizes[left] < fewest) & (left >= n_fixed)]
+        if not len(rare):
+            return leaders
+        rarest = rare[np.argmin(sizes[rare])]
+        if np.count_nonzero(sizes[left]) <= 2 and (sizes[rarest] > 0 or len(left) <= 2):
+            return leaders
+        others = left[left != rarest]
+        neighbours = np.append(others[others < rarest][-1:], others[others > rarest][:1])
+        neighbours = neighbours[(neighbours < n_ordered) & (rarest < n_ordered)]
+        chosen = (
+            neighbours[np.argmin(sizes[neighbours])] if len(neighbours) else others[np.argmax(sizes[others])]
+        )
+        leaders[leaders == rarest] = chosen
+        sizes[chosen] += sizes[rarest]

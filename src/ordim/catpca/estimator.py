@@ -1,0 +1,336 @@
+"""Categorical principal component analysis as a scikit-learn transformer."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordim.catpca import charts, tables
+from ordim.catpca.bootstrap import FEWEST_SAMPLES, bootstrap
+from ordim.catpca.categories import (
+    category_keys,
+    describe_categories,
+    original_correlations,
+    quantified_correlations,
+)
+from ordim.catpca.collapse import Guarded, solve_guarded
+from ordim.catpca.counting import Counts, count
+from ordim.catpca.discretizing import Discretize, is_measured
+from ordim.catpca.levels import UNORDERED, Level
+from ordim.catpca.notes import bootstrap_notes, preparation_notes, solution_notes
+from ordim.catpca.orientation import Normalization, Orientation, by_item, item_totals, orient, powers
+from ordim.catpca.preparation import Missing, Plan, Prepared, prepare
+from ordim.catpca.scoring import Scorer
+from ordim.catpca.solver import Search
+from ordim.core.answers import Answers, AnswerSource, Item
+from ordim.core.arrays import Floats
+from ordim.core.charts import Chart
+from ordim.core.errors import InputError
+from ordim.core.options import check_choice, check_count, check_dimensions, generator
+from ordim.core.rotation import Rotation
+from ordim.core.text import listed
+from ordim.estimator import MIN_RESPONDENTS, Reducer
+from ordim.survey.coding import encode_like, match
+
+
+class CATPCA(Reducer):
+    """Principal components of items whose categories are given the numbers that suit them best.
+
+    A quantified item has mean 0 and variance 1 (divisor n) among those who answered it. With every item
+    numeric this is PCA, and with every item multiple nominal it is multiple correspondence analysis.
+    An option "by item" takes one value, one for each column, or a mapping from names.
+
+    Parameters
+    ----------
+    n_components : int, default 2
+        The number of dimensions. Solutions for different numbers are not nested.
+    level : {"ordinal", "nominal", "numeric", "spline", "nominal_spline", "multiple_nominal"}
+        The level of measurement, by item. "spline" is monotone.
+    missing : {"passive", "mode", "extra", "listwise"}
+        What becomes of a missing answer, by item. A passive cell leaves the loss, and "extra" makes
+        the missing answers a category that is free of the item's order.
+    discretize : {"auto", "groups", "ranks", "none"}
+        How measurements become categories, by item. "auto" cuts over 21 distinct numbers into groups,
+        except at the numeric and spline levels.
+    n_groups : int, default 7
+        The number of near-normal groups into which a measurement is cut.
+    spline_degree : int, default 2
+        The degree of the splines.
+    spline_knots : int, default 2
+        The number of interior knots of the splines. An item with few categories gets fewer.
+    item_weights : mapping or sequence of float, optional
+        The weight of each item. Weight 2 acts as a repeated item.
+    supplementary : sequence of str, optional
+        Items that are quantified and shown, but do not shape the dimensions.
+    min_answered : float, default 0.5
+        The share of their items that respondents must answer to enter the fit. The others are scored
+        afterwards, shrunk towards the mean.
+    merge_rare : bool, default True
+        Whether to merge rare categories when a few respondents take over a dimension.
+    rotation : {"none", "varimax", "quartimax", "equamax", "promax", "oblimin"}
+        The rotation of the dimensions, with Kaiser's normalisation.
+    normalization : {"variable", "object", "symmetrical", "independent"} or float
+        Whether the loadings or the scores carry the dimensions' variances. A number k from -1
+        ("variable") to 1 ("object") multiplies the scores by eigenvalue ** ((1 + k) / 4).
+    n_bootstrap : int, default 0
+        The number of bootstrap samples for intervals; 1000 is usual.
+    confidence : float, default 0.95
+        The level of the intervals.
+    max_iter : int, default 2000
+        The most iterations.
+    tol : float, default 1e-10
+        The relative gain in variance accounted for at which the iterations stop.
+    random_state : int, default 0
+        The seed of the bootstrap. Nothing else is random.
+    n_jobs : int, optional
+        The number of threads for the bootstrap.
+
+    Attributes
+    ----------
+    eigenvalues_ : ndarray
+        The leading eigenvalues of the quantified items' pairwise correlations, before any rotation.
+    loadings_ : DataFrame
+        Items by dimensions; the pattern, after an oblique rotation. For a multiple nominal item, the
+        root of the variance that each dimension accounts for.
+    variance_by_item_ : DataFrame
+        The share of each item's variance that each dimension accounts for.
+    correlations_, original_correlations_ : DataFrame
+        The items' pairwise correlations after and before quantification.
+    component_correlations_ : DataFrame
+        The dimensions' correlations.
+    n_set_aside_ : float
+        The number of respondents who took no part in the fit because of missing answers.
+
+    Examples
+    --------
+    >>> model = CATPCA(n_components=3, level={"region": "multiple_nominal"}, rotation="varimax")
+    >>> scores = model.fit_transform(answers)  # doctest: +SKIP
+    >>> model.summary()["Loadings"]  # doctest: +SKIP
+    """
+
+    _title = "Categorical principal component analysis"
+    _prefix = "catpca"
+    _takes_measurements = True
+    _streams = True
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        *,
+        level: Level | Mapping[str, Level] | Sequence[Level] = "ordinal",
+        missing: Missing | Mapping[str, Missing] | Sequence[Missing] = "passive",
+        discretize: Discretize | Mapping[str, Discretize] | Sequence[Discretize] = "auto",
+        n_groups: int = 7,
+        spline_degree: int = 2,
+        spline_knots: int = 2,
+        item_weights: Mapping[str, float] | Sequence[float] | None = None,
+        supplementary: Sequence[str] | None = None,
+        min_answered: float = 0.5,
+        merge_rare: bool = True,
+        rotation: Rotation | None = "none",
+        normalization: Normalization | float = "variable",
+        n_bootstrap: int = 0,
+        confidence: float = 0.95,
+        max_iter: int = 2000,
+        tol: float = 1e-10,
+        random_state: int | None = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.level = level
+        self.missing = missing
+        self.discretize = discretize
+        self.n_groups = n_groups
+        self.spline_degree = spline_degree
+        self.spline_knots = spline_knots
+        self.item_weights = item_weights
+        self.supplementary = supplementary
+        self.min_answered = min_answered
+        self.merge_rare = merge_rare
+        self.rotation = rotation
+        self.normalization = normalization
+        self.n_bootstrap = n_bootstrap
+        self.confidence = confidence
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @property
+    def quantifications_(self) -> dict[str, pd.Series | pd.DataFrame]:
+        """For each item, the number that stands for each answer. An extra category has the key NaN.
+
+        A multiple nominal item has one column for each dimension: its categories' mean scores.
+        """
+        found, keys = self._categories_, category_keys(self.items_, self._scorer_.recoding)
+        rows = np.split(np.arange(len(found.people)), np.cumsum([len(own) for own in keys])[:-1])
+        return {
+            item.name: pd.DataFrame(found.centroids[own], index, self.loadings_.columns)
+            if level == "multiple_nominal"
+            else pd.Series(found.quantifications[own], index, name=item.name)
+            for item, level, index, own in zip(self.items_, self.levels_, keys, rows, strict=True)
+        }
+
+    def _usable(self, items: Sequence[Item]) -> list[int]:
+        # The levels are needed before the base class has chosen the items.
+        self.items_ = tuple(items)
+        return super()._usable(items)
+
+    def _is_nominal(self, item: Item) -> bool:
+        return self._choices("level", "ordinal", Level)[self.items_.index(item)] in UNORDERED
+
+    def _fit(self, answers: AnswerSource) -> None:
+        plan = self._plan()
+        self._check_options()
+        prepared = prepare(answers, plan)
+        counts = count(prepared, prepared.scaling)
+        search = Search(self._n_dimensions(prepared, counts), self.tol, self.max_iter)
+        guarded = solve_guarded(prepared, counts, prepared.scaling, search, self.merge_rare)
+        orientation = orient(guarded.solution, self.rotation, self.normalization)
+
+        self.n_set_aside_ = round(answers.n_respondents - counts.n_people, 6)
+        self.n_respondents_ = counts.n_people
+        self.notes_ += preparation_notes(self.items_, plan, prepared, self.n_set_aside_)
+        self.notes_ += solution_notes(self.items_, guarded, orientation)
+        self._uncertainty_ = None
+        if self.n_bootstrap:
+            self._uncertainty_ = bootstrap(
+                prepared.in_memory(),
+                guarded,
+                orientation,
+                search,
+                merge=self.merge_rare,
+                n_samples=self.n_bootstrap,
+                confidence=self.confidence,
+                rng=generator(self.random_state),
+                n_jobs=self.n_jobs,
+            )
+            self.notes_ += bootstrap_notes(self._uncertainty_, self.n_bootstrap)
+        self._keep_results(prepared, counts, guarded, orientation)
+        self._keep_scorer(plan, prepared, guarded, orientation)
+
+    def _keep_results(
+        self, prepared: Prepared, counts: Counts, guarded: Guarded, orientation: Orientation
+    ) -> None:
+        solution, rotated = guarded.solution, orientation.rotated
+        self.n_scores_ = solution.loadings.shape[1]
+        self.n_iter_ = solution.quantified.n_iter
+        self.levels_ = list(solution.scaling.levels)
+        self.eigenvalues_ = solution.eigenvalues[: self.n_scores_]
+        self._spectrum_ = solution.eigenvalues
+        self._categories_ = describe_categories(guarded, counts, orientation)
+
+        items, names = self._item_index(), pd.Index(self.get_feature_names_out())
+        pattern, structure = solution.loadings @ rotated.matrix, solution.loadings @ rotated.score_matrix
+        self.loadings_ = pd.DataFrame(orientation.loadings(solution.columns, solution.loadings), items, names)
+        self.structure_ = pd.DataFrame(by_item(solution.columns, structure), items, names)
+        self.variance_by_item_ = pd.DataFrame(
+            item_totals(solution.columns, pattern * structure), items, names
+        )
+        self.component_correlations_ = pd.DataFrame(rotated.correlations, names, names)
+        after = quantified_correlations(guarded, self._categories_, counts, prepared.scaling)
+        self.correlations_ = pd.DataFrame(after, items, items.rename(None))
+        before = original_correlations(counts, prepared.scaling)
+        self.original_correlations_ = pd.DataFrame(before, items, items.rename(None))
+
+    def _keep_scorer(
+        self, plan: Plan, prepared: Prepared, guarded: Guarded, orientation: Orientation
+    ) -> None:
+        solution, groupings = guarded.solution, prepared.recoding.groupings
+        measured = np.array([item.name in groupings and is_measured(item) for item in self.items_])
+        keeps_values = np.array([rule in ("auto", "none") for rule in plan.discretize])
+        self._scorer_ = Scorer(
+            recoding=prepared.recoding,
+            measured=measured,
+            linear=measured & keeps_values & prepared.scaling.at("numeric"),
+            fewest=prepared.fewest,
+            item_weights=plan.item_weights,
+            coefficients=orientation.scores(solution.coefficients)[guarded.groups],
+            offset=orientation.scores(solution.offset),
+        )
+        # A measurement may have as many values as respondents, and the model needs only its groups.
+        self.items_ = tuple(
+            replace(item, values=groupings[item.name].lowest) if is_cut else item
+            for item, is_cut in zip(self.items_, measured, strict=True)
+        )
+
+    def _plan(self) -> Plan:
+        return Plan(
+            levels=self._choices("level", "ordinal", Level),
+            missing=self._choices("missing", "passive", Missing),
+            discretize=self._choices("discretize", "auto", Discretize),
+            item_weights=self._item_weights(),
+            n_groups=check_count("n_groups", self.n_groups, 2),
+            degree=check_count("spline_degree", self.spline_degree),
+            n_knots=check_count("spline_knots", self.spline_knots, 0),
+            min_answered=_check_range("min_answered", self.min_answered, 0, 1),
+        )
+
+    def _choices(self, option: str, default: str, choices: Any) -> tuple[str, ...]:
+        values = self._by_item(option, default)
+        alike = isinstance(getattr(self, option), str)
+        for item, value in zip(self.items_[:1] if alike else self.items_, values, strict=False):
+            check_choice(option if alike else f"{option} of {item.name}", value, choices)
+        return tuple(values)
+
+    def _item_weights(self) -> Floats:
+        given = self._by_item("item_weights", 1.0)
+        for item, weight in zip(self.items_, given, strict=True):
+            _check_range(f"The weight of {item.name}", weight, 0, 1e6)
+        named = [self.supplementary] if isinstance(self.supplementary, str) else self.supplementary
+        supplementary = [] if named is None else list(map(str, named))
+        if unknown := [name for name in supplementary if name not in self.columns_]:
+            raise InputError(f"supplementary names {listed(unknown)}, which is not among the items.")
+        weights = np.where([item.name in supplementary for item in self.items_], 0.0, np.array(given, float))
+        if np.count_nonzero(weights) < 2:
+            raise InputError("CATPCA needs at least 2 items that have a weight and are not supplementary.")
+        return weights
+
+    def _check_options(self) -> None:
+        check_choice("rotation", self.rotation or "none", Rotation)
+        powers(self.normalization)
+        check_count("max_iter", self.max_iter)
+        _check_range("tol", self.tol, 0, 1)
+        _check_range("confidence", self.confidence, 0.5, 0.9999)
+        if check_count("n_bootstrap", self.n_bootstrap, 0):
+            check_count("n_bootstrap", self.n_bootstrap, FEWEST_SAMPLES)
+
+    def _n_dimensions(self, prepared: Prepared, counts: Counts) -> int:
+        if counts.n_people < MIN_RESPONDENTS:
+            raise InputError(
+                f"Too few respondents: only {counts.n_people:g} answered enough of the items. "
+                'Use missing="passive", or lower min_answered.'
+            )
+        scaling = prepared.scaling
+        spanned = np.where(scaling.at("multiple_nominal"), scaling.sizes - 1, 1)
+        return check_dimensions(
+            self.n_components, int(spanned[scaling.item_weights > 0].sum()), counts.n_people
+        )
+
+    def _matched(self, answers: Answers) -> tuple[Answers, list[str]]:
+        """The answers in the fitted categories, but for measurements, which keep their own values."""
+        known = zip(answers.items, self.items_, self._scorer_.measured, strict=True)
+        return match(answers, [new if measured else old for new, old, measured in known])
+
+    def _coded_anew(self, frame: pd.DataFrame) -> tuple[Answers, list[str]]:
+        answers, notes = encode_like(frame, self.items_)
+        answers, new = self._matched(answers)
+        return answers, notes + new
+
+    def _place(self, answers: Answers) -> Floats:
+        return self._scorer_(self._matched(answers)[0])
+
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        return tables.tables(self)
+
+    def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
+        return [charts.brief_chart(self)] if brief else charts.charts(self, answers)
+
+
+def _check_range(name: str, value: Any, low: float, high: float) -> float:
+    if not isinstance(value, Real) or not low <= float(value) <= high:
+        raise InputError(f"{name} is {value!r}, and must be a number from {low:g} to {high:g}.")
+    return float(value)

@@ -1,0 +1,99 @@
+"""The steps of one iteration, over all items.
+
+Nothing here sees a respondent. Scores are described by `directions`, dimensions × categories: a person's
+score is the sum of the entries of their answers. `sums` holds the sum of the scores in each category.
+"""
+
+import numpy as np
+
+from ordim.core.arrays import Bools, Floats, Ints
+from ordim.core.jit import kernel
+
+
+@kernel
+def orthonormalize(directions: Floats, sums: Floats) -> None:
+    """Make the scores orthonormal in place, by Gram and Schmidt. A redundant dimension becomes 0."""
+    n_dimensions, n_categories = sums.shape
+    for a in range(n_dimensions):
+        for b in range(a + 1):
+            product = 0.0
+            for k in range(n_categories):
+                product += directions[a, k] * sums[b, k]
+            if b == a:
+                product = 1 - 1 / np.sqrt(product) if product > 1e-10 else 1.0
+            for k in range(n_categories):
+                directions[a, k] -= product * directions[b, k]
+                sums[a, k] -= product * sums[b, k]
+
+
+@kernel
+def aim(sums: Floats, quantified: Floats, margins: Floats, starts: Ints, n_rising: Ints) -> Floats:
+    """The best quantifications for the present loadings, not yet scaled. Centres `sums` within each item.
+
+    The first `n_rising` categories of an item are kept in order, by pooling adjacent violators.
+    """
+    targets = np.zeros(len(margins))
+    pool_sums, pool_weights, pool_ends = (
+        np.empty(len(margins)),
+        np.empty(len(margins)),
+        np.empty_like(margins),
+    )
+    for j in range(len(n_rising)):
+        start, stop = starts[j], starts[j + 1]
+        for row in sums:
+            loading = total = weight = 0.0
+            for k in range(start, stop):
+                loading += row[k] * quantified[k]
+                total += row[k]
+                weight += margins[k]
+            for k in range(start, stop):
+                row[k] -= margins[k] * (total / weight)
+                targets[k] += loading * row[k]
+        n_pools = 0
+        for k in range(start, stop):
+            total, weight = targets[k], margins[k]
+            rising = k < start + n_rising[j]
+            while rising and n_pools and pool_sums[n_pools - 1] * weight > total * pool_weights[n_pools - 1]:
+                n_pools -= 1
+                total += pool_sums[n_pools]
+                weight += pool_weights[n_pools]
+            pool_sums[n_pools], pool_weights[n_pools], pool_ends[n_pools] = total, weight, k
+            n_pools += 1
+        pool = 0
+        for k in range(start, stop):
+            targets[k] = pool_sums[pool] / pool_weights[pool]
+            pool += k == pool_ends[pool]
+    return targets
+
+
+@kernel
+def accept(
+    targets: Floats,
+    sums: Floats,
+    margins: Floats,
+    starts: Ints,
+    item_weights: Floats,
+    multiple: Bools,
+    quantified: Floats,
+    directions: Floats,
+) -> float:
+    """Scale the targets into `quantified`, write the next `directions`, and return the variance explained."""
+    explained = 0.0
+    for j in range(len(item_weights)):
+        start, stop = starts[j], starts[j + 1]
+        length = 0.0
+        for k in range(start, stop):
+            length += margins[k] * targets[k] ** 2
+        # An item that has nothing to do with the scores has no target, and stays as it is.
+        if length > 1e-20:
+            for k in range(start, stop):
+                quantified[k] = targets[k] / np.sqrt(length)
+        for a in range(len(sums)):
+            loading = 0.0
+            for k in range(start, stop):
+                loading += sums[a, k] * quantified[k]
+            for k in range(start, stop):
+                coordinate = sums[a, k] / margins[k] if multiple[j] else loading * quantified[k]
+                directions[a, k] = item_weights[j] * coordinate
+                explained += directions[a, k] * sums[a, k]
+    return explained

@@ -1,0 +1,137 @@
+"""The quantifications that each level of measurement allows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from scipy.interpolate import BSpline
+from scipy.optimize import nnls
+
+from ordim.core.arrays import Bools, Floats, Ints
+from ordim.core.counts import category_starts
+
+Level = Literal["ordinal", "nominal", "numeric", "spline", "nominal_spline", "multiple_nominal"]
+
+SPLINES = ("spline", "nominal_spline")
+UNORDERED = ("nominal", "multiple_nominal")
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """How the items may be quantified.
+
+    Attributes
+    ----------
+    values
+        The value of every category, in the order of the Burt table. The extra category of an item's
+        missing answers comes last, has the value NaN, and is free at every level.
+    ordered
+        Whether each item's categories have neighbours.
+    item_weights
+        0 for a supplementary item.
+    """
+
+    levels: tuple[str, ...]
+    sizes: Ints
+    values: Floats
+    ordered: Bools
+    item_weights: Floats
+    degree: int = 2
+    n_knots: int = 2
+
+    @cached_property
+    def starts(self) -> Ints:
+        return category_starts(self.sizes)
+
+    @cached_property
+    def owners(self) -> Ints:
+        """The item of each category."""
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
+
+    @cached_property
+    def has_extra(self) -> Bools:
+        return np.isnan(self.values[self.starts[1:] - 1])
+
+    def at(self, *levels: str) -> Bools:
+        """Which items have one of these levels."""
+        return np.array([level in levels for level in self.levels])
+
+    def categories(self, item: int) -> slice:
+        return slice(self.starts[item], self.starts[item + 1])
+
+    def item_sums(self, by_category: Floats) -> Floats:
+        return np.add.reduceat(by_category, self.starts[:-1])
+
+    def standardized(self, margins: Floats) -> Floats:
+        """The values with mean 0 and variance 1 in each item. An extra category lies at the mean."""
+        known = margins * ~np.isnan(self.values)
+        # Starting each item at 0 keeps the digits of large codes, and leaves a constant item exactly 0.
+        commonest = np.lexsort((-known, self.owners))[self.starts[:-1]]
+        values = np.nan_to_num(self.values - self.values[commonest][self.owners])
+        means = _ratio(self.item_sums(known * values), self.item_sums(known))
+        centred = np.where(np.isnan(self.values), 0.0, values - means[self.owners])
+        variances = _ratio(self.item_sums(margins * centred**2), self.item_sums(margins))
+        return _ratio(centred, np.sqrt(variances)[self.owners])
+
+
+def spline_shape(n_categories: int, degree: int, n_knots: int) -> tuple[int, int]:
+    """The degree and interior knots that so many categories can carry. Knots give way first."""
+    degree = max(1, min(degree, n_categories - 1))
+    return degree, max(0, min(n_knots, n_categories - 1 - degree))
+
+
+def curve_fitter(scaling: Scaling, item: int, margins: Floats) -> Callable[[Floats], Floats]:
+    """The weighted least-squares fit of the item's line or spline to a target for each category."""
+    level, values = scaling.levels[item], scaling.values[scaling.categories(item)]
+    known = ~np.isnan(values)
+    shape = (1, 0) if level == "numeric" else spline_shape(known.sum(), scaling.degree, scaling.n_knots)
+    shares = margins[known] / margins[known].sum()
+    basis = _rising_splines(values[known], shares, *shape)
+    basis -= shares @ basis
+    root = np.sqrt(shares)
+    design = root[:, None] * basis
+    inverse = np.linalg.pinv(design, rcond=1e-7)
+
+    def fit(targets: Floats) -> Floats:
+        wanted = root * targets[known]
+        coefficients = inverse @ wanted
+        if level == "spline" and coefficients.min() < 0:
+            coefficients = nnls(design, wanted)[0]
+        fitted = targets.copy()
+        fitted[known] = basis @ coefficients + root @ wanted
+        return fitted
+
+    return fit
+
+
+def contrasts(margins: Floats) -> Floats:
+    """Uncorrelated scores of mean 0 and variance 1, as rows, that span all scores of these categories.
+
+    Each sets one category against those before it. An unused category has none.
+    """
+    used = np.flatnonzero(margins > 0)
+    if len(used) < 2:
+        return np.zeros((1, len(margins)))
+    shares = margins / margins.sum()
+    position, own = np.arange(len(margins)), used[1:, None]
+    before = np.cumsum(shares)[own - 1]
+    scores = ((position == own) / shares[own] - (position < own) / before) * (margins > 0)
+    return scores / np.sqrt(1 / shares[own] + 1 / before)
+
+
+def _rising_splines(values: Floats, shares: Floats, degree: int, n_knots: int) -> Floats:
+    """I-splines (Ramsay, 1988) as columns: any sum with weights of 0 or more rises."""
+    if len(values) < 2:
+        return np.zeros((1, 1))
+    # Knots at plain quantiles would coincide where one answer is very common.
+    ranks = np.cumsum(shares) - shares / 2
+    interior = np.interp(np.linspace(ranks[0], ranks[-1], n_knots + 2)[1:-1], ranks, values)
+    knots = np.concatenate([[values[0]] * (degree + 1), interior, [values[-1]] * (degree + 1)])
+    bumps = BSpline(knots, np.eye(n_knots + degree + 1), degree)(values)
+    return np.cumsum(bumps[:, ::-1], axis=1)[:, -2::-1]
+
+
+def _ratio(numerator: Floats, denominator: Floats) -> Floats:
+    return np.divide(numerator, denominator, out=np.zeros(len(numerator)), where=denominator > 0)

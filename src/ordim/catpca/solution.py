@@ -1,0 +1,147 @@
+"""From quantifications to components: eigenvalues, loadings and the rule that scores people."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from ordim.catpca.columns import Columns, columns_of
+from ordim.catpca.counting import Counts, Rows, inflation
+from ordim.catpca.levels import Scaling
+from ordim.catpca.solver import Quantified, Search, quantify
+from ordim.core.answers import Answers, Totals
+from ordim.core.arrays import Bools, Floats, Ints
+from ordim.core.axes import leading_axes
+from ordim.core.counts import category_starts
+from ordim.core.moments import mend
+
+_ROUNDING = 1e-9
+# People are sorted by their squared score into bins that are 2 % wide, from 2⁻¹⁶ to 2³².
+_BINS_PER_DOUBLING = 32
+_DOUBLINGS = (-16, 32)
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """Unrotated components, with scores of mean 0 and variance 1.
+
+    Attributes
+    ----------
+    varies
+        Which items vary among the people in the fit.
+    correlations
+        The pairwise correlations of the `columns`, with NaN where one is unknown.
+    n_unknown
+        The number of pairs of items whose correlation had to be inferred.
+    eigenvalues
+        All of them, descending.
+    loadings
+        For each of the `columns`, its correlation with each dimension.
+    coefficients, offset
+        The scores are `passive_sums` of the coefficients, less the offset.
+    concentration
+        For each dimension, the share of its sum of squares that is held by the one most extreme
+        person, or by the most extreme who are together under 1 % of the people.
+    """
+
+    counts: Counts
+    scaling: Scaling
+    quantified: Quantified
+    columns: Columns
+    varies: Bools
+    correlations: Floats
+    n_unknown: int
+    eigenvalues: Floats
+    loadings: Floats
+    coefficients: Floats
+    offset: Floats
+    concentration: Floats
+
+
+def solve(answers: Rows, counts: Counts, scaling: Scaling, search: Search, groups: Ints) -> Solution:
+    """The solution for these counts. `groups` gives the place in them of each category of `answers`."""
+    quantified = quantify(counts, scaling, search)
+    columns = columns_of(scaling, quantified.quantifications, counts.margins)
+    varies = columns.scores.power(2) @ counts.margins > 0
+    observed = columns.correlations(counts.plain)
+    correlations, n_unknown = _known_correlations(observed, varies, search)
+
+    root = np.sqrt(scaling.item_weights)[columns.items, None]
+    eigenvalues, vectors = leading_axes(root * correlations * root.T)
+    eigenvalues[np.abs(eigenvalues) < _ROUNDING * eigenvalues[0]] = 0.0
+    leading = eigenvalues[: search.n_components]
+    score_weights = root * vectors[:, : len(leading)] / np.sqrt(np.where(leading > 0, leading, np.inf))
+    coefficients = columns.scores.T @ score_weights
+
+    describe = partial(_describe_scores, coefficients[groups], scaling.item_weights)
+    weight, firsts, products, people, squares = answers.total(describe)
+    mean = firsts / weight
+    # Missing answers leave the scores a little off centre and correlated.
+    whitening = _inverse_root(products / weight - np.outer(mean, mean))
+    return Solution(
+        counts=counts,
+        scaling=scaling,
+        quantified=quantified,
+        columns=columns,
+        varies=np.bincount(columns.items, varies) > 0,
+        correlations=observed,
+        n_unknown=n_unknown,
+        eigenvalues=eigenvalues,
+        loadings=correlations @ score_weights,
+        coefficients=coefficients @ whitening,
+        offset=mean @ whitening,
+        concentration=_concentration(people, squares),
+    )
+
+
+def passive_sums(answers: Answers, coefficients: Floats, item_weights: Floats) -> Floats:
+    """The sum of the coefficients of each row's answers, scaled up to all the items."""
+    n_rows, n_items = answers.codes.shape
+    starts = category_starts(answers.sizes)[:-1]
+    # Each item's coefficients are preceded by zeros, which is where the missing code then points.
+    padded = np.insert(coefficients, starts, 0.0, axis=0)
+    places = (answers.codes + (starts + np.arange(1, n_items + 1)).astype(np.int32)).ravel()
+    bounds = np.arange(0, places.size + 1, n_items, dtype=np.int32)
+    chosen = sparse.csr_array((np.ones(places.size), places, bounds), (n_rows, len(padded)))
+    return (chosen @ padded) * inflation(answers.codes, item_weights)[:, None]
+
+
+def _known_correlations(correlations: Floats, varies: Bools, search: Search) -> tuple[Floats, int]:
+    """The matrix with zeros for the columns that do not vary, and its unknown entries inferred."""
+    correlations = np.where(varies & varies[:, None], correlations, 0.0)
+    if not np.isnan(correlations).any():
+        return correlations, 0
+    among = np.ix_(varies, varies)
+    mended = mend(correlations[among], search.n_components, floor=-np.inf)
+    correlations[among] = mended.matrix
+    return correlations, mended.n_unknown
+
+
+def _inverse_root(covariance: Floats) -> Floats:
+    values, vectors = np.linalg.eigh(covariance)
+    return vectors / np.sqrt(np.where(values > _ROUNDING, values, np.inf)) @ vectors.T
+
+
+def _describe_scores(coefficients: Floats, item_weights: Floats, chunk: Answers) -> Totals:
+    """The scores' moments, and the people and sums of squares by dimension and size of the score."""
+    scores = passive_sums(chunk, coefficients, item_weights)
+    weighted = scores * chunk.weights[:, None]
+    squares = (weighted * scores).T
+    each = np.clip(squares / np.where(chunk.counts > 0, chunk.counts, 1), *np.exp2(_DOUBLINGS))
+    bins = ((_DOUBLINGS[1] - np.log2(each)) * _BINS_PER_DOUBLING).astype(np.intp)
+    n_bins = (_DOUBLINGS[1] - _DOUBLINGS[0]) * _BINS_PER_DOUBLING + 1
+    return (
+        np.asarray(chunk.weights.sum()),
+        weighted.sum(axis=0),
+        weighted.T @ scores,
+        np.array([np.bincount(row, chunk.counts, n_bins) for row in bins]),
+        np.array([np.bincount(row, sizes, n_bins) for row, sizes in zip(bins, squares, strict=True)]),
+    )
+
+
+def _concentration(people: Floats, squares: Floats) -> Floats:
+    few = max(1.0, np.ceil(people[0].sum() / 100 - _ROUNDING) - 1)
+    within_few = np.clip(few - (np.cumsum(people, axis=1) - people), 0, people)
+    held = np.sum(squares * within_few / np.where(people > 0, people, 1), axis=1)
+    return held / np.maximum(squares.sum(axis=1), _ROUNDING)
