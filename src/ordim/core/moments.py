@@ -1,19 +1,19 @@
 """Means, spreads and pairwise correlations of items that may be continuous."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from ordim.core.answers import Answers, AnswerSource, Totals
+from ordim.core.answers import MAX_CATEGORIES, Answers, AnswerSource, Totals
 from ordim.core.arrays import Floats
 from ordim.core.axes import leading_axes
+from ordim.core.counts import burt_table, item_pairs, two_way_tables
 from ordim.core.errors import InputError
 from ordim.core.memory import require_memory
 from ordim.core.text import counted
 
-_FEWEST_SHARED = 3
 _ROUNDING = 1e-9
 
 
@@ -75,19 +75,27 @@ def pearson_moments(source: AnswerSource) -> Moments:
 
 
 def spearman_moments(source: AnswerSource) -> Moments:
-    """The moments of the mid-ranks. An item is ranked once, among all who answered it."""
-    ranks = [mid_ranks(margin) for margin in margins(source)]
-    return moments_from_sums(source.total(partial(_table_sums, ranks)), np.zeros(len(ranks)))
+    """The moments of the mid-ranks. For a correlation, those who answered both items are ranked anew.
 
-
-def margins(source: AnswerSource) -> Totals:
-    """The weight of each category of each item."""
-    return source.total(lambda chunk: tuple(chunk.margins()))
+    That takes the two-way counts. If an item has too many distinct values for those, every item is ranked
+    only once, among all who answered it, which differs a little where answers are missing.
+    """
+    ranks = [mid_ranks(margin) for margin in source.margins()]
+    moments = moments_from_sums(source.total(partial(_table_sums, ranks)), np.zeros(len(ranks)))
+    if source.sizes.max() > MAX_CATEGORIES:
+        return moments
+    counts, correlations = burt_table(source), moments.correlations.copy()
+    for first, second in item_pairs(source.sizes):
+        known = ~np.isnan(correlations[first, second])
+        if known.any():
+            i, j = first[known], second[known]
+            correlations[i, j] = correlations[j, i] = _spearman(two_way_tables(counts, source.sizes, i, j))
+    return replace(moments, correlations=correlations)
 
 
 def mid_ranks(margin: Floats) -> Floats:
     """Each category's mid-rank, as a share of the answers, with mean 0."""
-    return (np.cumsum(margin) - margin / 2) / margin.sum() - 0.5
+    return (np.cumsum(margin, axis=-1) - margin / 2) / margin.sum(axis=-1, keepdims=True) - 0.5
 
 
 def pair_sums(values: Floats, answers: Answers) -> Totals:
@@ -119,8 +127,8 @@ def moments_from_sums(sums: Totals, centres: Floats) -> Moments:
     variances = np.maximum(mean_squares - means**2, 0)
     n_shared = weights**2 / np.where(weights > 0, squared_weights, np.inf)
     varies = variances > 1e-12 * mean_squares
-    # Uneven survey weights bring the effective number below three, where the weights' total may not be.
-    known = varies & varies.T & (np.maximum(weights, n_shared) > _FEWEST_SHARED - _ROUNDING)
+    # Two people always give 1 or -1.
+    known = varies & varies.T & (n_shared > 2 + _ROUNDING)
     spreads = np.sqrt(variances)
     correlations = (products / divisor - means * means.T) / np.where(known, spreads * spreads.T, np.nan)
     np.fill_diagonal(correlations, 1.0)
@@ -142,8 +150,7 @@ def mend(correlations: Floats, n_factors: int, floor: float = 0.0) -> Mended:
     unknown = np.isnan(correlations)
     if unknown.sum() == correlations.size - len(correlations):
         raise InputError(
-            f"No two items can be correlated: that needs {_FEWEST_SHARED} people who answered both, "
-            "with answers that vary."
+            "No two items can be correlated: that needs three people who answered both, and not alike."
         )
     matrix = _inferred(correlations, n_factors) if unknown.any() else correlations
     smallest = float(np.linalg.eigvalsh(matrix)[0])
@@ -171,15 +178,27 @@ def _inferred(correlations: Floats, n_factors: int) -> Floats:
     """Iterated principal axes, which refit the unknown entries along with the communalities."""
     free = np.isnan(correlations) | np.eye(len(correlations), dtype=bool)
     matrix = np.where(free, 0.0, correlations)
-    for _ in range(100):
-        values, vectors = leading_axes(matrix, n_factors)
-        implied = np.clip((vectors * np.maximum(values, 0)) @ vectors.T, -1, 1)[free]
+    values, vectors = leading_axes(matrix)
+    vectors, shift = vectors[:, :n_factors], -values[-1]
+    for _ in range(200):
+        # The axes move little, so one power step follows them. The shift keeps it off the negative ones.
+        basis = np.linalg.qr(matrix @ vectors + shift * vectors).Q
+        values, turn = np.linalg.eigh(basis.T @ matrix @ basis)
+        vectors = basis @ turn
+        implied = np.clip(((vectors * np.maximum(values, 0)) @ vectors.T)[free], -1, 1)
         change = np.abs(implied - matrix[free]).max()
         matrix[free] = implied
         if change < 1e-4:
             break
     np.fill_diagonal(matrix, 1.0)
     return (matrix + matrix.T) / 2
+
+
+def _spearman(tables: Floats) -> Floats:
+    rows, columns = tables.sum(axis=2), tables.sum(axis=1)
+    x, y = mid_ranks(rows), mid_ranks(columns)
+    spreads = np.sqrt(np.sum(rows * x**2, axis=1) * np.sum(columns * y**2, axis=1))
+    return np.clip(np.einsum("pi,pij,pj->p", x, tables, y) / spreads, -1, 1)
 
 
 def _value_sums(centres: Floats, chunk: Answers) -> Totals:

@@ -12,7 +12,7 @@ from ordim.core.arrays import Floats
 from ordim.core.charts import Chart
 from ordim.core.errors import InputError
 from ordim.core.linear_scores import BlankModel, LinearScores
-from ordim.core.moments import Mended, Moments, margins, mend, mid_ranks, pearson_moments, spearman_moments
+from ordim.core.moments import Mended, Moments, mend, mid_ranks, pearson_moments, spearman_moments
 from ordim.core.options import check_choice, check_count, check_dimensions
 from ordim.core.rotation import Rotated, Rotation, rotate
 from ordim.core.text import counted, listed
@@ -151,9 +151,9 @@ class FactorAnalysis(Reducer):
         means, spreads, loadings = moments.means, moments.spreads, factors.loadings
         self._category_scores_: tuple[Floats, ...] = ()
         if self.correlation == "spearman":
-            self._category_scores_ = tuple(map(mid_ranks, margins(answers)))
+            self._category_scores_ = tuple(map(mid_ranks, answers.margins()))
         elif self.correlation == "polychoric":
-            weights = margins(answers)
+            weights = answers.margins()
             self._category_scores_ = tuple(normal_scores(margin[None])[0] for margin in weights)
             means, spreads = np.zeros(len(means)), spreads_of(self._category_scores_, weights)
             # A category's normal score correlates with the variable behind it as much as it spreads.
@@ -229,12 +229,13 @@ class FactorAnalysis(Reducer):
         return notes
 
     def _place(self, answers: Answers) -> Floats:
-        if not self._category_scores_:
+        if self.correlation == "pearson":
             return self._scorer_(answers.values())
-        tables = [
-            np.interp(item.values, known.values, table)
-            for item, known, table in zip(answers.items, self.items_, self._category_scores_, strict=True)
-        ]
+        tables = list(self._category_scores_)
+        if self.correlation == "spearman":
+            # A value that the fit never saw ranks between its neighbours.
+            known = zip(answers.items, self.items_, tables, strict=True)
+            tables = [np.interp(item.values, fitted.values, ranks) for item, fitted, ranks in known]
         return self._scorer_(answers.lookup(tables))
 
     def _tables(self) -> dict[str, pd.DataFrame]:

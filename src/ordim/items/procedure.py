@@ -28,7 +28,7 @@ class Standardized:
     correlations
         Pearson's, mended.
     columns
-        The distinct rows, standardised, with their blanks filled in, and centred again.
+        The distinct rows, with their blanks filled in, and then standardised.
     shares
         Those rows' weights, which add up to 1.
     """
@@ -71,7 +71,11 @@ class PaduaProcedure(Reducer):
             [blanks.fill((chunk.values() - moments.means) / spreads) for chunk in rows.chunks()]
         )
         columns -= shares @ columns
-        coefficients = self._coefficients(answers, Standardized(moments, mended.matrix, columns, shares))
+        # Filled blanks shrink a column, which would count against an item with many of them.
+        n_people = max(rows.weights.sum(), 2)
+        variances = np.einsum("i,ij,ij->j", shares, columns, columns) * n_people / (n_people - 1)
+        even = columns / np.sqrt(np.maximum(variances, 1e-12))
+        coefficients = self._coefficients(answers, Standardized(moments, mended.matrix, even, shares))
 
         self.n_scores_ = coefficients.shape[1]
         self.coefficients_ = pd.DataFrame(coefficients, self._item_index(), self.get_feature_names_out())
@@ -81,14 +85,24 @@ class PaduaProcedure(Reducer):
         self.orderings_kept_ = kept.orderings_kept
 
     def _distinct_rows(self, answers: Answers, rng: np.random.Generator) -> Answers:
-        """The rows in an order of their own, so that a draw from them does not depend on the file's."""
+        """The rows whose distances count, in an order that does not depend on the file's."""
         most = _MOST_CELLS // len(answers.items)
         if answers.n_rows > most:
             self.notes_.append(
                 f"S-stress and the orderings kept rest on a sample of {counted(most, 'row')}. "
                 "The correlations use everybody."
             )
-        return answers.sample(most, rng).patterns()[0]
+        rows = answers.sample(most, rng).patterns()[0]
+        typical = np.quantile(rows.n_answered, 0.5, weights=rows.weights, method="inverted_cdf")
+        placeable = rows.n_answered >= typical / 2
+        if placeable.all() or placeable.sum() < 2:
+            return rows
+        left_out = counted(rows.counts[~placeable].sum(), "respondent")
+        self.notes_.append(
+            f"S-stress and the orderings kept leave out {left_out} who answered under half as many items as "
+            "most. Everybody gets scores."
+        )
+        return rows.take(placeable)
 
     def _place(self, answers: Answers) -> Floats:
         return self._scorer_(answers.values())
