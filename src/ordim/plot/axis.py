@@ -27,12 +27,19 @@ class Axis:
         share = (np.where(np.isfinite(values), values, np.nan) - low) / (high - low)
         return self.start + share * (self.end - self.start)
 
+    def zero(self) -> Floats:
+        """The place of 0, or NaN if it is so near an end that a line there would double the frame."""
+        low, high = self.limits
+        return self(0 if min(-low, high) > 0.055 * (high - low) else np.nan)
+
     def ticks(self, spacing: float) -> tuple[Floats, list[str]]:
         """Round values at least about `spacing` points apart, and their wording."""
         low, high = self.limits
         n_gaps = max(3, int(abs(self.end - self.start) / spacing))
         values = np.asarray(
-            MaxNLocator(n_gaps, steps=[1, 2, 5, 10], integer=self.whole).tick_values(low, high)
+            MaxNLocator(
+                n_gaps, steps=[1, 2, 5, 10], integer=self.whole, min_n_ticks=2 + (not self.whole)
+            ).tick_values(low, high)
         )
         step = values[1] - values[0]
         values = values[(values >= low - step * 1e-9) & (values <= high + step * 1e-9)]

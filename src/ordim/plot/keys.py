@@ -15,7 +15,7 @@ _BAR_LENGTH = 130.0
 
 
 def heading(title: str, room: float) -> Block:
-    lines = wrap(title, room / BOLD_WIDENING, BODY)
+    lines = wrap(title, room / BOLD_WIDENING, BODY, 3)
     rows = (np.arange(len(lines)) + 0.5) * BODY * LEADING
     return Block(
         widest(lines, BODY) * BOLD_WIDENING,

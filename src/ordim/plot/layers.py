@@ -17,7 +17,7 @@ Layer = Points | Line | Ellipses
 ToPage = Callable[[ArrayLike, ArrayLike], Floats]
 
 _GUIDE = Look(MUTED, dash=(5.0, 3.0))
-_BACKGROUND = Look("#7c8794")
+_BACKGROUND = Look("#a3acb7")
 _CROWD = 60
 
 
@@ -116,7 +116,7 @@ def layer_marks(layer: Layer, style: Look, to_page: ToPage, side: float) -> list
     """The marks of a layer, in a panel whose longer side is `side` points."""
     if isinstance(layer, Ellipses):
         rims = to_page(*_rims(layer).T)
-        return [Areas(rims, style.colour, 0.12), Strokes(rims, style.colour, 0.4, opacity=0.7)]
+        return [Areas(rims, style.colour, 0.08), Strokes(rims, style.colour, 0.4, opacity=0.5)]
     xy = to_page(layer.x, layer.y)
     if isinstance(layer, Line):
         return _curve(layer, xy, style, to_page, side)

@@ -10,10 +10,10 @@ from ordim.core.charts import Chart, Ellipses, Heatmap, Intervals, Panel, Plane,
 from ordim.plot import rows
 from ordim.plot.keys import colour_bar, heading, legend, parts_legend
 from ordim.plot.layers import Series
-from ordim.plot.lettering import clean
+from ordim.plot.lettering import clean, widest
 from ordim.plot.marks import Block, piled
 from ordim.plot.planes import n_labels, reads_downwards, turned_plane, upright_plane, y_limits
-from ordim.plot.style import PAGE_WIDTH
+from ordim.plot.style import BODY, PAGE_WIDTH
 
 _MARGIN = 8.0
 _GAP = 12.0
@@ -120,7 +120,7 @@ def _plane_grid(planes: list[Plane], wordings: dict[str, str], series: Series) -
     for k, (plane, limits) in enumerate(zip(planes, y_limits(planes), strict=True)):
         if one_y and k % n_columns:
             plane = replace(plane, y_label="")
-        if one_x and k + n_columns < len(planes):
+        if one_x and not plane.is_map and k + n_columns < len(planes):
             plane = replace(plane, x_label="")
         height = width * (0.9 if plane.is_map or crowd else 0.62 if n_columns == 1 else 0.75)
         left, body = upright_plane(plane, wordings, limits, series, width, height)
@@ -134,7 +134,8 @@ def _row_grid(panels: list[Panel], names: Sequence[str], series: Series) -> Bloc
     crowded = len(panels) > 3 or n_across > 30
     left = rows.row_names(names, pitch, _NAMES_ROOM * (0.65 if crowded else 1))
     room = PAGE_WIDTH - 2 * _MARGIN - left.width
-    least = max(30.0 if isinstance(panels[0], Stacks) else 110.0, min(n_across * 16, room))
+    narrow = isinstance(panels[0], Stacks) and widest((panel.title for panel in panels), BODY) < 75
+    least = max(30.0 if narrow else 95.0, min(n_across * 16, room))
     n_columns = _n_columns(len(panels), max(1, int((room + _GAP) // (least + _GAP))))
     length = min((room + _GAP) / n_columns - _GAP, room if n_across else 280)
     if n_across == len(names) and 0 < length / max(1, n_across) < pitch:

@@ -13,7 +13,7 @@ from ordim.plot.layers import Series, ToPage, extent, layer_marks
 from ordim.plot.lettering import shorten, widest
 from ordim.plot.marks import Areas, Block, Mark, Strokes, Texts, known_rows, places, segments
 from ordim.plot.rows import category_names, stripes, value_axis
-from ordim.plot.style import BODY, GRID, MUTED, RULE, SMALL
+from ordim.plot.style import BODY, GRID, MUTED, PAGE_WIDTH, RULE, SMALL
 
 _MOST_UPRIGHT_TICKS = 14
 _MOST_UPRIGHT_LETTERS = 90
@@ -68,7 +68,7 @@ def upright_plane(
     values, words = up.ticks(36 if plane.is_map else 24)
     y = up(values)
     body.marks.insert(0, Strokes(segments(0, y, width, y), GRID, 0.6))
-    body.marks.append(Strokes(segments(0, y[values == 0], width, y[values == 0]), RULE, 0.6))
+    body.marks.append(Strokes(segments(0, up.zero(), width, up.zero()), RULE, 0.6))
     body.marks.append(Strokes(segments(0, 0, 0, bottom), RULE, 0.6))
 
     def to_page(x: object, y: object) -> Floats:
@@ -83,16 +83,17 @@ def upright_plane(
 
 def _axes(plane: Plane, limits: Limits, width: float, height: float) -> tuple[Axis, Axis]:
     x, y = extent(plane.layers)
-    margin = 0.14 if n_labels(plane) else 0.05
+    margin = 0.18 if n_labels(plane) else 0.05
     if len(plane.ticks):
         return Axis((-0.5, len(plane.ticks) - 0.5), 0, width), Axis(limits, height, 0)
     if not plane.is_map:
         return Axis(span(x, margin), 0, width, whole=not np.any(x % 1)), Axis(limits, height, 0)
     x_limits = span(x, margin)
-    y_limits = span(y, margin / 1.5) if len(y) and np.ptp(y) else (float(y[:1].sum()),) * 2
+    y_limits = span(y, margin / 2) if len(y) and np.ptp(y) else (float(y[:1].sum()),) * 2
     unit = max(np.ptp(x_limits) / width, np.ptp(y_limits) / height)
-    # A flat map gives up the height that neither its points nor its labels need.
-    height = float(np.clip(np.ptp(y_limits) / unit, min(height, 0.4 * height + 5 * n_labels(plane)), height))
+    if width > PAGE_WIDTH / 2:
+        # A flat map without neighbours gives up the height that neither its points nor its labels need.
+        height = min(height, max(np.ptp(y_limits) / unit, 0.4 * height + 8 * n_labels(plane)))
 
     def centred(limits: Sequence[float], length: float) -> Limits:
         return (sum(limits) - unit * length) / 2, (sum(limits) + unit * length) / 2
@@ -126,10 +127,9 @@ def _labels(plane: Plane, wordings: dict[str, str], to_page: ToPage) -> list[Lab
         if isinstance(layer, Points) and len(layer.labels):
             xy = to_page(layer.x, layer.y)
             known = known_rows(xy)
-            centre = to_page(0, 0) if layer.arrows or not known.any() else xy[known].mean(axis=0)
-            outwards = (xy - centre) / np.maximum(np.hypot(*(xy - centre).T), 1e-9)[:, None]
+            centre = (to_page(0, 0) if layer.arrows or not known.any() else xy[known]).mean(axis=0)
             labels += [
-                Label(xy[j], name, wordings.get(name, name), outwards[j])
+                Label(xy[j], name, wordings.get(name, name), centre, layer.arrows)
                 for j, name in enumerate(layer.labels)
                 if known[j] and name
             ]

@@ -134,7 +134,7 @@ def value_axis(axis: Axis, label: str, bottom: float) -> Block:
     inside = np.minimum(x - axis.start, axis.end - x) + 6 >= [widest([word], SMALL) / 2 for word in words]
     marks: list[Mark] = [
         Strokes(segments(x, 0, x, bottom), GRID, 0.6),
-        Strokes(segments(x[values == 0], 0, x[values == 0], bottom), RULE, 0.6),
+        Strokes(segments(axis.zero(), 0, axis.zero(), bottom), RULE, 0.6),
         Strokes(segments(axis.start, bottom, axis.end, bottom), RULE, 0.6),
         Texts(places(x[inside], bottom + 8), list(np.array(words)[inside]), size=SMALL, colour=MUTED),
     ]
