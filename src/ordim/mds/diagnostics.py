@@ -6,9 +6,8 @@ import numpy as np
 from scipy.spatial.distance import squareform
 
 from ordim.core.arrays import Floats
+from ordim.mds.disparities import bins_of
 from ordim.mds.stress import Stress
-
-_CURVE_POINTS = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,8 +118,7 @@ def _shepard(
     n_dots: int,
     rng: np.random.Generator,
 ) -> Shepard:
-    # The odd shift keeps the round numbers that dissimilarities often are away from the bins' edges.
-    bins = (dissimilarities * (_CURVE_POINTS / dissimilarities.max()) + 1 / np.pi).astype(np.intp)
+    bins = bins_of(dissimilarities)
     totals, given, fitted = (
         np.bincount(bins, each) for each in (weights, weights * dissimilarities, weights * disparities)
     )

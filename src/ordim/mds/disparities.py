@@ -6,15 +6,23 @@ from typing import Literal, Protocol
 
 import numpy as np
 from scipy.interpolate import BSpline
-from scipy.optimize import nnls
+from scipy.optimize import isotonic_regression, nnls
 
-from ordim.core.arrays import Floats
+from ordim.core.arrays import Floats, Ints
 from ordim.core.errors import InputError
 from ordim.core.text import counted
 from ordim.mds.monotone import MonotoneRegression
 
 Level = Literal["ordinal", "ratio", "interval", "polynomial", "spline"]
 Ties = Literal["primary", "secondary"]
+
+_N_BINS = 1024
+
+
+def bins_of(dissimilarities: Floats) -> Ints:
+    """The bin of each dissimilarity, among equally wide ones."""
+    # The odd shift keeps the round numbers that dissimilarities often are away from the bins' edges.
+    return (dissimilarities * (_N_BINS / dissimilarities.max()) + 1 / np.pi).astype(np.intp)
 
 
 class Transformation(Protocol):
@@ -24,14 +32,21 @@ class Transformation(Protocol):
 
 @dataclass(frozen=True)
 class Scaling:
-    """The transformations that are allowed."""
+    """The transformations that are allowed.
+
+    `rough` replaces the ordinal one by a staircase over bins of the dissimilarities. That needs no sorting,
+    and leads a large map most of the way at a fraction of the cost.
+    """
 
     level: Level = "ordinal"
     ties: Ties = "primary"
     degree: int = 2
     n_knots: int = 2
+    rough: bool = False
 
     def transformation(self, dissimilarities: Floats, weights: Floats) -> Transformation:
+        if self.rough:
+            return _Staircase(bins_of(dissimilarities), weights)
         if self.level == "ordinal":
             return _Ordinal(MonotoneRegression(dissimilarities, weights, self.ties == "primary"))
         if self.level == "ratio":
@@ -64,6 +79,17 @@ class _Ordinal:
 
     def fit(self, distances: Floats, squared: bool, out: Floats) -> None:
         self.regression.fit(distances, out)
+
+
+class _Staircase:
+    def __init__(self, bins: Ints, weights: Floats) -> None:
+        self._bins, self._weights, self._totals = bins, weights, np.bincount(bins, weights)
+
+    def fit(self, distances: Floats, squared: bool, out: Floats) -> None:
+        used = self._totals > 0
+        steps = np.bincount(self._bins, np.multiply(self._weights, distances, out=out))
+        steps[used] = isotonic_regression(steps[used] / self._totals[used], weights=self._totals[used]).x
+        np.take(steps, self._bins, out=out, mode="wrap")
 
 
 class _Ratio:

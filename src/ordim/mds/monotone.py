@@ -22,7 +22,7 @@ class MonotoneRegression:
         order = order[(weights > 0)[order]]
         ascending = dissimilarities[order]
         self._order, self._weights, self._untie = order.astype(np.uint32), weights[order], untie
-        self._ends_tie = np.append(np.diff(ascending) > _TIE * ascending[1:], True)
+        self._ends_tie = np.append(ascending[:-1] < ascending[1:] * (1 - _TIE), True)
         self._work, self._stops = np.empty((3, len(order))), np.empty(len(order), dtype=np.int64)
 
     def fit(self, distances: Floats, out: Floats) -> None:
@@ -73,7 +73,7 @@ def _regress(
             lowest += min(residual, 0.0)
             ends = ends_tie[np.uint64(p)]
             if ends & ((lowest < 0) | (p == last)):
-                if untie:
+                if untie and p > tie_start:
                     _sort(values, weights, order, tie_start, p + 1)
                 for stop in range(tie_start if untie else p + 1, p + 2):
                     n_pools = _pool(values, weights, stop, sums, totals, stops, n_pools)
@@ -107,10 +107,31 @@ def _pool(
 
 @kernel
 def _sort(values: Floats, weights: Floats, order: Ints, start: int, stop: int) -> None:
-    """Shell's sort of one tie. Its order is kept for the next call, which then has little to move."""
-    gap = stop - start
+    """Sort one tie. A long one is first dealt into buckets by value, which leaves little to move."""
+    size, crowd = stop - start, stop - start
+    if size > _RUN:
+        low = high = values[start]
+        for p in range(start, stop):
+            low, high = min(low, values[p]), max(high, values[p])
+        per_unit = (size - 1) / max(high - low, 1e-300 * size)
+        places, held = np.zeros(size + 1, np.int64), np.empty((size, 3))
+        for p in range(start, stop):
+            places[int((values[p] - low) * per_unit) + 1] += 1
+            held[p - start, 0], held[p - start, 1], held[p - start, 2] = values[p], weights[p], order[p]
+        crowd = 0
+        for bucket in range(size):
+            crowd = max(crowd, places[bucket + 1])
+            places[bucket + 1] += places[bucket]
+        for k in range(size):
+            bucket = int((held[k, 0] - low) * per_unit)
+            p = start + places[bucket]
+            values[p], weights[p], order[p] = held[k, 0], held[k, 1], held[k, 2]
+            places[bucket] += 1
+
+    # Shell's sort. No value is further from its place than the fullest bucket is long.
+    gap = crowd
     while gap > 1:
-        gap = gap // 3 + 1 if gap > 12 else 1
+        gap = gap // 3 + 1 if gap > 16 else 1
         for p in range(start + gap, stop):
             value, weight, pair, to = values[p], weights[p], order[p], p
             while to - gap >= start and values[to - gap] > value:

@@ -16,6 +16,7 @@ from ordim.mds.stress import Stress
 SAME_STRESS = 1e-4
 """Starts that end within this of each other have found the same solution."""
 _PATIENCE = 3
+_MOST_WITHOUT_ROUGH_STAGE = 300
 # L-BFGS makes a first step of length 1, which is then a tenth of the map's size.
 _SIZE = 10.0
 
@@ -85,18 +86,30 @@ def search(
         # The gradient never leads out of a subspace in which all the points lie.
         starts = [start + flat * 1e-3 * start.std() * noise[0], *noise[1:]]
     unstretched = np.ones((pairs.n_sources, n_axes))
-    ends = [descend(objective, points, unstretched, max_iter, tol) for points in starts]
+    stages = [objective]
+    if objective.scaling.level == "ordinal" and pairs.n_objects > _MOST_WITHOUT_ROUGH_STAGE:
+        stages.insert(0, Objective(pairs, replace(objective.scaling, rough=True), objective.squared))
+    ends = []
+    for points in starts:
+        end = Solution(points, unstretched, np.inf)
+        for stage in stages:
+            end = descend(stage, end, max_iter, tol)
+        ends.append(end)
     best = min(ends, key=lambda end: end.stress)
     if n_init > 1 and best.converged:
-        polished = descend(objective, best.points, best.stretches, max_iter, tol / 1000)
-        best = replace(polished, n_iter=best.n_iter + polished.n_iter, converged=True)
+        best = replace(descend(objective, best, max_iter, tol / 1000), converged=True)
     return replace(oriented(best, pairs.masses), stresses=tuple(sorted(end.stress for end in ends)))
 
 
-def descend(objective: Objective, points: Floats, stretches: Floats, max_iter: int, tol: float) -> Solution:
-    """L-BFGS, until a few iterations together lower the stress by less than `tol`."""
+def descend(objective: Objective, start: Solution, max_iter: int, tol: float) -> Solution:
+    """L-BFGS, until a few iterations together lower the stress by less than `tol`.
+
+    The iterations that led to `start` count towards `max_iter`.
+    """
+    if start.n_iter >= max_iter:
+        return replace(start, converged=False)
     shares = objective.pairs.masses / objective.pairs.masses.sum()
-    points = _unit_spread(points, shares)
+    points, stretches = _unit_spread(start.points, shares), start.stretches
     # The variables are scaled so that the loss curves about equally in each.
     point_scale, stretch_scale = _SIZE * np.sqrt(shares), _SIZE / np.sqrt(stretches.size)
     individual = len(stretches) > 1
@@ -127,10 +140,17 @@ def descend(objective: Objective, points: Floats, stretches: Floats, max_iter: i
         jac=True,
         method="L-BFGS-B",
         callback=stop_when_level,
-        options={"maxiter": max_iter, "maxfun": 10 * max_iter + 20, "ftol": 0.0, "gtol": 1e-14},
+        options={
+            "maxiter": max_iter - start.n_iter,
+            "maxfun": 10 * max_iter + 20,
+            "ftol": 0.0,
+            "gtol": 1e-14,
+        },
     )
     by_axis, stretches = unpack(result.x)
-    return Solution(by_axis.T, stretches, float(np.sqrt(result.fun)), result.nit, result.status != 1)
+    return Solution(
+        by_axis.T, stretches, float(np.sqrt(result.fun)), start.n_iter + result.nit, result.status != 1
+    )
 
 
 def oriented(solution: Solution, masses: Floats) -> Solution:
