@@ -1,0 +1,168 @@
+"""Showing how a file is read: its batteries, its skipped columns and the data checks."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ordim.core.errors import InputError
+from ordim.core.files import staged_file
+from ordim.core.summary import Summary
+from ordim.core.text import counted
+from ordim.study.checks import check_data
+from ordim.survey.choice import NoBatteryError
+from ordim.survey.codebook import Entry
+from ordim.survey.layout import Layout, find_layout
+from ordim.survey.reading import make_survey, open_table
+from ordim.survey.survey import Survey
+from ordim.survey.table import Table
+
+_WIDEST_CELL = 60
+
+
+@dataclass(frozen=True, eq=False)
+class Inspection:
+    """How a file was read. `survey` and `checks` are None if it has no battery to take; `notes` says why."""
+
+    table: Table
+    layout: Layout
+    survey: Survey | None
+    checks: Summary | None
+    notes: list[str]
+
+    def as_data(self) -> dict[str, Any]:
+        """Every usable item of every battery and every skipped column, in the file's order."""
+        items = self._items()
+        return {
+            "n_rows": len(self.table.data),
+            "items": list(items.values()),
+            "skipped": [
+                {"name": name, "position": column.position + 1, "reason": self.layout.reason(name)}
+                for name, column in self.layout.columns.items()
+                if name not in items
+            ],
+            "chosen": [] if self.survey is None else list(self.survey.answers.columns),
+            "notes": self.notes,
+            "checks": [] if self.checks is None else list(self.checks.notes),
+        }
+
+    def summary(self) -> Summary:
+        """The batteries, the chosen items with their scales, and the skipped columns."""
+        tables = {"Batteries": self._batteries()}
+        if self.survey is not None:
+            tables |= self._chosen(self.survey)
+        tables["Skipped columns"] = self._skipped()
+        n_rows, n_columns = self.table.data.shape
+        title = f"{counted(n_rows, 'row')} and {counted(n_columns, 'column')}"
+        return Summary(title, {title: table for title, table in tables.items() if len(table)}, self.notes)
+
+    def write_codebook(self, path: Path) -> None:
+        """Write the codebook of the chosen items."""
+        if self.survey is None:
+            raise InputError(f"There are no items to write a codebook for. {self.notes[-1]}")
+        with staged_file(path, [self.survey.path]) as staged:
+            staged.write_text(self.survey.codebook.to_text(), encoding="utf-8")
+
+    def _items(self) -> dict[str, dict[str, Any]]:
+        batteries = {name: battery.id for battery in self.layout.batteries for name in battery.names}
+        chosen = {} if self.survey is None else self.survey.entries
+        items = {}
+        for name, column in self.layout.columns.items():
+            if self.survey is not None and name in chosen:
+                entry = chosen[name]
+                n_missing = int(self.survey.answers[entry.name].isna().sum())
+            elif name in batteries and (column.scale.level == "ordinal" or len(column.scale.answers) == 2):
+                entry = Entry(name, column.scale, column.question.text)
+                n_missing = len(self.table.data) - column.n_answers
+            else:
+                continue
+            items[name] = {
+                "name": name,
+                "label": entry.label or name,
+                "battery": batteries.get(name),
+                "categories": _categories(entry),
+                "n_missing": n_missing,
+                "position": column.position + 1,
+                "level": entry.scale.level,
+            }
+        return items
+
+    def _batteries(self) -> pd.DataFrame:
+        rows = [
+            {
+                "battery": battery.id,
+                "columns": f"{battery.columns[0].position + 1}:{battery.columns[-1].position + 1}",
+                "items": len(battery.columns),
+                "points": battery.points,
+                "scale": _clipped(battery.scale.outline()),
+                "about": _clipped(
+                    battery.columns[0].question.stem or f"{battery.names[0]} … {battery.names[-1]}"
+                ),
+            }
+            for battery in self.layout.batteries
+        ]
+        return pd.DataFrame(rows)
+
+    def _chosen(self, survey: Survey) -> dict[str, pd.DataFrame]:
+        wordings = {name: _wording(entry) for name, entry in survey.entries.items()}
+        scales = {wording: k + 1 for k, wording in enumerate(dict.fromkeys(wordings.values()))}
+        items = pd.DataFrame(
+            {
+                "column": self.layout.columns[name].position + 1,
+                "item": _clipped(
+                    entry.name if len(entry.name) <= _WIDEST_CELL else survey.row_labels[entry.name]
+                ),
+                "question": ""
+                if survey.row_labels[entry.name] in entry.name
+                else _clipped(survey.row_labels[entry.name]),
+                "scale": scales[wordings[name]],
+                "missing": int(survey.answers[entry.name].isna().sum()),
+            }
+            for name, entry in survey.entries.items()
+        )
+        return {
+            "Chosen items": items if items["question"].any() else items.drop(columns="question"),
+            "Scales": pd.DataFrame({"scale": list(scales.values()), "answers": list(scales)}),
+        }
+
+    def _skipped(self) -> pd.DataFrame:
+        items = self._items()
+        return pd.DataFrame(
+            {"column": column.position + 1, "name": _clipped(name, 40), "reason": self.layout.reason(name)}
+            for name, column in self.layout.columns.items()
+            if name not in items
+        )
+
+
+def inspect_survey(
+    path: Any, *, sheet: str | int | None = None, encoding: str | None = None, **choices: Any
+) -> Inspection:
+    """Read a survey as `read_survey` does, but take a file without a battery too."""
+    source, table = open_table(path, sheet=sheet, encoding=encoding)
+    layout = find_layout(table)
+    try:
+        survey = make_survey(source, table, layout, **choices)
+    except NoBatteryError as error:
+        return Inspection(table, layout, None, None, [*table.notes, str(error)])
+    return Inspection(table, layout, survey, check_data(survey), survey.notes)
+
+
+def _categories(entry: Entry) -> list[str | float]:
+    """Labels, or codes where there are none, from the low end to the high."""
+    answers = entry.scale.answers[:: -1 if entry.reversed else 1]
+    if any(answer.label for answer in answers):
+        return [answer.text for answer in answers]
+    codes = [answer.code for answer in answers if answer.code is not None]
+    return [int(code) if code.is_integer() else code for code in codes]
+
+
+def _wording(entry: Entry) -> str:
+    if entry.scale.level == "measurement":
+        return "measurements"
+    texts = [_clipped(str(category)) for category in _categories(entry)]
+    return " < ".join(texts) if entry.scale.level == "ordinal" else f"in no order: {', '.join(texts)}"
+
+
+def _clipped(text: str, most: int = _WIDEST_CELL) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"

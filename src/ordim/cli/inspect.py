@@ -1,0 +1,44 @@
+"""`ordim inspect`: how a file is read."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from ordim.cli import options, terminal
+
+
+def inspect(
+    survey: options.SurveyFile,
+    as_json: Annotated[bool, Option("--json", help="Print the items and skipped columns as JSON.")] = False,
+    write_codebook: Annotated[
+        Path | None, Option(metavar="FILE", help="Write how the chosen items were read, for editing.")
+    ] = None,
+    items: options.Items = None,
+    battery: options.Battery = None,
+    weight: options.Weight = None,
+    count: options.Count = None,
+    codebook: options.CodebookFile = None,
+    sheet: options.Sheet = None,
+) -> None:
+    """Show how a survey is read: its batteries, answer scales, skipped columns and data checks."""
+    from ordim.api.inspection import inspect_survey
+
+    inspection = inspect_survey(
+        survey, items=items, battery=battery, weight=weight, count=count, codebook=codebook, sheet=sheet
+    )
+    if write_codebook is not None:
+        inspection.write_codebook(write_codebook)
+    if as_json:
+        print(json.dumps(inspection.as_data(), indent=2))
+    else:
+        summary = inspection.summary()
+        terminal.say(f"{survey.name}: {summary.title}")
+        terminal.say()
+        for title, table in {**summary, **(inspection.checks or {})}.items():
+            terminal.show_table(table, title, decimals=3)
+        for sentence in [*summary.notes, *(inspection.checks.notes if inspection.checks else ())]:
+            terminal.say(sentence)
+    if write_codebook is not None:
+        terminal.note(f"Wrote {write_codebook}. Edit it, and give it to any command with --codebook.")

@@ -1,0 +1,119 @@
+"""Checks of each item against the others: its direction, and the order of its answers."""
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import isotonic_regression
+from scipy.special import chdtrc
+
+from ordim.core.answers import Answers
+from ordim.core.arrays import Floats
+
+_NEIGHBOURS = 4
+_LEAST_CORRELATION = 0.2
+_LEAST_Z = 3
+_SIGNIFICANCE = 0.01
+_LEAST_MISFIT = 0.03
+"""The share of variance that the stated order must cost before it is doubted, in however large a sample."""
+
+
+def reverse_worded(answers: Answers) -> pd.DataFrame:
+    """The items that run against most of their cluster, each with the item that shows it best.
+
+    Within each cluster, the signs of the correlations part the items into two directions, and the
+    smaller part is the reversed one.
+    """
+    _, correlations, trusted = _correlations(answers)
+    reversed_items = []
+    for members, signs in _clusters(np.where(trusted, correlations, 0)):
+        minority = -1 if signs.sum() >= 0 else 1
+        others = members[signs != minority]
+        for j in members[signs == minority]:
+            partner = others[np.argmin(correlations[j, others])]
+            if trusted[j, partner] and correlations[j, partner] < 0:
+                reversed_items.append((j, answers.names[j], answers.names[partner], correlations[j, partner]))
+    table = pd.DataFrame(
+        [row[1:] for row in sorted(reversed_items)], columns=["item", "runs against", "correlation"]
+    )
+    return table.set_index("item")
+
+
+def contradicted_orders(answers: Answers) -> pd.DataFrame:
+    """The items whose answers do not rise with the items most like them, and the order that would.
+
+    The test is the chi-square of the answers' means about the best rising ones, with Bonferroni's
+    correction. Each answer's mean has its own standard error, as extreme answers go with a wider spread.
+    """
+    scores, correlations, _ = _correlations(answers)
+    rows = []
+    for j, item in enumerate(answers.items):
+        if not item.is_rating or item.size < 3:
+            continue
+        answered = answers.codes[:, j] >= 0
+        codes, weights = answers.codes[answered, j], answers.weights[answered]
+        criterion = _criterion(scores[answered], correlations, j, codes, weights)
+        sizes = np.bincount(codes, weights)
+        means = np.bincount(codes, weights * criterion) / sizes
+        squares = np.bincount(codes, weights * (criterion - means[codes]) ** 2)
+        pooled = squares.sum() / max(sizes.sum() - item.size, 1)
+        if pooled < 1e-9:
+            continue
+        precisions = sizes / np.maximum(squares / sizes, pooled)
+        misfit = min(
+            (
+                means - isotonic_regression(means, weights=precisions, increasing=rising).x
+                for rising in (True, False)
+            ),
+            key=lambda gaps: precisions @ gaps**2,
+        )
+        is_significant = chdtrc(item.size - 2, precisions @ misfit**2) < _SIGNIFICANCE / len(answers.items)
+        lost = sizes @ misfit**2 / sizes.sum()
+        if is_significant and lost > _LEAST_MISFIT * np.average(criterion**2, weights=weights):
+            order = np.argsort(means if np.polyfit(np.arange(item.size), means, 1)[0] >= 0 else -means)
+            rows.append(
+                (item.name, " < ".join(item.categories), " < ".join(item.categories[k] for k in order))
+            )
+    return pd.DataFrame(rows, columns=["item", "stated order", "order in the data"]).set_index("item")
+
+
+def _correlations(answers: Answers) -> tuple[Floats, Floats, np.ndarray]:
+    """Standardised mid-ranks with 0 for a blank, their correlations, and which of those are beyond doubt."""
+    tables = []
+    for margin in answers.margins():
+        ranks = np.cumsum(margin) - margin / 2 - margin.sum() / 2
+        tables.append(ranks / np.sqrt(np.average(ranks**2, weights=margin)))
+    scores = answers.lookup(tables, missing=0.0)
+    present = (answers.codes >= 0).astype(float)
+    together = present.T @ (present * answers.weights[:, None])
+    correlations = np.clip(scores.T @ (scores * answers.weights[:, None]) / np.maximum(together, 1), -1, 1)
+    np.fill_diagonal(correlations, 0)
+    size = np.abs(correlations)
+    least_z = _LEAST_Z + np.sqrt(np.log(len(size))) / 2
+    return scores, correlations, (size >= _LEAST_CORRELATION) & (size * np.sqrt(together) >= least_z)
+
+
+def _clusters(correlations: Floats) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Sets of items with a sign for each, by joining the two sets that correlate most until none do."""
+    clusters = {j: (np.array([j]), np.ones(1)) for j in range(len(correlations))}
+    between = correlations.copy()
+    while True:
+        a, b = map(int, np.unravel_index(np.argmax(np.abs(between)), between.shape))
+        if abs(between[a, b]) < _LEAST_CORRELATION:
+            return list(clusters.values())
+        sign = np.sign(between[a, b])
+        (first, first_signs), (second, second_signs) = clusters[a], clusters.pop(b)
+        clusters[a] = (np.append(first, second), np.append(first_signs, sign * second_signs))
+        merged = (len(first) * between[a] + len(second) * sign * between[b]) / (len(first) + len(second))
+        between[a] = between[:, a] = merged
+        between[b] = between[:, b] = between[a, a] = 0
+
+
+def _criterion(scores: Floats, correlations: Floats, j: int, codes: np.ndarray, weights: Floats) -> Floats:
+    """The mean of the items that depend most on item j in any order of its answers, turned one way."""
+    members = np.eye(codes.max() + 1)[codes] * weights[:, None]
+    sums = members.T @ scores
+    explained = (sums**2 / members.sum(axis=0)[:, None]).sum(axis=0)
+    explained[j] = -1
+    closest = np.argsort(-explained)[: min(_NEIGHBOURS, len(explained) - 1)]
+    signs = np.where(correlations[closest[0], closest] < 0, -1, 1)
+    criterion = scores[:, closest] @ signs
+    return criterion - np.average(criterion, weights=weights)

@@ -1,0 +1,227 @@
+"""What each column holds, and its scale as far as the column alone shows it."""
+
+import datetime
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from ordim.core.answers import MAX_CATEGORIES
+from ordim.core.arrays import Ints
+from ordim.survey.cells import as_number, is_date, spelling
+from ordim.survey.questions import Question, split_questions
+from ordim.survey.scale import (
+    MOST_POINTS,
+    Answer,
+    Scale,
+    as_answer,
+    labelled_answers,
+    worded_answers,
+)
+from ordim.survey.sentinels import FAR_CODES, WELL_USED, undeclared_missing
+from ordim.survey.table import Table, Variable
+from ordim.survey.wording import is_off_scale, is_scale_wording, is_unsure
+
+Kind = Literal["empty", "date", "text", "measurement", "numbers", "labels", "words"]
+"""`labels` have an order that the file declares, by codes or as an ordered categorical. `words` have none."""
+
+_MOST_COUNTED = 3 * MAX_CATEGORIES
+_NEIGHBOURS = 4
+_LARGEST_CODE = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One column. `counts` holds the number of each answer on its scale, by key."""
+
+    position: int
+    variable: Variable
+    question: Question
+    kind: Kind
+    scale: Scale
+    counts: Mapping[str, int]
+    n_filled: int
+    n_distinct: int
+
+    @property
+    def name(self) -> str:
+        return self.variable.name
+
+    @property
+    def n_answers(self) -> int:
+        return sum(self.counts.values())
+
+    def with_answers(self, answers: Sequence[Answer]) -> "Column":
+        return replace(self, scale=Scale(tuple(answers), self.scale.missing))
+
+    def without_codes(self, codes: Sequence[float]) -> "Column":
+        """The same column, with these codes off its scale."""
+        kept = tuple(answer for answer in self.scale.answers if answer.code not in codes)
+        scale = Scale(kept, (*self.scale.missing, *codes))
+        return replace(
+            self, scale=scale, counts={key: n for key, n in self.counts.items() if key in scale.keys}
+        )
+
+
+@dataclass
+class _Tally:
+    """A column's distinct answers. `kind` is set where they are too many or cannot be items."""
+
+    n_filled: int
+    n_distinct: int
+    kind: Kind | None = None
+    counts: Counter[Answer] = field(default_factory=Counter)
+    missing: list[float | str] = field(default_factory=list)
+
+    @property
+    def codes(self) -> dict[float, int]:
+        return {answer.code: n for answer, n in self.counts.items() if answer.code is not None}
+
+
+def distinct_cells(column: pd.Series) -> tuple[Ints, pd.Index]:
+    """Each cell's index into the column's distinct values, or -1. A categorical gives all its categories."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.array.codes, column.cat.categories
+    try:
+        return pd.factorize(column)
+    except TypeError:  # Lists and other containers cannot be hashed.
+        return pd.factorize(column.astype("str"))
+
+
+def count_cells(cells: Ints, n_values: int) -> Ints:
+    return np.bincount(cells.astype(np.intp) + 1, minlength=n_values + 1)[1:]
+
+
+def describe_columns(table: Table) -> list[Column]:
+    variables = list(table.variables.values())
+    questions = split_questions([variable.question for variable in variables])
+    tallies = [_tally(table.data[variable.name], variable) for variable in variables]
+    codes = [tally.codes if len(tally.counts) <= 2 * MOST_POINTS else {} for tally in tallies]
+    columns = []
+    for j, (variable, question, tally) in enumerate(zip(variables, questions, tallies, strict=True)):
+        sides = (range(max(0, j - _NEIGHBOURS), j), range(j + 1, min(len(codes), j + _NEIGHBOURS + 1)))
+        nearby = [{c for k in side if questions[k].stem == question.stem for c in codes[k]} for side in sides]
+        is_declared = getattr(table.data[variable.name].dtype, "ordered", False)
+        if not is_declared:
+            _drop_undeclared(tally, [side for side in nearby if side])
+        kind, scale = _scale(tally, is_declared)
+        counts: Counter[str] = Counter()
+        for answer, n in tally.counts.items():
+            counts[answer.key] += n
+        columns.append(Column(j, variable, question, kind, scale, +counts, tally.n_filled, tally.n_distinct))
+    return columns
+
+
+def _tally(column: pd.Series, variable: Variable) -> _Tally:
+    cells, values = distinct_cells(column)
+    times = count_cells(cells, len(values))
+    tally = _Tally(int(times.sum()), int(np.count_nonzero(times)))
+    sample = list(values[:_MOST_COUNTED])
+    if 2 * sum(map(_is_date, sample[:20])) > len(sample[:20]):
+        return replace(tally, kind="date")
+    if len(values) > _MOST_COUNTED:
+        return _tally_of_many(tally, values, sample)
+    found = dict.fromkeys(variable.value_labels, 0) | dict(zip(sample, times.tolist(), strict=True))
+    is_declared = getattr(column.dtype, "ordered", False)
+    middle = _middle_code(variable)
+    for value, n in found.items():
+        answer = as_answer(value, variable)
+        is_midpoint = answer.code == middle and middle is not None and is_unsure(answer.label)
+        is_special = isinstance(value, str) and value.startswith(".") and value in variable.value_labels
+        is_off = is_special or variable.declares_missing(value) or not np.isfinite(answer.code or 0)
+        if is_off or (is_off_scale(answer.text) and not is_midpoint):
+            if n and answer.text:
+                tally.missing.append(answer.label if answer.code is None else answer.code)
+        elif n or is_declared or value in variable.value_labels:
+            tally.counts[answer] += n
+    return tally
+
+
+def _tally_of_many(tally: _Tally, values: pd.Index, sample: Sequence[Any]) -> _Tally:
+    if values.dtype.kind not in "iuf":
+        mostly_numbers = 10 * sum(as_number(str(value)) is not None for value in sample) >= 9 * len(sample)
+        return replace(tally, kind="measurement" if mostly_numbers else "text")
+    negative = set(values[values < 0][:_MOST_COUNTED])
+    return replace(
+        tally, kind="measurement", missing=sorted(map(float, negative)) if negative <= FAR_CODES else []
+    )
+
+
+def _is_date(value: object) -> bool:
+    return isinstance(value, datetime.date | datetime.time | datetime.timedelta) or (
+        isinstance(value, str) and is_date(value)
+    )
+
+
+def _middle_code(variable: Variable) -> float | None:
+    codes = [
+        code
+        for code, label in variable.value_labels.items()
+        if isinstance(code, float) and not variable.declares_missing(code) and not is_off_scale(label)
+    ]
+    return (min(codes) + max(codes)) / 2 if codes else None
+
+
+def _drop_undeclared(tally: _Tally, neighbours: Sequence[set[float]]) -> None:
+    """Take the usual codes for no answer off the scale, and a rare word among numbers."""
+    worded = [answer for answer in tally.counts if answer.code is None]
+    if len(worded) > 3 or not tally.codes:
+        return
+    apart = undeclared_missing(tally.codes, neighbours)
+    dropped = [
+        answer for answer in tally.counts if answer.code in apart and not is_scale_wording(answer.label)
+    ]
+    is_rare = sum(tally.counts[answer] for answer in worded) <= max(1, tally.n_filled // 100)
+    if is_rare and len(tally.codes) > 1 and not any(is_scale_wording(answer.label) for answer in worded):
+        dropped += worded
+    for answer in dropped:
+        if tally.counts.pop(answer):
+            tally.missing.append(answer.label if answer.code is None else answer.code)
+
+
+def _scale(tally: _Tally, is_declared: bool) -> tuple[Kind, Scale]:
+    missing = tuple(dict.fromkeys(tally.missing))
+    measurement = Scale(missing=missing, level="measurement")
+    answers = list(tally.counts)
+    if tally.kind or not tally.counts.total():
+        return tally.kind or "empty", measurement
+    if is_declared:
+        return "labels", Scale(tuple(answers), missing)
+    if all(answer.code is not None for answer in answers):
+        labels = {answer.code: answer.label for answer in answers if answer.code is not None}
+        n_labelled = sum(map(bool, labels.values()))
+        if n_labelled >= 2 and len(labels) <= MAX_CATEGORIES and len(labels) - n_labelled < MOST_POINTS:
+            return "labels", Scale(labelled_answers(labels), missing)
+        points = _rating_codes(Counter(tally.codes))
+        if points is None:
+            return "measurement", measurement
+        scale = Scale(tuple(Answer(code, labels.get(code, "")) for code in points), missing)
+        return "labels" if n_labelled else "numbers", scale
+    commonest_first = sorted(answers, key=lambda answer: (-tally.counts[answer], answer.text))
+    texts = sorted({spelling(answer.text): answer.text for answer in commonest_first[::-1]}.values())
+    if len(texts) > MAX_CATEGORIES:
+        return "text", measurement
+    if in_order := worded_answers(texts):
+        return "words", Scale(in_order, missing)
+    if 5 * len(tally.codes) > 4 * len(answers) and len(answers) > MOST_POINTS + 2:
+        return "measurement", measurement
+    return "words", Scale(tuple(Answer(None, text) for text in texts), missing, "nominal")
+
+
+def _rating_codes(counts: Counter[float]) -> Sequence[float] | None:
+    """The codes of a rating scale with these answers, or None if they are measurements."""
+    codes = sorted(counts)
+    is_whole = not any(code % 1 for code in codes)
+    repeats = counts.total() / len(codes)
+    if len(codes) > MOST_POINTS or max(map(abs, codes)) >= _LARGEST_CODE:
+        return None
+    if is_whole and codes[-1] - codes[0] < MOST_POINTS and (repeats >= 2 or codes[-1] <= MOST_POINTS):
+        # Between two well-used codes, one that nobody chose is a gap in the numbering.
+        if not any(b - a > 1 and min(counts[a], counts[b]) >= WELL_USED for a, b in pairwise(codes)):
+            return np.arange(codes[0], codes[-1] + 1).tolist()
+        return codes
+    return codes if repeats >= 5 else None

@@ -1,0 +1,116 @@
+"""Reading SPSS, Stata and SAS files with their labels and missing codes."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyreadstat
+
+from ordim.core.errors import InputError
+from ordim.core.memory import require_memory
+from ordim.survey.delimited import decode
+from ordim.survey.table import Table, Variable, check_size, make_table
+
+_UNICODE_STATA = (b"<stata_dta><header><release>118", b"<stata_dta><header><release>119")
+_BYTES_PER_CELL = 24
+
+
+def read_spss(path: Path, encoding: str | None) -> Table:
+    if path.suffix.lower() == ".por":
+        return _read(pyreadstat.read_por, path, "SPSS")
+    return _read(pyreadstat.read_sav, path, "SPSS", user_missing=True, encoding=encoding)
+
+
+def read_sas(path: Path, encoding: str | None) -> Table:
+    """A SAS data set, with the value labels of the catalogue of the same name or of formats.sas7bcat."""
+    if path.suffix.lower() == ".xpt":
+        return _read(pyreadstat.read_xport, path, "SAS", encoding=encoding)
+    beside = (path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat"))
+    table = _read(pyreadstat.read_sas7bdat, path, "SAS", user_missing=True, encoding=encoding)
+    catalogue = next(filter(Path.is_file, beside), None)
+    if catalogue is None:
+        return table
+    formats = _call(pyreadstat.read_sas7bcat, catalogue, "SAS catalogue", encoding=encoding)[1].value_labels
+    used = _call(pyreadstat.read_sas7bdat, path, "SAS", metadataonly=True, encoding=encoding)[
+        1
+    ].variable_to_label
+    variables = {
+        name: replace(variable, value_labels=_value_labels(formats.get(used.get(name), {}), table.data[name]))
+        for name, variable in table.variables.items()
+    }
+    return replace(table, variables=variables)
+
+
+def read_stata(path: Path, encoding: str | None) -> Table:
+    with path.open("rb") as file:
+        if file.read(64).startswith(_UNICODE_STATA):
+            return _read(pyreadstat.read_dta, path, "Stata", user_missing=True, encoding=encoding)
+    # Older files name no encoding. Latin-1 hands over their bytes as they are.
+    table = _read(pyreadstat.read_dta, path, "Stata", user_missing=True, encoding="latin1")
+    return _decoded(table, encoding)
+
+
+def _call(read: Callable[..., Any], path: Path, program: str, **options: Any) -> tuple[pd.DataFrame, Any]:
+    try:
+        return read(path, **options)
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError) as error:
+        raise InputError(f"it is not a whole {program} file ({error}). Export it again.") from error
+
+
+def _read(read: Callable[..., Any], path: Path, program: str, **options: Any) -> Table:
+    _, meta = _call(read, path, program, metadataonly=True, **options)
+    n_rows = max(meta.number_rows or 0, 0)
+    check_size(n_rows, meta.number_columns)
+    require_memory(_BYTES_PER_CELL * n_rows * meta.number_columns, "reading it", "Export fewer columns.")
+    data, meta = _call(read, path, program, **options)
+    variables = []
+    for name in data.columns:
+        special = {letter: f".{letter.lower()}" for letter in meta.missing_user_values.get(name, [])}
+        if special:
+            data[name] = data[name].replace(special)
+        elif meta.readstat_variable_types[name] != "string" and data[name].dtype == object:
+            data[name] = data[name].infer_objects()
+        ranges = [(each["lo"], each["hi"]) for each in meta.missing_ranges.get(name, [])]
+        variables.append(
+            Variable(
+                name,
+                label=meta.column_names_to_labels.get(name) or "",
+                value_labels=_value_labels(meta.variable_value_labels.get(name, {}), data[name]),
+                missing_values=(*special.values(), *(low for low, high in ranges if low == high)),
+                missing_ranges=tuple((low, high) for low, high in ranges if low != high),
+                measure=meta.variable_measure.get(name, ""),
+            )
+        )
+    return make_table(data, variables)
+
+
+def _value_labels(labels: dict[Any, str], column: pd.Series) -> dict[float | str, str]:
+    """Labels by code. A letter among a numeric column's codes is a special missing value."""
+    if column.dtype == "str":
+        return dict(labels)
+    return {
+        f".{code.lower()}" if isinstance(code, str) else float(code): label for code, label in labels.items()
+    }
+
+
+def _decoded(table: Table, encoding: str | None) -> Table:
+    """A table that was read as Latin-1, in its true encoding."""
+    columns = [name for name in table.data if table.data[name].dtype == "str"]
+    texts = [text for each in table.variables.values() for text in (each.label, *each.value_labels.values())]
+    texts += [text for name in columns for text in table.data[name].dropna().unique()]
+    foreign = sorted({text for text in texts if not text.isascii()})
+    if not foreign:
+        return table
+    decoded = decode("\n\n\n".join(foreign).encode("latin1"), encoding).split("\n\n\n")
+    true = dict(zip(foreign, decoded, strict=True)) if len(decoded) == len(foreign) else {}
+    variables = {
+        name: replace(
+            each,
+            label=true.get(each.label, each.label),
+            value_labels={code: true.get(label, label) for code, label in each.value_labels.items()},
+        )
+        for name, each in table.variables.items()
+    }
+    return Table(table.data.replace(dict.fromkeys(columns, true)), variables)

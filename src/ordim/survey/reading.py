@@ -1,0 +1,176 @@
+"""Reading a survey as its tool exported it."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordim.core.arrays import Floats
+from ordim.core.errors import InputError
+from ordim.core.text import counted, listed, number
+from ordim.survey.choice import battery_items, default_items, describe_items, listed_items, unordered_note
+from ordim.survey.codebook import Codebook
+from ordim.survey.layout import Layout, find_layout
+from ordim.survey.matching import locate, read_items
+from ordim.survey.recoding import measurements
+from ordim.survey.roles import Role
+from ordim.survey.selection import Finder, Selection
+from ordim.survey.sources import frame_table, read_table
+from ordim.survey.survey import Survey
+from ordim.survey.table import Table
+
+
+def read_survey(
+    path: str | os.PathLike[str] | pd.DataFrame,
+    *,
+    items: Selection | None = None,
+    battery: str | int | None = None,
+    weight: str | None = None,
+    count: str | None = None,
+    codebook: str | os.PathLike[str] | Codebook | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+) -> Survey:
+    """Read a survey, and put its answers in order.
+
+    Without `items`, `battery` or `codebook`, this takes the largest battery of three or more ordered
+    points. The survey's `notes` say what was taken and what became missing.
+
+    Parameters
+    ----------
+    path : path or DataFrame
+        A CSV, TSV, Excel, SPSS, Stata, SAS or Parquet file, or a folder of Parquet files.
+    items : str or list, optional
+        Names, globs, ``FIRST:LAST`` ranges, or column positions counted from 1. A string has commas
+        between them.
+    battery : str or int, optional
+        A battery's id, as ``ordim inspect`` lists them. Several have commas between them.
+    weight, count : str, optional
+        The column of survey weights, and that of frequencies. A row with a blank there counts as nobody.
+    codebook : path or Codebook, optional
+        The items and how to read them. With `items` or `battery`, it applies to those that it lists.
+    sheet : str or int, optional
+        A workbook's sheet, by name or counted from 1. The default is the largest.
+    encoding : str, optional
+        The text's encoding, where the detected one is wrong.
+
+    Examples
+    --------
+    >>> survey = read_survey("wave1.sav", items="trst*", weight="pspwght")  # doctest: +SKIP
+    >>> survey.answers  # doctest: +SKIP
+    """
+    source, table = open_table(path, sheet=sheet, encoding=encoding)
+    return make_survey(source, table, find_layout(table), items, battery, weight, count, codebook)
+
+
+def open_table(path: Any, *, sheet: str | int | None, encoding: str | None) -> tuple[Path | None, Table]:
+    if isinstance(path, str | os.PathLike):
+        return Path(path), read_table(Path(path), sheet=sheet, encoding=encoding)
+    return None, frame_table(path)
+
+
+def read_frame(frame: Any, weight: str | None, count: str | None) -> Survey:
+    """Every column as an item, but the weights, the counts and an id."""
+    table = frame_table(frame)
+    finder = Finder(table.variables)
+    taken = [finder.one(name) for name in (weight, count) if name is not None]
+    layout = find_layout(table)
+    if layout.id_column not in (None, *taken) and len(table.data) > 20:
+        taken.append(layout.id_column or "")
+    names = [name for name in table.variables if name not in taken]
+    return make_survey(None, table, layout, names, weight=weight, count=count)
+
+
+def make_survey(
+    path: Path | None,
+    table: Table,
+    layout: Layout,
+    items: Selection | None = None,
+    battery: str | int | None = None,
+    weight: str | None = None,
+    count: str | None = None,
+    codebook: str | os.PathLike[str] | Codebook | None = None,
+) -> Survey:
+    if items is not None and battery is not None:
+        raise InputError("Give either --items or --battery, not both.")
+    finder = Finder(table.variables)
+    weight_name, weights, weight_notes = _weights(weight, "weight", table, finder)
+    count_name, counts, count_notes = _weights(count, "count", table, finder)
+    if codebook is not None and not isinstance(codebook, Codebook):
+        codebook = Codebook.read(Path(codebook))
+    names: list[str] | None = None
+    notes: list[str] = []
+    if items is not None:
+        names, notes = listed_items(layout, finder, items, (weight_name, count_name))
+    elif battery is not None:
+        names, notes = battery_items(layout, battery)
+    elif codebook is None:
+        names, notes = default_items(layout)
+    if names is not None:
+        names = [name for name in names if items is not None or name not in (weight_name, count_name)]
+        found = describe_items([layout.columns[name] for name in names])
+        codebook = found if codebook is None else _overridden(found, codebook, finder)
+        notes += unordered_note(found) if codebook is found else []
+    assert codebook is not None
+    located = locate(codebook, finder)
+    if both := {weight_name, count_name} & set(located.values()):
+        raise InputError(f"{both.pop()} cannot be both an item and the weight or count.")
+    answers, item_notes = read_items(
+        table, codebook, {item: layout.columns[name] for item, name in located.items()}
+    )
+    if names is not None and weight is None and count is None:
+        notes += _unused_weights(layout, names)
+    ids = pd.Series(np.arange(1, len(answers) + 1), answers.index, name="row")
+    return Survey(
+        path,
+        answers,
+        codebook,
+        ids if layout.id_column is None else table.data[layout.id_column],
+        table,
+        layout,
+        {located[entry.name]: entry for entry in codebook.items},
+        weights,
+        weight_name,
+        counts,
+        count_name,
+        [*table.notes, *notes, *item_notes, *weight_notes, *count_notes],
+    )
+
+
+def _overridden(found: Codebook, given: Codebook, finder: Finder) -> Codebook:
+    """The items that were found, each as the given codebook has it if it does."""
+    stated = {column: entry for entry in given.items for column in finder.named(entry.name)}
+    return replace(found, items=tuple(stated.get(entry.name, entry) for entry in found.items))
+
+
+def _weights(
+    column: str | None, kind: str, table: Table, finder: Finder
+) -> tuple[str | None, Floats | None, list[str]]:
+    """The name and values of a column of weights or counts, and a note on its blanks."""
+    if column is None:
+        return None, None, []
+    name = finder.one(column)
+    values, _, unknown = measurements(table.data[name], table.variables[name])
+    if unknown:
+        raise InputError(f"The {kind} {name} must hold numbers, and has {listed(map(repr, unknown), 3)}.")
+    if len(negative := np.flatnonzero(values < 0)):
+        row = negative[0]
+        raise InputError(
+            f"The {kind} {name} is {number(values[row])} in row {row + 1}, and must be 0 or more."
+        )
+    if not np.any(values > 0):
+        raise InputError(f"The {kind} {name} is zero or blank in every row.")
+    n_blank = np.isnan(values).sum()
+    notes = [f"{name} is blank in {counted(n_blank, 'row')}, which will count as nobody."] if n_blank else []
+    return name, np.nan_to_num(values), notes
+
+
+def _unused_weights(layout: Layout, items: list[str]) -> list[str]:
+    notes = []
+    for role, flag in ((Role.WEIGHT, "--weight"), (Role.COUNT, "--count")):
+        if names := [column.name for column in layout.having(role) if column.name not in items]:
+            notes.append(f"Not used, although it may hold {role}: {listed(names)}. Name one with {flag}.")
+    return notes

@@ -1,0 +1,111 @@
+"""From the text cells below a header to a table of typed columns."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ordim.core.arrays import Bools
+from ordim.core.text import counted
+from ordim.survey.cells import BLANKS, NUMBER
+from ordim.survey.headers import Header, Row
+from ordim.survey.table import Table, Variable, check_size, make_table
+from ordim.survey.vocabulary import fold, words
+
+TEXT = pa.dictionary(pa.int32(), pa.string())
+_CELLS_PER_BATCH = 1_000_000
+_MOST_SUMMARY_ROWS = 3
+# Leading zeros and more digits than a float holds belong to ids, which must come back as they were.
+_ID_LIKE = r"0[0-9]+|[0-9]{16,}"
+
+
+def text_columns(rows: Iterable[Row], width: int) -> list[pd.Categorical]:
+    """The columns of rows that all have `width` cells."""
+    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
+    remaining, n_rows = iter(rows), 0
+    while batch := list(islice(remaining, max(1, _CELLS_PER_BATCH // width))):
+        n_rows += len(batch)
+        check_size(n_rows, width)
+        for parts, cells in zip(chunks, zip(*batch, strict=True), strict=True):
+            parts.append(pa.array(cells, pa.string()).dictionary_encode())
+    return [pa.chunked_array(parts, TEXT).to_pandas().array for parts in chunks]
+
+
+def build_table(header: Header, columns: Sequence[pd.Categorical], *, decimal_comma: bool) -> Table:
+    """The table of respondents. Columns without a name or a value are left out."""
+    notes = list(header.notes)
+    n_rows = len(columns[0])
+    repeats = np.zeros(n_rows, dtype=bool)
+    for row in header.rows:
+        repeats |= _rows_equal_to(row, columns)
+    if repeats.any():
+        notes.append(f"Passed over {counted(repeats.sum(), 'row')} in which the header is repeated.")
+    empty = _rows_equal_to([""] * len(columns), columns)
+    summaries = _summary_rows(columns, empty)
+    if summaries.any():
+        notes.append(f"Passed over {counted(summaries.sum(), 'row')} of totals or means below the answers.")
+    dropped = repeats | summaries
+    dropped |= _padding(empty, columns, dropped)
+    if dropped.any():
+        columns = [column[~dropped].remove_unused_categories() for column in columns]
+    kept: list[tuple[Variable, pd.Series]] = []
+    for variable, column in zip(header.variables, columns, strict=True):
+        values = _typed(column, decimal_comma)
+        if variable.name or values.notna().any():
+            kept.append((variable, values))
+    data = pd.DataFrame({j: values for j, (_, values) in enumerate(kept)}, copy=False)
+    return make_table(data, [variable for variable, _ in kept], notes)
+
+
+def _rows_equal_to(row: Row, columns: Sequence[pd.Categorical]) -> Bools:
+    equal = np.ones(len(columns[0]), dtype=bool)
+    for cell, column in zip(row, columns, strict=True):
+        equal &= np.asarray(column.categories.str.strip() == cell)[column.codes]
+        if not equal.any():
+            break
+    return equal
+
+
+def _summary_rows(columns: Sequence[pd.Categorical], empty: Bools) -> Bools:
+    """The last rows, if their first text is a word such as "Total" that the column has nowhere else."""
+    found = np.zeros(len(empty), dtype=bool)
+    for k in np.flatnonzero(~empty)[::-1][:_MOST_SUMMARY_ROWS]:
+        column = next(column for column in columns if column[k].strip())
+        elsewhere = column[k] in columns[-1].categories and column is not columns[-1]
+        if fold(column[k]) not in words("totals") or (column == column[k]).sum() > 1 or elsewhere:
+            break
+        found[k] = True
+    return found
+
+
+def _padding(empty: Bools, columns: Sequence[pd.Categorical], dropped: Bools) -> Bools:
+    """The empty rows that are nobody.
+
+    Where everybody has an id or a time, none is a respondent. Otherwise one may be a person who
+    answered nothing, and must keep its place; only a run of them at the end is a spreadsheet's padding.
+    """
+    people = ~empty & ~dropped
+    if not empty.any() or not people.any():
+        return empty
+    if people.sum() > 12 and any(len(np.unique(column.codes[people])) == people.sum() for column in columns):
+        return empty
+    after = np.arange(len(empty)) > np.flatnonzero(people)[-1]
+    return empty & after if after.sum() > 1 else np.zeros_like(empty)
+
+
+def _typed(column: pd.Categorical, decimal_comma: bool) -> pd.Series:
+    """Numbers if every cell is one or is blank, and text otherwise."""
+    texts = column.categories.str.strip()
+    blank = np.asarray(texts.isin(BLANKS))
+    figures = texts[~blank]
+    if decimal_comma and not figures.str.contains(".", regex=False).any():
+        figures = figures.str.replace(",", ".", regex=False)
+    if figures.str.fullmatch(NUMBER).all() and not figures.str.fullmatch(_ID_LIKE).any():
+        numbers = np.full(len(texts), np.nan)
+        numbers[~blank] = figures.astype(float)
+        whole = not blank.any() and not np.any(numbers % 1) and np.all(np.abs(numbers) < 2**53)
+        return pd.Series((numbers.astype(np.int64) if whole else numbers)[column.codes], copy=False)
+    values = pd.Series(column.remove_categories(column.categories[texts == ""]))
+    return values if 2 * len(texts) <= len(column) else values.astype("str")

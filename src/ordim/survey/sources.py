@@ -1,0 +1,126 @@
+"""Reading a table from whatever holds it. Each format's library is imported when it is needed."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ordim.core.errors import InputError
+from ordim.core.memory import require_memory
+from ordim.survey.coding import as_frame
+from ordim.survey.table import Table, Variable, check_size, make_table
+
+PARQUET_KEY = b"ordim.variables"
+
+_SIGNATURES = {
+    b"PK\x03\x04": "Excel",
+    b"\xd0\xcf\x11\xe0": "Excel",
+    b"$FL2": "SPSS",
+    b"$FL3": "SPSS",
+    b"<stata_dta>": "Stata",
+    b"PAR1": "Parquet",
+}
+_SUFFIXES = {
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".ods"), "Excel"),
+    **dict.fromkeys((".sav", ".zsav", ".por"), "SPSS"),
+    **dict.fromkeys((".sas7bdat", ".xpt"), "SAS"),
+    ".dta": "Stata",
+    ".parquet": "Parquet",
+}
+
+
+def read_table(path: Path, *, sheet: str | int | None = None, encoding: str | None = None) -> Table:
+    """Read a file in any supported format, or a folder of Parquet files."""
+    try:
+        kind = _format(path)
+        if sheet is not None and kind != "Excel":
+            raise InputError("it is not a workbook, so it has no sheets.")
+        if kind == "Parquet":
+            return _read_parquet(path)
+        if kind == "Excel":
+            from ordim.survey.workbook import read_workbook
+
+            return read_workbook(path, sheet)
+        if kind == "text":
+            from ordim.survey.delimited import read_delimited
+
+            return read_delimited(path, encoding)
+        from ordim.survey.labelled import read_sas, read_spss, read_stata
+
+        return {"SPSS": read_spss, "Stata": read_stata, "SAS": read_sas}[kind](path, encoding)
+    except FileNotFoundError as error:
+        raise InputError(f"Cannot read {path}: there is no such file.") from error
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
+    except InputError as error:
+        raise InputError(f"Cannot read {path}: {error}") from error
+
+
+def frame_table(frame: Any) -> Table:
+    """The table of a pandas or Polars frame, or of an array. The frame's index is kept."""
+    data = frame if isinstance(frame, pd.DataFrame) else as_frame(frame)
+    try:
+        return make_table(data, [Variable(str(name)) for name in data.columns])
+    except InputError as error:
+        raise InputError(f"Cannot use the table: {error}") from error
+
+
+def _format(path: Path) -> str:
+    if path.is_dir():
+        return "Parquet"
+    with path.open("rb") as file:
+        start = file.read(16)
+    if not start:
+        raise InputError("it is empty.")
+    if path.suffix.lower() in (".zip", ".gz", ".7z"):
+        raise InputError("it is an archive. Unpack it first.")
+    by_content = (kind for signature, kind in _SIGNATURES.items() if start.startswith(signature))
+    return next(by_content, _SUFFIXES.get(path.suffix.lower(), "text"))
+
+
+def _read_parquet(path: Path) -> Table:
+    import pyarrow as pa
+    import pyarrow.dataset
+
+    files = (
+        sorted(path.rglob("*.parquet"), key=lambda file: (len(str(file)), file)) if path.is_dir() else [path]
+    )
+    if not files:
+        raise InputError("it is a folder without Parquet files. Name the survey's file.")
+    try:
+        dataset = pyarrow.dataset.dataset(
+            list(map(str, files)), format="parquet", partitioning="hive", partition_base_dir=str(path)
+        )
+        n_rows, n_columns = dataset.count_rows(), len(dataset.schema)
+        check_size(n_rows, n_columns)
+        require_memory(16 * n_rows * n_columns, "reading it", "Read a sample, or fit from a Dask frame.")
+        data = dataset.to_table().to_pandas(split_blocks=True, self_destruct=True)
+    except pa.ArrowException as error:
+        raise InputError(f"it is not a whole Parquet file ({error}). Export it again.") from error
+    data = data.reset_index(drop=not any(name and name != "__null_dask_index__" for name in data.index.names))
+    described = _described((dataset.schema.metadata or {}).get(PARQUET_KEY, b"[]"))
+    return make_table(data, [described.get(str(name), Variable(str(name))) for name in data.columns])
+
+
+def parquet_metadata(variables: list[Variable]) -> bytes:
+    """Labels and missing codes, for which Parquet has no place of its own."""
+    entries = [{**asdict(each), "value_labels": list(each.value_labels.items())} for each in variables]
+    return json.dumps(entries).encode()
+
+
+def _described(metadata: bytes) -> dict[str, Variable]:
+    try:
+        return {
+            entry["name"]: Variable(
+                entry["name"],
+                label=str(entry["label"]),
+                value_labels=dict(entry["value_labels"]),
+                missing_values=tuple(entry["missing_values"]),
+                missing_ranges=tuple((low, high) for low, high in entry["missing_ranges"]),
+            )
+            for entry in json.loads(metadata)
+        }
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError("its labels are damaged. Export it again.") from error

@@ -1,0 +1,137 @@
+"""A survey as it was read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ordim.core.answers import Answers
+from ordim.core.arrays import Bools, Floats
+from ordim.core.text import counted, listed, printable
+from ordim.survey.codebook import Codebook, Entry
+from ordim.survey.coding import encode
+from ordim.survey.conditions import matching_rows
+from ordim.survey.layout import Layout
+from ordim.survey.questions import own_words, short_labels
+from ordim.survey.recoding import with_labels
+from ordim.survey.selection import Finder
+from ordim.survey.table import Table
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Survey:
+    """The answers to the chosen items, beside the rest of the file. `read_survey` makes one.
+
+    Attributes
+    ----------
+    path : Path or None
+        The file, unless the survey came from a DataFrame.
+    answers : DataFrame
+        One ordered categorical for each item, and one row for each respondent in the file's order.
+        Off-scale answers are NaN, and reversed items are already turned. Measurements are floats, and
+        words without a certain order are unordered categoricals.
+    codebook : Codebook
+        How the items were read. It reads a later wave in the same way.
+    table, layout, entries
+        The file's columns with their labels; its batteries; and each item's entry by its column's name.
+    ids : Series
+        The file's id column, or else row numbers from 1.
+    weights, counts : array or None
+        Survey weights and frequencies, from the columns `weight_name` and `count_name`.
+    notes : list of str
+        What was chosen, assumed or set to missing.
+    """
+
+    path: Path | None
+    answers: pd.DataFrame
+    codebook: Codebook
+    ids: pd.Series
+    table: Table
+    layout: Layout
+    entries: Mapping[str, Entry]
+    weights: Floats | None = None
+    weight_name: str | None = None
+    counts: Floats | None = None
+    count_name: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def from_frame(cls, frame: Any, weight: str | None = None, count: str | None = None) -> "Survey":
+        """A survey in which every column is an item, but an id and those that `weight` and `count` name."""
+        from ordim.survey.reading import read_frame
+
+        return read_frame(frame, weight, count)
+
+    @property
+    def data(self) -> pd.DataFrame:
+        """All the file's columns, with their codes as they were."""
+        return self.table.data
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """Each item's whole question, or else its name."""
+        return {entry.name: entry.label or entry.name for entry in self.codebook.items}
+
+    @cached_property
+    def row_labels(self) -> dict[str, str]:
+        """Each item's own words: its question without the stem that its grid shares."""
+        return own_words(self.labels)
+
+    @cached_property
+    def short_labels(self) -> dict[str, str]:
+        """A short and distinct label for each item."""
+        return short_labels(self.labels)
+
+    @cached_property
+    def poles(self) -> dict[str, tuple[str, str]]:
+        """The wording at the low and at the high end of each item in `answers`."""
+        return {entry.name: _poles(entry) for entry in self.codebook.items}
+
+    def column(self, name: str | int) -> pd.Series:
+        """Any column of the file, with its value labels applied and NaN for its missing codes."""
+        found = Finder(self.table.variables).one(name)
+        return with_labels(self.data[found], self.table.variables[found], self.layout.columns[found].scale)
+
+    def matching(self, condition: str) -> Bools:
+        """The rows that meet a condition, such as ``age >= 30 and country in (DE, AT)``.
+
+        Values are codes or labels. A row whose value is missing meets no comparison.
+        """
+        return matching_rows(condition, self.table, self.layout.columns)
+
+    def take(self, rows: Bools) -> Self:
+        """The same survey with only these rows, which keep their ids."""
+        rows = np.asarray(rows, dtype=bool)
+        return replace(
+            self,
+            answers=self.answers[rows],
+            ids=self.ids[rows],
+            table=replace(self.table, data=self.data[rows]),
+            weights=None if self.weights is None else self.weights[rows],
+            counts=None if self.counts is None else self.counts[rows],
+        )
+
+    def coded(self) -> Answers:
+        """Every row as category codes, with its weight."""
+        return encode(self.answers, self.counts, self.weights)
+
+    def __repr__(self) -> str:
+        source = f" {self.path.name}" if self.path else ""
+        size = f"{counted(len(self.answers), 'row')}, {counted(self.answers.shape[1], 'item')}"
+        weighted = f", weighted by {self.weight_name}" if self.weight_name else ""
+        items = f"Items: {listed(_brief(self.short_labels))}"
+        return "\n".join(map(printable, [f"Survey{source}: {size}{weighted}", items, *self.notes]))
+
+
+def _brief(labels: Mapping[str, str]) -> list[str]:
+    return [name if len(name) <= len(label) else label for name, label in labels.items()]
+
+
+def _poles(entry: Entry) -> tuple[str, str]:
+    answers = entry.scale.answers
+    low, high = entry.poles or ((answers[0].text, answers[-1].text) if answers else ("low", "high"))
+    return (high, low) if entry.reversed else (low, high)

@@ -1,0 +1,91 @@
+"""Reading Excel and OpenDocument workbooks."""
+
+import re
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from ordim.core.errors import InputError
+from ordim.core.memory import require_memory
+from ordim.core.text import listed
+from ordim.survey.headers import ROWS_TO_SEE, find_header
+from ordim.survey.rows import build_table, text_columns
+from ordim.survey.table import Table, check_size
+
+MAX_UNPACKED_BYTES = 2_000_000_000
+MAX_CELLS = 100_000_000
+_BYTES_PER_CELL = 32
+_EXTENT = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
+
+
+def read_workbook(path: Path, sheet: str | int | None) -> Table:
+    """The named or numbered sheet, or else the visible one with the most cells."""
+    try:
+        if zipfile.is_zipfile(path):
+            _check_unpacked_size(path)
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            sheets = {
+                name: book.get_sheet_by_name(name, load_merged_cells=False)
+                for name in _candidates(book, sheet)
+            }
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(f"it is not a whole workbook ({error}). Export it again.") from error
+    sizes = {name: each.height * each.width for name, each in sheets.items()}
+    name = max(sizes, key=lambda name: sizes[name])
+    if not sizes[name]:
+        raise InputError(f"the sheet {name!r} is empty.")
+    check_size(sheets[name].height, sheets[name].width)
+    rows = sheets[name].to_python()
+    header = find_header([[_text(cell) for cell in row] for row in rows[:ROWS_TO_SEE]])
+    body = ([_text(cell) for cell in row] for row in rows[header.end :])
+    table = build_table(header, text_columns(body, len(header.variables)), decimal_comma=False)
+    if others := [repr(other) for other in sizes if other != name and sizes[other]]:
+        note = (
+            f"Read the largest sheet, {name!r}. The workbook also has {listed(others)}: choose with --sheet."
+        )
+        return replace(table, notes=(note, *table.notes))
+    return table
+
+
+def _check_unpacked_size(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        size = sum(part.file_size for part in archive.infolist())
+        if size > MAX_UNPACKED_BYTES:
+            raise InputError(
+                f"it unpacks to {size / 1e9:,.1f} GB, and the limit is {MAX_UNPACKED_BYTES / 1e9:g} GB. "
+                "Save it as CSV."
+            )
+        # A sheet is held as a full rectangle, so one stray cell in a far corner can exhaust memory.
+        for name in archive.namelist():
+            with archive.open(name) as part:
+                extent = _EXTENT.search(part.read(4096)) if "worksheets/" in name else None
+            if extent:
+                width = sum(26**k * (letter - 64) for k, letter in enumerate(extent[1][::-1]))
+                if width * int(extent[2]) > MAX_CELLS:
+                    raise InputError(
+                        f"a sheet reaches cell {extent[1].decode()}{extent[2].decode()}, and the limit is "
+                        f"{MAX_CELLS:,} cells. Delete the stray cells, or save it as CSV."
+                    )
+                size += _BYTES_PER_CELL * width * int(extent[2])
+    require_memory(size, "reading it", "Save it as CSV.")
+
+
+def _candidates(book: CalamineWorkbook, sheet: str | int | None) -> list[str]:
+    sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+    names = [each.name for each in sheets]
+    if not names:
+        raise InputError("it has no worksheet.")
+    if sheet is None:
+        return [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible] or names
+    if named := [name for name in names if name.casefold() == str(sheet).casefold()]:
+        return named
+    if str(sheet).isdecimal() and 1 <= int(sheet) <= len(names):
+        return [names[int(sheet) - 1]]
+    raise InputError(f"it has no sheet {sheet!r}. Its sheets are {listed(map(repr, names))}.")
+
+
+def _text(cell: Any) -> str:
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
