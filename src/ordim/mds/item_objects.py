@@ -6,18 +6,27 @@ import numpy as np
 
 from ordim.core.answers import Answers, Totals
 from ordim.core.arrays import Floats
-from ordim.measures.concordance import COEFFICIENTS
+from ordim.measures.association import Measure, association
 from ordim.measures.dissimilarity import MIN_SHARED, Metric, summed_gaps
+
+_ASSOCIATIONS: dict[str, Measure] = {
+    "kendall": "tau_b",
+    "spearman": "spearman",
+    "gamma": "gamma",
+    "tau_c": "tau_c",
+    "somers": "somers_symmetric",
+}
 
 
 def item_dissimilarities(answers: Answers, measure: str) -> Floats:
     """Items by items, over the respondents who answered both. Sums over respondents become means."""
-    if measure in COEFFICIENTS:
-        raise NotImplementedError
-    gaps, totals, shared = answers.total(partial(_sums, metric=Metric.of(answers, measure)))
-    means = np.divide(gaps, totals, out=np.zeros(gaps.shape), where=totals > 0)
-    distances = means if measure in ("manhattan", "braycurtis") else np.sqrt(means)
-    distances[shared < MIN_SHARED] = np.nan
+    if measure in _ASSOCIATIONS:
+        distances = 1 - association(answers, _ASSOCIATIONS[measure]).to_numpy()
+    else:
+        gaps, totals = answers.total(partial(_sums, metric=Metric.of(answers, measure)))
+        means = np.divide(gaps, totals, out=np.zeros(gaps.shape), where=totals > 0)
+        distances = means if measure in ("manhattan", "braycurtis") else np.sqrt(means)
+    distances[answers.total(_n_shared)[0] < MIN_SHARED - 1e-9] = np.nan
     np.fill_diagonal(distances, 0.0)
     return distances
 
@@ -43,4 +52,9 @@ def _sums(answers: Answers, metric: Metric) -> Totals:
         totals = totals + totals.T
     else:
         totals = answered.T @ (answered * weights)
-    return gaps, totals, answered.T @ (answered * answers.counts[:, None])
+    return gaps, totals
+
+
+def _n_shared(answers: Answers) -> Totals:
+    answered = (answers.codes >= 0).astype(float)
+    return (answered.T @ (answered * answers.counts[:, None]),)

@@ -1,0 +1,87 @@
+"""Reading a matrix of proximities from a text file or a workbook."""
+
+import csv
+import os
+from pathlib import Path
+
+import pandas as pd
+
+from ordim.core.errors import InputError
+from ordim.core.memory import require_memory
+from ordim.mds.matrix_layout import Grid, matrix_of
+from ordim.survey.cells import as_number, commas_may_be_thousands
+from ordim.survey.delimited import decode
+
+_SEPARATORS = "\t;,| "
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_MEMORY_PER_BYTE = 40
+_LINES_TO_SEE = 30
+
+
+def read_matrix(
+    path: str | os.PathLike[str], *, sheet: str | int | None = None, encoding: str | None = None
+) -> pd.DataFrame:
+    """Read what ``MDS(dissimilarity="precomputed")`` fits.
+
+    The matrix may be full or either triangle, with or without its diagonal, and with labels above, beside,
+    both or neither. Several matrices stand one below the other, with the source in a first column.
+
+    Parameters
+    ----------
+    path : path
+        Text with commas, semicolons, tabs, bars or spaces between the cells, or a workbook.
+    sheet : str or int, optional
+        A workbook's sheet, by name or counted from 1.
+    encoding : str, optional
+        A text file's encoding, should the one that is found be wrong.
+
+    Returns
+    -------
+    DataFrame
+        Square, with NaN for an empty cell. Several matrices are indexed by source and object.
+
+    Examples
+    --------
+    >>> MDS(dissimilarity="precomputed").fit(read_matrix("cities.csv"))  # doctest: +SKIP
+    """
+    path = Path(path)
+    try:
+        require_memory(_MEMORY_PER_BYTE * path.stat().st_size, "reading it", "Map fewer objects.")
+        if path.suffix.lower() in _WORKBOOKS:
+            cells = pd.read_excel(
+                path, sheet or 0, header=None, dtype=str, engine="calamine", na_filter=False
+            )
+            return matrix_of(cells.to_numpy().tolist())
+        if sheet is not None:
+            raise InputError("it is not a workbook, so it has no sheets.")
+        return matrix_of(_text_cells(decode(path.read_bytes(), encoding)))
+    except FileNotFoundError as error:
+        raise InputError(f"Cannot read {path}: there is no such file.") from error
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
+    except (InputError, csv.Error) as error:
+        raise InputError(f"Cannot read {path}: {error}") from error
+
+
+def _text_cells(text: str) -> Grid:
+    """The cells by the separator that yields the most numbers. A sniffer is misled by a triangle's rows."""
+    lines = text.splitlines()
+
+    def split(lines: list[str], separator: str) -> Grid:
+        if separator == " ":
+            lines = [line.replace("\t", " ").strip() for line in lines]
+        return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+
+    def n_numbers(separator: str) -> int:
+        return sum(
+            as_number(cell) is not None for row in split(lines[:_LINES_TO_SEE], separator) for cell in row
+        )
+
+    separator = max(_SEPARATORS, key=n_numbers)
+    cells = split(lines, separator)
+    with_comma = [cell for row in cells for cell in row if "," in cell and as_number(cell) is not None]
+    if separator != ";" and commas_may_be_thousands(with_comma):
+        raise InputError(
+            f"the comma in {with_comma[0]!r} may mark thousands or decimals. Write numbers without it."
+        )
+    return cells
