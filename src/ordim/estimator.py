@@ -18,9 +18,11 @@ from ordim.core.errors import InputError, OrdimWarning
 from ordim.core.parallel import single_blas
 from ordim.core.summary import Summary
 from ordim.core.text import counted, listed
+from ordim.survey.codebook import Codebook
 from ordim.survey.coding import as_frame, encode, encode_like, match, new_answers_note
 from ordim.survey.partitions import partitions_of, warn_from_worker
 from ordim.survey.stream import Stream, open_stream
+from ordim.survey.survey import Survey
 
 MIN_RESPONDENTS = 3
 
@@ -42,6 +44,10 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
         The number of people in the fit.
     notes_ : list of str
         What a reader of the results should know. Each note is also warned, once.
+    codebook_ : Codebook or None
+        How the answers were read, if they came as a `Survey`.
+    holds_answers_ : bool
+        Whether the model keeps respondents' answers, also when saved, in order to place new people.
     """
 
     _title: ClassVar[str]
@@ -56,15 +62,18 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
     items_: tuple[Item, ...]
     n_scores_: int
     notes_: list[str]
+    codebook_: Codebook | None
+    holds_answers_: bool = False
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, survey_weight: Any = None) -> Self:
         """Fit the method.
 
         Parameters
         ----------
-        X : DataFrame or array, respondents by items
-            Numbers or ordered categoricals, with NaN for a missing answer. The methods that only add
-            up counts also take a Dask DataFrame, or the path of a folder of Parquet files.
+        X : DataFrame, array or Survey, respondents by items
+            Numbers or ordered categoricals, with NaN for a missing answer. A `Survey` brings its own
+            weights, unless others are given. The methods that only add up counts also take a Dask
+            DataFrame, or the path of a folder of Parquet files.
         y : ignored
         sample_weight : array or name of a column, optional
             Frequencies, whole or not. They act as repeated rows.
@@ -156,6 +165,8 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
         """
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, name)
+        self.codebook_ = X.codebook if isinstance(X, Survey) else None
+        X, sample_weight, survey_weight = table_and_weights(X, sample_weight, survey_weight)
         answers = self._coded(X, sample_weight, survey_weight)
         self.notes_ = []
         self.columns_ = answers.names
@@ -225,10 +236,29 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
             raise InputError(
                 "This needs the answers in memory. Pass a sample of them, as a pandas DataFrame."
             )
-        frame = as_frame(X)
-        answers, notes = self._coded_anew(frame[self._fitted_columns(list(frame.columns), _has_names(X))])
+        answers, notes = self._coded_anew(self._item_columns(X))
         self._warn(X, notes)
         return answers
+
+    def _item_columns(self, X: Any) -> pd.DataFrame:
+        """The columns of a table or a survey that hold the fitted items."""
+        if isinstance(X, Survey):
+            self._check_directions(X.codebook)
+            X = X.answers
+        frame = as_frame(X)
+        return frame[self._fitted_columns(list(frame.columns), _has_names(X))]
+
+    def _check_directions(self, codebook: Codebook) -> None:
+        if self.codebook_ is None:
+            return
+        fitted = {entry.name: entry.reversed for entry in self.codebook_.items}
+        if turned := [
+            new.name for new in codebook.items if fitted.get(new.name, new.reversed) != new.reversed
+        ]:
+            raise InputError(
+                f"{listed(turned)} is reversed in only one of the model and this survey. Read the survey "
+                "with codebook=model.codebook_."
+            )
 
     def _coded_anew(self, frame: pd.DataFrame) -> tuple[Answers, list[str]]:
         """The answers in the fitted items' columns, and the notes on those that are new."""
@@ -292,6 +322,17 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
         if not isinstance(X, Answers):
             for note in notes:
                 warnings.warn(note, OrdimWarning, stacklevel=3)
+
+
+def table_and_weights(X: Any, sample_weight: Any, survey_weight: Any) -> tuple[Any, Any, Any]:
+    """The arguments of a fit, with a `Survey` taken apart into its answers and weights."""
+    if not isinstance(X, Survey):
+        return X, sample_weight, survey_weight
+    counts, weights = (
+        own if given is None else X.column(given) if isinstance(given, str) else given
+        for given, own in ((sample_weight, X.counts), (survey_weight, X.weights))
+    )
+    return X.answers, counts, weights
 
 
 def informative_rows(answers: Answers) -> Answers:

@@ -181,3 +181,11 @@ def test_new_words_are_matched_by_wording_and_not_by_position():
     answers, notes = encode_like(pd.DataFrame({"q1": column}), known)
     assert match(answers, known)[0].codes[:, 0].tolist() == [3, -1, 0]
     assert notes == ["q1: 'Maybe' is not on its scale, and counts as missing."]
+
+
+def test_spellings_of_one_answer_are_one_category():
+    answers = encode(pd.DataFrame({"a": ["agree ", "Agree", "Agree", "DISAGREE", "Don't know"]}))
+    assert answers.items[0].categories == ["DISAGREE", "Agree"]
+    assert answers.codes[:, 0].tolist() == [1, 1, 1, 0, -1]
+    again, notes = encode_like(pd.DataFrame({"a": ["Disagree."]}), answers.items)
+    assert again.items[0].categories == ["DISAGREE"] and not notes

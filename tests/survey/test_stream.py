@@ -18,7 +18,8 @@ from ordim.survey.stream import open_stream
 from tests.simulated import likert
 
 WEIGHTS = {"sample_weight": "count", "survey_weight": "weight"}
-STREAMING = ["CATPCA", "PCA", "FactorAnalysis", "LatentClass"]
+# In parts, EM takes other steps to the same maximum, so it must go all the way there.
+STREAMING = {"CATPCA": {}, "PCA": {}, "FactorAnalysis": {}, "LatentClass": {"tol": 1e-15}}
 WORDS = pd.CategoricalDtype(["Never", "Rarely", "Sometimes", "Often", "Always", "Unused"], ordered=True)
 
 
@@ -84,7 +85,9 @@ def test_a_stream_is_the_table_in_memory(table, parted):
 
 @pytest.mark.parametrize("name", STREAMING)
 def test_a_fit_in_parts_equals_the_fit_in_memory(name, table, parted):
-    expected, model = (getattr(ordim, name)().fit(data, **WEIGHTS) for data in (table, parted))
+    expected, model = (
+        getattr(ordim, name)(**STREAMING[name]).fit(data, **WEIGHTS) for data in (table, parted)
+    )
     assert model.notes_ == expected.notes_
     assert model.n_respondents_ == expected.n_respondents_
     np.testing.assert_allclose(model.transform(table), expected.transform(table), atol=1e-7)
@@ -149,7 +152,7 @@ def test_a_faulty_file_is_named(spoil, message, table, tmp_path):
 def test_what_cannot_be_streamed_is_refused(table, folder, tmp_path, monkeypatch):
     (tmp_path / "survey.csv").write_text("q1,q2\n1,2\n")
     for model, data, options, message in [
-        (ordim.CorrelationReduction(), folder, {}, "needs its answers in memory"),
+        (ordim.MDS(), folder, {}, "needs its answers in memory"),
         (ordim.PCA(), folder, {"sample_weight": table["count"]}, "must be the name of a column"),
         (ordim.PCA(), folder, {"survey_weight": "wt"}, "no column has that name"),
         (ordim.PCA(), tmp_path, {}, "holds no .parquet file"),

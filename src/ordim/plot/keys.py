@@ -68,7 +68,7 @@ def colour_bar(limits: Limits, room: float) -> Block:
     axis = Axis(limits, 10, min(_BAR_LENGTH, room - 10))
     values, words = axis.ticks(28)
     marks: list[Mark] = [
-        Pixels(places([axis.start, axis.end], [0, 6]), heat(np.linspace(*limits, 129)[None], limits)),
+        Pixels(places([axis.start, axis.end], [0, 6]), heat(np.linspace(*limits, 128)[None], limits)),
         Strokes(segments(axis(values), 6, axis(values), 8), MUTED, 0.5),
         Texts(places(axis(values), 13.5), words, size=SMALL, colour=MUTED),
     ]

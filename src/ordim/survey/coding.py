@@ -14,6 +14,7 @@ from ordim.core.arrays import Floats, Ints
 from ordim.core.errors import InputError
 from ordim.core.scales import scale_ends
 from ordim.core.text import listed, number
+from ordim.survey.cells import spelling
 from ordim.survey.wording import is_off_scale, order_words
 
 _LARGEST_QUICK_CODE = 10_000
@@ -251,9 +252,22 @@ def _numbers(name: str, seen: np.ndarray) -> Floats:
 
 
 def _places(labels: Sequence[str], seen: np.ndarray) -> Floats:
-    """Each answer's place among the labels, from 1, or NaN."""
+    """Each answer's place among the labels, from 1, or NaN. Case and stray spaces are forgiven."""
     place = {label: k + 1.0 for k, label in enumerate(labels)}
-    return np.array([place.get(_wording(answer), np.nan) for answer in seen])
+    words = [_wording(answer) for answer in seen]
+    if unknown := set(words) - place.keys():
+        spelled = {spelling(label): k for label, k in place.items()}
+        place |= {word: spelled.get(spelling(word), np.nan) for word in unknown}
+    return np.array([place[word] for word in words])
+
+
+def _usual_spellings(column: Tally) -> list[str]:
+    """The answers on the scale, each in its commonest spelling, in alphabetical order."""
+    usual: dict[str, str] = {}
+    for _, word in sorted(zip(-column.frequencies, map(_wording, column.seen), strict=True)):
+        if not is_off_scale(word):
+            usual.setdefault(spelling(word), word)
+    return sorted(usual.values())
 
 
 def _describe(column: Tally) -> tuple[Item, Ints]:
@@ -272,7 +286,7 @@ def _describe(column: Tally) -> tuple[Item, Ints]:
         if all(is_off_scale(_wording(answer)) for answer in seen[np.isnan(values)]):
             distinct, table = _distinct(values)
             return Item(name, distinct, 0.0, 0.0), table
-        on_scale = sorted({word for word in map(_wording, seen) if not is_off_scale(word)})
+        on_scale = _usual_spellings(column)
         in_order = order_words(on_scale)
         words, ordered = in_order or on_scale, in_order is not None
     distinct, table = _distinct(_places(words, seen))
