@@ -8,18 +8,21 @@ import inspect
 import io
 import math
 from collections.abc import Mapping, Set
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.lib.format import read_array, write_array
 
+from ordim.core.answers import Item
 from ordim.core.errors import InputError
 from ordim.estimator import Reducer
 from ordim.store.registry import ESTIMATORS, RECORDS, class_named, name_of
 
 _NUMERIC = "biuf"
+_STAND_INS = 25
+"""More values than a rating scale has, so that the item is still taken for a measurement."""
 _RANDOM = np.random.Generator | np.random.RandomState | np.random.BitGenerator | np.random.SeedSequence
 
 
@@ -101,7 +104,14 @@ def _state(estimator: Reducer) -> tuple[dict[str, Any], dict[str, Any]]:
         for name, value in vars(estimator).items()
         if _is_fitted_name(name) and name not in unsaved
     }
+    if "items_" in fitted and estimator._takes_measurements and not estimator.holds_answers_:
+        fitted["items_"] = tuple(map(_without_measurements, estimator.items_))
     return options, fitted
+
+
+def _without_measurements(item: Item) -> Item:
+    """The distinct values of a measurement are respondents' answers, so even steps stand in for them."""
+    return item if item.is_rating else replace(item, values=np.linspace(item.low, item.high, _STAND_INS))
 
 
 def _is_fitted_name(name: str) -> bool:

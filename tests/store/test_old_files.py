@@ -1,0 +1,29 @@
+"""Files of every released format version still load, and still give the scores that they gave."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ordim
+from ordim.plot.export import as_svg
+from ordim.store.archive import FORMAT_VERSION
+from ordim.store.registry import ESTIMATORS
+from tests.store.make_fixtures import FIXTURES
+
+FILES = sorted(FIXTURES.glob("version_*/*.ordim"))
+
+
+def test_every_version_and_estimator_has_a_file():
+    assert {file.parent.name for file in FILES} == {f"version_{k + 1}" for k in range(FORMAT_VERSION)}
+    assert {type(ordim.load(file)).__name__ for file in FILES} == set(ESTIMATORS)
+
+
+@pytest.mark.parametrize("file", FILES, ids=lambda file: f"{file.parent.name}-{file.stem}")
+def test_an_old_file_gives_its_old_scores(file):
+    expected = pd.read_csv(file.with_name("scores.csv"), header=[0, 1])[file.stem]
+    model = ordim.load(file)
+    assert list(model.get_feature_names_out()) == list(expected)
+    np.testing.assert_allclose(
+        model.transform(pd.read_csv(file.with_name("answers.csv"))), expected, atol=1e-6
+    )
+    assert repr(model.summary()) and all(map(as_svg, model.charts()))
