@@ -120,7 +120,8 @@ def test_new_respondents_are_placed_on_the_scale_of_the_fitted_ones(options):
 
 @pytest.mark.parametrize("options", METHODS[:3])
 def test_a_sample_loses_little_also_when_items_are_blank(options):
-    answers = likert(900, 20)
+    # τb is blind to a respondent's level, which takes one dimension away.
+    answers = likert(900, 20, factors=3 + ("dissimilarity" in options))
     exact = MDS(3, **options).fit(answers)
     with pytest.warns(OrdimWarning, match="a sample of 300 of the 900"):
         sampled = MDS(3, max_objects=300, **options).fit(answers)

@@ -174,8 +174,7 @@ class MDS(Reducer):
                 self._fit(answers, init)
                 if self._objects_ is None:
                     # A row without weight may hold a category that the fit's coding has dropped.
-                    whole = answers.weights.all()
-                    self._placed_ = self._scores(answers) if whole else self._for_each_row(X, self._scores)
+                    self._placed_ = self._scores(answers if answers.weights.all() else self._read_new(X))
         self._warn(X, self.notes_)
         return self
 

@@ -47,12 +47,10 @@ def _sums(answers: Answers, metric: Metric) -> Totals:
     else:
         weighted = profiles * np.sqrt(weights)
         gaps = summed_gaps(weighted.T, weighted.T, 2)
-    if metric.measure == "braycurtis":
-        totals: Floats = np.nan_to_num(weighted).T @ answered
-        totals = totals + totals.T
-    else:
-        totals = answered.T @ (answered * weights)
-    return gaps, totals
+    if metric.measure != "braycurtis":
+        return gaps, answered.T @ (answered * weights)
+    own = np.nan_to_num(weighted).T @ answered
+    return gaps, own + own.T
 
 
 def _n_shared(answers: Answers) -> Totals:
