@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import orthogonal_procrustes
 from scipy.special import ndtri
 
-from ordim.catpca.collapse import Guarded, merged_answers, solve_guarded
+from ordim.catpca.collapse import RARE, Guarded, merged_answers, solve_guarded
 from ordim.catpca.counting import count
 from ordim.catpca.levels import Scaling
 from ordim.catpca.orientation import Orientation
@@ -20,6 +20,8 @@ from ordim.core.parallel import job_map
 
 FEWEST_SAMPLES = 20
 _SAMPLES_PER_TASK = 10
+# Equal eigenvalues come out further apart than so many standard errors in about 1 % of samples.
+_DISTINCT_ERRORS = 3.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,8 @@ class Uncertainty:
     ----------
     eigenvalues
         For each dimension, and then for their total. NaN for nearly equal eigenvalues.
+    quantifications
+        NaN for a rare category, whose few people cannot show how it varies.
     centres, covariances
         The loadings less their bias, and each item's covariance matrix of them.
     distinct
@@ -95,18 +99,24 @@ def bootstrap(
     eigenvalues, sample_loadings, quantifications = (np.array(part) for part in zip(*fits, strict=True))
 
     z = ndtri((1 + confidence) / 2)
+    # Optimal scaling flatters a sample, so the intervals are centred on the estimate less its bias.
     centres = 2 * loadings - sample_loadings.mean(axis=0)
     deviations = sample_loadings - sample_loadings.mean(axis=0)
     covariances = np.einsum("sja,sjb->jab", deviations, deviations) / (len(fits) - 1)
-    ends = np.array([-z, z])[:, None, None]
-    tails = [(1 - confidence) / 2, (1 + confidence) / 2]
+    reach = np.array([-z, z])[:, None, None] * np.sqrt(np.einsum("jaa->ja", covariances))
+    largest = np.inf if orientation.rotated.oblique else orientation.loading_units
+    # The order of the categories skews their quantifications, which percentiles follow.
+    ends = np.quantile(
+        quantifications, [(1 - confidence) / 2, (1 + confidence) / 2], axis=0, method="weibull"
+    )
+    ends[:, solution.counts.people < RARE] = np.nan
     eigenvalue_ends, distinct = _eigenvalue_intervals(_leading(solution.eigenvalues, search), eigenvalues, z)
     return Uncertainty(
         confidence=confidence,
         n_samples=len(fits),
         eigenvalues=eigenvalue_ends,
-        loadings=centres + ends * np.sqrt(np.einsum("jaa->ja", covariances)),
-        quantifications=np.quantile(quantifications, tails, axis=0)[:, guarded.groups],
+        loadings=np.clip(centres + reach, -largest, largest),
+        quantifications=ends[:, guarded.groups],
         centres=centres,
         covariances=covariances,
         distinct=distinct,
@@ -120,7 +130,7 @@ def _leading(eigenvalues: Floats, search: Search) -> Floats:
 
 def _eigenvalue_intervals(estimates: Floats, samples: Floats, z: float) -> tuple[Floats, Bools]:
     errors = samples.std(axis=0, ddof=1)
-    distinct = -np.diff(estimates) > 3 * np.hypot(errors[:-1], errors[1:])
+    distinct = -np.diff(estimates) > _DISTINCT_ERRORS * np.hypot(errors[:-1], errors[1:])
     clear = np.append(distinct & np.append(True, distinct[:-1]), distinct[-1])
     estimates = np.append(estimates[:-1], estimates[:-1].sum())
     samples = np.column_stack([samples[:, :-1], samples[:, :-1].sum(axis=1)])

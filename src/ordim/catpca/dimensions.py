@@ -44,6 +44,7 @@ class DimensionChoice:
         The number that the rule finds, which may be 0. Past the caller's limit it is approximate.
     eigenvalues, thresholds
         For each dimension up to a few beyond `n_found`, its eigenvalue and the one that it has to exceed.
+        In a long questionnaire, a threshold that is far from its eigenvalue may be only a bound.
     """
 
     rule: Rule
@@ -132,7 +133,7 @@ def _parallel_analysis(
     counts = count(people, scaling)
     if counts.n_people >= FEWEST_PEOPLE:
         # Merging first keeps a collapse from making a dimension, in the answers or in a shuffle.
-        groups = rare_groups(scaling, counts.people, max(RARE, counts.n_people / 500))
+        groups = rare_groups(scaling, counts.people, max(RARE, counts.n_people / 100))
         scaling = merged_scaling(scaling, counts, groups)
         people, counts = merged_answers(people, scaling, groups), counts.merged(groups)
     shuffles = _Shuffles(people, scaling, rng.integers(2**63, size=_N_SHUFFLES))
@@ -160,7 +161,9 @@ class _Shuffles:
         self._kept: dict[int, Counts] = {}
 
     def eigenvalues(self, n_components: int) -> list[Floats]:
-        return thread_map(partial(self._fit, n_components), self._seeds)
+        # Threads would only wait for each other's Python code in small fits.
+        n_jobs = None if len(self._scaling.values) > _FEW_CATEGORIES else 1
+        return thread_map(partial(self._fit, n_components), self._seeds, n_jobs)
 
     def _fit(self, n_components: int, seed: int) -> Floats:
         counts = self._kept.get(seed) or count(

@@ -120,8 +120,10 @@ def _principal_directions(counts: Counts, scaling: Scaling, start: Floats, n_com
 
 def _settle_supplementary(items: _Items, sums: Floats) -> None:
     """Items without weight add nothing to the fit, so the search may have stopped before they did."""
+    active = items.scaling.item_weights[items.scaling.owners] > 0
     for _ in range(1000):
         before = items.quantified.copy()
         items.improve(sums)
+        items.quantified[active] = before[active]
         if np.max(items.margins * (items.quantified - before) ** 2) < 1e-16:
             break

@@ -1,0 +1,90 @@
+"""How often CATPCA's 95 % bootstrap intervals cover the population's values, at 500 simulated respondents."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import orthogonal_procrustes
+from scipy.stats import norm
+
+from benchmarks.harness import Row
+from ordim import CATPCA
+
+N_RESPONDENTS = 500
+N_POPULATION = 500_000
+N_SURVEYS = 100
+N_BOOTSTRAP = 200
+
+
+@dataclass(frozen=True)
+class Population:
+    """Five-point items of varying skew, each of which loads on one factor."""
+
+    name: str
+    loadings: tuple[float, ...]
+    items_per_factor: tuple[int, ...]
+    missing: float = 0.0
+    rotation: str = "none"
+
+    def draw(self, n: int, rng: np.random.Generator) -> pd.DataFrame:
+        factor = np.repeat(np.arange(len(self.loadings)), self.items_per_factor)
+        loading = np.array(self.loadings)[factor]
+        latent = loading * rng.standard_normal((n, len(self.loadings)))[:, factor]
+        latent += np.sqrt(1 - loading**2) * rng.standard_normal(latent.shape)
+        answers = np.digitize(
+            latent + np.resize([-0.5, 0, 0.5], len(factor)), norm.ppf([0.1, 0.35, 0.65, 0.9])
+        )
+        return pd.DataFrame(np.where(rng.random(latent.shape) < self.missing, np.nan, answers + 1.0))
+
+    def fit(self, answers: pd.DataFrame, n_bootstrap: int = 0) -> CATPCA:
+        return CATPCA(len(self.loadings), rotation=self.rotation, n_bootstrap=n_bootstrap).fit(answers)
+
+
+POPULATIONS = [
+    Population("two unequal factors", (0.75, 0.65), (7, 5)),
+    Population("three equal factors, varimax", (0.7, 0.7, 0.7), (4, 4, 4), rotation="varimax"),
+    Population("two weak factors, 10 % missing", (0.55, 0.5), (8, 6), missing=0.1),
+]
+
+
+def coverage(population: Population, n_surveys: int = N_SURVEYS, n_bootstrap: int = N_BOOTSTRAP) -> pd.Series:
+    """The share of the intervals of each kind that cover, among those that are given."""
+    rng = np.random.default_rng(0)
+    truth = population.fit(population.draw(N_POPULATION, rng))
+    true_quantifications = truth.summary()["Quantifications"]["quantification"]
+    hits = []
+    for _ in range(n_surveys):
+        model = population.fit(population.draw(N_RESPONDENTS, rng), n_bootstrap)
+        tables = model.summary()
+        turn = orthogonal_procrustes(truth.loadings_, model.loadings_)[0]
+        true_loadings = (truth.loadings_.to_numpy() @ turn).ravel()
+        quantifications = tables["Quantifications"]
+        hits.append(
+            {
+                "loadings": _covers(tables["Intervals of the loadings"], true_loadings),
+                "quantifications": _covers(quantifications, true_quantifications[quantifications.index]),
+                "eigenvalues": _covers(tables["Model summary"].iloc[:-1], truth.eigenvalues_),
+                "total eigenvalue": _covers(tables["Model summary"].iloc[-1:], truth.eigenvalues_.sum()),
+            }
+        )
+    return pd.Series({kind: pd.concat([survey[kind] for survey in hits]).mean() for kind in hits[0]})
+
+
+def _covers(table: pd.DataFrame, truth: np.ndarray) -> pd.Series:
+    return ((table["low"] <= truth) & (truth <= table["high"]))[table["low"].notna()]
+
+
+def bootstrap_coverage() -> list[Row]:
+    rows = []
+    for population in POPULATIONS:
+        shares = coverage(population)
+        measured = "; ".join(
+            f"{kind} {'left out' if np.isnan(share) else f'{100 * share:.1f} %'}"
+            for kind, share in shares.items()
+        )
+        met = bool(0.92 <= shares["loadings"] <= 0.98)
+        rows.append(Row(f"CATPCA's 95 % intervals, {population.name}", measured, "loadings 92 to 98 %", met))
+    return rows
+
+
+BENCHMARKS = [bootstrap_coverage]
