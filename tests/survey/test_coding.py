@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from ordim import InputError
+from ordim.survey import coding
 from ordim.survey.coding import as_frame, encode, encode_like, match
 from tests.simulated import likert
 
@@ -55,7 +56,7 @@ def test_every_form_of_the_same_answers_gets_the_same_codes(form):
     st.lists(
         st.one_of(
             st.integers(-3, 3).map(float),
-            st.sampled_from([np.nan, -0.0, 1e-20, 0.5, -10_000.0, 10_000.0, 32_768.0, 65_537.0, 1e300]),
+            st.sampled_from([np.nan, -0.0, 1e-20, 0.5, -1000.0, 1000.0, 32_768.0, 65_537.0, 1e300]),
         ),
         min_size=1,
         max_size=8,
@@ -189,3 +190,13 @@ def test_spellings_of_one_answer_are_one_category():
     assert answers.codes[:, 0].tolist() == [1, 1, 1, 0, -1]
     again, notes = encode_like(pd.DataFrame({"a": ["Disagree."]}), answers.items)
     assert again.items[0].categories == ["DISAGREE"] and not notes
+
+
+def test_columns_of_every_kind_are_coded_alike_in_any_block(monkeypatch):
+    kinds = ["from -2", "nullable", "halves", "ordered words", "from 11", "arrow", "large"]
+    frame = pd.concat([FORMS[kind].add_prefix(kind) for kind in kinds], axis=1)
+    for n_cells in (1, 180, 10**6):
+        monkeypatch.setattr(coding, "_CELLS_PER_BLOCK", n_cells)
+        answers = encode(frame)
+        np.testing.assert_array_equal(answers.codes, np.tile(CODES, len(kinds)))
+        assert [item.values[0] for item in answers.items[::4]] == [-2, 1, 0.5, 1, 11, 1, 40_001]

@@ -21,7 +21,7 @@ _PADDING = 1.5
 # Costs are in points of distance from the labelled point.
 _COVERING_COST = 40.0
 _CROSSING_COST = 8.0
-_SHAFT_COST = 7.0
+_SHAFT_COST = 4.0
 _INWARD_COST = 3.0
 _MOST_SHAFTS = 60
 """More arrows than this are drawn so faintly that labels may lie on them."""
@@ -51,7 +51,7 @@ class _Sheet:
         self.boxes = np.empty((0, 4))
         self.spots = np.hstack([self.points - 2.5, self.points + 2.5])
         arrows = [label for label in labels if label.is_arrow]
-        shafts = [np.linspace(arrow.centre, arrow.xy, 10) for arrow in arrows if len(arrows) <= _MOST_SHAFTS]
+        shafts = [np.linspace(arrow.centre, arrow.xy, 24) for arrow in arrows if len(arrows) <= _MOST_SHAFTS]
         self.shafts = np.tile(np.reshape(shafts, (-1, 2)), 2)
 
     def best_place(self, label: Label, half: Floats) -> tuple[Floats, Floats] | None:

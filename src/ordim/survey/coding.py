@@ -1,7 +1,7 @@
 """From a table of answers, as the user holds it, to coded answers."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,7 +17,9 @@ from ordim.core.text import listed, number
 from ordim.survey.cells import spelling
 from ordim.survey.wording import is_off_scale, order_words
 
-_LARGEST_QUICK_CODE = 10_000
+_LARGEST_QUICK_CODE = 1000
+_CELLS_PER_BLOCK = 200_000
+"""Columns are coded together, which saves calls, as long as they stay in the processor's cache."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +79,7 @@ def encode(data: Any, sample_weight: Any = None, survey_weight: Any = None) -> A
     for name, weights in (("sample_weight", counts), ("survey_weight", survey_weights)):
         if weights is not None and not weights.any():
             raise InputError(f"{name} is zero in every row: at least one weight must be non-zero.")
-    columns, tallies = zip(*(tally(column, counts) for _, column in frame.items()), strict=True)
+    columns, tallies = zip(*tally_columns(frame, counts), strict=True)
     items, tables = describe(tallies)
     counts = np.ones(len(frame)) if counts is None else counts
     answers = Answers(_stack(columns, tables, items), tuple(items), counts, counts)
@@ -130,17 +132,30 @@ def _checked_weights(weights: Any, n_rows: int, name: str) -> Floats:
     return values
 
 
-def tally(column: pd.Series, counts: Floats | None = None) -> tuple[Ints, Tally]:
-    """Each cell's index into the answers that are seen in a column, or -1, and the column's tally."""
-    codes, candidates = _factorize(column)
+def tally_columns(frame: pd.DataFrame, counts: Floats | None = None) -> Iterator[tuple[Ints, Tally]]:
+    """For each column, every cell's index into the answers that are seen in it, or -1, and its tally."""
+    names, dtypes = list(map(str, frame.columns)), list(frame.dtypes)
+    step = max(1, _CELLS_PER_BLOCK // len(frame))
+    for start in range(0, len(names), step):
+        own = slice(start, start + step)
+        block = frame.iloc[:, own]
+        numeric = all(dtype.kind in "iuf" for dtype in dtypes[own])
+        quick = _whole_codes(block.to_numpy(float).T) if numeric else None
+        factorized = quick or [_factorize(column) for _, column in block.items()]
+        for name, dtype, (codes, candidates) in zip(names[own], dtypes[own], factorized, strict=True):
+            yield _tallied(name, codes, candidates, getattr(dtype, "ordered", False), counts)
+
+
+def _tallied(
+    name: str, codes: Ints, candidates: np.ndarray, ordered: bool, counts: Floats | None
+) -> tuple[Ints, Tally]:
     slots = codes.astype(np.intp) + 1
     n_rows = np.bincount(slots, minlength=len(candidates) + 1)[1:]
     frequencies = n_rows if counts is None else np.bincount(slots, counts, len(candidates) + 1)[1:]
     occurs = n_rows > 0
     if not occurs.all():
         codes = np.append(MISSING, np.cumsum(occurs) - 1).astype(codes.dtype)[slots]
-    declared = candidates if getattr(column.dtype, "ordered", False) else None
-    return codes, Tally(str(column.name), candidates[occurs], frequencies[occurs], declared)
+    return codes, Tally(name, candidates[occurs], frequencies[occurs], candidates if ordered else None)
 
 
 def describe(tallies: Sequence[Tally]) -> tuple[list[Item], list[Ints]]:
@@ -166,8 +181,7 @@ def encode_like(frame: pd.DataFrame, known: Sequence[Item]) -> tuple[Answers, li
     answer is not on the scale's wording. Such an answer is missing.
     """
     items, columns, tables, notes = [], [], [], []
-    for item, (_, column) in zip(known, frame.items(), strict=True):
-        codes, held = tally(column)
+    for item, (codes, held) in zip(known, tally_columns(frame), strict=True):
         values = _places(item.labels, held.seen) if item.labels else _numbers(item.name, held.seen)
         unknown = [word for word in map(_wording, held.seen[np.isnan(values)]) if not is_off_scale(word)]
         if unknown:
@@ -211,8 +225,6 @@ def _factorize(column: pd.Series) -> tuple[Ints, np.ndarray]:
     """Each cell's index into an array of answers, or -1. Not all of those answers need occur."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         codes, candidates = column.array.codes, column.dtype.categories
-    elif column.dtype.kind in "iuf" and (quick := _whole_codes(column.to_numpy(float))):
-        return quick
     else:
         try:
             codes, candidates = pd.factorize(column)
@@ -228,15 +240,16 @@ def _factorize(column: pd.Series) -> tuple[Ints, np.ndarray]:
     return codes, candidates.to_numpy(float if candidates.dtype.kind in "iuf" else object)
 
 
-def _whole_codes(values: Floats) -> tuple[Ints, Floats] | None:
+def _whole_codes(columns: Floats) -> list[tuple[Ints, np.ndarray]] | None:
     """Small whole numbers are their own codes, which is several times faster than hashing them."""
-    values = np.ascontiguousarray(values)
-    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    values = np.ascontiguousarray(columns)
+    low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
     if not -_LARGEST_QUICK_CODE <= low <= high <= _LARGEST_QUICK_CODE:
         return None
     filled = np.fmax(values, low - 1)
     codes = filled.astype(np.int16)
-    return (codes - int(low), np.arange(low, high + 1)) if np.array_equal(codes, filled) else None
+    candidates = np.arange(low, high + 1)
+    return [(own, candidates) for own in codes - int(low)] if np.array_equal(codes, filled) else None
 
 
 def _wording(answer: object) -> str:
@@ -295,7 +308,10 @@ def _describe(column: Tally) -> tuple[Item, Ints]:
 
 def _distinct(values: Floats) -> tuple[Floats, Ints]:
     """The distinct numbers in order, and the index of each value among them, or -1 for NaN."""
-    distinct = np.unique(values[~np.isnan(values)]) + 0.0  # Adding 0 turns -0 into 0.
+    values = values + 0.0  # Adding 0 turns -0 into 0.
+    if len(values) > 1 and (values[1:] > values[:-1]).all():
+        return values, np.arange(len(values))
+    distinct = np.unique(values[~np.isnan(values)])
     return distinct, np.where(np.isnan(values), MISSING, distinct.searchsorted(values))
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from ordim.core.answers import Answers, Item, Totals, add_up
 from ordim.core.arrays import Floats, Ints
 from ordim.core.errors import InputError
-from ordim.survey.coding import Tally, as_frame, describe, encode_like, match, split_weights, tally
+from ordim.survey.coding import Tally, as_frame, describe, encode_like, match, split_weights, tally_columns
 from ordim.survey.partitions import Partitions
 
 MOST_DISTINCT = 10_000
@@ -165,7 +165,7 @@ def open_stream(parts: Partitions, sample_weight: Any = None, survey_weight: Any
 
 def _part_tallies(sample_weight: Any, survey_weight: Any, _: int, part: pd.DataFrame) -> list[Tally]:
     frame, counts, _survey_weights = split_weights(as_frame(part), sample_weight, survey_weight)
-    return [_bounded(tally(column, counts)[1]) for _, column in frame.items()]
+    return [_bounded(column) for _, column in tally_columns(frame, counts)]
 
 
 def _merged_tallies(first: list[Tally], second: list[Tally]) -> list[Tally]:
