@@ -9,10 +9,20 @@ from typing import Annotated
 import typer
 
 from ordim.cli import terminal
+from ordim.cli.compare import compare
+from ordim.cli.example import example
+from ordim.cli.fit import fit_commands
+from ordim.cli.inspect import inspect
+from ordim.cli.score import score
+from ordim.cli.shorten import shorten
+from ordim.cli.simulate import simulate
 from ordim.core.errors import InputError
 from ordim.core.version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+for command in (compare, inspect, shorten, score, simulate, example):
+    app.command()(command)
+app.add_typer(fit_commands(), name="fit")
 
 _INPUT_PROBLEM = 2
 _INTERRUPTED = 130

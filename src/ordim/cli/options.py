@@ -1,7 +1,7 @@
 """The arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -48,6 +48,12 @@ CodebookFile = Annotated[
 Sheet = Annotated[
     str | None, Option(metavar="NAME", help="The sheet of an Excel workbook.", rich_help_panel=_READING)
 ]
+Encoding = Annotated[
+    str | None,
+    Option(
+        metavar="NAME", help="The text's encoding, if the detected one is wrong.", rich_help_panel=_READING
+    ),
+]
 Where = Annotated[
     str | None,
     Option(
@@ -57,8 +63,8 @@ Where = Annotated[
     ),
 ]
 Center = Annotated[
-    str | None,
-    Option(metavar="respondent", help="Remove each person's own mean answer.", rich_help_panel=_READING),
+    Literal["respondent"] | None,
+    Option(help="Remove each person's own mean answer.", rich_help_panel=_READING),
 ]
 By = Annotated[
     str | None, Option(metavar="COLUMN", help="Compare the groups of this column on scores and loadings.")
@@ -78,11 +84,11 @@ Methods = Annotated[
     ),
 ]
 Preset = Annotated[
-    str | None,
-    Option(metavar="prokop", help="Follow Prokop and Řezanková: their four methods, with SPSS's defaults."),
+    Literal["prokop"] | None,
+    Option(help="Follow Prokop and Řezanková: their four methods, with SPSS's defaults."),
 ]
 ReducedDistance = Annotated[
-    str, Option(metavar="euclidean|kendall", help="The distance between two respondents' scores.")
+    Literal["euclidean", "kendall"], Option(help="The distance between two respondents' scores.")
 ]
 Seed = Annotated[int, Option(metavar="N", min=0, help="The seed of all chance.", rich_help_panel=_RUNNING)]
 Jobs = Annotated[

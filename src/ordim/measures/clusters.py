@@ -24,15 +24,16 @@ def clusters(distances: Floats, weights: Floats, n_clusters: int) -> Ints:
     return labels
 
 
-def fuzzy_memberships(points: Floats, weights: Floats, start: Ints) -> Floats:
-    """Bezdek's fuzzy c-means with exponent 2, from the clusters `start`."""
+def fuzzy_memberships(points: Floats, weights: Floats, start: Ints, exponent: float) -> Floats:
+    """Bezdek's fuzzy c-means, from the clusters `start`."""
     memberships = _membership(start)
     floor = 1e-12 * (points.var(axis=0).sum() or 1.0)
     for _ in range(_MOST_STEPS):
-        pull = memberships**2 * weights[:, None]
-        closeness = 1 / (cdist(points, pull.T @ points / pull.sum(axis=0)[:, None], "sqeuclidean") + floor)
+        pull = memberships**exponent * weights[:, None]
+        squares = cdist(points, pull.T @ points / pull.sum(axis=0)[:, None], "sqeuclidean") + floor
+        closeness = (squares.min(axis=1, keepdims=True) / squares) ** (1 / (exponent - 1))
         before, memberships = memberships, closeness / closeness.sum(axis=1, keepdims=True)
-        if np.abs(memberships - before).max() < 1e-4:
+        if np.abs(memberships - before).max() < 1e-3:
             break
     return memberships
 

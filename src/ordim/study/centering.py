@@ -41,7 +41,7 @@ class Centered(Reducer):
 
     @property
     def _prefix(self) -> str:
-        return self.estimator._prefix
+        return self.estimator_._prefix
 
     def _fit(self, answers: Answers) -> None:
         answers = answers.select([j for j, item in enumerate(answers.items) if item.size])

@@ -189,3 +189,12 @@ def choose_methods(
         problem = f"There is no method {listed(map(repr, unknown))}" if unknown else "No method is named"
         raise InputError(f"{problem}. The methods are {', '.join(METHODS)}.")
     return [table[name] for name in wanted]
+
+
+def method_of(model: "Reducer") -> Method:
+    """The row for a fitted estimator, named as its scores are."""
+    rows = [method for method in METHODS.values() if method.estimator.endswith(f":{type(model).__name__}")]
+    for method in rows:
+        if method.prefix == model._prefix:
+            return method
+    return replace(rows[0], name=model._prefix, title=model._title)

@@ -1,6 +1,5 @@
 """Recovery of hidden answers: the measure that no method optimises."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,20 +32,26 @@ class Losses:
         return float(1 - weights @ self.method / (weights @ self.baseline))
 
 
-def item_groups(answers: Answers, rng: np.random.Generator) -> list[Ints]:
-    """The items whose answers vary, dealt at random into the groups that are hidden together."""
-    varying = rng.permutation(np.flatnonzero(answers.sizes > 1))
-    return [np.sort(varying[start::MOST_GROUPS]) for start in range(min(MOST_GROUPS, len(varying)))]
+def item_groups(answers: Answers) -> list[Ints]:
+    """The items whose answers vary, dealt into the groups that are hidden together.
+
+    Each round of the deal begins one group later. That parts the items of one scale, whether the
+    questionnaire asks them in a run or at even intervals.
+    """
+    varying = np.flatnonzero(answers.sizes > 1)
+    places = np.arange(len(varying))
+    groups = (places + places // MOST_GROUPS) % MOST_GROUPS
+    return [varying[groups == group] for group in np.unique(groups)]
 
 
-def hidden_answer_losses(model: Reducer, people: Answers, tested: Bools, groups: Sequence[Ints]) -> Losses:
+def hidden_answer_losses(model: Reducer, people: Answers, tested: Bools) -> Losses:
     """Hide each group of items in turn, and predict the `tested` people's answers from their scores.
 
     `model` and the decoder are fitted to the other people.
     """
     training = np.where(tested, 0.0, people.weights)
     method, baseline = np.zeros((2, np.count_nonzero(tested)))
-    for group in groups:
+    for group in item_groups(people):
         visible = people.blank(group)
         hidden = people.select(group).values()
         if isinstance(model, Centered):

@@ -1,0 +1,197 @@
+"""`ordim.compare`: the main job."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ordim.api.respondents import Center, Respondents, as_survey
+from ordim.api.result import Result
+from ordim.catpca.dimensions import Rule
+from ordim.core.parallel import single_blas, thread_budget
+from ordim.core.progress import Progress, begin, silent
+from ordim.core.summary import Summary
+from ordim.report.comparison import comparison_report, main_table, reasons, sweep_sentence
+from ordim.report.content import Report
+from ordim.report.sections import groups_section, response_style_note
+from ordim.report.verdict import opening, sampling_notes
+from ordim.study.comparison import Design, Study, run_comparison
+from ordim.study.groups import GroupComparison, Groups, compare_groups, find_groups
+from ordim.study.methods import Preset, choose_methods
+from ordim.study.pairs import ReducedDistance
+from ordim.survey.writing import write_table
+
+
+class Comparison(Result):
+    """The methods compared on one survey.
+
+    `write` gives report.html, comparison.csv, scores.csv and results.json.
+
+    Attributes
+    ----------
+    table : DataFrame
+        One row for each method, the best first, indexed by its name.
+    scores : DataFrame
+        Every method's scores, with the rows and the index of the input.
+    best : str or None
+        The method that recovers the most. None means that no structure was found.
+    n_components : int
+    models : dict
+        The fitted estimators, by method.
+    agreement : DataFrame
+        The Procrustes correlation of each two methods' scores.
+    recovery_by_dimensions : DataFrame or None
+        Numbers of dimensions by methods, where a range was asked for.
+    """
+
+    def __init__(
+        self,
+        study: Study,
+        respondents: Respondents,
+        groups: Sequence[GroupComparison],
+        settings: dict[str, Any],
+    ) -> None:
+        self._study, self._respondents, self._groups, self._settings = study, respondents, groups, settings
+        self._scores = respondents.scores(
+            study.fits[m.name] for m in study.design.methods if m.name in study.fits
+        )
+        self._inputs = (respondents.survey.path,)
+        self.table: pd.DataFrame = study.table
+        self.scores: pd.DataFrame = self._scores.frame
+        self.best = study.best
+        self.n_components = study.n_dimensions
+        self.models = {name: fit.model for name, fit in study.fits.items()}
+        self.agreement = study.agreement
+        self.recovery_by_dimensions = study.sweep
+        for model in self.models.values():
+            model.codebook_ = respondents.survey.codebook
+
+    def summary(self) -> Summary:
+        study, source = self._study, self._respondents.source
+        tables, lead = (
+            {"Methods, by their recovery of hidden answers": main_table(study)},
+            opening(study, source),
+        )
+        if study.sweep is not None:
+            tables["Recovery by number of dimensions"] = study.sweep.T.rename_axis("method")
+            lead.append(sweep_sentence(study.sweep))
+        tables |= {f"{each.method.name} by {self._settings['by']}": each.means for each in self._groups}
+        notes = [*reasons(study), *sampling_notes(study, source), *response_style_note(study.people, source)]
+        return Summary("Comparison of methods", tables, notes, lead)
+
+    def write_scores(self, path: str | os.PathLike[str]) -> None:
+        """Write the input's columns with the scores, as CSV, Excel, SPSS, Stata or Parquet by the suffix."""
+        self._scores.write_with_input(path)
+
+    def _report(self) -> Report:
+        extra = [groups_section(self._settings["by"], self._groups)] if self._groups else []
+        return comparison_report(self._study, self._respondents.source, extra)
+
+    def _facts(self) -> dict[str, Any]:
+        results = {
+            "n_components": self.n_components,
+            "best": self.best,
+            "table": self.table.to_dict("records"),
+        }
+        return self._respondents.facts(**self._settings) | results
+
+    def _write_data(self, folder: Path, report: Report) -> None:
+        write_table(self.table, folder / "comparison.csv")
+        self._scores.write_alone(folder / "scores.csv")
+
+
+def compare(
+    data: Any,
+    n_components: int | range | Rule | None = None,
+    *,
+    methods: str | Sequence[str] | None = None,
+    weight: str | None = None,
+    count: str | None = None,
+    where: str | None = None,
+    center: Center | None = None,
+    by: str | None = None,
+    label: str | None = None,
+    preset: Preset | None = None,
+    dissimilarity: str | None = None,
+    reduced_distance: ReducedDistance = "euclidean",
+    random_state: int = 0,
+    n_jobs: int | None = None,
+    progress: Progress = silent,
+) -> Comparison:
+    """Fit the methods to a survey, and find which keeps the most of its structure.
+
+    Methods are ranked by how well their scores predict hidden answers of respondents whom the fit never
+    saw. A method that cannot be fitted stays in the table with its reason.
+
+    Parameters
+    ----------
+    data : Survey, path, DataFrame or array
+        In a table, every column is an item but those named by `weight`, `count`, `by` and `label`.
+    n_components : int, range, "parallel" or "kaiser", optional
+        The number of dimensions, or the rule that chooses it; the default is parallel analysis. With a
+        range, recovery is also measured at each number in it.
+    methods : list of str, optional
+        Names such as ``"catpca"`` and ``"lca"``. The default is all fourteen.
+    weight, count : str, optional
+        The columns of survey weights and of frequencies. A `Survey` has its own.
+    where : str, optional
+        Keep only these respondents, as in ``"age >= 30"``. The others get blank scores.
+    center : "respondent", optional
+        Remove each person's own mean answer.
+    by : str, optional
+        A column whose groups are compared on the best method's scores, and on the best class model's.
+    label : str, optional
+        A column for the nearest neighbours to predict. By default they predict clusters of the answers.
+    preset : "prokop", optional
+        Follow Prokop and Řezanková: their four methods, Kaiser's rule, as many classes as dimensions, and
+        SPSS's defaults.
+    dissimilarity : str, optional
+        The distance to which proxscal and alscal are fitted, in place of ``"rank"``.
+    reduced_distance : {"euclidean", "kendall"}
+        The distance between scores in `spearman` and the stresses. Kendall's changes as the scores rotate.
+    random_state : int
+        The seed. The same seed gives the same result, whatever `n_jobs`.
+    n_jobs : int, optional
+        The number of threads. The default is every core.
+    progress : callable, optional
+        Called with a stage's name, its finished steps and all its steps.
+
+    Examples
+    --------
+    >>> result = ordim.compare(ordim.read_survey("wave1.sav", items="trst*"))
+    >>> result.table[["recovery", "spearman"]]
+    >>> result.write("out")
+    """
+    chosen = choose_methods(methods, preset, dissimilarity)
+    rule: Rule = "kaiser" if preset else "parallel"
+    dimensions = rule if n_components is None else n_components
+    design = Design(chosen, dimensions, reduced_distance, center is not None, random_state)
+    respondents = Respondents(as_survey(data, weight, count, [by, label]), where, center)
+    with thread_budget(n_jobs), single_blas():
+        groups = None if by is None else find_groups(respondents.column(by), respondents.answers)
+        labels = None if label is None else pd.factorize(respondents.column(label))[0]
+        study = run_comparison(respondents.answers, design, labels, progress)
+        compared = [] if groups is None else _compare_groups(groups, respondents, study, progress)
+    settings = {
+        "methods": [method.name for method in chosen],
+        "dimensions": dimensions,
+        "preset": preset,
+        "dissimilarity": dissimilarity,
+        "reduced_distance": reduced_distance,
+        "by": by,
+        "label": label,
+        "seed": random_state,
+    }
+    return Comparison(study, respondents, compared, settings)
+
+
+def _compare_groups(
+    groups: Groups, respondents: Respondents, study: Study, progress: Progress
+) -> list[GroupComparison]:
+    """The groups on the highest method that gives dimensions, and on the highest class model."""
+    begin(progress, "Comparing the groups")
+    leaders = {fit.method.kind == "classes": fit for fit in reversed(list(study.fits.values()))}
+    fits = [leaders[is_class] for is_class in sorted(leaders)]
+    return [compare_groups(groups, respondents.answers, fit, loadings=fit is fits[0]) for fit in fits]

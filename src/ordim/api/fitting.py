@@ -1,0 +1,221 @@
+"""`ordim.fit`: one method in depth, with its report and files."""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ordim.api.respondents import Center, Respondents, as_survey
+from ordim.api.result import Result, write_tables_and_figures
+from ordim.core.charts import Chart
+from ordim.core.errors import InputError
+from ordim.core.options import check_count, generator
+from ordim.core.parallel import single_blas, thread_budget
+from ordim.core.people import draw_people
+from ordim.core.progress import Progress, begin, silent
+from ordim.core.summary import Summary
+from ordim.mds.matrix_file import read_matrix
+from ordim.report.content import Report
+from ordim.report.sections import groups_section
+from ordim.report.single import single_lead, single_report
+from ordim.store.model_file import save
+from ordim.study.centering import center as centered
+from ordim.study.centering import unwrapped
+from ordim.study.comparison import MOST_PEOPLE
+from ordim.study.groups import GroupComparison, compare_groups, find_groups
+from ordim.study.methods import choose_methods
+from ordim.study.single import Request, Single, fit_single
+from ordim.survey.writing import write_table
+
+_HOLDS_ANSWERS = (
+    "model.ordim holds respondents' answers, without ids, since this method needs them to place new people. "
+    "Share it only as you would the data."
+)
+
+
+class Analysis(Result):
+    """One method, fitted.
+
+    `write` gives report.html, results.json, scores.csv, model.ordim, tables and figures.
+
+    Attributes
+    ----------
+    model
+        The fitted estimator.
+    scores : DataFrame
+        With the rows and the index of the input.
+    """
+
+    def __init__(
+        self,
+        request: Request,
+        single: Single,
+        respondents: Respondents | None,
+        inputs: tuple[Path | None, ...],
+        groups: GroupComparison | None = None,
+        by: str | None = None,
+    ) -> None:
+        self._request, self._single, self._respondents = request, single, respondents
+        self._inputs, self._groups, self._by = inputs, groups, by
+        self._source = None if respondents is None else respondents.source
+        self.model = single.fit.model
+        if respondents is None:
+            self._scores = None
+            self.scores = pd.DataFrame(
+                single.fit.scores, self.model.summary()["Coordinates"].index, single.fit.score_names
+            )
+        else:
+            self._scores = respondents.scores([single.fit])
+            self.scores = self._scores.frame
+            self.model.codebook_ = respondents.survey.codebook
+
+    def summary(self) -> Summary:
+        own, sizes = self.model.summary(), self._single.sizes
+        tables = {} if sizes is None else {sizes.title: sizes.table}
+        if self._groups is not None:
+            tables[f"Groups by {self._by}"] = self._groups.means
+        tables |= own
+        if self._groups is not None and self._groups.congruence is not None:
+            tables["Congruence of the groups' loadings"] = self._groups.congruence
+        holds = [_HOLDS_ANSWERS] if getattr(unwrapped(self.model), "holds_answers_", False) else []
+        return Summary(own.title, tables, [*own.notes, *holds], single_lead(self._single, self._source))
+
+    def write_scores(self, path: str | os.PathLike[str]) -> None:
+        """Write the input's columns with the scores, as CSV, Excel, SPSS, Stata or Parquet by the suffix."""
+        if self._scores is None:
+            raise InputError("A matrix has no survey to write the scores into.")
+        self._scores.write_with_input(path)
+
+    @cached_property
+    def _charts(self) -> list[Chart]:
+        return self.model.charts(None if self._respondents is None else self._respondents.answers)
+
+    def _report(self) -> Report:
+        seed, sample = self._request.seed, None
+        if self._respondents is not None:
+            people, rows = draw_people(self._respondents.answers, MOST_PEOPLE, generator(seed))
+            sample = (centered(people, people.items) if self._request.centered else people, rows)
+        extra = [] if self._groups is None else [groups_section(str(self._by), [self._groups])]
+        return single_report(self._single, self._charts, seed, self._source, sample, extra)
+
+    def _facts(self) -> dict[str, Any]:
+        method, model, seed = self._single.fit.method, unwrapped(self.model), self._request.seed
+        covariates = list(self._request.fit_params.get("covariates", []))
+        settings = {**model.get_params(), "by": self._by, "covariates": covariates, "seed": seed}
+        facts = (
+            {"seed": seed, "settings": settings}
+            if self._respondents is None
+            else self._respondents.facts(**settings)
+        )
+        size = {
+            "n_components": model.n_scores_ - (method.kind == "classes"),
+            method.size_option: model.n_scores_,
+        }
+        return {"method": method.name, **facts, **size}
+
+    def _write_data(self, folder: Path, report: Report) -> None:
+        if self._scores is None:
+            write_table(self.scores.reset_index(), folder / "scores.csv")
+        else:
+            self._scores.write_alone(folder / "scores.csv")
+        save(self.model, folder / "model.ordim")
+        charts = self._charts if self._single.sizes is None else [self._single.sizes.chart, *self._charts]
+        write_tables_and_figures(folder, self._single.fit.method.name, self.summary(), charts, report.wording)
+
+
+def fit(
+    method: str,
+    data: Any,
+    size: int | range | None = None,
+    *,
+    weight: str | None = None,
+    count: str | None = None,
+    where: str | None = None,
+    center: Center | None = None,
+    by: str | None = None,
+    covariates: Sequence[str] = (),
+    lr_samples: int = 0,
+    start: str | os.PathLike[str] | None = None,
+    random_state: int = 0,
+    n_jobs: int | None = None,
+    progress: Progress = silent,
+    **options: Any,
+) -> Analysis:
+    """Fit one method as ``ordim fit`` does, for its report and files.
+
+    Parameters
+    ----------
+    method : str
+        A name such as ``"catpca"``.
+    data : Survey, path, DataFrame or array
+    size : int or range, optional
+        The number of dimensions or classes. MDS and the latent models also take a range. By default,
+        parallel analysis chooses the dimensions, and classes are one more.
+    covariates : list of str
+        Columns that predict the class, for a class model.
+    lr_samples : int
+        With a range: the number of samples of the bootstrap likelihood-ratio test.
+    start : path, optional
+        For MDS: a file of coordinates to start from, laid out as scores.csv.
+    weight, count, where, center, by, random_state, n_jobs, progress
+        As in `compare`.
+    **options
+        The estimator's own options.
+
+    Examples
+    --------
+    >>> ordim.fit("lca", survey, range(1, 7), prior=1).write("out")
+    """
+    covariates = [covariates] if isinstance(covariates, str) else covariates
+    respondents = Respondents(as_survey(data, weight, count, [by, *covariates]), where, center)
+    fit_params: dict[str, Any] = {}
+    if covariates:
+        fit_params["covariates"] = pd.concat([respondents.column(name) for name in covariates], axis=1)
+    if start is not None:
+        coordinates = _read_start(Path(start))
+        fit_params["init"] = (
+            coordinates[respondents.kept] if len(coordinates) == len(respondents.kept) else coordinates
+        )
+    seed = check_count("The seed", random_state, 0)
+    request = Request(
+        choose_methods([method])[0], size, options, fit_params, seed, center is not None, lr_samples
+    )
+    with thread_budget(n_jobs), single_blas():
+        groups = None if by is None else find_groups(respondents.column(by), respondents.answers)
+        begin(progress, "Fitting")
+        single = fit_single(request, respondents.answers)
+        compared = None if groups is None else compare_groups(groups, respondents.answers, single.fit)
+    return Analysis(request, single, respondents, (respondents.survey.path,), compared, by)
+
+
+def fit_matrix(
+    method: str,
+    path: Path,
+    size: int | range | None = None,
+    *,
+    start: Path | None = None,
+    pair_weights: Path | None = None,
+    sheet: str | None = None,
+    random_state: int = 0,
+    **options: Any,
+) -> Analysis:
+    """Map the objects of a file that holds one matrix of proximities, or several."""
+    fit_params = {} if start is None else {"init": _read_start(start)}
+    if pair_weights is not None:
+        fit_params["pair_weight"] = read_matrix(pair_weights)
+    request = Request(choose_methods([method])[0], size, options, fit_params, random_state)
+    return Analysis(
+        request, fit_single(request, read_matrix(path, sheet=sheet)), None, (path, start, pair_weights)
+    )
+
+
+def _read_start(path: Path) -> pd.DataFrame:
+    try:
+        return pd.read_csv(path, index_col=0).astype(float)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Cannot read the start {path}, which must be laid out as scores.csv: {error}."
+        ) from error

@@ -1,0 +1,150 @@
+"""The respondents of a job: who is analysed, and where their scores go."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from ordim.core.answers import Answers
+from ordim.core.arrays import Bools
+from ordim.core.errors import InputError
+from ordim.core.options import check_choice
+from ordim.report.content import Wording
+from ordim.report.sections import Source
+from ordim.study.checks import check_data
+from ordim.study.trials import Fitted
+from ordim.survey.coding import as_frame
+from ordim.survey.reading import read_survey
+from ordim.survey.survey import Survey
+from ordim.survey.writing import write_table, write_with_scores
+
+Center = Literal["respondent"]
+
+
+@dataclass(frozen=True, eq=False)
+class Respondents:
+    """A survey, and the rows of it that are analysed: all, or those that `where` keeps."""
+
+    survey: Survey
+    where: str | None = None
+    center: Center | None = None
+
+    def __post_init__(self) -> None:
+        if self.center is not None:
+            check_choice("center", self.center, Center)
+
+    @cached_property
+    def kept(self) -> Bools:
+        if self.where is None:
+            return np.ones(len(self.survey.answers), dtype=bool)
+        kept = self.survey.matching(self.where)
+        if not kept.any():
+            raise InputError(f"No respondent meets the condition {self.where!r}.")
+        return kept
+
+    @cached_property
+    def answers(self) -> Answers:
+        return self._analysed.coded()
+
+    @cached_property
+    def source(self) -> Source:
+        survey = self.survey
+        return Source(
+            name=survey.path.name if survey.path else "",
+            n_rows=len(survey.answers),
+            answers=self.answers,
+            wording=Wording(survey.labels, survey.row_labels, survey.short_labels, survey.poles),
+            notes=survey.notes,
+            checks=check_data(self._analysed),
+            weight_name=survey.weight_name,
+            where=self.where,
+            centered=self.center is not None,
+        )
+
+    @cached_property
+    def _analysed(self) -> Survey:
+        return self.survey if self.where is None else self.survey.take(self.kept)
+
+    def column(self, name: str) -> pd.Series:
+        """Another column of the survey, for the analysed rows."""
+        return self.survey.column(name)[self.kept]
+
+    def facts(self, **settings: Any) -> dict[str, Any]:
+        """The entries of results.json that describe the data and the settings."""
+        survey, n = self.survey, self.source.n_respondents
+        return {
+            "file": self.source.name,
+            "n_rows": self.source.n_rows,
+            "n_respondents": int(n) if n.is_integer() else n,
+            "items": self.answers.names,
+            "seed": settings["seed"],
+            "settings": {
+                "weight": survey.weight_name,
+                "count": survey.count_name,
+                "where": self.where,
+                "center": self.center,
+                **settings,
+            },
+        }
+
+    def scores(self, fits: Iterable[Fitted]) -> "Scores":
+        """The scores of these fits, with a row for each row of the survey."""
+        columns: dict[str, Any] = {}
+        labels = {}
+        for fit in fits:
+            values = fit.scores
+            if self.where is not None:
+                values = np.full((len(self.kept), values.shape[1]), np.nan)
+                values[self.kept] = fit.scores
+            is_class = fit.method.kind == "classes"
+            for k, name in enumerate(fit.score_names):
+                columns[name] = values[:, k]
+                labels[name] = (
+                    f"{fit.method.title}: {'probability of class' if is_class else 'score'} {k + 1}"
+                )
+            if is_class:
+                name = f"{fit.method.prefix}_class"
+                columns[name] = pd.arrays.IntegerArray(values.argmax(axis=1) + 1, np.isnan(values[:, 0]))
+                labels[name] = f"{fit.method.title}: likeliest class"
+        return Scores(self.survey, pd.DataFrame(columns, index=self.survey.answers.index, copy=False), labels)
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """Scores that belong, row for row, to a survey."""
+
+    survey: Survey
+    frame: pd.DataFrame
+    labels: dict[str, str]
+
+    def write_alone(self, path: Path) -> None:
+        """Write the survey's ids and the scores as CSV."""
+        ids = self.survey.ids.set_axis(self.frame.index)
+        name = f"{ids.name}_id" if ids.name in self.frame else ids.name
+        write_table(pd.concat([ids.rename(name), self.frame], axis=1), path)
+
+    def write_with_input(self, path: str | os.PathLike[str]) -> None:
+        write_with_scores(self.survey, self.frame, Path(path), self.labels)
+
+
+def as_survey(
+    data: Any, weight: str | None = None, count: str | None = None, others: Iterable[str | None] = ()
+) -> Survey:
+    """A survey from a `Survey`, a file, or a table in which all but the named columns are items."""
+    if isinstance(data, Survey):
+        if weight is not None or count is not None:
+            raise InputError("A Survey has its own weights. Name the weight or count column in read_survey.")
+        return data
+    if isinstance(data, str | os.PathLike):
+        return read_survey(data, weight=weight, count=count)
+    frame = as_frame(data)
+    aside = [name for name in others if name in frame.columns]
+    if not aside:
+        return Survey.from_frame(frame, weight=weight, count=count)
+    items = [str(name) for name in frame.columns if name not in (*aside, weight, count)]
+    return read_survey(frame, items=items, weight=weight, count=count)

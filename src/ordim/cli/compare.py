@@ -1,0 +1,82 @@
+"""ordim compare"""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+from ordim.cli import options, running, terminal
+from ordim.study.methods import choose_methods
+
+
+def compare(
+    survey: options.SurveyFile,
+    output: options.OutputFolder,
+    dimensions: Annotated[
+        str | None,
+        Option(
+            metavar="N",
+            help="A number, a range such as 1:8, or the rule that chooses: parallel (the default) or kaiser.",
+        ),
+    ] = None,
+    methods: options.Methods = None,
+    preset: options.Preset = None,
+    dissimilarity: Annotated[
+        str | None, Option(metavar="NAME", help="The distance for proxscal and alscal. The default is rank.")
+    ] = None,
+    reduced_distance: options.ReducedDistance = "euclidean",
+    label: Annotated[
+        str | None, Option(metavar="COLUMN", help="A column for the nearest neighbours to predict.")
+    ] = None,
+    by: options.By = None,
+    scores: options.ScoresFile = None,
+    items: options.Items = None,
+    battery: options.Battery = None,
+    weight: options.Weight = None,
+    count: options.Count = None,
+    codebook: options.CodebookFile = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    where: options.Where = None,
+    center: options.Center = None,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Fit every method to a survey, and find which keeps the most of its structure."""
+    wanted: Any = dimensions
+    if dimensions is not None and dimensions not in ("parallel", "kaiser"):
+        wanted = options.sizes("--dimensions", dimensions, ", parallel, kaiser")
+    choose_methods(methods, preset)
+    running.check_outputs(output, scores, [survey, codebook])
+    with running.running(jobs, scheduler) as progress:
+        from ordim.api import comparison
+
+        data = running.read(
+            survey,
+            items=items,
+            battery=battery,
+            weight=weight,
+            count=count,
+            codebook=codebook,
+            sheet=sheet,
+            encoding=encoding,
+        )
+        result = comparison.compare(
+            data,
+            wanted,
+            methods=methods,
+            where=where,
+            center=center,
+            by=by,
+            label=label,
+            preset=preset,
+            dissimilarity=dissimilarity,
+            reduced_distance=reduced_distance,
+            random_state=seed,
+            progress=progress,
+        )
+        report = running.write(result, output, progress)
+        if scores is not None:
+            result.write_scores(scores)
+    terminal.show_summary(result.summary(), decimals=3)
+    terminal.note(f"The report is {report}")

@@ -1,0 +1,44 @@
+"""ordim score"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ordim.cli import options, running, terminal
+from ordim.core.files import refuse_overwrite
+from ordim.core.text import counted
+
+
+def score(
+    model: Annotated[
+        Path, Argument(metavar="MODEL", help="A model that 'ordim fit' saved.", show_default=False)
+    ],
+    survey: options.SurveyFile,
+    output: Annotated[
+        Path,
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="The survey's columns with the scores: .csv, .xlsx, .sav, .dta or .parquet.",
+            show_default=False,
+        ),
+    ],
+    codebook: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A codebook in place of the model's, if this wave is coded otherwise."),
+    ] = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    jobs: options.Jobs = None,
+) -> None:
+    """Score new respondents with a saved model."""
+    refuse_overwrite([output], [model, survey, codebook])
+    with running.running(jobs):
+        from ordim.api.scoring import score_file
+
+        n_scored, n_rows = score_file(
+            model, survey, output, codebook=codebook, sheet=sheet, encoding=encoding
+        )
+    terminal.note(f"Scored {n_scored:,} of {counted(n_rows, 'row')}. The scores are in {output}")

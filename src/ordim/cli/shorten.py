@@ -1,0 +1,53 @@
+"""ordim shorten"""
+
+from typing import Annotated
+
+from typer import Option
+
+from ordim.cli import options, running, terminal
+
+
+def shorten(
+    survey: options.SurveyFile,
+    keep: Annotated[int, Option(metavar="N", help="The number of questions to keep.", show_default=False)],
+    output: options.OutputFolder,
+    include: Annotated[str | None, Option(metavar="LIST", help="Items that must stay.")] = None,
+    exclude: Annotated[str | None, Option(metavar="LIST", help="Items that must go.")] = None,
+    items: options.Items = None,
+    battery: options.Battery = None,
+    weight: options.Weight = None,
+    count: options.Count = None,
+    codebook: options.CodebookFile = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    where: options.Where = None,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+) -> None:
+    """Find which questions to keep in a shorter questionnaire, and what is lost."""
+    running.check_outputs(output, None, [survey, codebook])
+    with running.running(jobs) as progress:
+        from ordim.api import shortening
+
+        data = running.read(
+            survey,
+            items=items,
+            battery=battery,
+            weight=weight,
+            count=count,
+            codebook=codebook,
+            sheet=sheet,
+            encoding=encoding,
+        )
+        progress("Choosing the questions", 0, 1)
+        result = shortening.shorten(
+            data,
+            keep,
+            include=options.names(include),
+            exclude=options.names(exclude),
+            where=where,
+            random_state=seed,
+        )
+        report = running.write(result, output, progress)
+    terminal.show_summary(result.summary(), most_tables=2, decimals=3)
+    terminal.note(f"The report is {report}")

@@ -1,0 +1,82 @@
+"""What a report says, apart from how it looks."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from textwrap import shorten
+
+import pandas as pd
+
+from ordim.core.charts import Chart
+
+_LONGEST_QUESTION = 140
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+
+
+@dataclass(frozen=True)
+class Bullets:
+    points: Sequence[str]
+    title: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A table. An index level named ``item`` is shown with the questions' wording."""
+
+    title: str
+    frame: pd.DataFrame
+    caption: str = ""
+    decimals: int = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Detail:
+    """Blocks that the reader can fold and unfold."""
+
+    title: str
+    blocks: Sequence["Block"]
+    is_open: bool = False
+
+
+Block = Text | Bullets | Table | Chart | Detail
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True, eq=False)
+class Wording:
+    """The questions by item: in full, without a grid's stem, in short, and the answers at their two ends."""
+
+    labels: Mapping[str, str] = field(default_factory=dict)
+    row_labels: Mapping[str, str] = field(default_factory=dict)
+    short_labels: Mapping[str, str] = field(default_factory=dict)
+    poles: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+
+    def question(self, name: str) -> str:
+        """The item's own words, cut to fit a table."""
+        return shorten(self.row_labels.get(name, name), _LONGEST_QUESTION, placeholder="…")
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    """A report. It opens with the plain sentences of `lead`."""
+
+    title: str
+    lead: Sequence[str]
+    sections: Sequence[Section]
+    wording: Wording = field(default_factory=Wording)
+
+
+def every_block(blocks: Sequence[Block]) -> Iterator[Block]:
+    """The blocks in reading order, with the folded ones."""
+    for block in blocks:
+        yield block
+        if isinstance(block, Detail):
+            yield from every_block(block.blocks)

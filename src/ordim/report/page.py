@@ -1,0 +1,67 @@
+"""A report as one HTML page that needs no script and no network."""
+
+from base64 import b64encode
+from functools import cache, partial
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from ordim.core.charts import Chart
+from ordim.core.summary import Rows, as_rows
+from ordim.core.text import printable
+from ordim.core.version import __version__
+from ordim.plot.export import as_svg
+from ordim.report.content import Report, Table, Wording
+
+_MOST_CELLS = 8000
+_MOST_OPEN_ROWS = 40
+
+
+def as_html(report: Report) -> str:
+    return (
+        _templates()
+        .get_template("report.html")
+        .render(
+            report=report,
+            version=__version__,
+            most_cells=_MOST_CELLS,
+            most_open_rows=_MOST_OPEN_ROWS,
+            rows_of=partial(_rows, report.wording),
+            image_of=partial(_image, report.wording),
+        )
+    )
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("ordim.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["printable"] = printable
+    templates.filters["kind"] = lambda block: type(block).__name__
+    return templates
+
+
+def _rows(wording: Wording, table: Table) -> Rows:
+    return as_rows(_with_questions(table.frame, wording), table.decimals)
+
+
+def _with_questions(frame: pd.DataFrame, wording: Wording) -> pd.DataFrame:
+    if "item" not in frame.index.names or "question" in frame.columns:
+        return frame
+    names = frame.index.get_level_values("item")
+    questions = [wording.question(str(name)) for name in names]
+    if questions == list(names):
+        return frame
+    keys = frame.index.to_frame(index=False)
+    keys.insert(frame.index.names.index("item") + 1, "question", questions, allow_duplicates=True)
+    return frame.set_axis(pd.MultiIndex.from_frame(keys))
+
+
+def _image(wording: Wording, chart: Chart) -> str:
+    """The figure as the source of an image, in which a browser runs nothing."""
+    return "data:image/svg+xml;base64," + b64encode(as_svg(chart, wording.short_labels).encode()).decode()

@@ -1,0 +1,100 @@
+"""The works that a report cites, and the versions of the software."""
+
+import platform
+from collections.abc import Iterable
+from importlib.metadata import version
+
+from ordim.core.version import __version__
+from ordim.report.content import Bullets
+
+# How each is cited in the text, and its entry in the list.
+_WORKS = {
+    "epstein": (
+        "Epstein, 1969",
+        "Epstein, E. S. (1969). A scoring system for probability forecasts of ranked categories. "
+        "Journal of Applied Meteorology, 8, 985–987.",
+    ),
+    "gibson": (
+        "Gibson, 1959",
+        "Gibson, W. A. (1959). Three multivariate models: Factor analysis, latent structure analysis, and "
+        "latent profile analysis. Psychometrika, 24, 229–252.",
+    ),
+    "gifi": ("Gifi, 1990", "Gifi, A. (1990). Nonlinear multivariate analysis. Wiley."),
+    "goodman": (
+        "Goodman, 1974",
+        "Goodman, L. A. (1974). Exploratory latent structure analysis using both identifiable and "
+        "unidentifiable models. Biometrika, 61, 215–231.",
+    ),
+    "horn": (
+        "Horn, 1965",
+        "Horn, J. L. (1965). A rationale and test for the number of factors in factor analysis. "
+        "Psychometrika, 30, 179–185.",
+    ),
+    "hotelling": (
+        "Hotelling, 1933",
+        "Hotelling, H. (1933). Analysis of a complex of statistical variables into principal components. "
+        "Journal of Educational Psychology, 24, 417–441.",
+    ),
+    "kaiser": (
+        "Kaiser, 1960",
+        "Kaiser, H. F. (1960). The application of electronic computers to factor analysis. "
+        "Educational and Psychological Measurement, 20, 141–151.",
+    ),
+    "kruskal": (
+        "Kruskal, 1964",
+        "Kruskal, J. B. (1964). Multidimensional scaling by optimizing goodness of fit to a nonmetric "
+        "hypothesis. Psychometrika, 29, 1–27.",
+    ),
+    "magidson": (
+        "Magidson & Vermunt, 2001",
+        "Magidson, J., & Vermunt, J. K. (2001). Latent class factor and cluster models, bi-plots, and "
+        "related graphical displays. Sociological Methodology, 31, 223–264.",
+    ),
+    "olsson": (
+        "Olsson, 1979",
+        "Olsson, U. (1979). Maximum likelihood estimation of the polychoric correlation coefficient. "
+        "Psychometrika, 44, 443–460.",
+    ),
+    "padua": (
+        "Padua, 2011",
+        "Padua, R. N. (2011). Correlation and factor analytic approach to multidimensional scaling.",
+    ),
+    "prokop": (
+        "Prokop & Řezanková, n.d.",
+        "Prokop, M., & Řezanková, H. (n.d.). Comparison of dimensionality reduction methods applied to "
+        "ordinal data.",
+    ),
+    "samejima": (
+        "Samejima, 1969",
+        "Samejima, F. (1969). Estimation of latent ability using a response pattern of graded scores. "
+        "Psychometrika Monograph, 17.",
+    ),
+    "takane": (
+        "Takane et al., 1977",
+        "Takane, Y., Young, F. W., & de Leeuw, J. (1977). Nonmetric individual differences multidimensional "
+        "scaling: An alternating least squares method with optimal scaling features. Psychometrika, 42, "
+        "7–67.",
+    ),
+}
+_LIBRARIES = ("NumPy", "SciPy", "pandas", "scikit-learn", "Numba")
+
+
+def cite(key: str) -> str:
+    return _WORKS[key][0]
+
+
+def reference_list(paragraphs: Iterable[str]) -> Bullets:
+    """The works that these paragraphs cite."""
+    text = " ".join(paragraphs)
+    return Bullets([entry for citation, entry in _WORKS.values() if citation in text], "References")
+
+
+def versions() -> dict[str, str]:
+    return {"ordim": __version__, "Python": platform.python_version()} | {
+        name: version(name) for name in _LIBRARIES
+    }
+
+
+def software_sentence(seed: int) -> str:
+    others = ", ".join(f"{name} {number}" for name, number in versions().items() if name != "ordim")
+    return f"We used ordim {__version__} ({others}) with the seed {seed}."

@@ -1,0 +1,180 @@
+"""The parts that the reports of one survey share: its data, a solution's meaning, and groups."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ordim.core.answers import Answers
+from ordim.core.arrays import Floats
+from ordim.core.charts import Chart, Intervals
+from ordim.core.summary import Summary
+from ordim.core.text import counted
+from ordim.report.content import Block, Bullets, Detail, Section, Table, Text, Wording
+from ordim.study.groups import GroupComparison
+from ordim.study.meanings import (
+    Meaning,
+    class_meanings,
+    dimension_meanings,
+    mean_answer_correlation,
+    simple_structure,
+)
+from ordim.study.methods import Method
+
+_MOSTLY_THE_MEAN = 0.85
+_MOST_GROUP_PANELS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """The data that were analysed, as a report may speak of them."""
+
+    name: str
+    n_rows: int
+    answers: Answers
+    wording: Wording
+    notes: Sequence[str]
+    checks: Summary
+    weight_name: str | None = None
+    where: str | None = None
+    centered: bool = False
+
+    @property
+    def n_respondents(self) -> float:
+        return float(self.answers.counts[self.answers.informative].sum())
+
+    def described(self) -> str:
+        """Such as '2,800 respondents' answers to 25 items'."""
+        text = f"the answers of {counted(self.n_respondents, 'respondent')}"
+        text += f" ({self.where})" if self.where else ""
+        text += f" to {counted(len(self.answers.items), 'item')}"
+        if self.answers.has_survey_weights:
+            effective = self.answers.take(self.answers.informative).n_effective
+            text += f", weighted by {self.weight_name or 'survey weights'} (effective n = {effective:,.0f})"
+        return text + (", less each respondent's own mean" if self.centered else "")
+
+
+def titled(title: str, source: Source) -> str:
+    return f"{title}: {source.name}" if source.name else title
+
+
+def summary_blocks(summary: Summary) -> list[Block]:
+    return [Bullets(summary.notes), *(Table(title, table) for title, table in summary.items())]
+
+
+def data_section(source: Source) -> Section:
+    answers, wording = source.answers, source.wording
+    answered = answers.total(lambda chunk: (chunk.counts @ (chunk.codes >= 0),))[0]
+    items = pd.DataFrame(
+        {
+            "question": [wording.labels.get(name, name) for name in answers.names],
+            "low end": [_poles(name, wording)[0] for name in answers.names],
+            "high end": [_poles(name, wording)[1] for name in answers.names],
+            "answered": answered.round().astype(int),
+        },
+        index=pd.Index(answers.names, name="item"),
+    )
+    checks = [Table(title, table) for title, table in source.checks.items()]
+    blocks: list[Block] = [
+        Bullets(source.notes, "How the data were read"),
+        Bullets(source.checks.notes or ["The checks found nothing to report."], "Checks"),
+        Detail("The items and the checks in detail", [Table("Items", items), *checks]),
+    ]
+    return Section("The data", blocks)
+
+
+def response_style_note(people: Answers, source: Source) -> list[str]:
+    """A sentence if the first component is mostly how high each person answers."""
+    if source.centered or (correlation := mean_answer_correlation(people)) < _MOSTLY_THE_MEAN:
+        return []
+    return [
+        f"The first component correlates {correlation:.2f} with each respondent's own mean answer. That is "
+        "to be expected if all the items measure one thing. If they compete, as values do, it shows how "
+        "people use the scale, and --center respondent removes it."
+    ]
+
+
+def meaning_blocks(method: Method, people: Answers, scores: Floats, wording: Wording) -> list[Block]:
+    """What each of a method's scores means, in the questions' words."""
+    if method.kind == "classes":
+        meanings = class_meanings(people, scores, f"{method.prefix}_")
+        key = (
+            "Each class is shown with the questions that most set it apart, and its gap from everybody's "
+            "mean in standard deviations."
+        )
+    else:
+        meanings = dimension_meanings(people, scores, f"{method.prefix}_")
+        key = (
+            "Each score is shown with the questions that go most with it, and the answers given at its two "
+            "ends."
+        )
+    return [Text(key), *(_meaning_table(meaning, wording) for meaning in meanings)]
+
+
+def theme_blocks(method: Method, people: Answers, scores: Floats, wording: Wording) -> list[Block]:
+    """As `meaning_blocks`, but dimensions that each blend several themes are first turned to show them."""
+    as_scored = meaning_blocks(method, people, scores, wording)
+    turned = simple_structure(people, scores) if method.kind == "dimensions" else None
+    if turned is None:
+        return as_scored
+    key = (
+        f"Together, the dimensions of {method.name} span these {turned.shape[1]} themes. Each is a blend of "
+        "its scores (a varimax rotation), shown with the questions that go most with it and the answers "
+        "given at its two ends."
+    )
+    themes = [_meaning_table(meaning, wording) for meaning in dimension_meanings(people, turned, "Theme ")]
+    return [
+        Text(key),
+        *themes,
+        Detail(f"The scores of {method.name} themselves, as in scores.csv", as_scored),
+    ]
+
+
+def groups_section(column: str, comparisons: Sequence[GroupComparison]) -> Section:
+    blocks: list[Block] = [Bullets(list(dict.fromkeys(note for each in comparisons for note in each.notes)))]
+    for each in comparisons:
+        what = "class share" if each.method.kind == "classes" else "mean score"
+        title = f"{what.capitalize()}s of {each.method.name} by group"
+        panels = [
+            Intervals(
+                rows["mean"].to_numpy(),
+                rows["low"].to_numpy(),
+                rows["high"].to_numpy(),
+                rows=list(rows.index.get_level_values("group")),
+                x_label=what,
+                title=str(score),
+            )
+            for score, rows in each.means.groupby("score", sort=False)
+        ]
+        caption = f"Each group's weighted {what}, with its 95 % interval."
+        blocks += [Chart(title, caption, panels[:_MOST_GROUP_PANELS]), Table(title, each.means, decimals=3)]
+        if each.congruence is not None:
+            reading = (
+                "Tucker's congruence of each group's own loadings with everybody's, after rotation. From "
+                "0.95 up they may be taken as equal. Below 0.85 the dimension means something else in that "
+                "group, or the group is too small to tell."
+            )
+            blocks.append(Table("Congruence of the groups' loadings", each.congruence, reading, decimals=3))
+    return Section(f"Groups by {column}", blocks)
+
+
+def _poles(name: str, wording: Wording) -> tuple[str, str]:
+    return wording.poles.get(name, ("low", "high"))
+
+
+def _meaning_table(meaning: Meaning, wording: Wording) -> Table:
+    names = [name for name, _ in meaning.items]
+    strengths = np.array([strength for _, strength in meaning.items])
+    ends = [_poles(name, wording)[:: 1 if strength > 0 else -1] for name, strength in meaning.items]
+    away, towards = [end[0] for end in ends], [end[1] for end in ends]
+    if meaning.share is None:
+        title, columns = (
+            meaning.name,
+            {"low scorers lean to": away, "high scorers lean to": towards, "correlation": strengths},
+        )
+    else:
+        title = f"{meaning.name}: {100 * meaning.share:.0f} % of respondents"
+        columns = {"nearer than others to": towards, "farther from": away, "gap": strengths}
+    questions = pd.Index([wording.question(name) for name in names], name="question")
+    return Table(title, pd.DataFrame(columns, index=questions), decimals=2)

@@ -1,0 +1,41 @@
+"""The report of a short form."""
+
+from ordim.core.text import counted, listed
+from ordim.items.shortening import Shortening
+from ordim.report.content import Bullets, Report, Section, Table, Text
+from ordim.report.references import software_sentence
+from ordim.report.sections import Source, data_section, titled
+
+
+def shortening_lead(shortening: Shortening, source: Source) -> list[str]:
+    n_kept = len(shortening.kept)
+    kept = 100 * (1 - shortening.losses.loc[n_kept])
+    return [
+        f"From {source.described()}, keep {counted(n_kept, 'item')}: {listed(shortening.kept, 30)}.",
+        f"Among respondents who had no part in the choice, such a short form holds {kept['selection']:.1f} "
+        "% of the whole questionnaire's variance. The items with the highest loadings hold "
+        f"{kept['highest loadings']:.1f} %, and a random {n_kept} hold {kept['random']:.1f} %.",
+    ]
+
+
+def shortening_report(shortening: Shortening, source: Source, seed: int) -> Report:
+    summary = shortening.summary()
+    first, *others = (Table(title, table, decimals=3) for title, table in summary.items())
+    paragraph = (
+        f"From {source.described()}, we chose the {len(shortening.kept)} items from which linear regression "
+        "best predicts the other standardised items, by forward selection and exchanges. The loss was "
+        "measured by cross-validation, with the selection repeated in each fold, and its stability by "
+        "bootstrap samples. " + software_sentence(seed)
+    )
+    sections = [
+        Section("The short form", [first, Bullets(summary.notes)]),
+        Section("What is lost", [*shortening.charts(), *others]),
+        data_section(source),
+        Section("Methods, for a paper", [Text(paragraph)]),
+    ]
+    return Report(
+        titled("A shorter questionnaire", source),
+        shortening_lead(shortening, source),
+        sections,
+        source.wording,
+    )

@@ -1,0 +1,82 @@
+"""The report of one method."""
+
+from collections.abc import Sequence
+
+from ordim.core.answers import Answers
+from ordim.core.arrays import Ints
+from ordim.core.charts import Chart
+from ordim.core.text import counted
+from ordim.report.content import Block, Bullets, Report, Section, Table, Text, Wording
+from ordim.report.references import cite, reference_list, software_sentence
+from ordim.report.sections import Source, data_section, response_style_note, theme_blocks, titled
+from ordim.report.verdict import in_sentence
+from ordim.study.centering import unwrapped
+from ordim.study.single import Single
+from ordim.study.trials import filled
+
+_LEFT_UNSAID = ("random_state", "n_jobs")
+
+
+def single_lead(single: Single, source: Source | None) -> list[str]:
+    method = single.fit.method
+    what = counted(
+        single.fit.scores.shape[1], *(("class", "classes") if method.kind == "classes" else ("dimension",))
+    )
+    return [f"{method.title} of {_data(single, source)}, in {what}. {single.why}".strip()]
+
+
+def single_report(
+    single: Single,
+    charts: Sequence[Chart],
+    seed: int,
+    source: Source | None,
+    sample: tuple[Answers, Ints] | None,
+    extra: Sequence[Section] = (),
+) -> Report:
+    """The report. `sample` holds people and their rows; it and `source` are None for a matrix."""
+    fit, summary = single.fit, single.fit.model.summary()
+    lead, sections = single_lead(single, source), []
+    if summary.notes:
+        sections.append(Section("Notes", [Bullets(summary.notes)]))
+    if single.sizes is not None:
+        sections.append(
+            Section(single.sizes.title, [Table(single.sizes.title, single.sizes.table), single.sizes.chart])
+        )
+    if source is not None and sample is not None and all(item.ordered for item in source.answers.items):
+        people, rows = sample
+        meanings = theme_blocks(fit.method, people, filled(fit.scores[rows]), source.wording)
+        sections.append(
+            Section(
+                f"What the {'classes' if fit.method.kind == 'classes' else 'dimensions'} mean",
+                [Bullets(response_style_note(people, source)), *meanings],
+            )
+        )
+    tables: list[Block] = [Table(title, table) for title, table in summary.items()]
+    sections += [Section("Figures", charts), Section("Tables", tables), *extra]
+    sections += [] if source is None else [data_section(source)]
+    paragraph = _methods_paragraph(single, source, seed)
+    sections.append(Section("Methods, for a paper", [Text(paragraph), reference_list([paragraph])]))
+    if source is None:
+        return Report(fit.method.title, lead, sections, Wording())
+    return Report(titled(fit.method.title, source), lead, sections, source.wording)
+
+
+def _data(single: Single, source: Source | None) -> str:
+    return (
+        f"the proximities of {counted(len(single.fit.scores), 'object')}"
+        if source is None
+        else source.described()
+    )
+
+
+def _methods_paragraph(single: Single, source: Source | None, seed: int) -> str:
+    method, options = single.fit.method, unwrapped(single.fit.model).get_params()
+    settings = ", ".join(
+        f"{name} = {value}"
+        for name, value in options.items()
+        if name not in _LEFT_UNSAID and value not in (None, ())
+    )
+    return (
+        f"We analysed {_data(single, source)} by {in_sentence(method)} ({cite(method.source)}), with the "
+        f"settings {settings}. {software_sentence(seed)}"
+    )

@@ -1,0 +1,265 @@
+"""The comparison of methods on one survey."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from ordim.catpca.dimensions import DimensionChoice, Rule, choose_dimensions
+from ordim.core.answers import Answers
+from ordim.core.arrays import Floats, Ints
+from ordim.core.errors import FitError, InputError
+from ordim.core.options import check_choice, check_count, check_dimensions, generator
+from ordim.core.parallel import thread_map
+from ordim.core.people import draw_people
+from ordim.core.progress import Progress, begin, silent
+from ordim.core.text import counted
+from ordim.measures.dissimilarity import Distance
+from ordim.measures.procrustes import procrustes_agreement
+from ordim.study.centering import center, unwrapped
+from ordim.study.methods import Method
+from ordim.study.neighbourhoods import Neighbourhoods
+from ordim.study.pairs import Kept, Pairs, ReducedDistance
+from ordim.study.ranking import REFIT_ALLOWANCE, Resampling, intervals, verdicts
+from ordim.study.trials import Fitted, Trial, Validated, filled, fit_all, validate_all
+
+DISTANCES: tuple[Distance, ...] = ("kendall", "rank")
+MOST_CHOSEN_DIMENSIONS = 8
+FEWEST_PEOPLE = 10
+MOST_PEOPLE = 20_000
+MOST_TESTED = 10_000
+
+_SHEPARD_PAIRS = 400
+_FEWEST_LABELLED = 10
+
+
+@dataclass(frozen=True)
+class Design:
+    """What is compared, and how. A range of `dimensions` also tests each number in it."""
+
+    methods: Sequence[Method]
+    dimensions: int | range | Rule = "parallel"
+    reduced_distance: ReducedDistance = "euclidean"
+    centered: bool = False
+    seed: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """A finished comparison.
+
+    Attributes
+    ----------
+    table
+        One row for each method, the best first.
+    people, rows
+        Those on whom the methods were judged, centred if the design says so, and their rows.
+    pairs
+        The pairs on which the Kendall distance was judged.
+    shepard
+        For each method, the Kendall distance and the reduced distance of a few pairs.
+    sweep
+        Recovery by number of dimensions and method, if the design has a range.
+    """
+
+    design: Design
+    choice: DimensionChoice
+    n_dimensions: int
+    table: pd.DataFrame
+    fits: Mapping[str, Fitted]
+    people: Answers
+    rows: Ints
+    pairs: Pairs
+    shepard: Mapping[str, Floats]
+    agreement: pd.DataFrame
+    sweep: pd.DataFrame | None
+
+    @property
+    def best(self) -> str | None:
+        """The method that recovers the most, or None where no structure was found."""
+        return next(iter(self.table.index[self.table["verdict"] == "best"]), None)
+
+    def scores_of_people(self, method: str) -> Floats:
+        return filled(self.fits[method].scores[self.rows])
+
+
+@dataclass(frozen=True, eq=False)
+class _Judged:
+    kendall: Kept
+    shepard: Floats
+    values: dict[str, float]
+
+
+def run_comparison(
+    answers: Answers, design: Design, labels: Ints | None = None, progress: Progress = silent
+) -> Study:
+    """Choose the number of dimensions, then fit, test and judge every method.
+
+    `labels` holds a code for each row, or -1, which the nearest neighbours are to predict.
+    """
+    rng = generator(check_count("The seed", design.seed, 0))
+    _check(answers, design)
+    people, rows = draw_people(answers, MOST_PEOPLE, rng)
+    if labels is not None and np.count_nonzero(labels[rows] >= 0) < _FEWEST_LABELLED:
+        raise InputError(f"The label is known for fewer than {_FEWEST_LABELLED} respondents.")
+    judged_people = center(people, people.items) if design.centered else people
+    begin(progress, "Choosing the number of dimensions")
+    pairs = {measure: Pairs(judged_people, measure, design.seed) for measure in DISTANCES}
+    choice, n_dimensions = _dimensions(
+        center(people, people.items, whole=True) if design.centered else answers, design
+    )
+    if design.reduced_distance == "kendall" and n_dimensions < 2:
+        raise InputError("Kendall's τb between scores needs 2 or more dimensions, and there is 1.")
+
+    trials = [Trial(method, n_dimensions, design.seed, design.centered) for method in design.methods]
+    outcomes = dict(zip((m.name for m in design.methods), fit_all(trials, answers, progress), strict=True))
+    fits = {name: fit for name, fit in outcomes.items() if isinstance(fit, Fitted)}
+    if not fits:
+        raise FitError("No method could be fitted. {}: {}".format(*next(iter(outcomes.items()))))
+
+    tested = people.take(slice(MOST_TESTED))
+    validated, sweep = _validate(trials, fits, tested, design, progress)
+
+    finished = begin(progress, "Measuring what they keep", len(fits))
+    scores = {name: filled(fit.scores[rows]) for name, fit in fits.items()}
+    near = Neighbourhoods(
+        judged_people, DISTANCES, n_dimensions + 1, None if labels is None else labels[rows]
+    )
+    judged = thread_map(
+        lambda each: finished(_judge(each, pairs, near, design.reduced_distance)), scores.values()
+    )
+    by_name = dict(zip(scores, judged, strict=True))
+    table = _table(design, outcomes, validated, by_name, Resampling(people, rng))
+    fits = {name: fits[name] for name in table.index if name in fits}
+    return Study(
+        design=design,
+        choice=choice,
+        n_dimensions=n_dimensions,
+        table=table,
+        fits=fits,
+        people=judged_people,
+        rows=rows,
+        pairs=pairs["kendall"],
+        shepard={name: by_name[name].shepard for name in fits},
+        agreement=_agreement({name: scores[name] for name in fits}, people.weights),
+        sweep=sweep,
+    )
+
+
+def _check(answers: Answers, design: Design) -> None:
+    check_choice("The reduced distance", design.reduced_distance, ReducedDistance)
+    for method in design.methods:
+        check_choice("The dissimilarity", method.fitted_to or "rank", Distance)
+    n_people, n_items = answers.counts[answers.informative].sum(), int(np.sum(answers.sizes > 1))
+    if n_people < FEWEST_PEOPLE:
+        raise InputError(
+            f"Too few respondents: a comparison needs at least {FEWEST_PEOPLE} who answered, and has "
+            f"{n_people:g}."
+        )
+    if n_items < 2:
+        raise InputError(
+            f"A comparison needs 2 or more items whose answers vary, and has {counted(n_items, 'item')}."
+        )
+    if isinstance(design.dimensions, str):
+        check_choice("The rule for the number of dimensions", design.dimensions, Rule)
+        return
+    for wanted in (design.dimensions or [0]) if isinstance(design.dimensions, range) else [design.dimensions]:
+        check_dimensions(wanted, n_items, n_people)
+
+
+def _dimensions(answers: Answers, design: Design) -> tuple[DimensionChoice, int]:
+    """What the rule finds, and the number of dimensions at which the methods are compared."""
+    wanted = design.dimensions
+    if isinstance(wanted, str):
+        choice = choose_dimensions(answers, wanted, design.seed, MOST_CHOSEN_DIMENSIONS)
+        return choice, choice.n_components
+    numbers = wanted if isinstance(wanted, range) else [int(wanted)]
+    choice = choose_dimensions(answers, "parallel", design.seed, max(MOST_CHOSEN_DIMENSIONS, *numbers))
+    return choice, min(numbers, key=lambda number: abs(number - choice.n_components))
+
+
+def _validate(
+    trials: Sequence[Trial],
+    fits: Mapping[str, Fitted],
+    people: Answers,
+    design: Design,
+    progress: Progress,
+) -> tuple[dict[str, Validated | str], pd.DataFrame | None]:
+    """The cross-validation of the fitted methods, and recovery over the design's range of dimensions."""
+    main = [trial for trial in trials if trial.method.name in fits]
+    numbers = design.dimensions if isinstance(design.dimensions, range) else range(0)
+    others = [replace(trial, n_dimensions=number) for trial in trials for number in numbers]
+    everything = main + [trial for trial in others if trial.n_dimensions != trials[0].n_dimensions]
+    results = validate_all(everything, people, progress)
+    validated = {trial.method.name: result for trial, result in zip(main, results, strict=False)}
+    if not numbers:
+        return validated, None
+    sweep = pd.DataFrame(np.nan, pd.Index(list(numbers), name="dimensions"), [t.method.name for t in trials])
+    for trial, result in zip(everything, results, strict=True):
+        if isinstance(result, Validated):
+            sweep.loc[trial.n_dimensions, trial.method.name] = result.losses.recovery(people.weights)
+    return validated, sweep
+
+
+def _judge(
+    scores: Floats, pairs: Mapping[Distance, Pairs], near: Neighbourhoods, distance: ReducedDistance
+) -> _Judged:
+    reduced = {measure: each.reduced(scores, distance) for measure, each in pairs.items()}
+    kept = {measure: each.kept(reduced[measure]) for measure, each in pairs.items()}
+    values = {"spearman_rank": kept["rank"].spearman}
+    for measure, each in kept.items():
+        values |= {f"stress_{measure}": each.stress, f"sstress_{measure}": each.sstress}
+    shown = slice(None, None, max(1, len(reduced["kendall"]) // _SHEPARD_PAIRS))
+    shepard = np.array([pairs["kendall"].distances[shown], reduced["kendall"][shown]])
+    return _Judged(kept["kendall"], shepard, values | near.measure(scores))
+
+
+def _table(
+    design: Design,
+    outcomes: Mapping[str, Fitted | str],
+    validated: Mapping[str, Validated | str],
+    judged: Mapping[str, _Judged],
+    resampling: Resampling,
+) -> pd.DataFrame:
+    fits = {name: fit for name, fit in outcomes.items() if isinstance(fit, Fitted)}
+    tested = {name: each for name, each in validated.items() if isinstance(each, Validated)}
+    degenerate = [name for name, fit in fits.items() if getattr(unwrapped(fit.model), "degenerate_", False)]
+    reasons = {name: each for name, each in (*outcomes.items(), *validated.items()) if isinstance(each, str)}
+    reasons |= dict.fromkeys(
+        degenerate, "The map is degenerate: its points have collapsed into a few clumps."
+    )
+    recovery = intervals(
+        "recovery",
+        {n: resampling.recovery(each.losses) for n, each in tested.items()},
+        degenerate,
+        REFIT_ALLOWANCE,
+    )
+    table = pd.DataFrame({"method": list(outcomes), "verdict": "not tested"}, index=list(outcomes))
+    table.loc[[name for name in outcomes if name not in fits], "verdict"] = "skipped"
+    table.loc[degenerate, "verdict"] = "degenerate"
+    table.update(verdicts(recovery, degenerate).rename("verdict"))
+    table = table.join(recovery)
+    table = table.join(
+        intervals("spearman", {n: resampling.spearman(j.kendall) for n, j in judged.items()}, degenerate)
+    )
+    table = table.join(pd.DataFrame.from_dict({name: each.values for name, each in judged.items()}, "index"))
+    table["stability"] = pd.Series(
+        {name: each.agreements.mean() for name, each in tested.items()}, dtype=float
+    )
+    table["stability_least"] = pd.Series(
+        {name: each.agreements.min() for name, each in tested.items()}, dtype=float
+    )
+    table["n_scores"] = pd.Series({name: fit.model.n_scores_ for name, fit in fits.items()}, dtype="Int64")
+    table["fitted_to"] = [method.fitted_to for method in design.methods]
+    table["reason"] = [reasons.get(name, "") for name in table.index]
+    order = np.lexsort((-table["recovery"].round(9), table["reason"] != "", table["verdict"] == "skipped"))
+    return table.iloc[order]
+
+
+def _agreement(scores: Mapping[str, Floats], weights: Floats) -> pd.DataFrame:
+    matrix = np.eye(len(scores))
+    for (a, first), (b, second) in combinations(enumerate(scores.values()), 2):
+        matrix[a, b] = matrix[b, a] = procrustes_agreement(first, second, weights)
+    return pd.DataFrame(matrix, pd.Index(list(scores), name="method"), list(scores))

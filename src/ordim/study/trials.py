@@ -1,0 +1,128 @@
+"""Fitting each method: to everybody for its scores, and to folds for its recovery."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+
+from ordim.core.answers import Answers
+from ordim.core.arrays import Floats
+from ordim.core.errors import InputError
+from ordim.core.parallel import job_map, thread_map
+from ordim.core.progress import Progress, begin
+from ordim.estimator import Reducer
+from ordim.measures.procrustes import procrustes_agreement
+from ordim.study.centering import Centered
+from ordim.study.methods import Method, Options
+from ordim.study.recovery import N_FOLDS, Losses, hidden_answer_losses
+
+FAILURES = (InputError, np.linalg.LinAlgError, MemoryError)
+"""What stops one method, and lets the others go on."""
+
+_DECIMALS = 10
+_STABILITY_PEOPLE = 1000
+_CELLS_FOR_ONE_AT_A_TIME = 10_000_000
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A method at one number of dimensions."""
+
+    method: Method
+    n_dimensions: int
+    seed: int
+    centered: bool = False
+
+    def estimator(self, options: Options | None = None) -> Reducer:
+        if self.n_dimensions > self.method.most_dimensions:
+            raise InputError(f"It takes at most {self.method.most_dimensions} dimensions in a comparison.")
+        estimator = self.method.build(self.method.size(self.n_dimensions), self.seed, options)
+        return Centered(estimator) if self.centered else estimator
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """A method fitted to everybody, and the scores of every row."""
+
+    method: Method
+    model: Reducer
+    scores: Floats
+
+    def __post_init__(self) -> None:
+        # Posteriors that differ in their last bits would order pairs by rounding error, and differently
+        # for whoever recomputes a measure from the written scores.
+        object.__setattr__(self, "scores", self.scores.round(_DECIMALS) + 0.0)
+
+    @property
+    def score_names(self) -> list[str]:
+        return [f"{self.method.prefix}_{k + 1}" for k in range(self.scores.shape[1])]
+
+
+@dataclass(frozen=True, eq=False)
+class Validated:
+    """Everybody's losses in the fold that tested them, and the agreement of each two folds' solutions."""
+
+    losses: Losses
+    agreements: Floats
+
+
+def fit_all(trials: Sequence[Trial], answers: Answers, progress: Progress) -> list[Fitted | str]:
+    """Each method's fit, or the reason why it has none."""
+    finished = begin(progress, "Fitting the methods", len(trials))
+
+    def fit(trial: Trial) -> Fitted | str:
+        try:
+            model = trial.estimator()
+            return finished(Fitted(trial.method, model, model.fit_transform(answers)))
+        except FAILURES as error:
+            return finished(reason(error))
+
+    # Two methods at once would hold two working copies of a large survey.
+    large = answers.codes.size > _CELLS_FOR_ONE_AT_A_TIME
+    return [fit(trial) for trial in trials] if large else thread_map(fit, trials)
+
+
+def validate_all(trials: Sequence[Trial], people: Answers, progress: Progress) -> list[Validated | str]:
+    """Each trial's cross-validation, or the reason why it has none. The people are in random order."""
+    tasks = [(trial, fold) for trial in trials for fold in range(N_FOLDS)]
+    finished = begin(progress, "Testing them on hidden answers", len(tasks))
+    folds = [finished(result) for result in job_map(partial(_test_fold, people), tasks)]
+    return [_joined(folds[start : start + N_FOLDS], people) for start in range(0, len(folds), N_FOLDS)]
+
+
+def reason(error: Exception) -> str:
+    return (
+        str(error) if isinstance(error, InputError) else f"The fit failed: {str(error) or 'out of memory'}."
+    )
+
+
+def filled(scores: Floats) -> Floats:
+    """The scores, with the mean for somebody who answered none of the fitted items."""
+    return np.where(np.isnan(scores), np.nanmean(scores, axis=0), scores)
+
+
+def _test_fold(people: Answers, task: tuple[Trial, int]) -> tuple[Losses, Floats] | str:
+    trial, fold = task
+    tested = np.arange(people.n_rows) % N_FOLDS == fold
+    try:
+        model = trial.estimator(trial.method.fold_options).fit(people.take(~tested))
+        scores = model.transform(people.take(slice(_STABILITY_PEOPLE)))
+        return hidden_answer_losses(model, people, tested), filled(scores)
+    except FAILURES as error:
+        return reason(error)
+
+
+def _joined(folds: Sequence[tuple[Losses, Floats] | str], people: Answers) -> Validated | str:
+    method, baseline = np.zeros((2, people.n_rows))
+    solutions = []
+    for fold, result in enumerate(folds):
+        if isinstance(result, str):
+            return f"It could not be fitted to four fifths of the respondents. {result}"
+        losses, scores = result
+        method[fold::N_FOLDS], baseline[fold::N_FOLDS] = losses.method, losses.baseline
+        solutions.append(scores)
+    weights = people.weights[:_STABILITY_PEOPLE]
+    agreements = [procrustes_agreement(a, b, weights) for a, b in combinations(solutions, 2)]
+    return Validated(Losses(method, baseline), np.array(agreements))

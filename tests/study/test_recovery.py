@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import LinearRegression
+
+from ordim import PCA, Centered
+from ordim.study.recovery import hidden_answer_losses, item_groups
+from ordim.survey.coding import encode
+from tests.simulated import likert
+
+
+def naive_losses(model, frame, weights, tested, groups):
+    method, baseline = np.zeros((2, len(frame)))
+    for group in groups:
+        scores = model.transform(frame.assign(**dict.fromkeys(frame.columns[group], np.nan)))
+        for name in frame.columns[group]:
+            given = frame[name].notna().to_numpy()
+            train = given & ~tested
+            below = np.column_stack([frame[name] <= point for point in (1, 2, 3, 4)]).astype(float)
+            decoder = LinearRegression().fit(scores[train], below[train], sample_weight=weights[train])
+            margin = np.average(below[train], axis=0, weights=weights[train])
+            method += given * np.mean((below - decoder.predict(scores).clip(0, 1)) ** 2, axis=1)
+            baseline += given * np.mean((below - margin) ** 2, axis=1)
+    return method[tested], baseline[tested]
+
+
+def test_losses_are_those_of_a_plain_implementation():
+    frame = likert(150, 14, missing=0.1)
+    weights, tested = np.random.default_rng(0).uniform(0.5, 2, 150), np.arange(150) % 5 == 0
+    people = encode(frame, weights)
+    model = PCA(3).fit(frame[~tested], sample_weight=weights[~tested])
+    losses = hidden_answer_losses(model, people, tested)
+    method, baseline = naive_losses(model, frame, weights, tested, item_groups(people))
+    assert losses.method == pytest.approx(method, abs=1e-6)
+    assert losses.baseline == pytest.approx(baseline)
+
+
+def test_one_tested_respondent_does_not_reach_the_prediction_of_another():
+    frame, tested = likert(100), np.arange(100) < 20
+    changed = frame.copy()
+    changed.iloc[1:20] = 6 - changed.iloc[1:20]
+    model = PCA(3).fit(frame[~tested])
+    first, second = (hidden_answer_losses(model, encode(each), tested).method for each in (frame, changed))
+    assert first[0] == pytest.approx(second[0], abs=1e-12)
+    assert first[1:] != pytest.approx(second[1:])
+
+
+@pytest.mark.parametrize("n_items", [2, 10, 24, 50])
+def test_every_item_is_hidden_once_and_a_scale_is_parted(n_items):
+    groups = item_groups(encode(likert(50, n_items)))
+    assert len(groups) == min(10, n_items)
+    assert sorted(np.concatenate(groups)) == list(range(n_items))
+    for group in groups:
+        assert len(set(group // 10)) == len(group)
+        assert np.bincount(group % 5).max() <= 2
+
+
+def test_centring_does_not_give_the_hidden_answers_away():
+    frame, tested = likert(3000, 5, loading=0), np.arange(3000) % 2 == 0
+    model = Centered(PCA(4)).fit(frame[~tested])
+    assert hidden_answer_losses(model, encode(frame), tested).recovery(np.ones(1500)) < 0.005
