@@ -105,6 +105,11 @@ def test_noise_is_not_flattered():
     assert "under 1 %" in result.notes[0]
 
 
+def test_an_item_that_few_answered_is_not_kept_for_its_chance_correlations():
+    frame = likert(500, 24, loading=0.6).assign(rare=likert(8, 1, seed=5)["q1"])
+    assert "rare" not in shorten_items(encode(frame), 3).kept
+
+
 def test_duplicates_constants_and_items_that_never_meet():
     frame = likert(60, 6).assign(twin=lambda frame: frame["q1"], same=1)
     frame.loc[:29, "q2"] = frame.loc[30:, "q3"] = np.nan

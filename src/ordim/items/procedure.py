@@ -86,13 +86,13 @@ class PaduaProcedure(Reducer):
 
     def _distinct_rows(self, answers: Answers, rng: np.random.Generator) -> Answers:
         """The rows whose distances count, in an order that does not depend on the file's."""
-        most = _MOST_CELLS // len(answers.items)
-        if answers.n_rows > most:
+        rows, most = answers.patterns()[0], _MOST_CELLS // len(answers.items)
+        if rows.n_rows > most:
+            rows = rows.sample(most, rng)
             self.notes_.append(
                 f"S-stress and the orderings kept rest on a sample of {counted(most, 'row')}. "
                 "The correlations use everybody."
             )
-        rows = answers.sample(most, rng).patterns()[0]
         typical = np.quantile(rows.n_answered, 0.5, weights=rows.weights, method="inverted_cdf")
         placeable = rows.n_answered >= typical / 2
         if placeable.all() or placeable.sum() < 2:

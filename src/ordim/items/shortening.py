@@ -189,7 +189,7 @@ def _constraints(names: list[str], keep: int, include: list[str], exclude: list[
 
 
 def _stand_ins(selection: Selection, everybody: validation.Evidence, items: pd.Index) -> pd.DataFrame:
-    kept, correlations = selection.kept, everybody.mended.matrix
+    kept, correlations = selection.kept, everybody.correlations
     with_kept, coefficients = correlations[kept][:, ~kept], selection.table[kept][:, ~kept]
     nearest = np.abs(with_kept).argmax(axis=0)
     explained = np.sum(coefficients * (2 * with_kept - correlations[kept][:, kept] @ coefficients), axis=0)
@@ -197,7 +197,7 @@ def _stand_ins(selection: Selection, everybody: validation.Evidence, items: pd.I
         {
             "stand-in": items[kept][nearest],
             "correlation": with_kept[nearest, np.arange(len(nearest))],
-            "R² from all kept items": explained,
+            "R² from all kept items": np.clip(explained, 0, 1),
         },
         items[~kept],
     )

@@ -30,7 +30,7 @@ RULES = ("selection", "highest loadings", "random")
 _N_BLOCKS = 25
 _RANDOM_ORDERS_PER_FOLD = 10
 _MOST_FACTORS = 20
-_PRIOR_RESPONDENTS = 10
+_PRIOR_RESPONDENTS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +41,10 @@ class Evidence:
     ----------
     moments
         Those of the answers less their central values.
+    mended
+        The correlations, each shrunk towards 0 as far as its sample is small.
     covariances
-        The mended correlations, with a ridge that keeps a regression from leaning on their noise.
+        Those, with a ridge that keeps a regression from leaning on what mending made of them.
     n_factors
         The number of eigenvalues above the largest that noise gives.
     """
@@ -51,6 +53,11 @@ class Evidence:
     mended: Mended
     covariances: Floats
     n_factors: int
+
+    @property
+    def correlations(self) -> Floats:
+        """As they were observed, or else inferred."""
+        return np.where(np.isnan(self.moments.correlations), self.mended.matrix, self.moments.correlations)
 
 
 def block_sums(answers: Answers, rng: np.random.Generator) -> Floats:
@@ -75,11 +82,14 @@ def evidence(blocks: Floats, times: Floats | None = None) -> Evidence:
     """The evidence of the blocks, each taken so many times."""
     moments = moments_from_sums(_added(blocks, times), np.zeros(blocks.shape[-1]))
     n_items, n_people = len(moments.means), max(1.0, float(moments.n_shared.mean()))
+    # A correlation that rests on few people is large by chance, and the search would seize on it.
+    shrunk = moments.correlations * moments.n_shared / (moments.n_shared + _PRIOR_RESPONDENTS)
+    np.fill_diagonal(shrunk, 1.0)
     eigenvalues = np.linalg.eigvalsh(np.nan_to_num(moments.correlations))
     n_factors = int(np.clip(np.sum(eigenvalues > (1 + np.sqrt(n_items / n_people)) ** 2), 1, _MOST_FACTORS))
-    mended = mend(moments.correlations, n_factors)
-    # A negative eigenvalue shows how large the noise of pairwise correlations is at least.
-    ridge = max(_PRIOR_RESPONDENTS / n_people, -mended.smallest_eigenvalue, 1e-5)
+    mended = mend(shrunk, n_factors)
+    # A negative eigenvalue shows how much noise is left at least.
+    ridge = max(-mended.smallest_eigenvalue, 1e-5)
     return Evidence(moments, mended, (mended.matrix + ridge * np.eye(n_items)) / (1 + ridge), n_factors)
 
 
@@ -139,4 +149,4 @@ def _mean_products(sums: Totals, training: Moments, everybody: Evidence) -> Floa
     about_means += weights * np.outer(training.means, training.means)
     units = np.outer(everybody.moments.spreads, everybody.moments.spreads)
     # A pair that nobody in the fold answered has to borrow its product.
-    return np.divide(about_means, weights * units, out=everybody.mended.matrix.copy(), where=weights > 0)
+    return np.divide(about_means, weights * units, out=everybody.correlations, where=weights > 0)
