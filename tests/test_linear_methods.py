@@ -124,7 +124,9 @@ def test_too_many_dimensions_are_refused(method):
         method(13).fit(likert())
 
 
-def test_a_saved_model_scores_and_prints_alike(method, frame, tmp_path):
+@pytest.mark.parametrize("jitter", [0, 1], ids=["ratings", "measurements"])
+def test_a_saved_model_scores_and_prints_alike(method, frame, tmp_path, jitter):
+    frame = frame + jitter * np.random.default_rng(0).random(frame.shape).round(1)
     model = method(3).fit(frame)
     ordim.save(model, tmp_path / "model.ordim")
     loaded = ordim.load(tmp_path / "model.ordim")

@@ -34,15 +34,15 @@ def test_adequacy_and_ordinal_reliability_are_those_of_psych(bfi):
 
 
 @pytest.mark.parametrize(
-    ("scores", "first_row"),
+    ("scoring", "first_row"),
     [
         ("regression", [0.3771, 0.2349, 1.1727, 0.7352, 1.5494]),
         ("bartlett", [0.5045, 0.6147, 1.4660, 0.9848, 2.1652]),
     ],
 )
-def test_maximum_likelihood_is_that_of_factanal(bfi, scores, first_row):
+def test_maximum_likelihood_is_that_of_factanal(bfi, scoring, first_row):
     complete = bfi.dropna()
-    model = FactorAnalysis(5, correlation="pearson", extraction="ml", scores=scores).fit(complete)
+    model = FactorAnalysis(5, correlation="pearson", extraction="ml", scoring=scoring).fit(complete)
     assert_allclose(1 - model.communalities_[:3], [0.829635, 0.576249, 0.466234], atol=1e-5)
     assert_allclose(model.statistics_[["Model chi-square", "Model degrees of freedom"]], [1490.5865, 185])
     assert_allclose(model.item_kmo_[:3], [0.754072, 0.836432, 0.870202], atol=1e-6)
@@ -88,7 +88,7 @@ def test_a_simulated_truth_is_recovered(skewed):
 def test_bartletts_scores_are_unbiased(skewed):
     answers, factors, _ = skewed
     complete = ~np.isnan(answers).any(axis=1)
-    scores = FactorAnalysis(2, rotation="oblimin", scores="bartlett").fit_transform(answers)
+    scores = FactorAnalysis(2, rotation="oblimin", scoring="bartlett").fit_transform(answers)
     assert_allclose(np.linalg.lstsq(factors[complete], scores[complete])[0], np.eye(2), atol=0.05)
 
 
@@ -145,7 +145,7 @@ def test_measurements_need_another_correlation_and_spearman_ignores_their_scale(
     assert_allclose(model.transform(frame + 1e-9), model.transform(frame), atol=1e-4)
 
 
-@pytest.mark.parametrize("option", ["correlation", "extraction", "rotation", "scores", "max_iter", "tol"])
+@pytest.mark.parametrize("option", ["correlation", "extraction", "rotation", "scoring", "max_iter", "tol"])
 def test_a_bad_option_is_named(option):
     with pytest.raises(InputError, match=f"{option} is 'odd'"):
         FactorAnalysis(**{option: "odd"}).fit(likert())

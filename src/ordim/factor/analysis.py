@@ -43,7 +43,7 @@ class FactorAnalysis(Reducer):
         Minimum residual, maximum likelihood, or iterated principal axes.
     rotation : {"varimax", "none", "quartimax", "equamax", "promax", "oblimin"}
         The rotation of the loadings, with Kaiser's normalisation.
-    scores : {"regression", "bartlett"}
+    scoring : {"regression", "bartlett"}
         The kind of factor score. Regression scores err least; Bartlett's are unbiased for complete rows.
     max_iter : int
         The most iterations of the extraction.
@@ -87,7 +87,7 @@ class FactorAnalysis(Reducer):
         correlation: Correlation = "polychoric",
         extraction: Extraction = "minres",
         rotation: Rotation = "varimax",
-        scores: Scores = "regression",
+        scoring: Scores = "regression",
         max_iter: int = 1000,
         tol: float = 1e-6,
     ) -> None:
@@ -95,7 +95,7 @@ class FactorAnalysis(Reducer):
         self.correlation = correlation
         self.extraction = extraction
         self.rotation = rotation
-        self.scores = scores
+        self.scoring = scoring
         self.max_iter = max_iter
         self.tol = tol
 
@@ -140,7 +140,7 @@ class FactorAnalysis(Reducer):
         check_choice("correlation", self.correlation, Correlation)
         check_choice("extraction", self.extraction, Extraction)
         check_choice("rotation", self.rotation or "none", Rotation)
-        check_choice("scores", self.scores, Scores)
+        check_choice("scoring", self.scoring, Scores)
         check_count("max_iter", self.max_iter)
         if not isinstance(self.tol, Real) or not self.tol > 0:
             raise InputError(f"tol is {self.tol!r}, and must be a number above 0.")
@@ -152,6 +152,8 @@ class FactorAnalysis(Reducer):
         self._category_scores_: tuple[Floats, ...] = ()
         if self.correlation == "spearman":
             self._category_scores_ = tuple(map(mid_ranks, answers.margins()))
+            # A new measurement is ranked among the fitted ones, which a saved model must therefore keep.
+            self.holds_answers_ = not all(item.is_rating for item in self.items_)
         elif self.correlation == "polychoric":
             weights = answers.margins()
             self._category_scores_ = tuple(normal_scores(margin[None])[0] for margin in weights)
@@ -159,7 +161,7 @@ class FactorAnalysis(Reducer):
             # A category's normal score correlates with the variable behind it as much as it spreads.
             loadings = loadings * spreads[:, None]
         model = BlankModel(loadings, 1 - np.sum(loadings**2, axis=1))
-        coefficients = score_coefficients(model, self.scores) @ rotated.score_matrix
+        coefficients = score_coefficients(model, self.scoring) @ rotated.score_matrix
         self._scorer_ = LinearScores(means, spreads, coefficients, model)
 
     def _set_statistics(self, moments: Moments, mended: Mended, factors: Factors) -> None:
