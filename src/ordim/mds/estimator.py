@@ -275,7 +275,7 @@ class MDS(Reducer):
         if matrices.sources and self.loss == "strain":
             raise InputError("Classical scaling takes one matrix. Average them, or use the loss 'stress'.")
         values, top, self.notes_ = as_dissimilarities(matrices, self.similarities)
-        self.items_, self.n_features_in_ = (), len(matrices.labels)
+        self.items_, self.codebook_, self.n_features_in_ = (), None, len(matrices.labels)
         weights, counts = object_weights(matrices.labels, sample_weight, survey_weight)
         pair_weights = None if pair_weight is None else as_pair_weights(pair_weight, matrices)
         pairs, point_of = matrix_pairs(values, weights, counts, pair_weights)
