@@ -3,9 +3,10 @@
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -14,7 +15,8 @@ import pandas as pd
 
 Result = TypeVar("Result")
 
-DATA = Path(os.environ.get("ORDIM_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
+ROOT = Path(__file__).resolve().parents[1]
+DATA = Path(os.environ.get("ORDIM_DATA", ROOT.parent / "shared" / "data"))
 
 
 class UnavailableError(Exception):
@@ -29,6 +31,29 @@ class Row:
     measured: str
     target: str = ""
     met: bool | None = None
+
+
+@dataclass(frozen=True, order=True)
+class Run:
+    """A process's wall-clock time, peak resident memory and standard output."""
+
+    seconds: float
+    gigabytes: float
+    output: str
+
+
+def run_alone(program: str, *arguments: object, environment: Mapping[str, str] | None = None) -> Run:
+    """Run Python code in a new process. This needs Linux, for the peak memory."""
+    # The peak that getrusage gives is never less than the parent's was at the fork.
+    at_exit = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read()))"
+    command = [sys.executable, "-W", "ignore", "-c", f"{at_exit}; {program}", *map(str, arguments)]
+    start = time.perf_counter()
+    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    seconds = time.perf_counter() - start
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    output, _, status = done.stdout.rpartition("Name:")
+    return Run(seconds, int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e9, output)
 
 
 def dataset(name: str) -> pd.DataFrame:

@@ -1,8 +1,12 @@
 import json
+import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 import pytest
+
+from ordim.cli.main import main
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -30,3 +34,25 @@ def peer_values(shared):
 def bfi(dataset):
     """The 25 items of bfi, with their missing answers."""
     return dataset("bfi").loc[:, "A1":"O5"]
+
+
+@dataclass
+class Run:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    """Run the command line in a folder that holds the example."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["ordim", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return Run(stop.value.code, *capsys.readouterr())
+
+    run("example")
+    return run

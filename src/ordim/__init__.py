@@ -21,6 +21,7 @@ _HOMES = {
     "LatentTrait": "latent.trait",
     "MDS": "mds.estimator",
     "PCA": "factor.pca",
+    "ParquetFolder": "survey.partitions",
     "ShortForm": "api.shortening",
     "Simulation": "api.simulation",
     "Survey": "survey.survey",
@@ -63,6 +64,7 @@ if TYPE_CHECKING:
     from ordim.plot.drawing import draw
     from ordim.store.model_file import load, save
     from ordim.study.centering import Centered
+    from ordim.survey.partitions import ParquetFolder
     from ordim.survey.reading import read_survey
     from ordim.survey.survey import Survey
 else:
@@ -93,6 +95,7 @@ __all__ = [
     "LatentProfile",
     "LatentTrait",
     "OrdimWarning",
+    "ParquetFolder",
     "ShortForm",
     "Simulation",
     "Survey",

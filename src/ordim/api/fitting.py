@@ -80,7 +80,7 @@ class Analysis(Result):
         tables |= own
         if self._groups is not None and self._groups.congruence is not None:
             tables["Congruence of the groups' loadings"] = self._groups.congruence
-        holds = [_HOLDS_ANSWERS] if getattr(unwrapped(self.model), "holds_answers_", False) else []
+        holds = [_HOLDS_ANSWERS] if self.model.holds_answers_ else []
         return Summary(own.title, tables, [*own.notes, *holds], single_lead(self._single, self._source))
 
     def write_scores(self, path: str | os.PathLike[str]) -> None:

@@ -1,6 +1,7 @@
 """The respondents of a job: who is analysed, and where their scores go."""
 
 import os
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +13,7 @@ import pandas as pd
 
 from ordim.core.answers import Answers
 from ordim.core.arrays import Bools
-from ordim.core.errors import InputError
+from ordim.core.errors import InputError, OrdimWarning
 from ordim.core.options import check_choice
 from ordim.report.content import Wording
 from ordim.report.sections import Source
@@ -129,7 +130,8 @@ class Scores:
         write_table(pd.concat([ids.rename(name), self.frame], axis=1), path)
 
     def write_with_input(self, path: str | os.PathLike[str]) -> None:
-        write_with_scores(self.survey, self.frame, Path(path), self.labels)
+        for note in write_with_scores(self.survey, self.frame, Path(path), self.labels):
+            warnings.warn(note, OrdimWarning, stacklevel=3)
 
 
 def as_survey(

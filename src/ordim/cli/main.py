@@ -16,7 +16,7 @@ from ordim.cli.inspect import inspect
 from ordim.cli.score import score
 from ordim.cli.shorten import shorten
 from ordim.cli.simulate import simulate
-from ordim.core.errors import InputError
+from ordim.core.errors import InputError, OrdimWarning
 from ordim.core.version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -47,9 +47,10 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    warnings.showwarning = lambda message, *_, **__: terminal.notes([str(message)])
     try:
-        app()
+        with warnings.catch_warnings(action="default", category=OrdimWarning):
+            warnings.showwarning = lambda message, *_, **__: terminal.notes([str(message)])
+            app()
     except InputError as error:
         terminal.note(f"Error: {error}")
         sys.exit(_INPUT_PROBLEM)

@@ -48,6 +48,7 @@ class Centered(Reducer):
         self.items_ = answers.items
         self.estimator_ = clone(self.estimator).fit(self._centered(answers))
         self.n_scores_ = self.estimator_.n_scores_
+        self.holds_answers_ = self.estimator_.holds_answers_
         self.notes_ += self.estimator_.notes_
 
     def _place(self, answers: Answers) -> Floats:

@@ -77,9 +77,24 @@ class Method:
         return replace(self, options={**self.options, **options})
 
 
-_MDS = "mds.estimator:MDS"
-_LATENT_CLASS = "latent.classes:LatentClass"
-_CORRELATION = "items.correlation:CorrelationReduction"
+def _map(name: str, title: str, source: str, loss: str, dissimilarity: str) -> Method:
+    options = {"loss": loss, "dissimilarity": dissimilarity}
+    cheaper = {"n_init": 1, "tol": 1e-4, "max_objects": 300}
+    return Method(name, title, "mds.estimator:MDS", source, options, most_dimensions=20, fold_options=cheaper)
+
+
+def _classes(name: str, title: str, estimator: str, source: str, **options: Any) -> Method:
+    cheaper = {"n_init": 4, "tol": 1e-6, "standard_errors": "none"}
+    return Method(
+        name, title, estimator, source, options, "classes", most_dimensions=20, fold_options=cheaper
+    )
+
+
+def _items(name: str, title: str, strategy: str) -> Method:
+    return Method(
+        name, title, "items.correlation:CorrelationReduction", "padua", {"strategy": strategy}, "items"
+    )
+
 
 # Of two methods that do equally well, the earlier is ranked first.
 METHODS: Mapping[str, Method] = {
@@ -87,51 +102,20 @@ METHODS: Mapping[str, Method] = {
     for method in [
         Method("catpca", "Categorical principal component analysis", "catpca.estimator:CATPCA", "gifi"),
         Method("pca", "Principal component analysis", "factor.pca:PCA", "hotelling"),
-        Method(
-            "factor", "Factor analysis of polychoric correlations", "factor.analysis:FactorAnalysis", "olsson"
-        ),
-        Method(
-            "proxscal",
-            "Nonmetric multidimensional scaling by stress",
-            _MDS,
-            "kruskal",
-            {"loss": "stress", "dissimilarity": "rank"},
-            most_dimensions=20,
-        ),
-        Method(
-            "proxscal-kendall",
-            "Nonmetric multidimensional scaling of Kendall's τb",
-            _MDS,
-            "kruskal",
-            {"loss": "stress", "dissimilarity": "kendall"},
-            most_dimensions=20,
-        ),
-        Method(
-            "alscal",
-            "Nonmetric multidimensional scaling by S-stress",
-            _MDS,
-            "takane",
-            {"loss": "sstress", "dissimilarity": "rank"},
-            most_dimensions=20,
-        ),
-        Method(
-            "item-drop", "Dropping correlated items", _CORRELATION, "padua", {"strategy": "drop"}, "items"
-        ),
-        Method(
-            "item-merge", "Merging correlated items", _CORRELATION, "padua", {"strategy": "merge"}, "items"
-        ),
+        Method("factor", "Exploratory factor analysis", "factor.analysis:FactorAnalysis", "olsson"),
+        _map("proxscal", "Multidimensional scaling by stress", "kruskal", "stress", "rank"),
+        _map("proxscal-kendall", "Multidimensional scaling of Kendall's τb", "kruskal", "stress", "kendall"),
+        _map("alscal", "Multidimensional scaling by S-stress", "takane", "sstress", "rank"),
+        _items("item-drop", "Dropping correlated items", "drop"),
+        _items("item-merge", "Merging correlated items", "merge"),
         Method("factor-score", "Factor score scaling", "items.factor_scores:FactorScoreScaling", "padua"),
-        Method(
-            "lca", "Latent class analysis", _LATENT_CLASS, "goodman", {"response": "nominal"}, "classes", 20
-        ),
-        Method(
+        _classes("lca", "Latent class analysis", "latent.classes:LatentClass", "goodman", response="nominal"),
+        _classes(
             "lc-cluster",
-            "Ordinal latent class analysis",
-            _LATENT_CLASS,
+            "Ordinal latent classes",
+            "latent.classes:LatentClass",
             "magidson",
-            {"response": "ordinal"},
-            "classes",
-            20,
+            response="ordinal",
         ),
         Method(
             "dfactor",
@@ -147,14 +131,7 @@ METHODS: Mapping[str, Method] = {
             "samejima",
             most_dimensions=12,
         ),
-        Method(
-            "latent-profile",
-            "Latent profile analysis",
-            "latent.profile:LatentProfile",
-            "gibson",
-            kind="classes",
-            most_dimensions=20,
-        ),
+        _classes("latent-profile", "Latent profile analysis", "latent.profile:LatentProfile", "gibson"),
     ]
 }
 
