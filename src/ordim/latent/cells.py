@@ -26,7 +26,7 @@ def indicators(answers: Answers, dtype: type = np.float64) -> sparse.csr_array:
     n_rows, n_items = answers.codes.shape
     cells = np.maximum(answers.codes, 0) + first_cells(answers.sizes).astype(np.int32)
     row_starts = np.arange(0, cells.size + 1, n_items, dtype=np.int32)
-    entries = (answers.codes >= 0).astype(dtype).ravel()
+    entries: Floats = (answers.codes >= 0).astype(dtype).ravel()
     return sparse.csr_array((entries, cells.ravel(), row_starts), shape=(n_rows, answers.sizes.sum()))
 
 

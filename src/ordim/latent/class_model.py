@@ -44,6 +44,8 @@ class ClassModel(MixtureModel):
     coefficients_ : DataFrame or None
         With covariates: the log odds of each class against the first, with standard errors.
     covariates_ : tuple of Covariate
+    assigned_ : ndarray
+        Classes × classes: the summed posteriors (columns) of those whose likeliest class is the row's.
     identified_ : bool
         False if the model is known to be unidentified.
     """
@@ -199,7 +201,8 @@ class ClassModel(MixtureModel):
     @staticmethod
     def _by_size(membership: Membership, parameters: Floats, everybody: Population) -> tuple[Ints, Floats]:
         """The classes from largest to smallest, and their logits in that order."""
-        covariates, weights = np.ones((1, 1)), np.ones(1)
+        covariates: Floats = np.ones((1, 1))
+        weights: Floats = np.ones(1)
         if isinstance(everybody, Rows):
             covariates, weights = everybody.covariates, everybody.answers.weights
         log_shares = membership.log_shares(parameters, covariates)[0]

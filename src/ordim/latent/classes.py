@@ -44,9 +44,10 @@ class LatentClass(ClassModel):
         The number of imaginary respondents who keep estimates off the boundary. They are spread evenly
         over the classes, and answer as the whole sample does. 0 is maximum likelihood.
     n_init : int or "auto"
-        The number of random starts. "auto" takes from 10 to 50, the more the cheaper they are.
-    max_iter : int
-        The most passes over the data for one start.
+        The number of random starts. "auto" takes up to 50, and fewer where they are costly.
+    max_iter : int or "auto"
+        The most passes over the data for one start. "auto" is 5,000, or from 16 to 100 for a survey of
+        over five million answers.
     tol : float
         The gain in log-likelihood for each respondent at which the best start stops.
     standard_errors : {"auto", "observed", "sandwich", "outer", "none"}
@@ -82,7 +83,7 @@ class LatentClass(ClassModel):
         response: Response | Mapping[str, Response] = "nominal",
         prior: float = 0,
         n_init: int | Literal["auto"] = "auto",
-        max_iter: int = 5000,
+        max_iter: int | Literal["auto"] = "auto",
         tol: float = 1e-10,
         standard_errors: StandardErrors = "auto",
         random_state: int | None = 0,
@@ -98,7 +99,7 @@ class LatentClass(ClassModel):
 
     @property
     def _prefix(self) -> str:
-        return "lca" if all(map(self._is_nominal, self.items_)) else "lc_cluster"
+        return "lca" if self.response == "nominal" else "lc_cluster"
 
     def _is_nominal(self, item: Item) -> bool:
         return is_nominal(self.response, item, "nominal")
@@ -119,7 +120,9 @@ class LatentClass(ClassModel):
         model = Mixture(measurement, membership)
         most = 50 if all(nominal) else 24
         most = most if model.n_parameters < answers.n_respondents else most // 2
-        solution = self._search(model, everybody, lambda work: np.clip(2e7 / work, 10, most))
+        solution = self._search(
+            model, everybody, lambda work: np.clip(2e7 / work, min(most, 20 if all(nominal) else 10), most)
+        )
 
         share_parameters, state = model.unpack(solution.parameters[None])
         order, coefficients = self._by_size(membership, share_parameters, everybody)

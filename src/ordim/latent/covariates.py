@@ -73,7 +73,8 @@ def regressors(frame: pd.DataFrame, covariates: Sequence[Covariate]) -> tuple[Fl
     """Rows × terms after a column of ones, and notes. A blank or an unknown category gives NaN."""
     if absent := [each.name for each in covariates if each.name not in frame.columns]:
         raise InputError(f"The model needs the covariates {listed(absent)}, which the new ones lack.")
-    columns, notes = [np.ones((len(frame), 1))], []
+    columns: list[Floats] = [np.ones((len(frame), 1))]
+    notes = []
     for covariate in covariates:
         if not covariate.levels:
             columns.append(_numbers(frame[covariate.name])[:, None])

@@ -52,9 +52,10 @@ class DiscreteFactor(MixtureModel):
     prior : float
         The number of imaginary respondents who keep estimates off the boundary. 0 is maximum likelihood.
     n_init : int or "auto"
-        The number of starts. "auto" takes from 3 to 40, the more the cheaper they are.
-    max_iter : int
-        The most passes over the data for one start.
+        The number of starts. "auto" takes from 4 to 64, the more the cheaper they are.
+    max_iter : int or "auto"
+        The most passes over the data for one start. "auto" is 5,000, or from 16 to 100 for a survey of
+        over five million answers.
     tol : float
         The gain in log-likelihood for each respondent at which the best start stops.
     standard_errors : {"auto", "observed", "sandwich", "outer", "none"}
@@ -97,7 +98,7 @@ class DiscreteFactor(MixtureModel):
         correlated: bool = False,
         prior: float = 0,
         n_init: int | Literal["auto"] = "auto",
-        max_iter: int = 5000,
+        max_iter: int | Literal["auto"] = "auto",
         tol: float = 1e-10,
         standard_errors: StandardErrors = "auto",
         random_state: int | None = 0,
@@ -132,8 +133,9 @@ class DiscreteFactor(MixtureModel):
         model = Mixture(measurement, membership)
         # The M step costs as much as the E step of some hundreds of respondents.
         m_step = 40 * len(measurement.margins) * len(grid.levels)
+        most = 64 if model.n_parameters < answers.n_respondents else 12
         solution = self._search(
-            model, everybody, lambda work: np.clip(np.sqrt(1.2e7 / (work + m_step)) * 3, 3, 40)
+            model, everybody, lambda work: np.clip(np.sqrt(2e8 / (work + m_step)), 4, most)
         )
 
         share_parameters, state = model.unpack(solution.parameters[None])

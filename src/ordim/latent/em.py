@@ -3,22 +3,22 @@
 Parameters are a matrix with one row for each start, so that one matrix product serves all of them.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 
 from ordim.core.answers import Totals, add_up
 from ordim.core.arrays import Bools, Floats, Ints
 from ordim.core.errors import FitError
-from ordim.latent.rows import Population, Rows
+from ordim.latent.rows import Population, Rows, held_rows
 
-SEARCH_ROWS = 10_000
-"""Starts are compared on a sample of this many people, where there are more distinct rows."""
-_HELD_CELLS = 5_000_000
-_STREAMED_PASSES = 30
+_MOST_PASSES = 5000
+_STREAMED_CELLS = 2e9
+# With a million respondents this leaves probabilities right to about three decimals.
+_IDLE_AT_SCALE = 1e-6
 _STARTS_AT_ONCE = 100
 # A start is hopeless if so many more cycles at its present pace would leave it behind the best.
 _HORIZON = 30
@@ -59,6 +59,21 @@ class Climb:
     converged: Bools
     n_passes: Ints
 
+    @staticmethod
+    def joined(climbs: Sequence["Climb"]) -> "Climb":
+        return Climb(*map(np.concatenate, zip(*(vars(each).values() for each in climbs), strict=True)))
+
+    def take(self, starts: Ints) -> "Climb":
+        return Climb(*(part[starts] for part in vars(self).values()))
+
+    def then(self, later: "Climb") -> "Climb":
+        return replace(later, n_passes=self.n_passes + later.n_passes)
+
+    def solution(self, n_starts: int = 1, n_at_best: int = 1, n_failed: int = 0) -> "Solution":
+        """That of the first start."""
+        ending = float(self.objectives[0]), bool(self.converged[0]), int(self.n_passes[0])
+        return Solution(self.parameters[0], *ending, n_starts, n_at_best, n_failed)
+
 
 @dataclass(frozen=True, eq=False)
 class Solution:
@@ -74,57 +89,53 @@ class Solution:
 
 
 def solve(
-    model: Model, starts: Floats, sample: Rows, everybody: Population, *, tol: float, max_iter: int
+    model: Model, starts: Floats, stages: Sequence[Population], *, tol: float, max_iter: int | None
 ) -> Solution:
-    """Compare the starts on `sample`, and take the best to its maximum for `everybody`.
+    """Compare the starts on the first of the `stages`, and take the best to its maximum in each of the rest.
 
     `tol` is the gain in the objective, for each respondent, under which a cycle of EM counts as idle.
+    Without `max_iter`, passes over rows that are too many to hold are rationed.
     """
+    sample, most = cast(Rows, stages[0]), max_iter or _MOST_PASSES
     n_people = float(sample.answers.weights.sum())
     # Single precision blurs the objective by about 1e-7 for each answer.
     blur = 1e-7 * n_people * len(sample.answers.items)
     rough = max(tol * n_people, blur, 1e-4)
+    lead, same = max(0.5, 100 * blur), max(0.01, 10 * blur, tol * n_people)
     step = held_step(model, sample, model.search_type, min(len(starts), _STARTS_AT_ONCE))
     groups = np.array_split(starts, -(-len(starts) // _STARTS_AT_ONCE))
-    searches = [climb(step, group, rough, max_iter, lead=100 * rough) for group in groups]
-    objectives = np.concatenate([search.objectives for search in searches])
-    n_failed = int(np.sum(objectives == -np.inf))
-    finalists = np.flatnonzero(objectives >= objectives.max() - 100 * rough)
-
-    step = held_step(model, sample, np.float64, len(finalists))
-    parameters = np.concatenate([search.parameters for search in searches])[finalists]
-    final = climb(step, parameters, tol * n_people, max_iter, lead=rough, runner_up_tol=rough / 10)
-    best = int(np.argmax(final.objectives))
-    n_at_best = int(np.sum(final.objectives >= final.objectives[best] - max(0.01, 10 * blur)))
-    n_passes = np.concatenate([search.n_passes for search in searches])[finalists[best]]
-    if sample is not everybody and np.isfinite(final.objectives[best]):
-        n_passes += final.n_passes[best]
-        final, best = _finish(model, final.parameters[[best]], everybody, tol, max_iter), 0
-    if not np.isfinite(final.objectives[best]):
+    found = Climb.joined([climb(step, group, rough, most, lead=lead) for group in groups])
+    n_failed = int(np.sum(found.objectives == -np.inf))
+    if tol * n_people < rough and n_failed < len(starts):
+        found = found.take(np.flatnonzero(found.objectives >= found.objectives.max() - lead))
+        step = held_step(model, sample, np.float64, len(found.objectives))
+        found = found.then(
+            climb(step, found.parameters, tol * n_people, most, lead=same, runner_up_tol=rough / 10)
+        )
+        n_failed += int(np.sum(found.objectives == -np.inf))
+    n_at_best = int(np.sum(found.objectives >= found.objectives.max() - same))
+    best = found.take(np.argmax(found.objectives, keepdims=True))
+    for stage in stages[1:]:
+        if isinstance(stage, Rows) and stage.n_rows <= held_rows(stage.n_items):
+            idle = (tol if stage is stages[-1] else max(tol, _IDLE_AT_SCALE)) * stage.answers.weights.sum()
+            best = best.then(climb(held_step(model, stage, np.float64, 1), best.parameters, idle, most))
+        else:
+            ration = max_iter or int(np.clip(_STREAMED_CELLS / stage.n_rows / stage.n_items, 16, 100))
+            idle = max(tol, _IDLE_AT_SCALE) * stage.n_rows
+            best = best.then(climb(streamed_step(model, stage), best.parameters, idle, ration, patience=1))
+    if not np.isfinite(best.objectives[0]):
         raise FitError(f"None of the {len(starts)} starts gave a usable solution. Try a smaller model.")
-    return Solution(
-        parameters=final.parameters[best],
-        objective=float(final.objectives[best]),
-        converged=bool(final.converged[best]),
-        n_passes=int(n_passes + final.n_passes[best]),
-        n_starts=len(starts),
-        n_at_best=n_at_best,
-        n_failed=n_failed,
-    )
+    return best.solution(len(starts), n_at_best, n_failed)
 
 
-def _finish(model: Model, start: Floats, everybody: Population, tol: float, max_iter: int) -> Climb:
-    """Go on from a sample's solution. Passes over rows that are too many to hold are rationed."""
-    if isinstance(everybody, Rows) and everybody.answers.codes.size <= _HELD_CELLS:
-        step = held_step(model, everybody, np.float64, 1)
-        return climb(step, start, tol * everybody.answers.weights.sum(), max_iter)
+def streamed_step(model: Model, everybody: Population) -> Step:
+    """One EM pass that prepares each chunk anew, so that memory does not grow with the rows."""
 
-    def streamed_step(parameters: Floats) -> tuple[Floats, Floats]:
+    def step(parameters: Floats) -> tuple[Floats, Floats]:
         state = model.unpack(parameters)
         return model.maximise(state, everybody.total(partial(_expect_chunk, model, state)))
 
-    idle = max(tol, 1e-7) * everybody.n_rows
-    return climb(streamed_step, start, idle, min(max_iter, _STREAMED_PASSES), patience=1)
+    return step
 
 
 def _expect_chunk(model: Model, state: Any, rows: Rows) -> Totals:
@@ -162,21 +173,22 @@ def climb(
     objectives, following = _guarded(step, parameters)
     gains = np.full((patience, len(starts)), np.inf)
     reach = np.ones(len(starts))
-    converged = np.zeros(len(starts), bool)
     n_passes = np.ones(len(starts), int)
-    live = np.flatnonzero(np.isfinite(objectives))
-    while len(live) and n_passes[live[0]] + 3 <= max(max_passes, 4):
+    while True:
+        # Every start is judged anew, as the best may have failed since.
+        sound, pace = np.isfinite(objectives), gains.max(axis=0)
+        behind = np.subtract(objectives.max(), objectives, out=np.zeros(len(starts)), where=sound)
+        converged = sound & (pace <= np.where(behind > 0, max(tol, runner_up_tol), tol))
+        hopeful = behind <= lead + _HORIZON * pace
+        live = np.flatnonzero(sound & hopeful & ~converged & (n_passes + 3 <= max(max_passes, 4)))
+        if not len(live):
+            return Climb(parameters, objectives, converged, n_passes)
         before = objectives[live]
         parameters[live], objectives[live], following[live], reach[live] = _cycle(
             step, parameters[live], following[live], reach[live]
         )
         n_passes[live] += 3
         gains[:, live] = np.vstack([gains[1:, live], np.abs(objectives[live] - before)])
-        live = live[np.isfinite(objectives[live])]
-        pace, behind = gains[:, live].max(axis=0), objectives.max() - objectives[live]
-        converged[live] = pace <= np.where(behind > 0, max(tol, runner_up_tol), tol)
-        live = live[~converged[live] & (behind <= lead + _HORIZON * pace)]
-    return Climb(parameters, objectives, converged, n_passes)
 
 
 def _cycle(step: Step, origin: Floats, first: Floats, reach: Floats) -> tuple[Floats, Floats, Floats, Floats]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ordim.core.answers import Item
 from ordim.core.arrays import Floats
-from ordim.core.charts import Chart, Heatmap, Line, Panel, Plane, Stacks
+from ordim.core.charts import Chart, Heatmap, Line, Plane, Stacks
 from ordim.latent.covariates import Covariate
 from ordim.latent.graded import GradedItems
 from ordim.latent.item_tables import by_item
@@ -57,8 +57,7 @@ def answer_probabilities(probabilities: Floats, items: Sequence[Item], classes: 
 def shares_by_covariate(covariates: Sequence[Covariate], logits: Floats, classes: Sequence[str]) -> Chart:
     """`logits` is classes × terms, with the intercept first."""
     means = np.concatenate([[1.0], *(covariate.means for covariate in covariates)])
-    panels: list[Panel] = []
-    first = 1
+    panels, first = [], 1
     for covariate in covariates[:MOST_PANELS]:
         values = np.linspace(covariate.low, covariate.high, 50)
         own = np.eye(len(covariate.levels))[:, 1:] if covariate.levels else values[:, None]
@@ -66,14 +65,12 @@ def shares_by_covariate(covariates: Sequence[Covariate], logits: Floats, classes
         people[:, first : first + own.shape[1]] = own
         first += own.shape[1]
         shares = np.exp(log_softmax(people @ logits.T, axis=1))
-        if covariate.levels:
-            panels.append(Stacks(shares, covariate.levels, classes, covariate.name))
-        else:
-            lines = [
-                Line(values, column, name, style="smooth")
-                for column, name in zip(shares.T, classes, strict=True)
-            ]
-            panels.append(Plane(lines, covariate.name, "share"))
+        x = np.arange(len(own), dtype=float) if covariate.levels else values
+        lines = [
+            Line(x, column, name, style="marked" if covariate.levels else "smooth")
+            for column, name in zip(shares.T, classes, strict=True)
+        ]
+        panels.append(Plane(lines, covariate.name, "share", ticks=covariate.levels))
     caption = "The classes' expected shares at each value of a covariate, with the others at their means."
     return Chart("Class shares by covariate", caption, panels)
 

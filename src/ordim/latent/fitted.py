@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -90,9 +91,17 @@ class CategoricalProfiles:
         return (chosen - answered * probabilities[:, None] for probabilities in self.probabilities)
 
     def information(self, r: int, answered: Floats) -> sparse.csr_array:
-        items, probabilities = cell_items(self.sizes), self.probabilities[r]
-        by_item = sparse.csr_array((probabilities, items, np.arange(len(items) + 1)))
-        return sparse.diags_array(probabilities * answered[items]) - (by_item * answered) @ by_item.T
+        items, first, second = self._rivals
+        own = self.probabilities[r]
+        entries = answered[items] * own[first] * ((first == second) - own[second])
+        return sparse.csr_array((entries, (first, second)))
+
+    @cached_property
+    def _rivals(self) -> tuple[Ints, Ints, Ints]:
+        """The item and the two cells of every pair of cells that share an item."""
+        items = cell_items(self.sizes)
+        first, second = np.nonzero(items[:, None] == items)
+        return items[first], first, second
 
     def draw(self, answers: Answers, classes: Ints, rng: np.random.Generator) -> Answers:
         tables = np.split(self.probabilities, first_cells(self.sizes)[1:], axis=1)

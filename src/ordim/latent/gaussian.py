@@ -132,7 +132,7 @@ class FullGaussian(_Gaussian):
     def prepare(self, answers: Answers, dtype: type) -> _Gappy:
         blank = answers.codes < 0
         n_blanks = blank.sum(axis=1)
-        gaps = []
+        gaps: list[tuple[Ints, Ints]] = []
         for count in np.unique(n_blanks[n_blanks > 0]):
             rows = np.flatnonzero(n_blanks == count)
             for part in np.array_split(rows, min(len(rows), 1 + len(rows) * count**2 // _GAP_CELLS)):

@@ -144,7 +144,7 @@ class GradedResponse:
     def prepare(self, rows: Rows, dtype: type) -> _Block:
         cells, weights = answer_cells(rows.answers), rows.answers.weights
         counts = np.bincount(cells.ravel(), np.repeat(weights, cells.shape[1]), self.shape.sizes.sum() + 1)
-        return _Block(cells, weights, counts)
+        return _Block(cells, weights, counts.astype(float))
 
     def unpack(self, parameters: Floats) -> GradedItems:
         return self.shape.with_parameters(parameters[0])

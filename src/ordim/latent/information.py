@@ -85,10 +85,10 @@ class Uncertainty:
 
 @dataclass(frozen=True, eq=False)
 class Information:
-    """Information matrices in a basis of the directions that are neither redundant nor on the boundary.
+    """`outer` sums the squared scores with the weights, and `meat` with their squares.
 
-    In that basis the information would be the identity if everybody's class were seen. `outer` sums
-    the squared scores with the weights, and `meat` with their squares.
+    `basis` spans the directions that are not `fixed`, and is scaled so that the information in it would
+    be the identity if everybody's class were seen.
     """
 
     basis: sparse.csr_array
@@ -97,18 +97,22 @@ class Information:
     outer: Floats
     meat: Floats
     share_gradients: Floats
+    weighted: bool
+
+    def _in_basis(self, matrix: Floats) -> Floats:
+        return self.basis.T @ (self.basis.T @ matrix).T
 
     def uncertainty(self, kind: ErrorKind) -> Uncertainty | None:
         """None where the matrix is singular: the model is not identified at this solution."""
         try:
-            factor = linalg.cholesky(self.outer if kind == "outer" else self.observed)
+            factor = linalg.cholesky(self._in_basis(self.outer if kind == "outer" else self.observed))
         except linalg.LinAlgError:
             return None
         root = linalg.lapack.dtrtri(factor)[0]
         if np.max(np.sum(root**2, axis=1)) > _MOST_INFLATION:
             return None
-        if kind == "sandwich" or (kind == "outer" and self.meat is not self.outer):
-            values, vectors = np.linalg.eigh(root.T @ self.meat @ root)
+        if kind == "sandwich" or self.weighted:
+            values, vectors = np.linalg.eigh(root.T @ self._in_basis(self.meat) @ root)
             root = root @ (vectors * np.sqrt(np.maximum(values, 0)))
         return Uncertainty(self.basis @ root, self.fixed, self.share_gradients)
 
@@ -129,12 +133,9 @@ def information(
     complete = sparse.block_diag([measurement, shares]).toarray()
     basis, fixed = _regular_basis(complete, np.concatenate([layout.items, np.full(len(shares), -1)]))
 
-    def in_basis(matrix: Floats) -> Floats:
-        return basis.T @ (basis.T @ matrix).T
-
-    observed, outer = in_basis(complete - within + outer), in_basis(outer)
     share_gradients = np.hstack([np.zeros((len(answered), len(layout.items))), gradients[:, 1:] / n_people])
-    return Information(basis, fixed, observed, outer, in_basis(meat) if weighted else outer, share_gradients)
+    observed = complete - within + outer
+    return Information(basis, fixed, observed, outer, meat if weighted else outer, share_gradients, weighted)
 
 
 def _regular_basis(complete: Floats, blocks: Ints) -> tuple[sparse.csr_array, sparse.csr_array]:
@@ -147,9 +148,8 @@ def _regular_basis(complete: Floats, blocks: Ints) -> tuple[sparse.csr_array, sp
         parts.append(vectors[:, regular] / np.sqrt(values[regular]))
         nulls.append(vectors[:, ~regular])
     order = np.argsort(np.concatenate(members))
-    return sparse.csr_array(sparse.block_diag(parts))[order], sparse.csr_array(sparse.block_diag(nulls))[
-        order
-    ]
+    basis, fixed = (sparse.csr_array(sparse.block_diag(each))[order] for each in (parts, nulls))
+    return basis, fixed
 
 
 def _count_scores(classes: Classes, layout: Layout, weighted: bool, rows: Rows) -> Totals:
@@ -172,18 +172,14 @@ def _count_scores(classes: Classes, layout: Layout, weighted: bool, rows: Rows) 
         design = sparse.block_diag([layout.designs[r].T, sparse.eye_array(n_coefficients)], format="csr")
         touched = np.flatnonzero(np.diff(design.indptr))
         design, given = design[touched], np.vstack([own, share_scores])
-        scores[touched] += design @ (given * posterior[r])
-        given *= np.sqrt(posterior[r] * weights)
+        roots = np.sqrt(posterior[r])
+        given *= roots * np.sqrt(weights)
         within[np.ix_(touched, touched)] += design @ (design @ (given @ given.T)).T
-    scores *= np.sqrt(weights)
+        given *= roots
+        scores[touched] += design @ given
     outer, meat = scores @ scores.T, np.zeros(0)
     if weighted:
-        scores *= np.sqrt(np.divide(weights, answers.counts, out=np.zeros_like(weights), where=weights > 0))
+        scores *= np.sqrt(weights / answers.counts)
         meat = scores @ scores.T
-    return (
-        within,
-        outer,
-        meat,
-        share_information(layout.share_design, shares[None], covariates, weights)[0],
-        gradients,
-    )
+    share_block = share_information(layout.share_design, shares[None], covariates, weights)[0]
+    return within, outer, meat, share_block, gradients

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from numbers import Real
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, cast
 
 import numpy as np
 import pandas as pd
@@ -15,12 +15,12 @@ from ordim.core.memory import require_memory
 from ordim.core.options import check_choice, check_count, generator
 from ordim.core.text import counted
 from ordim.estimator import Reducer
-from ordim.latent.em import SEARCH_ROWS, Solution, solve
+from ordim.latent.em import Solution, solve
 from ordim.latent.fitted import CategoricalProfiles, Classes
 from ordim.latent.information import ErrorKind, Information, Layout, Uncertainty, information
 from ordim.latent.item_tables import Response, is_nominal
 from ordim.latent.mixture import Mixture
-from ordim.latent.rows import Population, Rows
+from ordim.latent.rows import Population, Rows, search_rows, stages
 from ordim.latent.statistics import (
     Classification,
     bivariate_residuals,
@@ -34,7 +34,6 @@ StandardErrors = Literal["auto", "observed", "sandwich", "outer", "none"]
 
 # Multiplications that take a few seconds. Output that would cost more is left to a request.
 _AFFORDABLE = 1e11
-_SEARCH_CELLS = 2_000_000
 ERROR_NAMES = {"observed": "observed information", "sandwich": "sandwich", "outer": "outer product"}
 
 
@@ -56,7 +55,7 @@ class LatentModel(Reducer):
     # The option that `compare_sizes` varies.
     _size_option: ClassVar[str]
 
-    max_iter: int
+    max_iter: int | Literal["auto"]
     tol: float
     standard_errors: StandardErrors
     identified_: bool
@@ -68,8 +67,11 @@ class LatentModel(Reducer):
     ) -> Answers:
         """Answers drawn from the fitted model, for people with these blanks, weights and covariates."""
 
+    @property
+    def _max_iter(self) -> int | None:
+        return None if self.max_iter == "auto" else check_count("max_iter", self.max_iter)
+
     def _check_shared_options(self) -> None:
-        check_count("max_iter", self.max_iter)
         check_amount("tol", self.tol)
         check_choice("standard_errors", self.standard_errors, StandardErrors)
 
@@ -126,8 +128,8 @@ class MixtureModel(LatentModel):
         """`auto_starts` gives the default number of starts, from the size of one start's E step."""
         self._check_shared_options()
         rng = generator(self.random_state)
-        size = max(2000, min(SEARCH_ROWS, _SEARCH_CELLS // len(self.items_)))
-        sample = everybody.sample(size, rng)
+        samples = stages(everybody, rng)
+        sample = cast(Rows, samples[0])
         n_classes = model.membership.n_classes
         wanted = auto_starts(sample.answers.codes.size * n_classes) if self.n_init == "auto" else None
         n_starts = check_count("n_init", self.n_init if wanted is None else int(wanted))
@@ -135,11 +137,11 @@ class MixtureModel(LatentModel):
         n_floats = model.n_parameters + n_classes * sum(min(item.size, 101) for item in self.items_)
         require_memory(200.0 * n_starts * n_floats, self._title, "Ask for a smaller model, or fewer starts.")
         starts = model.starts(sample, n_starts, rng)
-        solution = solve(model, starts, sample, everybody, tol=self.tol, max_iter=self.max_iter)
-        if everybody.n_rows > size and n_starts > 1:
+        solution = solve(model, starts, samples, tol=self.tol, max_iter=self._max_iter)
+        if len(samples) > 1 and n_starts > 1:
             self.notes_.append(
-                f"The starts were compared on a sample of {size:,} respondents. "
-                "The best was then fitted to everybody."
+                f"The starts were compared on a sample of at most {search_rows(sample.n_items):,} "
+                "respondents. The best was then fitted to everybody."
             )
         return solution
 
@@ -245,8 +247,8 @@ class MixtureModel(LatentModel):
         elif self.converged_:
             self.identified_ = False
             self.notes_.append(
-                "The model is unidentified at this solution: other estimates fit equally well, so there are "
-                "no standard errors. Fit a smaller model."
+                "The model is unidentified at this solution: the likelihood does not fall in every direction "
+                "from it, so there are no standard errors. Fit a smaller model."
             )
         return uncertainty
 

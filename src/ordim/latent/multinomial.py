@@ -43,7 +43,7 @@ class Multinomial:
         """Cells × rows. A dense product wins where it is small, or serves many starts of short scales."""
         table = indicators(answers, dtype)
         many_starts = dtype is np.float32 and self.sizes.mean() <= 12
-        return table.T.toarray(order="C") if many_starts or np.prod(table.shape) <= 100_000 else table.T
+        return table.T.toarray(order="C") if many_starts or np.prod(table.shape) <= 1_000_000 else table.T
 
     def unpack(self, parameters: Floats) -> Floats:
         """The log-probabilities, starts × classes × cells."""

@@ -17,7 +17,7 @@ from ordim.core.answers import Answers, Item, Totals
 from ordim.core.arrays import Floats, Ints
 from ordim.core.axes import leading_axes
 from ordim.core.rotation import rotate
-from ordim.latent.cells import cell_items, first_cells, indicators
+from ordim.latent.cells import cell_items, first_cells
 from ordim.latent.logit import log_softmax, newton_direction, safe_length
 from ordim.latent.multinomial import add_features, weigh
 
@@ -120,19 +120,19 @@ class OrdinalLogit:
     def starts(self, answers: Answers, n_starts: int, rng: np.random.Generator) -> Floats:
         """Slopes along the principal components: varimax-rotated, as they are, then turned at random.
 
-        Every fourth start is wholly random, for the solutions that lie off those components.
+        After the first few, most starts are wholly random, for the solutions that lie off those components.
         """
         scores = self.prepare(answers, np.float64)[0][len(self.items) :]
         covariances = (scores * answers.weights) @ scores.T / answers.weights.sum()
         spreads = np.sqrt(np.diag(covariances)) + 1e-3
         n_terms, n_effects = len(spreads), self.design.shape[1]
-        slopes = 0.3 * rng.standard_normal((n_starts, n_terms, n_effects))
+        slopes = rng.normal(0, 2.5 / np.sqrt(len(self.items)), (n_starts, n_terms, n_effects))
         if 0 < n_effects < n_terms:
             values, vectors = leading_axes(covariances / np.outer(spreads, spreads), n_effects)
             loadings = vectors * np.sqrt(np.maximum(values, 0))
             turns = np.linalg.qr(rng.standard_normal((n_starts, n_effects, n_effects)))[0]
             turns[:2] = np.array([rotate(loadings, "varimax").matrix, np.eye(n_effects)])[:n_starts]
-            guided = np.arange(n_starts) % 4 < 3
+            guided = (np.arange(n_starts) < 8) | (np.arange(n_starts) % 4 == 0)
             slopes[guided] = 0.1 * slopes[guided] + loadings @ turns[guided]
         slopes = (slopes / spreads[:, None]) @ self._whitening
         intercepts = np.tile(np.log(self.margins), (n_starts, 1))
@@ -150,11 +150,17 @@ class OrdinalLogit:
 
     def prepare(self, answers: Answers, dtype: type) -> tuple[Floats, Floats]:
         """Features × rows, and the weight of each cell."""
-        table = indicators(answers)
         features = np.empty((self._cell_features.shape[1], answers.n_rows), dtype)
         features[: len(self.items)] = answers.codes.T >= 0
-        features[len(self.items) :] = (table @ self.contrasts).toarray().T
-        return features, answers.weights @ table
+        for group in self._groups:
+            # Each item's contrasts are preceded by a 0, which is where the missing code then points.
+            tables = np.pad(group.contrasts, ((1, 0), (0, 0), (0, 0))).transpose(1, 2, 0)
+            places = (
+                answers.codes.T[group.items] + (1 + tables.shape[2] * np.arange(len(group.items)))[:, None]
+            )
+            for terms, table in zip(group.terms, tables, strict=True):
+                features[len(self.items) + terms] = table.ravel().take(places)
+        return features, np.concatenate(answers.margins())
 
     def unpack(self, parameters: Floats) -> Logits:
         n_starts, n_cells = len(parameters), len(self.margins)

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ordim.core.answers import Answers, AnswerSource
+from ordim.core.answers import Answers, AnswerSource, Totals
+from ordim.core.arrays import Floats
 from ordim.core.charts import Chart
 from ordim.core.errors import FitError, InputError
 from ordim.core.options import check_choice
@@ -23,6 +24,7 @@ from ordim.latent.layouts import normal_layout
 from ordim.latent.mixture import Membership, Mixture
 from ordim.latent.model import StandardErrors
 from ordim.latent.rows import Population, Rows
+from ordim.latent.statistics import CRITERIA
 
 Variances = Literal["equal", "varying"]
 Covariance = Literal["diagonal", "full"]
@@ -45,9 +47,10 @@ class LatentProfile(ClassModel):
     covariance : {"diagonal", "full"}
         Whether the items are independent within a class, or correlate.
     n_init : int or "auto"
-        The number of random starts. "auto" takes from 6 to 30, the more the cheaper they are.
-    max_iter : int
-        The most passes over the data for one start.
+        The number of random starts. "auto" takes from 10 to 30, the more the cheaper they are.
+    max_iter : int or "auto"
+        The most passes over the data for one start. "auto" is 5,000, or from 16 to 100 for a survey of
+        over five million answers.
     tol : float
         The gain in log-likelihood for each respondent at which the best start stops.
     standard_errors : {"auto", "observed", "sandwich", "outer", "none"}
@@ -82,7 +85,7 @@ class LatentProfile(ClassModel):
         variances: Variances = "equal",
         covariance: Covariance = "diagonal",
         n_init: int | Literal["auto"] = "auto",
-        max_iter: int = 5000,
+        max_iter: int | Literal["auto"] = "auto",
         tol: float = 1e-10,
         standard_errors: StandardErrors = "auto",
         random_state: int | None = 0,
@@ -158,12 +161,12 @@ class LatentProfile(ClassModel):
         budget = 8e6 if isinstance(measurement, DiagonalGaussian) else 2e7 / len(self.items_)
         try:
             model = Mixture(measurement, membership)
-            return model, self._search(model, everybody, lambda work: np.clip(budget / work, 6, 30))
+            return model, self._search(model, everybody, lambda work: np.clip(budget / work, 10, 30))
         except FitError:
             model = Mixture(replace(measurement, hold_collapsed=True, search_type=np.float64), membership)
             return model, self._search(model, everybody, lambda work: 6)
 
-    def _note_collapse(self, spreads: np.ndarray) -> bool:
+    def _note_collapse(self, spreads: Floats) -> bool:
         """Name the items whose standardised variance, given the other items, has collapsed."""
         own = spreads if spreads.ndim == 2 else 1 / np.einsum("rjj->rj", np.linalg.inv(spreads))
         least = own.min(axis=0) / (1 if spreads.ndim == 2 else len(self.items_))
@@ -173,9 +176,12 @@ class LatentProfile(ClassModel):
         if collapsed:
             self.notes_.append(
                 f"The solution is on the boundary: in every start a class's variance collapsed to 0, here "
-                f"in {listed(collapsed)}. The likelihood and the criteria then mean nothing. Try equal "
-                "variances, fewer classes, or a latent class model."
+                f"in {listed(collapsed)}. The likelihood then means nothing, so there are no criteria. "
+                "Try equal variances, fewer classes, or a latent class model."
             )
+            self.statistics_ = {
+                name: value for name, value in self.statistics_.items() if name not in CRITERIA
+            }
         return bool(collapsed)
 
     def _profiles(self) -> NormalProfiles:
@@ -193,7 +199,7 @@ class LatentProfile(ClassModel):
         return [profiles] if brief else [profiles, *self._covariate_charts()]
 
 
-def _count_moments(rows: Rows) -> tuple[np.ndarray, ...]:
+def _count_moments(rows: Rows) -> Totals:
     """Each item's weight, sum and sum of squares, from its lowest value so that little cancels."""
     answers = rows.answers
     heights = answers.lookup([item.values - item.values[0] for item in answers.items], missing=0.0)

@@ -9,7 +9,8 @@ from scipy.special import roots_genlaguerre, roots_hermitenorm
 from ordim.core.arrays import Floats
 
 MOST_GRID_DIMENSIONS = 3
-_MOST_VARIANTS = 512
+_POOL = 128
+_MOST_COORDINATES = 500_000
 _LEAST_WEIGHT = 1e-30
 
 
@@ -33,7 +34,8 @@ def rule(n_dimensions: int, n_points: int, rng: np.random.Generator, n_rows: int
     if n_dimensions <= MOST_GRID_DIMENSIONS:
         return grid_rule(n_dimensions, max(3, round(n_points ** (1 / n_dimensions))))
     n_frames = max(2, round(n_points / (2 * n_dimensions)))
-    return spherical_rule(n_dimensions, n_frames, rng, min(n_rows, _MOST_VARIANTS))
+    n_variants = min(n_rows, 1 + _MOST_COORDINATES // (2 * n_frames * n_dimensions**2))
+    return spherical_rule(n_dimensions, n_frames, rng, n_variants)
 
 
 @lru_cache(maxsize=16)
@@ -65,11 +67,10 @@ def spherical_rule(n_dimensions: int, n_frames: int, rng: np.random.Generator, n
     need = np.sqrt(weights) * half_squares
     spare = np.diff(np.round(np.cumsum([0, *need]) / need.sum() * (n_frames - n_radii))).astype(int)
     radius = np.repeat(np.arange(n_radii), 1 + spare)
-    pool = np.linalg.qr(rng.standard_normal((max(n_variants, 4 * n_frames), n_dimensions, n_dimensions)))[0]
-    drawn = np.resize(
-        rng.permuted(np.tile(np.arange(len(pool)), (n_frames, 1)), axis=1), (n_variants, n_frames)
-    )
-    axes = pool[drawn] * np.sqrt(2 * half_squares[radius])[:, None, None]
+    # Products of two random rotations are as good as new ones, and far cheaper.
+    pool = np.linalg.qr(rng.standard_normal((_POOL, n_dimensions, n_dimensions)))[0]
+    first, second = rng.integers(_POOL, size=(2, n_variants, n_frames))
+    axes = pool[first] @ pool[second] * np.sqrt(2 * half_squares[radius])[:, None, None]
     points = np.concatenate([axes, -axes], axis=3).swapaxes(1, 2).reshape(n_variants, n_dimensions, -1)
     return Rule(
         np.ascontiguousarray(points),

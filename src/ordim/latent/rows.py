@@ -12,6 +12,9 @@ from ordim.core.arrays import Floats, Ints
 
 _CELLS_PER_CHUNK = 500_000
 _ROWS_PER_CHUNK = 10_000
+_HELD_CELLS = 5_000_000
+_SEARCH_ROWS = 10_000
+_SEARCH_CELLS = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +37,10 @@ class Rows:
         return self.answers.n_rows
 
     @property
+    def n_items(self) -> int:
+        return len(self.answers.items)
+
+    @property
     def is_table(self) -> bool:
         """Whether the rows are cells of one table of answers: none has a blank or a covariate."""
         return self.covariates.shape[1] == 1 and self.answers.codes.min() >= 0
@@ -49,7 +56,7 @@ class Rows:
             keys = np.column_stack([pattern, self.covariates])
             _, first, pattern = np.unique(keys, axis=0, return_index=True, return_inverse=True)
             rows = self.take(first)
-        weights = np.bincount(pattern, self.answers.weights)
+        weights = np.bincount(pattern, self.answers.weights).astype(float)
         squares = np.bincount(pattern, self.answers.weights / self.answers.counts * self.answers.weights)
         counts = weights * (weights / squares)
         return replace(rows, answers=replace(rows.answers, weights=weights, counts=counts))
@@ -60,7 +67,7 @@ class Rows:
         return (self.take(slice(start, start + step)) for start in range(0, self.n_rows, step))
 
     def chunks(self) -> Iterator[Self]:
-        return self.blocks(min(_ROWS_PER_CHUNK, max(1, _CELLS_PER_CHUNK // len(self.answers.items))))
+        return self.blocks(min(_ROWS_PER_CHUNK, max(1, _CELLS_PER_CHUNK // self.n_items)))
 
     def total(self, count: Callable[["Rows"], Totals]) -> Totals:
         """Add up `count` over chunks of rows."""
@@ -87,20 +94,44 @@ class StreamedRows:
     def n_rows(self) -> int:
         return self.source.n_rows
 
+    @property
+    def n_items(self) -> int:
+        return len(self.source.items)
+
     def total(self, count: Callable[[Rows], Totals]) -> Totals:
         return self.source.total(partial(_count_chunk, count))
 
     def sample(self, size: int, rng: np.random.Generator) -> Rows:
-        answers = self.source.sample(size, rng)
-        return Rows.plain(answers.take(answers.informative)).merged()
+        return Rows.plain(self.source.sample(size, rng)).merged()
 
 
 Population = Rows | StreamedRows
 
 
 def population(answers: AnswerSource) -> Population:
-    """Everybody in a fit without covariates."""
-    return Rows.plain(answers).merged() if isinstance(answers, Answers) else StreamedRows(answers)
+    """Everybody in a fit without covariates. A stream that is small enough is read into memory."""
+    if isinstance(answers, Answers):
+        return Rows.plain(answers).merged()
+    streamed = StreamedRows(answers)
+    if answers.n_rows <= held_rows(streamed.n_items):
+        return streamed.sample(answers.n_rows, np.random.default_rng(0))
+    return streamed
+
+
+def held_rows(n_items: int) -> int:
+    """The most rows whose features are kept from one pass to the next."""
+    return _HELD_CELLS // n_items
+
+
+def search_rows(n_items: int) -> int:
+    """The most rows on which starts are compared."""
+    return min(held_rows(n_items), max(2000, min(_SEARCH_ROWS, _SEARCH_CELLS // n_items)))
+
+
+def stages(everybody: Population, rng: np.random.Generator) -> list[Population]:
+    """A sample for the search, a larger one that can be held, and everybody; without repeats."""
+    held = everybody.sample(held_rows(everybody.n_items), rng)
+    return list(dict.fromkeys([held.sample(search_rows(everybody.n_items), rng), held, everybody]))
 
 
 def _count_chunk(count: Callable[[Rows], Totals], answers: Answers) -> Totals:

@@ -1,5 +1,6 @@
 """Choosing the number of classes or dimensions."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,27 +12,25 @@ import pandas as pd
 from sklearn.base import clone
 
 from ordim.core.answers import Answers
+from ordim.core.arrays import Ints
 from ordim.core.charts import Chart, Line, Plane
-from ordim.core.errors import InputError
+from ordim.core.errors import FitError, InputError, OrdimWarning
 from ordim.core.options import check_count, generator
 from ordim.core.parallel import job_map, thread_map
+from ordim.core.progress import Progress, begin, silent
 from ordim.core.summary import Summary
 from ordim.core.text import counted
 from ordim.latent.class_model import ClassModel
 from ordim.latent.covariates import covariate_frame
 from ordim.latent.model import LatentModel
+from ordim.latent.statistics import CRITERIA
 from ordim.survey.coding import encode
 from ordim.survey.partitions import partitions_of
 
 _COLUMNS = [
     "log-likelihood",
     "parameters",
-    "AIC",
-    "AIC3",
-    "BIC",
-    "CAIC",
-    "SABIC",
-    "ICL-BIC",
+    *CRITERIA,
     "entropy R2",
     "relative entropy",
     "smallest class",
@@ -84,6 +83,7 @@ def compare_sizes(
     survey_weight: Any = None,
     covariates: Any = None,
     n_bootstrap: int = 0,
+    progress: Progress = silent,
 ) -> SizeComparison:
     """Fit a latent model with each number of classes or dimensions, and tabulate the fits.
 
@@ -99,6 +99,8 @@ def compare_sizes(
         They are drawn from the smaller model, with the blanks, weights and covariates of the real people.
         p is (1 + the samples that gain as much) / (1 + `n_bootstrap`). The samples run on threads, or on
         the cluster that `joblib.parallel_config` names, with the same results.
+    progress : callable
+        Told the stage, its finished steps and all its steps.
 
     Examples
     --------
@@ -119,21 +121,30 @@ def compare_sizes(
 
     options = {"sample_weight": sample_weight, "survey_weight": survey_weight}
     options |= {} if covariates is None else {"covariates": covariates}
-    # The largest goes first, so that a size which cannot be fitted is refused at once.
-    fitted = thread_map(lambda size: _resized(estimator, size).fit(X, **options), sizes[::-1])
+    finished = begin(progress, "Fitting each size", len(sizes))
+    with warnings.catch_warnings():
+        # The models' notes are warned below, each with its size.
+        warnings.simplefilter("ignore", OrdimWarning)
+        # The largest goes first, so that a size which cannot be fitted is refused at once.
+        fitted = thread_map(lambda size: finished(_resized(estimator, size).fit(X, **options)), sizes[::-1])
     models = dict(zip(sizes, fitted[::-1], strict=True))
     table = pd.DataFrame([model.statistics_ for model in models.values()], pd.Index(sizes, name=unit))
+    if "BIC" not in table:
+        raise FitError(f"No number of {unit} gave a usable likelihood. {' '.join(fitted[-1].notes_)}")
     table = table[[name for name in _COLUMNS if name in table]]
     table.insert(2, "LR", 2 * table["log-likelihood"].diff())
     if people is not None:
-        seeds = generator(estimator.random_state).integers(2**63, size=(len(sizes), n_bootstrap))
+        seeds = generator(estimator.random_state).integers(2**63, size=(len(sizes) - 1, n_bootstrap))
         tests = [
-            _bootstrap_p(small, large, *people, own)
-            for (small, large), own in zip(pairwise(models.values()), seeds, strict=False)
+            _bootstrap_test(small, large, *people, own, progress)
+            for (small, large), own in zip(pairwise(models.values()), seeds, strict=True)
         ]
-        table.insert(3, "bootstrap p", [np.nan, *tests])
+        table.insert(3, "bootstrap p", [np.nan, *(p for p, _ in tests)])
+        table.insert(4, "bootstrap samples", [0, *(n_samples for _, n_samples in tests)])
     best = int(table["BIC"].idxmin())
-    return SizeComparison(models, table, _chart(table, unit), models[best], _notes(models, table, best, unit))
+    notes = _notes(models, table, best, unit)
+    estimator._warn(X, notes)
+    return SizeComparison(models, table, _chart(table, unit), models[best], notes)
 
 
 def _resized(estimator: LatentModel, size: int) -> LatentModel:
@@ -167,15 +178,24 @@ def _people(
     return people, None if frame is None else frame.iloc[rows]
 
 
-def _bootstrap_p(
-    small: LatentModel, large: LatentModel, people: Answers, covariates: pd.DataFrame | None, seeds: Any
-) -> float:
-    people = small._read_new(people)
-    gains = np.fromiter(job_map(partial(_simulated_gain, small, large, people, covariates), seeds), float)
+def _bootstrap_test(
+    small: LatentModel,
+    large: LatentModel,
+    people: Answers,
+    covariates: pd.DataFrame | None,
+    seeds: Ints,
+    progress: Progress,
+) -> tuple[float, int]:
+    """The p-value, and the number of samples that could be fitted."""
+    if "BIC" not in small.statistics_ or "BIC" not in large.statistics_:
+        return np.nan, 0
+    finished = begin(progress, f"Bootstrap test of size {getattr(large, large._size_option)}", len(seeds))
+    work = partial(_simulated_gain, small, large, small._read_new(people), covariates)
+    gains = np.array([finished(gain) for gain in job_map(work, seeds.tolist())])
     gains = gains[np.isfinite(gains)]
     # Gains that differ only by what EM leaves unfinished are ties.
-    as_large = np.sum(gains >= large.log_likelihood_ - small.log_likelihood_ - 1e-4)
-    return (1 + as_large) / (1 + len(gains))
+    as_large = np.sum(gains >= large.log_likelihood_ - small.log_likelihood_ - 1e-3)
+    return (1 + as_large) / (1 + len(gains)) if len(gains) else np.nan, len(gains)
 
 
 def _simulated_gain(

@@ -14,6 +14,7 @@ from ordim.latent.cells import cell_items, first_cells, indicators
 from ordim.latent.fitted import CategoricalProfiles, Classes
 from ordim.latent.rows import Population, Rows
 
+CRITERIA = ("AIC", "AIC3", "BIC", "CAIC", "SABIC", "ICL-BIC")
 _PEOPLE_PER_CELL = 5
 
 

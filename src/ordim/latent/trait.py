@@ -32,6 +32,7 @@ from ordim.latent.trait_solver import (
 )
 
 MAX_DIMENSIONS = 20
+_MOST_PASSES = 500
 _FIT_ROWS = 50_000
 _FIT_CELLS = 2_500_000
 # Answers × parameters up to which the observed information takes about a second.
@@ -54,8 +55,8 @@ class LatentTrait(LatentModel):
     n_points : int or "auto"
         About how many quadrature points each respondent gets in the fit. "auto" starts with 32, 81 and
         125 in one to three dimensions and 6 for each dimension beyond, and adds more if those prove rough.
-    max_iter : int
-        The most passes over the data.
+    max_iter : int or "auto"
+        The most passes over the data. "auto" is 500.
     tol : float
         The change in log-likelihood for each respondent at which the fit stops.
     standard_errors : {"auto", "observed", "sandwich", "outer", "none"}
@@ -94,7 +95,7 @@ class LatentTrait(LatentModel):
         *,
         rotation: Rotation = "varimax",
         n_points: int | Literal["auto"] = "auto",
-        max_iter: int = 500,
+        max_iter: int | Literal["auto"] = "auto",
         tol: float = 1e-6,
         standard_errors: StandardErrors = "auto",
         random_state: int | None = 0,
@@ -122,9 +123,11 @@ class LatentTrait(LatentModel):
     def _fit(self, answers: Answers) -> None:
         n_traits, n_points = self._checked_options(answers)
         rng, everybody = generator(self.random_state), Rows.plain(answers).merged()
-        size = max(5000, min(_FIT_ROWS, _FIT_CELLS // len(self.items_)))
+        size = min(_FIT_ROWS, max(5000, _FIT_CELLS // len(self.items_)))
         sample = covering_sample(everybody, size, rng)
-        fit = fit_traits(sample, n_traits, n_points, rng, tol=self.tol, max_iter=self.max_iter)
+        fit = fit_traits(
+            sample, n_traits, n_points, rng, tol=self.tol, max_iter=self._max_iter or _MOST_PASSES
+        )
         if sample is not everybody:
             self.notes_.append(
                 f"The items were fitted to a sample of {size:,} respondents. The likelihood and the scores "

@@ -61,9 +61,7 @@ def fit_traits(
         if _is_smooth(errors, answers.weights, n_dimensions):
             break
         points *= 4
-    solution = Solution(
-        items.parameters, float(found.objectives[0]), bool(found.converged[0]), n_passes, 1, 1, 0
-    )
+    solution = replace(found.solution(), n_passes=n_passes)
     return TraitFit(
         items, model.rule, solution, *_fine_likelihoods(items, cells, answers.weights, points, rng)
     )

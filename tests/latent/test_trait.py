@@ -1,0 +1,133 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.optimize import minimize
+from scipy.special import expit, logsumexp
+
+from ordim import LatentTrait
+from ordim.latent.adaptive import _exp, integrate
+from ordim.latent.graded import GradedResponse, answer_cells, first_guess
+from ordim.latent.quadrature import grid_rule, rule
+from ordim.latent.rows import Rows
+from ordim.survey.coding import encode
+from tests.latent import by_hand
+from tests.simulated import likert
+
+
+def integrate_one_row(below, above, axes, points, log_weights):
+    """The kernel in plain NumPy and SciPy."""
+
+    def pulls(traits):
+        odds = np.exp(traits @ axes)
+        return below / (below + odds), above * odds / (1 + above * odds)
+
+    def log_joint(traits):
+        up, down = pulls(traits)
+        return np.sum(np.log((1 - up) * (1 - down)), axis=-1) - np.sum(traits**2, axis=-1) / 2
+
+    mode = minimize(lambda traits: -log_joint(traits), np.zeros(len(axes)), tol=1e-10).x
+    up, down = pulls(mode)
+    root = np.linalg.cholesky(np.eye(len(axes)) + (axes * (up * (1 - up) + down * (1 - down))) @ axes.T)
+    nodes = mode + np.linalg.solve(root.T, points).T
+    logs = log_joint(nodes) + log_weights
+    mass, (up, down) = np.exp(logs - logsumexp(logs)), pulls(nodes)
+    moments = np.vstack([mass @ nodes, (nodes.T * mass) @ nodes])
+    gradients = np.column_stack([mass @ up, mass @ down, ((up - down).T * mass) @ nodes])
+    return logsumexp(logs) - np.log(np.diag(root)).sum(), moments, gradients
+
+
+@pytest.mark.parametrize("n_traits", [1, 3, 6])
+def test_the_kernel_matches_numpy(n_traits):
+    rng = np.random.default_rng(n_traits)
+    axes, lower = rng.normal(0, 1.5, (n_traits, 9)), rng.normal(0, 2, (5, 9))
+    below, above = np.exp([-lower, lower - 1]) * (rng.random((2, 5, 9)) < 0.7)
+    quadrature = rule(n_traits, 40, rng, n_rows=3)
+    log_weights = np.log(quadrature.weights) + np.sum(quadrature.points[0] ** 2, axis=0) / 2
+    found = np.empty(5), np.empty((5, n_traits + 1, n_traits)), np.empty((5, 9, n_traits + 2))
+    integrate(below, above, axes, quadrature.points, log_weights, *found)
+    for i in range(5):
+        points = quadrature.points[i % len(quadrature.points)]
+        for ours, plain in zip(
+            found, integrate_one_row(below[i], above[i], axes, points, log_weights), strict=True
+        ):
+            assert_allclose(ours[i], plain, atol=1e-4)
+
+
+def test_the_kernels_exponential():
+    for reach, tolerance in (10, 1e-11), (64, 3e-5):
+        values = np.linspace(-reach, reach, 101)
+        assert_allclose([_exp(value) for value in values], np.exp(values), rtol=tolerance)
+
+
+@pytest.mark.parametrize(("n_traits", "n_points"), [(1, 9), (3, 27), (4, 16), (8, 48), (8, 400)])
+def test_every_rule_is_exact_for_low_moments(n_traits, n_points):
+    quadrature = rule(n_traits, n_points, np.random.default_rng(0), n_rows=2)
+    points, weights = quadrature.points[-1], quadrature.weights
+    assert weights.sum() == pytest.approx(1)
+    assert_allclose([points @ weights, points**3 @ weights], 0, atol=1e-12)
+    assert_allclose((points * weights) @ points.T, np.eye(n_traits), atol=1e-12)
+    assert np.sum(points**2, axis=0) ** 2 @ weights == pytest.approx(n_traits * (n_traits + 2))
+
+
+def test_the_gradient_matches_numerical_differences():
+    rows = Rows.plain(encode(likert(60, 5, 2, points=4, missing=0.1)))
+    items, quadrature = first_guess(rows.answers, 2), grid_rule(2, 21)
+    model, cells = GradedResponse(items, quadrature), answer_cells(rows.answers)
+    block = model.prepare(rows, np.float64)
+    numerical = by_hand.jacobian(
+        lambda point: items.with_parameters(point).posteriors(cells, quadrature).log_likelihoods,
+        items.parameters,
+    )
+    assert_allclose(model.row_scores(items, block), numerical, atol=1e-5)
+    assert_allclose(model.gradient(items, model.expect(items, block)), numerical.sum(axis=0), atol=1e-4)
+
+
+@pytest.mark.parametrize("rotation", ["none", "varimax", "promax", "oblimin"])
+def test_rotated_slopes_correlations_and_scores_belong_together(rotation):
+    answers = likert(300, 8, 2, missing=0.1)
+    answers["q9"] = (answers["q1"] + answers["q2"] + likert(300, 2, seed=9)["q1"]) // 3
+    model = LatentTrait(2, rotation=rotation).fit(answers)
+    traits, weights = by_hand.even_grid(model.factor_correlations_.to_numpy(), 61)
+    joint = weights * by_hand.class_likelihoods(
+        answers, by_hand.graded_tables(*by_hand.graded_parts(model), traits)
+    )
+    posterior = joint / joint.sum(axis=1, keepdims=True)
+    assert model.log_likelihood_ == pytest.approx(np.log(joint.sum(axis=1)).sum(), abs=0.01)
+    assert_allclose(model.transform(answers), posterior @ traits, atol=0.01)
+    deviations = np.sqrt(posterior @ traits**2 - (posterior @ traits) ** 2)
+    assert_allclose(model.score_errors(answers), deviations, atol=0.01)
+
+
+def test_past_a_grid_the_likelihood_is_within_its_stated_error():
+    answers = likert(300, 16, 4)
+    model = LatentTrait(4).fit(answers)
+    exact = model._independent()[0].posteriors(answer_cells(encode(answers)), grid_rule(4, 8))
+    assert abs(model.log_likelihood_ - exact.log_likelihoods.sum()) < 3 * model.log_likelihood_error_ < 0.5
+    assert np.sqrt(np.mean((model.transform(answers) - exact.means) ** 2)) < 0.01
+    assert model.n_parameters_ == 16 * 4 + 16 * 4 - 6
+
+
+def test_a_rough_rule_is_refined():
+    model = LatentTrait(4).fit(likert(500, 12, 4, points=2, loading=0.8))
+    assert model.statistics_["quadrature points"] > 24
+
+
+def test_a_repeated_item_is_named_and_held():
+    answers = likert(200, 5, 1).assign(copy=lambda frame: frame["q1"])
+    model = LatentTrait().fit(answers)
+    assert_allclose(model.slopes_.loc[["q1", "copy"]], 10)
+    assert any("boundary" in note and "q1 and copy" in note for note in model.notes_)
+    assert model.slope_errors_ is None
+
+
+def test_too_many_traits_for_the_items_are_unidentified():
+    model = LatentTrait(2).fit(likert(200, 3, 1))
+    assert not model.identified_ and any("3 items are too few for 2 traits" in note for note in model.notes_)
+
+
+def test_the_information_of_binary_items_is_that_of_the_two_parameter_model():
+    model = LatentTrait().fit(likert(200, 4, 1, points=2))
+    curve = model.charts()[2].panels[0].layers[0]
+    slopes = model.slopes_["trait 1"].to_numpy()
+    right = expit(np.outer(curve.x, slopes) + model.intercepts_.to_numpy())
+    assert_allclose(curve.y, right * (1 - right) @ slopes**2)
