@@ -98,8 +98,15 @@ def test_every_fit_figure():
 
 def test_the_best_of_many_starts_and_how_often_it_recurred():
     search = MDS(dissimilarity="precomputed").fit(GIVEN).summary()["Search"].iloc[0]
-    assert search["Starts"] == 100
-    assert 10 < search["Starts at the best"] < 100
+    assert search["Starts"] == 80
+    assert 10 < search["Starts at the best"] < 80
+
+
+def test_shaking_improves_on_the_best_start():
+    given = pdist(np.random.default_rng(4).normal(size=(40, 6)))
+    model = mds(n_components=1, level="ratio", n_init=6).fit(given)
+    assert model.summary()["Search"]["Gain from shaking"].item() > 1e-3
+    assert model.stress_ == pytest.approx(plain_stress(given, pdist(model.embedding_), "ratio"))
 
 
 def test_similarities():
@@ -199,6 +206,15 @@ def test_a_range_of_dimensions():
     np.testing.assert_array_equal(
         sweep.chart.panels[0].layers[0].y, [fit.stress_ for fit in sweep.models.values()]
     )
+
+
+def test_a_range_says_to_which_map_a_note_belongs():
+    with pytest.warns(OrdimWarning) as caught:
+        compare_dimensions(mds(loss="strain", similarities=True), 20 - squareform(pdist(POINTS)), [2, 3])
+    assert [str(each.message)[:24] for each in caught] == [
+        "Each similarity s was tu",
+        "In 3 dimensions: Only 2 ",
+    ]
 
 
 def with_cell(value, row="b", column="e"):

@@ -47,7 +47,8 @@ class MDS(Reducer):
     n_components : int
         The number of dimensions.
     dissimilarity : str
-        The distance between objects, or precomputed for a matrix. See `ordim.dissimilarities`.
+        The distance between objects, or precomputed for a matrix. The distances are rank, kendall,
+        spearman, gamma, tau_c, somers, euclidean, standardized, manhattan and braycurtis.
     objects : {"respondents", "items"}
         What is mapped, of a table of answers. In a map of items, `transform` gives each respondent's
         direction of preference.
@@ -64,7 +65,7 @@ class MDS(Reducer):
     similarities : bool
         Whether larger numbers in a precomputed matrix mean more alike.
     n_init : int or "auto"
-        The number of starts. The first is classical. "auto" is from 100 for a small map to 1 for a large.
+        The number of starts. The first is classical. "auto" is from 80 for a small map to 1 for a large.
     max_iter : int
         The most iterations from one start.
     tol : float

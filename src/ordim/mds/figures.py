@@ -1,6 +1,7 @@
 """The charts of a fitted map."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -49,7 +50,10 @@ def map_charts(
 
     caption = f"{_MAP}. The sources' weights fix the axes, so the map may not be turned."
     by_source = "A source's weight says how much it stretches a dimension, squared. The mean weight is 1."
-    weights = _planes(source_weights.to_numpy(), sources, None, is_map=False)
+    weights = [
+        replace(plane, title="Source weights")
+        for plane in _planes(source_weights.to_numpy(), sources, None, is_map=False)
+    ]
     if brief:
         return [Chart("Map and source weights", f"{caption} {by_source}", [planes[0], weights[0]])]
     cut = (
@@ -91,7 +95,7 @@ def _planes(points: Floats, labels: Sequence[str], weights: Floats | None, is_ma
 def _shepard_plane(shepard: Shepard, title: str) -> Plane:
     dots = Points(shepard.dissimilarities, shepard.distances, weights=_uneven(shepard.weights))
     curve = Line(shepard.curve_dissimilarities, shepard.curve_disparities, style="smooth")
-    return Plane([dots, curve], "Dissimilarity", "Distance in the map", title)
+    return Plane([dots, curve], "Dissimilarity", "Distance", title)
 
 
 def _uneven(weights: Floats) -> Floats | None:

@@ -39,10 +39,10 @@ def preferences(standardised: Floats, points: Floats) -> Floats:
 
 def _sums(answers: Answers, metric: Metric) -> Totals:
     profiles = metric.profiles(answers)
-    answered: Floats = np.where(np.isnan(profiles), 0.0, 1.0)
+    answered = (~np.isnan(profiles)).astype(float)
     weights = answers.weights[:, None]
     if metric.measure in ("manhattan", "braycurtis"):
-        weighted = profiles * weights
+        weighted: Floats = profiles * weights
         gaps = summed_gaps(weighted.T, weighted.T, 1)
     else:
         weighted = profiles * np.sqrt(weights)

@@ -2,18 +2,20 @@
 
 import csv
 import os
+import warnings
 from pathlib import Path
 
 import pandas as pd
 
-from ordim.core.errors import InputError
+from ordim.core.errors import InputError, OrdimWarning
 from ordim.core.memory import require_memory
 from ordim.mds.matrix_layout import Grid, matrix_of
 from ordim.survey.cells import as_number, commas_may_be_thousands
 from ordim.survey.delimited import decode
+from ordim.survey.sources import file_format
+from ordim.survey.workbook import sheet_cells
 
 _SEPARATORS = "\t;,| "
-_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _MEMORY_PER_BYTE = 40
 _LINES_TO_SEE = 30
 
@@ -31,7 +33,7 @@ def read_matrix(
     path : path
         Text with commas, semicolons, tabs, bars or spaces between the cells, or a workbook.
     sheet : str or int, optional
-        A workbook's sheet, by name or counted from 1.
+        A workbook's sheet, by name or counted from 1. The default is the largest.
     encoding : str, optional
         A text file's encoding, should the one that is found be wrong.
 
@@ -46,21 +48,30 @@ def read_matrix(
     """
     path = Path(path)
     try:
-        require_memory(_MEMORY_PER_BYTE * path.stat().st_size, "reading it", "Map fewer objects.")
-        if path.suffix.lower() in _WORKBOOKS:
-            cells = pd.read_excel(
-                path, sheet or 0, header=None, dtype=str, engine="calamine", na_filter=False
-            )
-            return matrix_of(cells.to_numpy().tolist())
-        if sheet is not None:
-            raise InputError("it is not a workbook, so it has no sheets.")
-        return matrix_of(_text_cells(decode(path.read_bytes(), encoding)))
+        cells, notes = _cells(path, sheet, encoding)
+        matrix = matrix_of(cells)
     except FileNotFoundError as error:
         raise InputError(f"Cannot read {path}: there is no such file.") from error
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
     except (InputError, csv.Error) as error:
         raise InputError(f"Cannot read {path}: {error}") from error
+    for note in notes:
+        warnings.warn(note, OrdimWarning, stacklevel=2)
+    return matrix
+
+
+def _cells(path: Path, sheet: str | int | None, encoding: str | None) -> tuple[Grid, list[str]]:
+    kind = file_format(path)
+    if kind == "Excel":
+        return sheet_cells(path, sheet)
+    if kind != "text":
+        raise InputError(f"a matrix is read from text or Excel, and not from {kind}. Save it as CSV.")
+    if sheet is not None:
+        raise InputError("it is not a workbook, so it has no sheets.")
+    require_memory(_MEMORY_PER_BYTE * path.stat().st_size, "reading it", "Map fewer objects.")
+    text, notes = decode(path.read_bytes(), encoding)
+    return _text_cells(text), notes
 
 
 def _text_cells(text: str) -> Grid:

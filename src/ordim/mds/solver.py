@@ -1,6 +1,7 @@
 """The search for the map of least stress, from one start or from many."""
 
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 from scipy.optimize import OptimizeResult, minimize
@@ -16,6 +17,9 @@ from ordim.mds.stress import Stress
 SAME_STRESS = 1e-4
 """Starts that end within this of each other have found the same solution."""
 _PATIENCE = 3
+# The spread of the noise with which the best map is shaken, where the map's own spread is 1.
+_SHAKES = (1.0, 1.7)
+_MOST_SHAKES = 30
 _MOST_WITHOUT_ROUGH_STAGE = 300
 # L-BFGS makes a first step of length 1, which is then a tenth of the map's size.
 _SIZE = 10.0
@@ -62,7 +66,7 @@ class Objective:
 def automatic_starts(n_objects: int, n_sources: int) -> int:
     """Many starts where they are cheap. A large map's local minima differ little in stress."""
     work = n_sources * (n_objects * (n_objects - 1) // 2 + 200)
-    return int(np.clip(40_000 // work, 1, 100))
+    return int(np.clip(40_000 // work, 1, 80))
 
 
 def search(
@@ -75,30 +79,39 @@ def search(
     tol: float,
     rng: np.random.Generator,
 ) -> Solution:
-    """The best of `n_init` descents. The first is from `start` or the classical map, the rest at random."""
-    pairs = objective.pairs
-    if start is None:
-        start = classical_scaling(pairs, n_axes, tol=1e-6).points
-    starts = [start]
-    flat = np.linalg.matrix_rank(start - start.mean(axis=0), rtol=1e-6) < n_axes
-    if n_init > 1 or flat:
-        noise = rng.standard_normal((n_init, pairs.n_objects, n_axes))[:, _remoteness_ranks(pairs)]
-        # The gradient never leads out of a subspace in which all the points lie.
-        starts = [start + flat * 1e-3 * start.std() * noise[0], *noise[1:]]
-    unstretched = np.ones((pairs.n_sources, n_axes))
-    stages = [objective]
+    """The best of `n_init` descents. The first is from `start` or the classical map, the rest at random.
+
+    Where there are several, the best map is then shaken and descended from again a number of times. That
+    frees objects that are stuck on the wrong side, which new starts seldom all get right at once.
+    """
+    pairs, stages = objective.pairs, [objective]
     if objective.scaling.level == "ordinal" and pairs.n_objects > _MOST_WITHOUT_ROUGH_STAGE:
         stages.insert(0, Objective(pairs, replace(objective.scaling, rough=True), objective.squared))
-    ends = []
-    for points in starts:
-        end = Solution(points, unstretched, np.inf)
+    ranks = cache(partial(_remoteness_ranks, pairs))
+
+    def random_map() -> Floats:
+        return rng.standard_normal((pairs.n_objects, n_axes))[ranks()] / np.sqrt(n_axes)
+
+    def descent(points: Floats) -> Solution:
+        end = Solution(points, np.ones((pairs.n_sources, n_axes)), np.inf)
         for stage in stages:
-            end = descend(stage, end, max_iter, tol)
-        ends.append(end)
-    best = min(ends, key=lambda end: end.stress)
+            end = descend(stage, end, max_iter, tol if n_init == 1 else 10 * tol)
+        return end
+
+    if start is None:
+        start = classical_scaling(pairs, n_axes, tol=1e-6).points
+    if np.linalg.matrix_rank(start - start.mean(axis=0), rtol=1e-6) < n_axes:
+        # The gradient never leads out of a subspace in which all the points lie.
+        start = start + 1e-3 * start.std() * random_map()
+    ends = [descent(start), *(descent(random_map()) for _ in range(n_init - 1))]
+    best = oriented(min(ends, key=lambda end: end.stress), pairs.masses)
     if n_init > 1 and best.converged:
-        best = replace(descend(objective, best, max_iter, tol / 1000), converged=True)
-    return replace(oriented(best, pairs.masses), stresses=tuple(sorted(end.stress for end in ends)))
+        for strength in np.resize(_SHAKES, min(n_init, _MOST_SHAKES)):
+            end = descent(best.points + strength * random_map())
+            if end.converged and end.stress < best.stress - 10 * tol:
+                best = oriented(end, pairs.masses)
+        best = replace(oriented(descend(objective, best, max_iter, tol / 1000), pairs.masses), converged=True)
+    return replace(best, stresses=tuple(sorted(end.stress for end in ends)))
 
 
 def descend(objective: Objective, start: Solution, max_iter: int, tol: float) -> Solution:

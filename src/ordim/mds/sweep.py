@@ -1,5 +1,6 @@
 """One map for each of a range of dimensions."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,9 +9,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from ordim.core.answers import Answers
 from ordim.core.charts import Chart, Line, Plane
-from ordim.core.errors import InputError
+from ordim.core.errors import InputError, OrdimWarning
 from ordim.core.options import check_count
+from ordim.core.text import counted
 from ordim.mds.estimator import MDS
 
 
@@ -50,14 +53,11 @@ def compare_dimensions(
     wanted = sorted({check_count("The number of dimensions", n_axes) for n_axes in dimensions})
     if not wanted:
         raise InputError("dimensions is empty. Give the numbers to compare, such as range(1, 7).")
-    models: dict[int, MDS] = {}
-    lower: MDS | None = None
-    for n_axes in wanted:
-        model = clone(estimator).set_params(n_components=n_axes).fit(X, **fit_params)
-        if lower is not None and model.stress_ > lower.stress_ + 1e-6 and model.loss != "strain":
-            start = np.pad(lower.embedding_, ((0, 0), (0, n_axes - lower.n_components)))
-            model = min(model, clone(model).fit(X, **fit_params, init=start), key=lambda fit: fit.stress_)
-        models[n_axes] = lower = model
+    with warnings.catch_warnings(action="ignore", category=OrdimWarning):
+        models = _fit_each(estimator, X, wanted, fit_params)
+    if not isinstance(X, Answers):
+        for note in _notes(models):
+            warnings.warn(note, OrdimWarning, stacklevel=2)
 
     table = pd.DataFrame({n_axes: model.summary()["Fit"]["Value"] for n_axes, model in models.items()}).T
     table = table.rename_axis(index="Dimensions", columns=None)
@@ -68,3 +68,27 @@ def compare_dimensions(
     return DimensionSweep(
         models, table, Chart("Stress by dimensions", caption, [Plane([line], "Dimensions", loss)])
     )
+
+
+def _fit_each(estimator: MDS, X: Any, wanted: list[int], fit_params: dict[str, Any]) -> dict[int, MDS]:
+    models: dict[int, MDS] = {}
+    lower: MDS | None = None
+    for n_axes in wanted:
+        model = clone(estimator).set_params(n_components=n_axes).fit(X, **fit_params)
+        if lower is not None and model.stress_ > lower.stress_ + 1e-6 and model.loss != "strain":
+            start = np.pad(lower.embedding_, ((0, 0), (0, n_axes - lower.n_components)))
+            model = min(model, clone(model).fit(X, **fit_params, init=start), key=lambda fit: fit.stress_)
+        models[n_axes] = lower = model
+    return models
+
+
+def _notes(models: dict[int, MDS]) -> list[str]:
+    """The notes that all the models share, once, and then each model's own."""
+    first = next(iter(models.values()))
+    shared = [note for note in first.notes_ if all(note in model.notes_ for model in models.values())]
+    return shared + [
+        f"In {counted(n_axes, 'dimension')}: {note}"
+        for n_axes, model in models.items()
+        for note in model.notes_
+        if note not in shared
+    ]

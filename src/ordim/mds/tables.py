@@ -56,9 +56,8 @@ def _search_table(fitted: Map) -> pd.DataFrame:
     row = {
         "Distinct objects": len(solution.points),
         "Starts": len(solution.stresses),
-        "Starts at the best": sum(
-            stress <= solution.stresses[0] + SAME_STRESS for stress in solution.stresses
-        ),
+        "Starts at the best": sum(stress <= solution.stress + SAME_STRESS for stress in solution.stresses),
+        "Gain from shaking": max(0.0, round(solution.stresses[0] - solution.stress, 4)),
         "Iterations": solution.n_iter,
         "Converged": "yes" if solution.converged else "no",
     }
@@ -117,15 +116,15 @@ def map_notes(fitted: Map, level: str, stress: float) -> list[str]:
             "The map is degenerate: the objects lie in a few clumps, within which it says nothing, so its "
             "low stress is no merit. Use the ratio level, or map each group by itself."
         )
-    elif level == "ordinal" and stress < 1e-3 and n_objects <= 4 * n_axes:
+    elif level == "ordinal" and fitted.variances is None and stress < 1e-3 and n_objects <= 4 * n_axes:
         notes.append(
             f"The stress is nearly 0, but the order of the distances of {n_objects} distinct objects hardly "
             f"fixes a map in {n_axes} dimensions. Use fewer dimensions, or the ratio level."
         )
-    if len(solution.stresses) >= 10 and solution.stresses[1] > 1.01 * solution.stresses[0] + SAME_STRESS:
+    if len(solution.stresses) >= 10 and solution.stresses[1] > 1.01 * solution.stress + SAME_STRESS:
         notes.append(
-            f"Only one of the {len(solution.stresses)} starts came near the lowest stress, so a better map "
-            "may exist. Raise n_init."
+            f"The lowest stress did not recur in {len(solution.stresses)} starts, so a better map may exist. "
+            "Raise n_init."
         )
     if level == "polynomial" and any(
         _descends(source.shepard.curve_disparities) for source in fitted.sources
