@@ -40,6 +40,14 @@ def test_a_dimension_of_noise_is_flagged():
     assert "not clearly stronger" in model.notes_[-1]
 
 
+def test_the_interval_of_a_small_sample_allows_for_overfitting():
+    model = CATPCA(4, n_bootstrap=40).fit(likert(80, 24, 4, points=7))
+    total = model.summary()["Model summary"].loc["total"]
+    population = CATPCA(4).fit(likert(20_000, 24, 4, points=7)).eigenvalues_.sum()
+    assert total["low"] < population < total["high"] < total["eigenvalue"]
+    assert any("lies below its eigenvalue" in note for note in model.notes_)
+
+
 def test_frequencies_row_order_and_threads_change_nothing():
     answers, counts = likert(150, 6, 2, missing=0.05), np.arange(150) % 3
     repeated = answers.loc[answers.index.repeat(counts)][::-1]

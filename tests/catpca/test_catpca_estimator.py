@@ -150,6 +150,11 @@ def test_measurements_are_cut_into_near_normal_groups():
     assert model.items_[-1].size == 7
 
 
+def test_the_codes_of_a_nominal_item_are_not_grouped():
+    answers = likert(900).assign(country=np.arange(900) % 30)
+    assert len(CATPCA(level={"country": "nominal"}).fit(answers).quantifications_["country"]) == 30
+
+
 def test_ranks_at_the_numeric_level_are_pca_of_spearman_correlations():
     answers = likert(items=5).assign(income=np.random.default_rng(0).lognormal(size=300))
     model = CATPCA(3, level="numeric", discretize="ranks").fit(answers)
@@ -192,6 +197,21 @@ def test_dimensions_that_the_items_do_not_span_are_zero():
     assert model.eigenvalues_[2] == 0
     assert not model.transform(answers)[:, 2].any()
     assert "span only 2 dimensions" in model.notes_[0]
+
+
+@pytest.mark.parametrize("level", ["ordinal", "spline"])
+def test_more_starts_pass_a_local_maximum_and_keep_the_level(level):
+    answers = likert(100, 12, 2, points=7, loading=0.4, seed=3)
+    one, many = (CATPCA(1, level=level, n_init=n_init).fit(answers) for n_init in (1, 20))
+    assert many.eigenvalues_[0] > one.eigenvalues_[0] + 0.01
+    assert all(np.all(np.diff(table) > -1e-12) for table in many.quantifications_.values())
+
+
+def test_the_tables_show_no_single_persons_scores_beside_a_measurement(varied):
+    model = CATPCA(level={"age": "spline", "region": "nominal"}).fit(varied)
+    rows = model.summary()["Quantifications"].loc["age"]
+    assert len(rows) == 21
+    assert rows.loc[rows["respondents"] < 5, "centroid 1"].isna().all()
 
 
 def test_an_early_stop_is_reported():

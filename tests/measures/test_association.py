@@ -46,6 +46,21 @@ def test_interval_of_gamma_agrees_with_desctools(bfi):
 
 
 @pytest.mark.parametrize(
+    ("measure", "error"),
+    [
+        ("pearson", 0.021218),
+        ("gamma", 0.020389),
+        ("tau_b", 0.016205),
+        ("tau_c", 0.014481),
+        ("somers", 0.016042),
+    ],
+)
+def test_standard_errors_agree_with_pspp(bfi, measure, error):
+    errors = association_tests(bfi.dropna()[["A1", "A2"]], measure)["standard_error"]
+    assert errors.loc["A1", "A2"] == pytest.approx(error, abs=1e-6)
+
+
+@pytest.mark.parametrize(
     ("measure", "peer"),
     [
         ("pearson", stats.pearsonr),

@@ -159,7 +159,7 @@ def _refit_batch(task: _Task, seeds: Ints) -> list[tuple[Floats, Floats, Floats]
 
 def _refit(task: _Task, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
     drawn = task.answers.resample(rng)
-    counts = count(replace(drawn, counts=drawn.weights), task.scaling)
+    counts = count(drawn, task.scaling)
     # Somebody who is drawn twice is still one person, when it comes to a collapse.
     drawn = replace(drawn, counts=np.minimum(drawn.counts, task.answers.counts))
     counts = replace(counts, n_people=task.answers.n_respondents)

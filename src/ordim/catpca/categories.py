@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ordim.catpca.collapse import Guarded
+from ordim.catpca.collapse import RARE, Guarded
 from ordim.catpca.columns import single_columns
 from ordim.catpca.counting import Counts
+from ordim.catpca.discretizing import LONGEST_SCALE
 from ordim.catpca.levels import Scaling
 from ordim.catpca.orientation import Orientation
 from ordim.catpca.preparation import Recoding
@@ -25,7 +26,7 @@ class Categories:
     quantifications
         NaN for a multiple nominal item, which is quantified by its centroids.
     centroids
-        The mean scores of those who gave each answer.
+        The mean scores of those who gave each answer. NaN for a rare value of a measurement.
     """
 
     people: Floats
@@ -40,6 +41,9 @@ def describe_categories(guarded: Guarded, counts: Counts, orientation: Orientati
     centroids = sums / np.where(margins > 0, margins, np.nan)[:, None] - solution.offset
     multiple = scaling.at("multiple_nominal")[scaling.owners]
     quantifications = np.where(multiple, np.nan, solution.quantified.quantifications)
+    # The mean score of a handful of people with one value of a measurement would point to them.
+    is_long = (scaling.sizes > LONGEST_SCALE)[scaling.owners]
+    centroids[is_long & ~multiple & (solution.counts.people < RARE)] = np.nan
     return Categories(
         counts.people.copy(), quantifications[guarded.groups], orientation.scores(centroids)[guarded.groups]
     )
@@ -58,9 +62,10 @@ def quantified_correlations(
     """The pairwise correlations after quantification, by the first dimension for a multiple nominal item."""
     if not guarded.solution.columns.multiple.any():
         return guarded.solution.correlations
-    first = np.nan_to_num(categories.centroids[:, 0])
-    scores = np.where(np.isnan(categories.quantifications), first, categories.quantifications)
-    return single_columns(scaling, scores).correlations(counts.plain)
+    scores = np.where(
+        np.isnan(categories.quantifications), categories.centroids[:, 0], categories.quantifications
+    )
+    return single_columns(scaling, np.nan_to_num(scores)).correlations(counts.plain)
 
 
 def category_keys(items: Sequence[Item], recoding: Recoding) -> list[pd.Index]:

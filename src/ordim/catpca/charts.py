@@ -16,9 +16,10 @@ if TYPE_CHECKING:
 
 _MOST_ARROWS = 30
 _MOST_PLANES = 4
-_MOST_PANELS = 30
+_MOST_PANELS = 32
 _MOST_CATEGORY_ITEMS = 6
 _MOST_TICKS = 11
+_MOST_LABELS = 40
 _MOST_DOTS = 2000
 _MOST_EIGENVALUES = 30
 _FIRST_PLANE = np.arange(2)
@@ -34,7 +35,7 @@ def charts(model: "CATPCA", answers: Answers | None) -> list[Chart]:
     found = [_loading_table(model), _loading_line(model) if model.n_scores_ == 1 else _loading_planes(model)]
     if model.n_scores_ > 1:
         found += [_biplot(model, answers)] if answers is not None else []
-        found.append(_category_points(model))
+        found += _category_points(model)
     return [*found, _transformations(model), _scree(model)]
 
 
@@ -96,27 +97,28 @@ def _biplot(model: "CATPCA", answers: Answers) -> Chart:
     return Chart("Biplot", caption + _selection(model, _MOST_ARROWS), [_map(layers, _FIRST_PLANE)])
 
 
-def _category_points(model: "CATPCA") -> Chart:
-    starts, labels = category_starts(model._scorer_.recoding.sizes), category_labels(model)
-    fit = model.variance_by_item_.to_numpy()[:, :2]
+def _category_points(model: "CATPCA") -> list[Chart]:
+    sizes, labels = model._scorer_.recoding.sizes, category_labels(model)
+    starts, centroids, people = (
+        category_starts(sizes),
+        model._categories_.centroids,
+        model._categories_.people,
+    )
     # The items of the second dimension get half of the places, or the first would often fill them all.
-    by_rank = np.argsort(-fit, axis=0, kind="stable").ravel()
-    shown = sorted(list(dict.fromkeys(by_rank))[:_MOST_CATEGORY_ITEMS])
+    by_rank = np.argsort(-model.variance_by_item_.to_numpy()[:, :2], axis=0, kind="stable").ravel()
+    candidates = [j for j in dict.fromkeys(by_rank) if sizes[j] <= _MOST_LABELS]
+    # A multiple nominal item has no other picture of its place, so it comes first.
+    candidates.sort(key=lambda j: model.levels_[j] != "multiple_nominal")
     panels = []
-    for j in shown:
-        centroids, people = model._categories_.centroids, model._categories_.people
-        used = np.flatnonzero(people[starts[j] : starts[j + 1]] > 0)
+    for j in sorted(candidates[:_MOST_CATEGORY_ITEMS]):
+        used = np.flatnonzero(~np.isnan(centroids[starts[j] : starts[j + 1], 0]))
         x, y = centroids[starts[j] + used, :2].T
-        words = [labels[j][k] for k in used] if len(used) <= 2 * _MOST_TICKS else []
-        panels.append(
-            _map(
-                [Points(x, y, labels=words, weights=people[starts[j] + used])],
-                _FIRST_PLANE,
-                model.items_[j].name,
-            )
-        )
+        points = Points(x, y, labels=[labels[j][k] for k in used], weights=people[starts[j] + used])
+        panels.append(_map([points], _FIRST_PLANE, model.items_[j].name))
     caption = "The mean scores of those who gave each answer. A dot's area shows how many did."
-    return Chart("Category points", caption + _selection(model, len(shown)), panels)
+    if len(panels) < len(sizes):
+        caption += f" The figure shows {len(panels)} of the {len(sizes)} items."
+    return [Chart("Category points", caption, panels)] if panels else []
 
 
 def _transformations(model: "CATPCA") -> Chart:

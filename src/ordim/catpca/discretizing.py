@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from ordim.catpca.levels import SPLINES
+from ordim.catpca.levels import SPLINES, UNORDERED
 from ordim.core.answers import MAX_CATEGORIES, Item
 from ordim.core.arrays import Floats, Ints
 from ordim.core.moments import mid_ranks
@@ -32,9 +32,10 @@ class Grouping:
         return np.searchsorted((self.highest[:-1] + self.lowest[1:]) / 2, answers)
 
 
-def is_measured(item: Item) -> bool:
-    """Whether a new answer is expected to fall between the known ones."""
-    return not item.labels and (item.size > LONGEST_SCALE or bool(np.any(item.values % 1)))
+def is_measured(item: Item, level: str) -> bool:
+    """Whether an item's answers are measurements, and not the points of a scale or codes for names."""
+    most = MAX_CATEGORIES if level in UNORDERED else LONGEST_SCALE
+    return not item.labels and (item.size > most or bool(np.any(item.values % 1)))
 
 
 def resolve(rule: str, item: Item, level: str) -> str:
@@ -43,7 +44,7 @@ def resolve(rule: str, item: Item, level: str) -> str:
         return "none"
     if rule != "auto":
         return rule
-    if item.labels or item.size <= LONGEST_SCALE:
+    if item.size <= LONGEST_SCALE or not is_measured(item, level):
         return "none"
     return "values" if level in ("numeric", *SPLINES) else "groups"
 

@@ -2,14 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from numbers import Real
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ordim.catpca import charts, tables
-from ordim.catpca.bootstrap import FEWEST_SAMPLES, bootstrap
+from ordim.catpca.bootstrap import bootstrap
 from ordim.catpca.categories import (
     category_keys,
     describe_categories,
@@ -21,18 +19,17 @@ from ordim.catpca.counting import Counts, count
 from ordim.catpca.discretizing import Discretize, is_measured
 from ordim.catpca.levels import UNORDERED, Level
 from ordim.catpca.notes import bootstrap_notes, preparation_notes, solution_notes
-from ordim.catpca.orientation import Normalization, Orientation, by_item, item_totals, orient, powers
+from ordim.catpca.options import checked_plan, n_dimensions
+from ordim.catpca.orientation import Normalization, Orientation, by_item, item_totals, orient
 from ordim.catpca.preparation import Missing, Plan, Prepared, prepare
 from ordim.catpca.scoring import Scorer
 from ordim.catpca.solver import Search
 from ordim.core.answers import Answers, AnswerSource, Item
 from ordim.core.arrays import Floats
 from ordim.core.charts import Chart
-from ordim.core.errors import InputError
-from ordim.core.options import check_choice, check_count, check_dimensions, generator
+from ordim.core.options import generator
 from ordim.core.rotation import Rotation
-from ordim.core.text import listed
-from ordim.estimator import MIN_RESPONDENTS, Reducer
+from ordim.estimator import Reducer
 from ordim.survey.coding import encode_like, match
 
 
@@ -54,7 +51,7 @@ class CATPCA(Reducer):
         the missing answers a category that is free of the item's order.
     discretize : {"auto", "groups", "ranks", "none"}
         How measurements become categories, by item. "auto" cuts over 21 distinct numbers into groups,
-        except at the numeric and spline levels.
+        except at the numeric and spline levels, and except for up to 101 whole codes of a nominal item.
     n_groups : int, default 7
         The number of near-normal groups into which a measurement is cut.
     spline_degree : int, default 2
@@ -79,12 +76,14 @@ class CATPCA(Reducer):
         The number of bootstrap samples for intervals; 1000 is usual.
     confidence : float, default 0.95
         The level of the intervals.
+    n_init : int, default 1
+        The number of starts. The first is the all-numeric solution, and the others are random.
     max_iter : int, default 2000
         The most iterations.
     tol : float, default 1e-10
         The relative gain in variance accounted for at which the iterations stop.
     random_state : int, default 0
-        The seed of the bootstrap. Nothing else is random.
+        The seed of the bootstrap and of further starts.
     n_jobs : int, optional
         The number of threads for the bootstrap.
 
@@ -95,12 +94,16 @@ class CATPCA(Reducer):
     loadings_ : DataFrame
         Items by dimensions; the pattern, after an oblique rotation. For a multiple nominal item, the
         root of the variance that each dimension accounts for.
+    structure_ : DataFrame
+        The items' correlations with the dimensions.
     variance_by_item_ : DataFrame
         The share of each item's variance that each dimension accounts for.
     correlations_, original_correlations_ : DataFrame
         The items' pairwise correlations after and before quantification.
     component_correlations_ : DataFrame
         The dimensions' correlations.
+    levels_ : list of str
+        The level of each item.
     n_set_aside_ : float
         The number of respondents who took no part in the fit because of missing answers.
 
@@ -134,6 +137,7 @@ class CATPCA(Reducer):
         normalization: Normalization | float = "variable",
         n_bootstrap: int = 0,
         confidence: float = 0.95,
+        n_init: int = 1,
         max_iter: int = 2000,
         tol: float = 1e-10,
         random_state: int | None = 0,
@@ -154,6 +158,7 @@ class CATPCA(Reducer):
         self.normalization = normalization
         self.n_bootstrap = n_bootstrap
         self.confidence = confidence
+        self.n_init = n_init
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
@@ -180,14 +185,20 @@ class CATPCA(Reducer):
         return super()._usable(items)
 
     def _is_nominal(self, item: Item) -> bool:
-        return self._choices("level", "ordinal", Level)[self.items_.index(item)] in UNORDERED
+        return self._by_item("level", "ordinal")[self.items_.index(item)] in UNORDERED
 
     def _fit(self, answers: AnswerSource) -> None:
-        plan = self._plan()
-        self._check_options()
+        plan = checked_plan(self)
         prepared = prepare(answers, plan)
         counts = count(prepared, prepared.scaling)
-        search = Search(self._n_dimensions(prepared, counts), self.tol, self.max_iter)
+        rng = generator(self.random_state)
+        search = Search(
+            n_dimensions(self, prepared, counts),
+            self.tol,
+            self.max_iter,
+            self.n_init,
+            int(rng.integers(2**63)),
+        )
         guarded = solve_guarded(prepared, counts, prepared.scaling, search, self.merge_rare)
         orientation = orient(guarded.solution, self.rotation, self.normalization)
 
@@ -195,6 +206,8 @@ class CATPCA(Reducer):
         self.n_respondents_ = counts.n_people
         self.notes_ += preparation_notes(self.items_, plan, prepared, self.n_set_aside_)
         self.notes_ += solution_notes(self.items_, guarded, orientation)
+        self._keep_results(prepared, counts, guarded, orientation)
+        self._keep_scorer(plan, prepared, guarded, orientation)
         self._uncertainty_ = None
         if self.n_bootstrap:
             self._uncertainty_ = bootstrap(
@@ -205,12 +218,10 @@ class CATPCA(Reducer):
                 merge=self.merge_rare,
                 n_samples=self.n_bootstrap,
                 confidence=self.confidence,
-                rng=generator(self.random_state),
+                rng=rng,
                 n_jobs=self.n_jobs,
             )
-            self.notes_ += bootstrap_notes(self._uncertainty_, self.n_bootstrap)
-        self._keep_results(prepared, counts, guarded, orientation)
-        self._keep_scorer(plan, prepared, guarded, orientation)
+            self.notes_ += bootstrap_notes(self._uncertainty_, self.n_bootstrap, self.eigenvalues_)
 
     def _keep_results(
         self, prepared: Prepared, counts: Counts, guarded: Guarded, orientation: Orientation
@@ -240,7 +251,7 @@ class CATPCA(Reducer):
         self, plan: Plan, prepared: Prepared, guarded: Guarded, orientation: Orientation
     ) -> None:
         solution, groupings = guarded.solution, prepared.recoding.groupings
-        measured = np.array([item.name in groupings and is_measured(item) for item in self.items_])
+        measured = np.array(list(map(is_measured, self.items_, plan.levels)))
         keeps_values = np.array([rule in ("auto", "none") for rule in plan.discretize])
         self._scorer_ = Scorer(
             recoding=prepared.recoding,
@@ -255,59 +266,6 @@ class CATPCA(Reducer):
         self.items_ = tuple(
             replace(item, values=groupings[item.name].lowest) if is_cut else item
             for item, is_cut in zip(self.items_, measured, strict=True)
-        )
-
-    def _plan(self) -> Plan:
-        return Plan(
-            levels=self._choices("level", "ordinal", Level),
-            missing=self._choices("missing", "passive", Missing),
-            discretize=self._choices("discretize", "auto", Discretize),
-            item_weights=self._item_weights(),
-            n_groups=check_count("n_groups", self.n_groups, 2),
-            degree=check_count("spline_degree", self.spline_degree),
-            n_knots=check_count("spline_knots", self.spline_knots, 0),
-            min_answered=_check_range("min_answered", self.min_answered, 0, 1),
-        )
-
-    def _choices(self, option: str, default: str, choices: Any) -> tuple[str, ...]:
-        values = self._by_item(option, default)
-        alike = isinstance(getattr(self, option), str)
-        for item, value in zip(self.items_[:1] if alike else self.items_, values, strict=False):
-            check_choice(option if alike else f"{option} of {item.name}", value, choices)
-        return tuple(values)
-
-    def _item_weights(self) -> Floats:
-        given = self._by_item("item_weights", 1.0)
-        for item, weight in zip(self.items_, given, strict=True):
-            _check_range(f"The weight of {item.name}", weight, 0, 1e6)
-        named = [self.supplementary] if isinstance(self.supplementary, str) else self.supplementary
-        supplementary = [] if named is None else list(map(str, named))
-        if unknown := [name for name in supplementary if name not in self.columns_]:
-            raise InputError(f"supplementary names {listed(unknown)}, which is not among the items.")
-        weights = np.where([item.name in supplementary for item in self.items_], 0.0, np.array(given, float))
-        if np.count_nonzero(weights) < 2:
-            raise InputError("CATPCA needs at least 2 items that have a weight and are not supplementary.")
-        return weights
-
-    def _check_options(self) -> None:
-        check_choice("rotation", self.rotation or "none", Rotation)
-        powers(self.normalization)
-        check_count("max_iter", self.max_iter)
-        _check_range("tol", self.tol, 0, 1)
-        _check_range("confidence", self.confidence, 0.5, 0.9999)
-        if check_count("n_bootstrap", self.n_bootstrap, 0):
-            check_count("n_bootstrap", self.n_bootstrap, FEWEST_SAMPLES)
-
-    def _n_dimensions(self, prepared: Prepared, counts: Counts) -> int:
-        if counts.n_people < MIN_RESPONDENTS:
-            raise InputError(
-                f"Too few respondents: only {counts.n_people:g} answered enough of the items. "
-                'Use missing="passive", or lower min_answered.'
-            )
-        scaling = prepared.scaling
-        spanned = np.where(scaling.at("multiple_nominal"), scaling.sizes - 1, 1)
-        return check_dimensions(
-            self.n_components, int(spanned[scaling.item_weights > 0].sum()), counts.n_people
         )
 
     def _matched(self, answers: Answers) -> tuple[Answers, list[str]]:
@@ -328,9 +286,3 @@ class CATPCA(Reducer):
 
     def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
         return [charts.brief_chart(self)] if brief else charts.charts(self, answers)
-
-
-def _check_range(name: str, value: Any, low: float, high: float) -> float:
-    if not isinstance(value, Real) or not low <= float(value) <= high:
-        raise InputError(f"{name} is {value!r}, and must be a number from {low:g} to {high:g}.")
-    return float(value)

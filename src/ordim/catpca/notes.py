@@ -11,7 +11,7 @@ from ordim.catpca.levels import SPLINES, spline_shape
 from ordim.catpca.orientation import Orientation
 from ordim.catpca.preparation import Plan, Prepared
 from ordim.core.answers import Item
-from ordim.core.arrays import Bools
+from ordim.core.arrays import Bools, Floats
 from ordim.core.text import counted, listed
 
 
@@ -79,13 +79,18 @@ def solution_notes(items: Sequence[Item], guarded: Guarded, orientation: Orienta
         yield "The rotation did not converge. Try another rotation, or fewer dimensions."
 
 
-def bootstrap_notes(uncertainty: Uncertainty, n_drawn: int) -> Iterator[str]:
+def bootstrap_notes(uncertainty: Uncertainty, n_drawn: int, eigenvalues: Floats) -> Iterator[str]:
     if uncertainty.n_samples < n_drawn:
         yield f"{counted(n_drawn - uncertainty.n_samples, 'bootstrap sample')} could not be fitted."
     if len(close := np.flatnonzero(np.isnan(uncertainty.eigenvalues[0, :-1]))):
         yield (
             f"No interval is given for eigenvalue {listed(close + 1)}: nearly equal eigenvalues change "
             "places between samples, and their intervals would mislead."
+        )
+    if np.any(uncertainty.eigenvalues[1] < np.append(eigenvalues, eigenvalues.sum())):
+        yield (
+            "An interval lies below its eigenvalue: optimal scaling overstates the variance that it "
+            "accounts for in a small sample, and the intervals allow for that."
         )
     if not uncertainty.distinct[-1]:
         yield (

@@ -64,10 +64,14 @@ def orient(solution: Solution, rotation: Rotation | None, normalization: object)
     weighted = np.sqrt(weights)[:, None] * solution.loadings
     guides = (weights > 0) & ~columns.multiple
     wanted = rotation not in ("none", None) and n_components > 1
-    if wanted and guides.sum() < n_components:
+    if (
+        wanted
+        and columns.multiple.any()
+        and np.linalg.matrix_rank(weighted[guides].T @ weighted[guides], 1e-8) < n_components
+    ):
         raise InputError(
-            f"A rotation of {n_components} dimensions needs as many items that are not multiple nominal, "
-            f"and there are {guides.sum()}. Leave the rotation out."
+            f"The items that are not multiple nominal do not span {n_components} dimensions, so they cannot "
+            "guide a rotation. Leave the rotation out."
         )
     rotated = rotate(weighted[guides] if wanted else weighted, rotation)
     explained = np.sum((weighted @ rotated.matrix) * (weighted @ rotated.score_matrix), axis=0)

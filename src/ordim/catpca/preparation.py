@@ -132,7 +132,7 @@ def _recoding(answers: AnswerSource, plan: Plan) -> tuple[Recoding, Floats]:
     """The recoding, and the values of its categories."""
     items = answers.items
     rules = [resolve(*choices) for choices in zip(plan.discretize, items, plan.levels, strict=True)]
-    cut = [j for j, item in enumerate(items) if rules[j] != "none" or is_measured(item)]
+    cut = [j for j, item in enumerate(items) if rules[j] != "none" or is_measured(item, plan.levels[j])]
     filled = [j for j, treatment in enumerate(plan.missing) if treatment in ("mode", "extra")]
     values, fills = [item.values for item in items], np.full(len(items), MISSING)
     groupings = {}

@@ -4,7 +4,7 @@ With unit-length quantified columns Q, in which a missing cell is 0, the solver 
 leading eigenvalues of Q′·diag(m / mᵢ)·Q. An iteration is one product with the Burt table.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import eigh
@@ -26,6 +26,8 @@ class Search:
     n_components: int
     tol: float = 1e-10
     max_iter: int = 2000
+    n_init: int = 1
+    seed: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,7 @@ class Quantified:
     """The score of every category, with mean 0 and variance 1 in each item that varies."""
 
     quantifications: Floats
+    explained: float
     n_iter: int
     converged: bool
 
@@ -69,12 +72,25 @@ class _Items:
 
 
 def quantify(counts: Counts, scaling: Scaling, search: Search) -> Quantified:
-    """Optimal quantifications, from the all-numeric solution.
+    """Optimal quantifications, from the all-numeric solution and then from any random starts."""
+    best = _climb(counts, scaling, _start(scaling, counts.margins), search)
+    rng = np.random.default_rng(search.seed)
+    for _ in range(search.n_init - 1):
+        uneven = np.cumsum(rng.exponential(size=len(scaling.values)) ** 2)
+        keeps_values = scaling.at("numeric")[scaling.owners] | np.isnan(scaling.values)
+        respaced = replace(scaling, values=np.where(keeps_values, scaling.values, uneven))
+        other = _climb(counts, scaling, _start(respaced, counts.margins), search)
+        if other.explained > best.explained * (1 + 1e-7):
+            best = other
+    return best
+
+
+def _climb(counts: Counts, scaling: Scaling, start: Floats, search: Search) -> Quantified:
+    """The local maximum that is reached from these quantifications.
 
     Each step is carried on in the direction of the one before, for as long as the fit rises
     (Nesterov's momentum with restarts). That takes a fraction of the plain iterations.
     """
-    start = _start(scaling, counts.margins)
     items = _Items(scaling, counts.margins, start)
     directions = previous = _principal_directions(counts, scaling, start, search.n_components)
     explained, n_rises, n_stalls, n_iter = 0.0, 0, 0, 0
@@ -92,7 +108,7 @@ def quantify(counts: Counts, scaling: Scaling, search: Search) -> Quantified:
     # The sign of a nominal quantification is arbitrary, so it is turned to run as the codes do.
     against_codes = scaling.item_sums(counts.margins * items.quantified * start) < 0
     signs = np.where(against_codes & ~scaling.at("ordinal", "spline"), -1.0, 1.0)[scaling.owners]
-    return Quantified(signs * items.quantified * items.lengths, n_iter, n_stalls == 2)
+    return Quantified(signs * items.quantified * items.lengths, explained, n_iter, n_stalls == 2)
 
 
 def _start(scaling: Scaling, margins: Floats) -> Floats:

@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 
 from ordim.catpca.categories import category_keys
-from ordim.core.arrays import Floats, Ints
+from ordim.catpca.discretizing import LONGEST_SCALE
+from ordim.catpca.levels import SPLINES
+from ordim.core.arrays import Bools, Floats, Ints
 from ordim.core.text import number
 
 if TYPE_CHECKING:
@@ -90,4 +92,13 @@ def _quantifications(model: "CATPCA") -> pd.DataFrame:
         ends = np.where(np.isnan(found.quantifications), np.nan, model._uncertainty_.quantifications)
         columns |= {"low": ends[0], "high": ends[1]}
     columns |= {f"centroid {k + 1}": centroids for k, centroids in enumerate(found.centroids.T)}
-    return pd.DataFrame(columns, pd.MultiIndex.from_tuples(keys, names=["item", "category"]))
+    table = pd.DataFrame(columns, pd.MultiIndex.from_tuples(keys, names=["item", "category"]))
+    return table[np.concatenate([_listed_categories(model, j) for j in range(len(labels))])]
+
+
+def _listed_categories(model: "CATPCA", item: int) -> Bools:
+    """All of an item's categories, but only a selection of the points on a measurement's curve."""
+    size = model._scorer_.recoding.sizes[item]
+    if not model._scorer_.measured[item] or model.levels_[item] not in ("numeric", *SPLINES):
+        return np.ones(size, dtype=bool)
+    return np.isin(np.arange(size), np.linspace(0, size - 1, LONGEST_SCALE).round())
