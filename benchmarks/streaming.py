@@ -1,22 +1,18 @@
 """Fitting from a folder of Parquet files: ten times the rows should need no more memory.
 
-``python -m benchmarks.streaming 100000`` tries it with 100,000 and 1,000,000 rows.
+``python -m benchmarks.streaming 200000`` tries it with 200,000 and 2,000,000 rows.
 """
 
 import importlib.util
-import json
-import resource
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import ordim
-from benchmarks.harness import Row, UnavailableError
+from benchmarks.harness import Row, UnavailableError, run_alone
 
 N_ITEMS = 50
 N_FACTORS = 5
@@ -29,6 +25,7 @@ METHODS = {
     "FactorAnalysis": {"n_components": N_FACTORS},
     "LatentClass": {"n_classes": 4},
 }
+_PROGRAM = "import sys, benchmarks.streaming as streaming; streaming.fit(*sys.argv[1:])"
 
 
 def write_files(folder: Path, n_files: int) -> None:
@@ -45,26 +42,9 @@ def write_files(folder: Path, n_files: int) -> None:
         pd.DataFrame(answers).add_prefix("q").to_parquet(folder / f"part.{k}.parquet")
 
 
-def report_fit(method: str, folder: str, reader: str) -> None:
-    """Fit, and print the seconds and this process's peak resident memory in MB."""
+def fit(method: str, folder: str, reader: str) -> None:
     data = importlib.import_module("dask.dataframe").read_parquet(folder) if reader == "Dask" else folder
-    start = time.perf_counter()
     getattr(ordim, method)(**METHODS[method]).fit(data)
-    print(json.dumps([time.perf_counter() - start, peak_megabytes()]))
-
-
-def peak_megabytes() -> float:
-    # On Linux, the figure from getrusage is never less than the parent's was at the fork.
-    status = Path("/proc/self/status")
-    if status.exists():
-        return int(status.read_text().partition("VmHWM:")[2].split()[0]) / 1e3
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-
-
-def fit_alone(method: str, folder: Path, reader: str) -> list[float]:
-    program = "import sys, benchmarks.streaming as s; s.report_fit(*sys.argv[1:])"
-    command = [sys.executable, "-W", "ignore", "-c", program, method, str(folder), reader]
-    return json.loads(subprocess.check_output(command, cwd=Path(__file__).parents[1]))
 
 
 def growth(methods: list[str], reader: str, n_rows: int) -> list[Row]:
@@ -76,16 +56,15 @@ def growth(methods: list[str], reader: str, n_rows: int) -> list[Row]:
             write_files(folder, count)
         for method in methods:
             # The first run only fills the compiler's cache, as compiling has a peak of its own.
-            _, (seconds, peak), (more_seconds, more_peak) = (
-                fit_alone(method, each, reader) for each in folders
-            )
+            _, small, large = (run_alone(_PROGRAM, method, folder, reader) for folder in folders)
             few = n_files * ROWS_PER_FILE
             rows.append(
                 Row(
                     f"{method} from {reader}, simulated {few:,} and {10 * few:,} × {N_ITEMS}",
-                    f"peak {peak:.0f} and {more_peak:.0f} MB; {seconds:.1f} and {more_seconds:.1f} s",
+                    f"peak {small.gigabytes:.2f} and {large.gigabytes:.2f} GB; "
+                    f"{small.seconds:.0f} and {large.seconds:.0f} s, with imports",
                     f"at most {MOST_GROWTH:g} times the memory",
-                    more_peak <= MOST_GROWTH * peak,
+                    large.gigabytes <= MOST_GROWTH * small.gigabytes,
                 )
             )
     return rows

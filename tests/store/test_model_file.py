@@ -16,7 +16,6 @@ from ordim.plot.export import as_svg
 from ordim.store import archive, registry
 from ordim.store.archive import read_archive, write_archive
 from ordim.store.packing import pack, unpack
-from ordim.study.centering import unwrapped
 from ordim.study.methods import METHODS
 from tests.simulated import likert
 from tests.store.make_fixtures import fitted_models, wave
@@ -88,7 +87,7 @@ def test_nothing_in_a_file_is_as_long_as_its_respondents_unless_it_says_so(metho
         longest(json.loads(members["model.json"])), *(max(array.shape, default=0) for array in arrays)
     )
     loaded = ordim.load(tmp_path / "m")
-    assert (length > 60) == unwrapped(loaded).holds_answers_
+    assert (length > 60) == loaded.holds_answers_
     np.testing.assert_array_equal(loaded.transform(answers), model.transform(answers))
     assert repr(loaded.summary()) == repr(model.summary())
     assert list(map(as_svg, loaded.charts())) == list(map(as_svg, model.charts()))

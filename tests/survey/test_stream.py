@@ -18,8 +18,7 @@ from ordim.survey.stream import open_stream
 from tests.simulated import likert
 
 WEIGHTS = {"sample_weight": "count", "survey_weight": "weight"}
-# In parts, EM takes other steps to the same maximum, so it must go all the way there.
-STREAMING = {"CATPCA": {}, "PCA": {}, "FactorAnalysis": {}, "LatentClass": {"tol": 1e-15}}
+STREAMING = ["CATPCA", "PCA", "FactorAnalysis", "LatentClass"]
 WORDS = pd.CategoricalDtype(["Never", "Rarely", "Sometimes", "Often", "Always", "Unused"], ordered=True)
 
 
@@ -64,6 +63,12 @@ def parted(request, table, folder):
     )
 
 
+@pytest.fixture
+def never_held(monkeypatch):
+    """LatentClass reads a small stream into memory, which would leave its passes untested."""
+    monkeypatch.setattr("ordim.latent.rows._HELD_CELLS", 1000)
+
+
 def described(items):
     return [(item.name, list(item.values), item.low, item.high, item.labels, item.ordered) for item in items]
 
@@ -85,14 +90,21 @@ def test_a_stream_is_the_table_in_memory(table, parted):
 
 @pytest.mark.parametrize("name", STREAMING)
 def test_a_fit_in_parts_equals_the_fit_in_memory(name, table, parted):
-    expected, model = (
-        getattr(ordim, name)(**STREAMING[name]).fit(data, **WEIGHTS) for data in (table, parted)
-    )
+    expected, model = (getattr(ordim, name)().fit(data, **WEIGHTS) for data in (table, parted))
     assert model.notes_ == expected.notes_
     assert model.n_respondents_ == expected.n_respondents_
     np.testing.assert_allclose(model.transform(table), expected.transform(table), atol=1e-7)
     for title, numbers in expected.summary().items():
         pd.testing.assert_frame_equal(model.summary()[title], numbers, atol=1e-6)
+
+
+def test_passes_of_em_over_the_files_reach_the_maximum_in_memory(table, tmp_path, request, monkeypatch):
+    model = ordim.LatentClass(tol=1e-15, max_iter=500)
+    expected = model.fit_transform(table, **WEIGHTS)
+    request.getfixturevalue("never_held")
+    monkeypatch.setattr("ordim.latent.em._IDLE_AT_SCALE", 0.0)
+    model.fit(write_parts(table, tmp_path, 3), **WEIGHTS)
+    np.testing.assert_allclose(model.transform(table), expected, atol=1e-7)
 
 
 def test_a_long_file_is_read_in_several_parts(table, tmp_path, monkeypatch):
@@ -202,6 +214,15 @@ def client():
         distributed.Client(cluster, set_as_default=False) as connected,
     ):
         yield connected
+
+
+@pytest.mark.parametrize("name", STREAMING)
+def test_a_cluster_gives_the_fit_of_one_machine(name, table, dd, client, never_held):
+    frame = dd.from_pandas(table, npartitions=3)
+    expected = getattr(ordim, name)().fit(frame, **WEIGHTS)
+    with pytest.importorskip("dask").config.set(scheduler=client):
+        scores = getattr(ordim, name)().fit_transform(frame, **WEIGHTS).compute()
+    np.testing.assert_allclose(scores, expected.transform(table), atol=1e-10)
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_fit(table, dd, client, tmp_path):

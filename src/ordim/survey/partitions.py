@@ -49,7 +49,7 @@ class ParquetFolder:
 
     Examples
     --------
-    >>> panel = ParquetFolder("panel", columns=["q1", "q2", "q3", "weight"])
+    >>> panel = ordim.ParquetFolder("panel", columns=["q1", "q2", "q3", "weight"])
     >>> model = ordim.CATPCA().fit(panel, survey_weight="weight")
     """
 
