@@ -11,9 +11,9 @@ from ordim.core.files import staged_file
 from ordim.core.summary import Summary
 from ordim.core.text import counted
 from ordim.study.checks import check_data
-from ordim.survey.choice import NoBatteryError
+from ordim.survey.choice import NoBatteryError, describe_items
 from ordim.survey.codebook import Entry
-from ordim.survey.layout import Layout, find_layout
+from ordim.survey.layout import FEWEST_POINTS, Layout, find_layout
 from ordim.survey.reading import make_survey, open_table
 from ordim.survey.survey import Survey
 from ordim.survey.table import Table
@@ -25,6 +25,7 @@ _WIDEST_CELL = 60
 class Inspection:
     """How a file was read. `survey` and `checks` are None if it has no battery to take; `notes` says why."""
 
+    path: Path | None
     table: Table
     layout: Layout
     survey: Survey | None
@@ -58,11 +59,16 @@ class Inspection:
         return Summary(title, {title: table for title, table in tables.items() if len(table)}, self.notes)
 
     def write_codebook(self, path: Path) -> None:
-        """Write the codebook of the chosen items."""
-        if self.survey is None:
-            raise InputError(f"There are no items to write a codebook for. {self.notes[-1]}")
-        with staged_file(path, [self.survey.path]) as staged:
-            staged.write_text(self.survey.codebook.to_text(), encoding="utf-8")
+        """Write the codebook of the chosen items, or else of the largest battery of any kind."""
+        if self.survey is not None:
+            codebook = self.survey.codebook
+        elif self.layout.batteries:
+            battery = max(self.layout.batteries, key=lambda each: (each.points >= FEWEST_POINTS, each.size))
+            codebook = describe_items(battery.columns)
+        else:
+            raise InputError("There is no battery to write a codebook for. Name the items with --items.")
+        with staged_file(path, [self.path]) as staged:
+            staged.write_text(codebook.to_text(), encoding="utf-8")
 
     def _items(self) -> dict[str, dict[str, Any]]:
         batteries = {name: battery.id for battery in self.layout.batteries for name in battery.names}
@@ -144,8 +150,8 @@ def inspect_survey(
     try:
         survey = make_survey(source, table, layout, **choices)
     except NoBatteryError as error:
-        return Inspection(table, layout, None, None, [*table.notes, str(error)])
-    return Inspection(table, layout, survey, check_data(survey), survey.notes)
+        return Inspection(source, table, layout, None, None, [*table.notes, str(error)])
+    return Inspection(source, table, layout, survey, check_data(survey), survey.notes)
 
 
 def _categories(entry: Entry) -> list[str | float]:

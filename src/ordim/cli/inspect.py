@@ -21,12 +21,20 @@ def inspect(
     count: options.Count = None,
     codebook: options.CodebookFile = None,
     sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
 ) -> None:
     """Show how a survey is read: its batteries, answer scales, skipped columns and data checks."""
     from ordim.api.inspection import inspect_survey
 
     inspection = inspect_survey(
-        survey, items=items, battery=battery, weight=weight, count=count, codebook=codebook, sheet=sheet
+        survey,
+        items=items,
+        battery=battery,
+        weight=weight,
+        count=count,
+        codebook=codebook,
+        sheet=sheet,
+        encoding=encoding,
     )
     if write_codebook is not None:
         inspection.write_codebook(write_codebook)

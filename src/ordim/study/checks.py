@@ -5,6 +5,7 @@ import pandas as pd
 
 from ordim.core.answers import Answers
 from ordim.core.arrays import Bools, Floats
+from ordim.core.parallel import single_blas
 from ordim.core.summary import Summary
 from ordim.core.text import counted, listed
 from ordim.study.item_checks import contradicted_orders, reverse_worded
@@ -36,7 +37,8 @@ def check_data(survey: Survey) -> Summary:
         name: name if len(name) <= len(short) or len(name) <= 20 else short
         for name, short in survey.short_labels.items()
     }
-    findings = [_respondents(answers, survey), _categories(answers, names), _structure(answers, names)]
+    with single_blas():
+        findings = [_respondents(answers, survey), _categories(answers, names), _structure(answers, names)]
     notes = [note for found, _ in findings for note in found]
     tables = {title: table for _, found in findings for title, table in found.items()}
     return Summary("Data checks", tables, tuple(notes or ["The data checks found nothing to report."]))

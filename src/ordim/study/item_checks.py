@@ -6,7 +6,7 @@ from scipy.optimize import isotonic_regression
 from scipy.special import chdtrc
 
 from ordim.core.answers import Answers
-from ordim.core.arrays import Floats
+from ordim.core.arrays import Bools, Floats, Ints
 
 _NEIGHBOURS = 4
 _LEAST_CORRELATION = 0.2
@@ -41,9 +41,10 @@ def contradicted_orders(answers: Answers) -> pd.DataFrame:
     """The items whose answers do not rise with the items most like them, and the order that would.
 
     The test is the chi-square of the answers' means about the best rising ones, with Bonferroni's
-    correction. Each answer's mean has its own standard error, as extreme answers go with a wider spread.
+    correction for the pairs of items. An answer whose people vary more gets a wider standard error.
     """
-    scores, correlations, _ = _correlations(answers)
+    scores, correlations, trusted = _correlations(answers)
+    correlations = np.where(trusted, correlations, 0)
     rows = []
     for j, item in enumerate(answers.items):
         if not item.is_rating or item.size < 3:
@@ -65,7 +66,9 @@ def contradicted_orders(answers: Answers) -> pd.DataFrame:
             ),
             key=lambda gaps: precisions @ gaps**2,
         )
-        is_significant = chdtrc(item.size - 2, precisions @ misfit**2) < _SIGNIFICANCE / len(answers.items)
+        is_significant = (
+            chdtrc(item.size - 2, precisions @ misfit**2) < _SIGNIFICANCE / len(answers.items) ** 2
+        )
         lost = sizes @ misfit**2 / sizes.sum()
         if is_significant and lost > _LEAST_MISFIT * np.average(criterion**2, weights=weights):
             order = np.argsort(means if np.polyfit(np.arange(item.size), means, 1)[0] >= 0 else -means)
@@ -75,7 +78,7 @@ def contradicted_orders(answers: Answers) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["item", "stated order", "order in the data"]).set_index("item")
 
 
-def _correlations(answers: Answers) -> tuple[Floats, Floats, np.ndarray]:
+def _correlations(answers: Answers) -> tuple[Floats, Floats, Bools]:
     """Standardised mid-ranks with 0 for a blank, their correlations, and which of those are beyond doubt."""
     tables = []
     for margin in answers.margins():
@@ -91,29 +94,35 @@ def _correlations(answers: Answers) -> tuple[Floats, Floats, np.ndarray]:
     return scores, correlations, (size >= _LEAST_CORRELATION) & (size * np.sqrt(together) >= least_z)
 
 
-def _clusters(correlations: Floats) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Sets of items with a sign for each, by joining the two sets that correlate most until none do."""
-    clusters = {j: (np.array([j]), np.ones(1)) for j in range(len(correlations))}
+def _clusters(correlations: Floats) -> list[tuple[Ints, Floats]]:
+    """Sets of items with a sign for each, by joining the two sets that correlate most until none do.
+
+    An item that is then left alone goes with the one that it correlates with most.
+    """
+    cluster, signs = np.arange(len(correlations)), np.ones(len(correlations))
     between = correlations.copy()
-    while True:
-        a, b = map(int, np.unravel_index(np.argmax(np.abs(between)), between.shape))
-        if abs(between[a, b]) < _LEAST_CORRELATION:
-            return list(clusters.values())
-        sign = np.sign(between[a, b])
-        (first, first_signs), (second, second_signs) = clusters[a], clusters.pop(b)
-        clusters[a] = (np.append(first, second), np.append(first_signs, sign * second_signs))
-        merged = (len(first) * between[a] + len(second) * sign * between[b]) / (len(first) + len(second))
-        between[a] = between[:, a] = merged
+    while np.abs(between).max() >= _LEAST_CORRELATION:
+        a, b = np.unravel_index(np.argmax(np.abs(between)), between.shape)
+        sign, sizes = np.sign(between[a, b]), np.bincount(cluster)
+        signs[cluster == b] *= sign
+        cluster[cluster == b] = a
+        between[a] = between[:, a] = (sizes[a] * between[a] + sizes[b] * sign * between[b]) / (
+            sizes[a] + sizes[b]
+        )
         between[b] = between[:, b] = between[a, a] = 0
+    for j in np.flatnonzero((np.bincount(cluster)[cluster] == 1) & correlations.any(axis=1)):
+        closest = np.argmax(np.abs(correlations[j]))
+        cluster[j], signs[j] = cluster[closest], signs[closest] * np.sign(correlations[j, closest])
+    return [(np.flatnonzero(cluster == k), signs[cluster == k]) for k in np.unique(cluster)]
 
 
-def _criterion(scores: Floats, correlations: Floats, j: int, codes: np.ndarray, weights: Floats) -> Floats:
-    """The mean of the items that depend most on item j in any order of its answers, turned one way."""
+def _criterion(scores: Floats, correlations: Floats, j: int, codes: Ints, weights: Floats) -> Floats:
+    """The sum of the item that depends most on item j, in any order of its answers, and of those like it."""
     members = np.eye(codes.max() + 1)[codes] * weights[:, None]
     sums = members.T @ scores
     explained = (sums**2 / members.sum(axis=0)[:, None]).sum(axis=0)
     explained[j] = -1
     closest = np.argsort(-explained)[: min(_NEIGHBOURS, len(explained) - 1)]
-    signs = np.where(correlations[closest[0], closest] < 0, -1, 1)
+    signs = np.sign(correlations[closest[0], closest]) + (closest == closest[0])
     criterion = scores[:, closest] @ signs
     return criterion - np.average(criterion, weights=weights)

@@ -17,7 +17,7 @@ def rate_places(answers: Sequence[str], language: Language) -> list[Place] | Non
 
 
 def range_places(answers: Sequence[str], language: Language) -> list[Place] | None:
-    """The middle of each range, if all the answers count the same thing and some are ranges."""
+    """The middle of each range, if all the answers count the same thing."""
     figures = [_figures(answer) for answer in answers]
     passed = {
         w for key in ("less", "more", "fillers") for phrase in language.words(key) for w in phrase.split()
@@ -35,7 +35,9 @@ def range_places(answers: Sequence[str], language: Language) -> list[Place] | No
         middle = sum(found) / len(found) + _NUDGE * _side(answer, language) if found else -1.0
         places.append((middle, middle))
     units -= {word[:3] for phrase in language.words("never") for word in phrase.split()}
-    return places if len(units) <= 1 and any(len(found) == 2 for found in figures) else None
+    # "3 stars" is an amount, and "Brand 3" a name.
+    is_amount = any(len(found) == 2 for found in figures) or all(answer[0].isdigit() for answer in answers)
+    return places if len(units) <= 1 and is_amount else None
 
 
 def _figures(answer: str) -> list[float]:

@@ -4,6 +4,7 @@ import html
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 from ordim.core.text import printable
 
@@ -37,6 +38,7 @@ def is_date(text: str) -> bool:
     return bool(_DATE.match(text.strip()))
 
 
+@lru_cache(maxsize=4096)
 def tidy(text: str) -> str:
     """One line with single spaces, without the formatting that survey tools leave in their exports."""
     plain = _INVISIBLE.sub("", html.unescape(_MARKUP.sub(" ", text)) if "<" in text or ";" in text else text)

@@ -22,15 +22,16 @@ from ordim.survey.scale import (
     labelled_answers,
     worded_answers,
 )
-from ordim.survey.sentinels import FAR_CODES, WELL_USED, undeclared_missing
+from ordim.survey.sentinels import SURE_CODES, WELL_USED, undeclared_missing
 from ordim.survey.table import Table, Variable
-from ordim.survey.wording import is_off_scale, is_scale_wording, is_unsure
+from ordim.survey.wording import continues_scale, is_off_scale, is_scale_wording, is_unsure
 
 Kind = Literal["empty", "date", "text", "measurement", "numbers", "labels", "words"]
 """`labels` have an order that the file declares, by codes or as an ordered categorical. `words` have none."""
 
 _MOST_COUNTED = 3 * MAX_CATEGORIES
-_NEIGHBOURS = 4
+_NEIGHBOURS = 6
+_LONGEST_SLIP = 12
 _LARGEST_CODE = 1000
 
 
@@ -98,7 +99,7 @@ def count_cells(cells: Ints, n_values: int) -> Ints:
 
 def describe_columns(table: Table) -> list[Column]:
     variables = list(table.variables.values())
-    questions = split_questions([variable.question for variable in variables])
+    questions = split_questions([variable.question for variable in variables], list(table.variables))
     tallies = [_tally(table.data[variable.name], variable) for variable in variables]
     codes = [tally.codes if len(tally.counts) <= 2 * MOST_POINTS else {} for tally in tallies]
     columns = []
@@ -128,12 +129,18 @@ def _tally(column: pd.Series, variable: Variable) -> _Tally:
     found = dict.fromkeys(variable.value_labels, 0) | dict(zip(sample, times.tolist(), strict=True))
     is_declared = getattr(column.dtype, "ordered", False)
     middle = _middle_code(variable)
+    answers = {value: as_answer(value, variable) for value in found}
+    on_scale = list(
+        {spelling(a.label): a.label for a in answers.values() if not is_off_scale(a.label)}.values()
+    )
     for value, n in found.items():
-        answer = as_answer(value, variable)
+        answer = answers[value]
         is_midpoint = answer.code == middle and middle is not None and is_unsure(answer.label)
         is_special = isinstance(value, str) and value.startswith(".") and value in variable.value_labels
         is_off = is_special or variable.declares_missing(value) or not np.isfinite(answer.code or 0)
-        if is_off or (is_off_scale(answer.text) and not is_midpoint):
+        if is_off or (
+            is_off_scale(answer.text) and not is_midpoint and not continues_scale(answer.text, on_scale)
+        ):
             if n and answer.text:
                 tally.missing.append(answer.label if answer.code is None else answer.code)
         elif n or is_declared or value in variable.value_labels:
@@ -147,7 +154,7 @@ def _tally_of_many(tally: _Tally, values: pd.Index, sample: Sequence[Any]) -> _T
         return replace(tally, kind="measurement" if mostly_numbers else "text")
     negative = set(values[values < 0][:_MOST_COUNTED])
     return replace(
-        tally, kind="measurement", missing=sorted(map(float, negative)) if negative <= FAR_CODES else []
+        tally, kind="measurement", missing=sorted(map(float, negative)) if negative <= SURE_CODES else []
     )
 
 
@@ -167,16 +174,15 @@ def _middle_code(variable: Variable) -> float | None:
 
 
 def _drop_undeclared(tally: _Tally, neighbours: Sequence[set[float]]) -> None:
-    """Take the usual codes for no answer off the scale, and a rare word among numbers."""
-    worded = [answer for answer in tally.counts if answer.code is None]
-    if len(worded) > 3 or not tally.codes:
-        return
-    apart = undeclared_missing(tally.codes, neighbours)
-    dropped = [
-        answer for answer in tally.counts if answer.code in apart and not is_scale_wording(answer.label)
-    ]
+    """Take the usual codes for no answer off the scale, and a rare short word among numbers."""
+    worded, codes = [answer for answer in tally.counts if answer.code is None], tally.codes
+    apart = undeclared_missing(codes, neighbours)
+    if worded and all(code < 0 or code in SURE_CODES for code in codes):
+        apart = set(codes)
+    dropped = [a for a in tally.counts if a.code in apart and not is_scale_wording(a.label)]
     is_rare = sum(tally.counts[answer] for answer in worded) <= max(1, tally.n_filled // 100)
-    if is_rare and len(tally.codes) > 1 and not any(is_scale_wording(answer.label) for answer in worded):
+    are_slips = (len(a.label) <= _LONGEST_SLIP and not is_scale_wording(a.label) for a in worded)
+    if is_rare and len(codes) > 1 and all(are_slips):
         dropped += worded
     for answer in dropped:
         if tally.counts.pop(answer):

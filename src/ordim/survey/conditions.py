@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from ordim.core.errors import InputError
 from ordim.core.text import listed
 from ordim.survey.cells import BLANKS, as_number, spelling
 from ordim.survey.columns import Column, distinct_cells
+from ordim.survey.layout import Layout
 from ordim.survey.recoding import answer_places, measurements
 from ordim.survey.scale import Answer, as_answer
 from ordim.survey.selection import Finder
@@ -44,13 +45,13 @@ Truth = tuple[Bools, Bools]
 """The rows for which a condition holds, and those for which it fails. A missing value is in neither."""
 
 
-def matching_rows(condition: str, table: Table, columns: Mapping[str, Column]) -> Bools:
-    return _Parser(condition, table, columns).read()
+def matching_rows(condition: str, table: Table, layout: Layout) -> Bools:
+    return _Parser(condition, table, layout).read()
 
 
 class _Parser:
-    def __init__(self, condition: str, table: Table, columns: Mapping[str, Column]) -> None:
-        self._condition, self._table, self._columns = condition, table, columns
+    def __init__(self, condition: str, table: Table, layout: Layout) -> None:
+        self._condition, self._table, self._layout = condition, table, layout
         self._finder = Finder(table.variables)
         self._tokens = list(_TOKEN.finditer(condition))
 
@@ -83,7 +84,7 @@ class _Parser:
             truth = self._either()
             self._need(")")
             return truth
-        column = self._columns[self._finder.one(self._text("a column's name", _COMPARISONS))]
+        column = self._layout.as_covariate(self._finder.one(self._text("a column's name", _COMPARISONS)))
         if self._take("is"):
             negated = self._take("not")
             self._need("missing")
@@ -103,7 +104,8 @@ class _Parser:
             values = [self._value()]
         else:
             raise self._expected("a comparison such as =, !=, <, >= or in")
-        return self._among(column, values)[:: -1 if negated else 1]
+        among, apart = self._among(column, values)
+        return (apart, among) if negated else (among, apart)
 
     def _among(self, column: Column, wanted: list[str]) -> Truth:
         """Compare with codes or labels. A word that the column nowhere has is refused as a likely slip."""
@@ -118,7 +120,9 @@ class _Parser:
                 raise InputError(f"{column.name} has no value {text!r}. It has {has}.")
             equal[:-1] |= found
         given = [
-            answer.text not in BLANKS and not column.variable.declares_missing(value)
+            answer.text not in BLANKS
+            and answer.code not in column.scale.missing
+            and not column.variable.declares_missing(value)
             for value, answer in zip(values, answers, strict=True)
         ]
         return equal[cells], (np.array([*given, False]) & ~equal)[cells]

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import product
 
 from ordim.survey.vocabulary import Language, Span, fold
 
@@ -33,9 +35,17 @@ def degree_places(answers: Sequence[str], language: Language) -> list[Place] | N
         if low is None or any(not p.adjective and not _is_negated(p, language) for p in graded):
             return None
         return [_two_sided(phrase, low, language) for phrase in phrases]
-    against = {_adjective(word, language) for word in language.words("against")}
-    if set(adjectives) & against and not any(_is_negated(phrase, language) for phrase in graded):
-        return [_two_sided(phrase, adjectives[0], language) for phrase in phrases]
+    if adjectives and not any(_is_negated(phrase, language) for phrase in graded):
+        # This may be one half of a scale whose other half nobody chose.
+        named = [
+            word for answer in answers if _says_neither(answer, language) for word in fold(answer).split()
+        ]
+        rivals = [_adjective(word, language) for word in named]
+        against = {_adjective(word, language) for word in language.words("against")}
+        if adjectives[0] in against or any(_is_opposite(adjectives[0], rival, language) for rival in rivals):
+            return [_two_sided(phrase, adjectives[0], language) for phrase in phrases]
+        if named or any(_is_opposite(word, adjectives[0], language) for word in against):
+            return [_two_sided(phrase, "", language) for phrase in phrases]
     middle = _middle(graded, language) if has_midpoint else 0.0
     if middle is None:
         return None
@@ -44,8 +54,11 @@ def degree_places(answers: Sequence[str], language: Language) -> list[Place] | N
 
 def is_midpoint(answer: str, language: Language) -> bool:
     parts = [fold(part) for part in re.split(r"[/(,;]| - ", answer)]
-    neither = any(f" {word} " in f" {fold(answer)} " for word in language.words("neither"))
-    return neither or bool({fold(answer), *parts} & language.words("midpoints"))
+    return _says_neither(answer, language) or bool({fold(answer), *parts} & language.words("midpoints"))
+
+
+def _says_neither(answer: str, language: Language) -> bool:
+    return not language.words("neither").isdisjoint(fold(answer).split())
 
 
 def has_degree(answer: str, language: Language) -> bool:
@@ -59,7 +72,8 @@ def _parse(answer: str, language: Language) -> _Phrase:
     readings = [
         (len(phrase.split()), span, rest)
         for phrase, span in language.degrees.items()
-        if (rest := _without(tokens, phrase.split())) is not None
+        if phrase.partition(" ")[0] in ("", *tokens)
+        and (rest := _without(tokens, phrase.split())) is not None
     ]
     # Of two equally long ones the weaker is taken, so that a negation is never left in the adjective.
     _, degree, rest = max(readings, key=lambda reading: (reading[0], -reading[1][0]))
@@ -90,12 +104,7 @@ def _low_pole(
 ) -> str | None:
     """Which of two adjectives is the low end, or None if they are not known to be opposites."""
     for low, high in (adjectives, adjectives[::-1]):
-        differ = " ".join(w for w in low.split() if w not in high.split())
-        other = " ".join(w for w in high.split() if w not in low.split())
-        prefixed = any(
-            _ENDING.sub("", p + other) == differ or p + other == differ for p in language.words("prefixes")
-        )
-        if other and (prefixed or _are_opposites(differ, other, language)):
+        if _is_opposite(low, high, language):
             return None if any(p.adjective == low and _is_negated(p, language) for p in graded) else low
     # Mirrored degrees of two unknown words, such as liberal and conservative, have an order but no
     # least end. Either direction serves, since results name both poles.
@@ -104,14 +113,23 @@ def _low_pole(
     return adjectives[0] if mirrored and not any(_is_negated(p, language) for p in graded) else None
 
 
-def _are_opposites(low: str, high: str, language: Language) -> bool:
-    return any(
-        all(
-            word in {_adjective(fold(synonym), language) for synonym in side.split("|")}
-            for word, side in zip((low, high), pair, strict=False)
-        )
-        for pair in language.lists.get("opposites", [])
-    )
+def _is_opposite(low: str, high: str, language: Language) -> bool:
+    """Whether the words in which two adjectives differ are the low and the high end of a scale."""
+    lower = " ".join(word for word in low.split() if word not in high.split())
+    higher = " ".join(word for word in high.split() if word not in low.split())
+    prefixed = {
+        form for p in language.words("prefixes") for form in (p + higher, _ENDING.sub("", p + higher))
+    }
+    return bool(higher) and (lower in prefixed or (lower, higher) in _opposites(language))
+
+
+@cache
+def _opposites(language: Language) -> set[tuple[str, ...]]:
+    return {
+        tuple(_adjective(fold(word), language) for word in pair)
+        for sides in language.lists.get("opposites", [])
+        for pair in product(*(side.split("|") for side in sides))
+    }
 
 
 def _two_sided(phrase: _Phrase | None, low: str, language: Language) -> Place:
@@ -125,7 +143,7 @@ def _two_sided(phrase: _Phrase | None, low: str, language: Language) -> Place:
             least, most = plain[1] + 1, language.steps_through("strong")
         else:
             least, most = plain if least == 1 else (1, plain[0] - 1)
-    elif phrase.adjective != low:
+    elif not low or phrase.adjective != low:
         return least, most
     return -most, -least
 
@@ -138,7 +156,7 @@ def _middle(graded: Sequence[_Phrase], language: Language) -> float | None:
     negations, slight, moderate = map(language.steps_through, ("negations", "slight", "moderate"))
     if not any(negations <= phrase.degree[0] < moderate for phrase in graded):
         return negations - 0.5
-    for boundary in (negations, slight):
+    for boundary in (negations, slight) if any(_is_negated(phrase, language) for phrase in graded) else ():
         if 2 * sum(phrase.degree[0] < boundary for phrase in graded) == len(graded):
             return boundary - 0.5
     return None

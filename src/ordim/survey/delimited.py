@@ -25,11 +25,14 @@ _SAMPLE_LINES = 40
 _SEPARATORS = ",;\t| "
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _MEMORY_PER_BYTE = 8
+# A few repeated answers are little evidence, and chardet then takes Western text for these.
+_UNLIKELY = ("cp1257", "iso8859-13", "iso8859-4", "iso8859-16")
 
 
 def read_delimited(path: Path, encoding: str | None) -> Table:
     require_memory(_MEMORY_PER_BYTE * path.stat().st_size, "reading it", "Export fewer rows or columns.")
-    text = decode(path.read_bytes(), encoding)
+    text, notes = decode(path.read_bytes(), encoding)
+    text = text.replace("\0", "")
     if re.match(r"\s*(?:<[!?a-zA-Z]|[{\[]\s*[{\"])", text):
         raise InputError("it holds HTML, XML or JSON, not a table. Export the answers as CSV or Excel.")
     dialect = _dialect(text)
@@ -47,20 +50,23 @@ def read_delimited(path: Path, encoding: str | None) -> Table:
     columns = _regular_columns(text, dialect, width) if named == width else None
     if columns is None:
         columns = text_columns(_checked_rows(text, dialect, named, width, line_numbers[header.end]), width)
-    return build_table(header, columns, decimal_comma=dialect["delimiter"] == ";")
+    return build_table(header, columns, notes, decimal_comma=dialect["delimiter"] == ";")
 
 
-def decode(content: bytes, encoding: str | None = None) -> str:
-    """Text from bytes, in the given encoding or the one that chardet finds."""
-    encoding = (
-        encoding or chardet.detect(content, max_bytes=max(1, len(content)), prefer_superset=True)["encoding"]
+def decode(content: bytes, encoding: str | None = None) -> tuple[str, list[str]]:
+    """Text from bytes, in the given encoding or the one that chardet finds, and a note if that is a guess."""
+    name = (
+        encoding
+        or chardet.detect(content, max_bytes=len(content) or 1, exclude_encodings=_UNLIKELY)["encoding"]
     )
-    if encoding is None:
+    if name is None:
         raise InputError("it is not text. Give it the suffix of its format, such as .xlsx, .sav or .dta.")
     try:
-        return content.decode(encoding).removeprefix("\ufeff")
+        text = content.decode(name).removeprefix("\ufeff")
     except (LookupError, UnicodeError) as error:
-        raise InputError(f"it is not text in {encoding} ({error}). Name its encoding.") from error
+        raise InputError(f"it is not text in {name} ({error}). Name its encoding with --encoding.") from error
+    is_sure = encoding is not None or name.lower().startswith(("utf", "ascii"))
+    return text, [] if is_sure else [f"Read the text as {name}. If accents look wrong, use --encoding."]
 
 
 def _lines(text: str) -> Iterator[str]:

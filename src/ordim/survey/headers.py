@@ -15,6 +15,7 @@ Row = Sequence[str]
 ROWS_TO_SEE = 200
 _MOST_HEADER_ROWS = 4
 _MOST_TITLE_CELLS = 3
+_DASHES = {"-", "–", "—"}
 _PLACEHOLDERS = {"response", "open-ended response"}
 
 
@@ -42,7 +43,7 @@ def find_header(head: Sequence[Row]) -> Header:
     if _is_respondent(rows[start], rows[start + 1 :]):
         notes.append("The first row holds answers, so the columns are named V1, V2 and so on.")
         return Header([Variable(f"V{j + 1}") for j in range(width)], [], numbers[start], notes)
-    end = start + 1
+    end = start + 1 + (start + 1 < len(rows) and _names_grid_rows(rows[start], rows[start + 1]))
     while end < min(len(rows), start + _MOST_HEADER_ROWS) and _continues_header(rows[end], rows[end + 1 :]):
         end += 1
     texts = [row for row in rows[start:end] if not _is_import_ids(row)] or [rows[start]]
@@ -73,11 +74,17 @@ def _is_value(cell: str) -> bool:
 def _is_respondent(row: Row, below: Sequence[Row]) -> bool:
     """Whether the first row repeats itself and the rows below, as answers do and names do not."""
     cells = [cell for cell in row if cell]
-    answers = {cell for other in below for cell in other}
+    answers = {cell for other in below for cell in other[1:]}
     known = [cell for cell in cells if cell in answers and (_is_value(cell) or is_scale_wording(cell))]
     numbered = cells == [str(k + 1) for k in range(len(cells))]
     repeats = len(set(known)) < len(known) or len(known) == len(cells)
     return 2 * len(known) > len(cells) and repeats and not numbered
+
+
+def _names_grid_rows(questions: Row, row: Row) -> bool:
+    """Whether a row has words where the row above leaves columns unnamed, and nothing under the id."""
+    unnamed = [cell for above, cell in zip(questions, row, strict=True) if cell and not above]
+    return bool(questions[0]) and not row[0] and sum(not _is_value(cell) for cell in unnamed) >= 2
 
 
 def _is_import_ids(row: Row) -> bool:
@@ -94,7 +101,9 @@ def _continues_header(row: Row, below: Sequence[Row]) -> bool:
         cell = row[j]
         column = [other[j] for other in below if other[j] not in BLANKS]
         distinct = set(column)
-        if _is_value(cell) or is_off_scale(cell) or (len(distinct) > 1 and answers[spelling(cell)]):
+        if cell in _DASHES:
+            for_header += cell not in distinct
+        elif _is_value(cell) or is_off_scale(cell) or (len(distinct) > 1 and answers[spelling(cell)]):
             for_data += 1
         elif column and cell not in distinct:
             of_values = 2 * sum(map(_is_value, distinct)) > len(distinct)
@@ -109,7 +118,7 @@ def _continues_header(row: Row, below: Sequence[Row]) -> bool:
 def _variables(rows: Sequence[Row]) -> list[Variable]:
     if len(rows) == 1:
         return [Variable(name) for name in rows[0]]
-    upper, lower = rows[0], rows[1]
+    upper, lower = rows[0], ["" if cell in _DASHES else cell for cell in rows[1]]
     spanning = sum(
         bool(low) and (not up or up == before)
         for before, up, low in zip(["", *upper], upper, lower, strict=False)

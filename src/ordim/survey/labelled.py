@@ -14,6 +14,7 @@ from ordim.survey.delimited import decode
 from ordim.survey.table import Table, Variable, check_size, make_table
 
 _UNICODE_STATA = (b"<stata_dta><header><release>118", b"<stata_dta><header><release>119")
+_BETWEEN_TEXTS = "\n<+|+>\n"
 _BYTES_PER_CELL = 24
 
 
@@ -103,8 +104,8 @@ def _decoded(table: Table, encoding: str | None) -> Table:
     foreign = sorted({text for text in texts if not text.isascii()})
     if not foreign:
         return table
-    decoded = decode("\n\n\n".join(foreign).encode("latin1"), encoding).split("\n\n\n")
-    true = dict(zip(foreign, decoded, strict=True)) if len(decoded) == len(foreign) else {}
+    decoded, notes = decode(_BETWEEN_TEXTS.join(foreign).encode("latin1"), encoding)
+    true = dict(zip(foreign, decoded.split(_BETWEEN_TEXTS), strict=True))
     variables = {
         name: replace(
             each,
@@ -113,4 +114,4 @@ def _decoded(table: Table, encoding: str | None) -> Table:
         )
         for name, each in table.variables.items()
     }
-    return Table(table.data.replace(dict.fromkeys(columns, true)), variables)
+    return Table(table.data.replace(dict.fromkeys(columns, true)), variables, tuple(notes))

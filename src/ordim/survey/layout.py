@@ -1,19 +1,20 @@
 """How a file's columns fall into batteries, and why the others are skipped."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
 import pandas as pd
 
-from ordim.core.arrays import Ints
+from ordim.core.arrays import Bools, Ints
 from ordim.core.text import counted, listed
 from ordim.survey.columns import Column, describe_columns
 from ordim.survey.recoding import answer_places
 from ordim.survey.roles import Role, find_roles, id_column
 from ordim.survey.runs import Run, find_runs, points, pool_by_points
-from ordim.survey.scale import Scale
+from ordim.survey.scale import Answer, Scale
+from ordim.survey.sentinels import SURE_CODES
 from ordim.survey.table import Table
 
 FEWEST_POINTS = 3
@@ -24,11 +25,11 @@ _SEEN_THROUGH = (Role.ATTENTION, Role.EMPTY, Role.WEIGHT)
 
 @dataclass(frozen=True, eq=False)
 class Battery:
-    """Neighbouring items on one scale. `size` is the number of them that a typical respondent answered."""
+    """Neighbouring items on one scale. `size` is the most of them that one respondent answered."""
 
     id: str
     columns: tuple[Column, ...]
-    size: float
+    size: int
 
     @property
     def names(self) -> list[str]:
@@ -77,6 +78,14 @@ class Layout:
             return str(self.skipped[name])
         return f"{Role.UNORDERED}: {listed(repr(a.text[:40]) for a in self.columns[name].scale.answers)}"
 
+    def as_covariate(self, name: str) -> Column:
+        """A column for grouping or selecting. Outside a battery, an undeclared 9 may well be a value."""
+        column = self.columns[name]
+        if name not in self.skipped:
+            return column
+        sure = tuple(code for code in column.scale.missing if isinstance(code, str) or code in SURE_CODES)
+        return replace(column, scale=replace(column.scale, missing=sure))
+
     def largest(self) -> Battery | None:
         """The largest battery of ratings. Of two as large, the one with more answers."""
         return max(
@@ -96,7 +105,7 @@ def find_layout(table: Table) -> Layout:
     columns = {column.name: column for column in described}
     batteries: list[Battery] = []
     for run in (run for runs in blocks for run in runs):
-        run = _without_blank_zeros(run, table)
+        run = _without_blank_zeros(run, sample, table.data)
         columns.update({column.name: column for column in run})
         for part, size in _batteries_in(run, sample, roles):
             batteries.append(Battery(str(len(batteries) + 1), tuple(part), size))
@@ -130,19 +139,19 @@ def _places(run: Run, data: pd.DataFrame) -> Ints:
     return np.array([answer_places(data[c.name], c.variable, c.scale).places for c in run])
 
 
-def _without_blank_zeros(run: Run, table: Table) -> Run:
+def _without_blank_zeros(run: Run, sample: pd.DataFrame, data: pd.DataFrame) -> Run:
     """Take 0 off the scale if it is found only in rows that are all 0."""
-    zeros = {column.counts.get("0", 0) for column in run}
-    unlabelled = all(column.scale.answers[0].key == "0" for column in run)
-    if len(run) < 3 or points(run) <= FEWEST_POINTS or len(zeros) > 1 or 0 in zeros or not unlabelled:
+    starts_at_zero = all(column.scale.answers[0] == Answer(0.0) for column in run)
+    if not starts_at_zero or points(run) <= FEWEST_POINTS or sum("0" in column.counts for column in run) < 3:
         return run
-    is_zero = _places(run, table.data) == 0
-    if np.array_equal(is_zero.any(axis=0), is_zero.all(axis=0)):
-        return [column.without_codes([0.0]) for column in run]
-    return run
+    for rows in (sample, data):
+        places = _places(run, rows)
+        if np.any((places == 0).any(axis=0) & (places > 0).any(axis=0)):
+            return run
+    return [column.without_codes([0.0]) for column in run]
 
 
-def _batteries_in(run: Run, sample: pd.DataFrame, roles: dict[str, Role]) -> Iterator[tuple[Run, float]]:
+def _batteries_in(run: Run, sample: pd.DataFrame, roles: dict[str, Role]) -> Iterator[tuple[Run, int]]:
     """The batteries of a run with their sizes. Marks its rankings in `roles`."""
     if any(column.scale.level == "ordinal" for column in run):
         run = [column for column in run if column.scale.level == "ordinal"]
@@ -156,11 +165,10 @@ def _batteries_in(run: Run, sample: pd.DataFrame, roles: dict[str, Role]) -> Ite
     for part in np.split(np.arange(len(run)), np.flatnonzero(is_start) + 1):
         n_answered = answered[part].sum(axis=0)
         if len(part) > 1 and not ranked[part[0]]:
-            typical = np.quantile(n_answered[n_answered > 0], 0.75) if n_answered.any() else 0
-            yield [run[j] for j in part], float(typical)
+            yield [run[j] for j in part], int(n_answered.max())
 
 
-def _asked_of_others(answered: np.ndarray) -> np.ndarray:
+def _asked_of_others(answered: Bools) -> Bools:
     """For each pair of neighbours, whether they went to different people, as two versions of a form do."""
     shares = answered.mean(axis=1)
     expected = shares[1:] * shares[:-1] * answered.shape[1]
@@ -169,7 +177,7 @@ def _asked_of_others(answered: np.ndarray) -> np.ndarray:
     return apart if 4 * apart.sum() <= len(answered) else np.zeros_like(apart)
 
 
-def _ranked(run: Run, places: Ints) -> np.ndarray:
+def _ranked(run: Run, places: Ints) -> Bools:
     """Which columns belong to a ranking: the whole run, or as many neighbours as there are ranks."""
     ranked = np.zeros(len(run), dtype=bool)
     n_ranks = points(run)

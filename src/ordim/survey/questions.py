@@ -11,6 +11,7 @@ from ordim.survey.cells import tidy
 SHORT_LABEL = 32
 _SHORTEST_PARAGRAPH = 20
 _BRACKETED = re.compile(r"(?P<stem>.*?\S)\s*\[(?P<row>[^\[\]]*(?:\[[^\[\]]*\][^\[\]]*)*)\]", re.S)
+_GRID_NAME = re.compile(r"(Q\d+(?:\.\d+)?)_\d+", re.I)
 _LEADING_CODE = re.compile(r"^(\w+)\[\w+\]\.")
 _SIDE = r"[^\W\d_]+(?:[ '’][^\W\d_]+){0,2}"
 _PAIR = re.compile(rf"({_SIDE})\s*(?:[-–—:|/↔]+|<-+>|\.{{3,}}|…|\svs\.?\s|\sversus\s)\s*({_SIDE})", re.I)
@@ -25,9 +26,9 @@ class Question:
     row: str
 
 
-def split_questions(texts: Sequence[str]) -> list[Question]:
+def split_questions(texts: Sequence[str], names: Sequence[str]) -> list[Question]:
     """The question of each column. A part is a stem only if the next or the previous column has it too."""
-    options = [{}, *map(_possible_stems, texts), {}]
+    options = [{}, *map(_possible_stems, texts, names), {}]
     questions = []
     for text, before, own, after in zip(texts, options, options[1:], options[2:], strict=False):
         stem = next((stem for stem in own if stem in before or stem in after), "")
@@ -35,7 +36,7 @@ def split_questions(texts: Sequence[str]) -> list[Question]:
     return questions
 
 
-def _possible_stems(text: str) -> dict[str, str]:
+def _possible_stems(text: str, name: str) -> dict[str, str]:
     """Each way to split a question into a stem and a row."""
     line = _LEADING_CODE.sub(r"\1.", tidy(text))
     stems = {}
@@ -50,12 +51,14 @@ def _possible_stems(text: str) -> dict[str, str]:
         for stem, rest in ((paragraphs[0], paragraphs[1:]), (paragraphs[-1], paragraphs[:-1])):
             if len(stem) >= _SHORTEST_PARAGRAPH:
                 stems.setdefault(stem, " ".join(rest))
+    if numbered := _GRID_NAME.fullmatch(name):
+        stems.setdefault(numbered[1], tidy(text))
     return stems
 
 
 def own_words(labels: Mapping[str, str]) -> dict[str, str]:
     """Each item's question without its grid's stem, unless the stem is what tells two items apart."""
-    rows = [question.row for question in split_questions(list(labels.values()))]
+    rows = [question.row for question in split_questions(list(labels.values()), list(labels))]
     times = Counter(rows)
     return {
         name: row if row and times[row] == 1 else labels[name] for name, row in zip(labels, rows, strict=True)

@@ -1,7 +1,7 @@
 """Reading a survey as its tool exported it."""
 
 import os
-from dataclasses import replace
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -78,9 +78,7 @@ def read_frame(frame: Any, weight: str | None, count: str | None) -> Survey:
     finder = Finder(table.variables)
     taken = [finder.one(name) for name in (weight, count) if name is not None]
     layout = find_layout(table)
-    if layout.id_column not in (None, *taken) and len(table.data) > 20:
-        taken.append(layout.id_column or "")
-    names = [name for name in table.variables if name not in taken]
+    names = [name for name in table.variables if name not in (*taken, layout.id_column)]
     return make_survey(None, table, layout, names, weight=weight, count=count)
 
 
@@ -94,56 +92,63 @@ def make_survey(
     count: str | None = None,
     codebook: str | os.PathLike[str] | Codebook | None = None,
 ) -> Survey:
-    if items is not None and battery is not None:
-        raise InputError("Give either --items or --battery, not both.")
+    """The survey of a table that has been read. The options are those of `read_survey`."""
     finder = Finder(table.variables)
     weight_name, weights, weight_notes = _weights(weight, "weight", table, finder)
     count_name, counts, count_notes = _weights(count, "count", table, finder)
-    if codebook is not None and not isinstance(codebook, Codebook):
-        codebook = Codebook.read(Path(codebook))
-    names: list[str] | None = None
-    notes: list[str] = []
-    if items is not None:
-        names, notes = listed_items(layout, finder, items, (weight_name, count_name))
-    elif battery is not None:
-        names, notes = battery_items(layout, battery)
-    elif codebook is None:
-        names, notes = default_items(layout)
-    if names is not None:
-        names = [name for name in names if items is not None or name not in (weight_name, count_name)]
-        found = describe_items([layout.columns[name] for name in names])
-        codebook = found if codebook is None else _overridden(found, codebook, finder)
-        notes += unordered_note(found) if codebook is found else []
-    assert codebook is not None
-    located = locate(codebook, finder)
+    given = codebook if codebook is None or isinstance(codebook, Codebook) else Codebook.read(Path(codebook))
+    if given is not None and items is None and battery is None:
+        chosen, notes = given, []
+    else:
+        names, notes = _chosen_names(layout, finder, items, battery, (weight_name, count_name))
+        chosen = _overridden(describe_items([layout.columns[name] for name in names]), given, finder)
+        notes += unordered_note(chosen)
+        if weight is None and count is None:
+            notes += _unused_weights(layout, names)
+    located = locate(chosen, finder)
     if both := {weight_name, count_name} & set(located.values()):
         raise InputError(f"{both.pop()} cannot be both an item and the weight or count.")
     answers, item_notes = read_items(
-        table, codebook, {item: layout.columns[name] for item, name in located.items()}
+        table, chosen, {item: layout.columns[name] for item, name in located.items()}
     )
-    if names is not None and weight is None and count is None:
-        notes += _unused_weights(layout, names)
-    ids = pd.Series(np.arange(1, len(answers) + 1), answers.index, name="row")
+    row_numbers = pd.Series(np.arange(1, len(answers) + 1), answers.index, name="row")
     return Survey(
-        path,
-        answers,
-        codebook,
-        ids if layout.id_column is None else table.data[layout.id_column],
-        table,
-        layout,
-        {located[entry.name]: entry for entry in codebook.items},
-        weights,
-        weight_name,
-        counts,
-        count_name,
-        [*table.notes, *notes, *item_notes, *weight_notes, *count_notes],
+        path=path,
+        answers=answers,
+        codebook=chosen,
+        ids=row_numbers if layout.id_column is None else table.data[layout.id_column],
+        table=table,
+        layout=layout,
+        entries={located[entry.name]: entry for entry in chosen.items},
+        weights=weights,
+        weight_name=weight_name,
+        counts=counts,
+        count_name=count_name,
+        notes=[*table.notes, *notes, *item_notes, *weight_notes, *count_notes],
     )
 
 
-def _overridden(found: Codebook, given: Codebook, finder: Finder) -> Codebook:
+def _chosen_names(
+    layout: Layout,
+    finder: Finder,
+    items: Selection | None,
+    battery: str | int | None,
+    weights: Collection[str | None],
+) -> tuple[list[str], list[str]]:
+    if items is not None and battery is not None:
+        raise InputError("Give either --items or --battery, not both.")
+    if items is not None:
+        return listed_items(layout, finder, items, weights)
+    names, notes = default_items(layout) if battery is None else battery_items(layout, battery)
+    return [name for name in names if name not in weights], notes
+
+
+def _overridden(found: Codebook, given: Codebook | None, finder: Finder) -> Codebook:
     """The items that were found, each as the given codebook has it if it does."""
-    stated = {column: entry for entry in given.items for column in finder.named(entry.name)}
-    return replace(found, items=tuple(stated.get(entry.name, entry) for entry in found.items))
+    stated = {
+        column: entry for entry in (given.items if given else ()) for column in finder.named(entry.name)
+    }
+    return Codebook(tuple(stated.get(entry.name, entry) for entry in found.items))
 
 
 def _weights(

@@ -124,7 +124,7 @@ def with_labels(column: pd.Series, variable: Variable, scale: Scale) -> pd.Serie
     An answer such as "Prefer not to say" stays a category, unless the file declares it missing.
     """
     if scale.is_numeric and column.dtype.kind not in "mM":
-        values, _, unknown = measurements(column, variable, scale.missing if scale.answers else ())
+        values, _, unknown = measurements(column, variable, scale.missing)
         if not unknown:
             is_same = column.dtype.kind in "iuf" and np.isnan(values).sum() == column.isna().sum()
             return column if is_same else pd.Series(values, column.index, name=column.name)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ordim.survey.columns import Column
-from ordim.survey.scale import Answer
+from ordim.survey.scale import MOST_POINTS, Answer
 from ordim.survey.vocabulary import fold, mentions, words
 from ordim.survey.wording import LONGEST_SCALE, is_scale_wording
 
@@ -56,7 +56,7 @@ def find_roles(columns: Sequence[Column], data: pd.DataFrame) -> dict[str, Role]
 def id_column(columns: Sequence[Column], roles: dict[str, Role]) -> str | None:
     """The column that best tells respondents apart."""
     ids = [column for column in columns if roles.get(column.name) is Role.ID]
-    return max(ids, key=lambda column: column.n_distinct).name if ids else None
+    return max(ids, key=lambda column: (column.n_distinct, _is_named_id(column))).name if ids else None
 
 
 def expected_answer(column: Column) -> Answer:
@@ -65,12 +65,12 @@ def expected_answer(column: Column) -> Answer:
 
 
 def _role(column: Column, values: pd.Series) -> Role | None:
-    name = fold(_WORD_BREAK.sub(" ", column.variable.heading))
+    name = _name_words(column)
     if column.kind == "date":
         return Role.DATE
     if column.kind == "empty":
         return Role.EMPTY
-    if _is_id(column, name, values):
+    if _is_id(column, values):
         return Role.ID
     if _is_attention_check(column, name):
         return Role.ATTENTION
@@ -115,16 +115,26 @@ def _has_whole_codes(column: Column) -> bool:
     return column.kind == "numbers" and not any(code % 1 for code in column.scale.codes)
 
 
-def _is_id(column: Column, name: str, values: pd.Series) -> bool:
-    is_named = name in words("ids") or name.replace(" ", "") in words("ids") or name.endswith(" id")
-    if is_named and 2 * column.n_distinct > column.n_filled:
+def _name_words(column: Column) -> str:
+    return fold(_WORD_BREAK.sub(" ", column.variable.heading))
+
+
+def _is_named_id(column: Column) -> bool:
+    names = (_name_words(column), fold(_WORD_BREAK.sub(" ", column.variable.label)))
+    return any({name, name.replace(" ", "")} & words("ids") or name.endswith(" id") for name in names)
+
+
+def _is_id(column: Column, values: pd.Series) -> bool:
+    """Whether a column is named as an id and seldom repeats, or comes first and numbers or names the rows."""
+    if _is_named_id(column) and 2 * column.n_distinct > column.n_filled:
         return True
     if column.position or column.n_distinct < len(values) or len(values) < 3:
         return False
     if values.dtype.kind in "iuf":
         steps = np.diff(values.to_numpy(dtype=float))
-        return bool(np.all(steps > 0) and not np.any(steps % 1)) and len(values) > 11
-    return column.scale.level != "ordinal" and values.head(100).astype("str").str.len().max() <= 40
+        return bool(np.all(steps > 0) and not np.any(steps % 1)) and len(values) > MOST_POINTS
+    is_short = values.head(100).astype("str").str.count(" ").max() <= 2
+    return bool(is_short) and column.scale.level != "ordinal"
 
 
 def _is_attention_check(column: Column, name: str) -> bool:
@@ -143,6 +153,8 @@ def _is_attention_check(column: Column, name: str) -> bool:
     asked = tokens[verbs[0] + 1 : verbs[0] + 9]
     expected = expected_answer(column)
     if column.kind != "numbers":
+        if fold(expected.text) == name:  # A tick box holds its own name.
+            return False
         others = [fold(answer.text) for answer in column.scale.answers if answer != expected]
         rest = f" {' '.join(asked)} ".replace(f" {fold(expected.key)} ", " | ")
         return "|" in rest and not any(f" {other} " in rest for other in others)

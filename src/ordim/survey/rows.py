@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from ordim.core.arrays import Bools
 from ordim.core.text import counted
-from ordim.survey.cells import BLANKS, NUMBER
+from ordim.survey.cells import BLANKS, NUMBER, as_number
 from ordim.survey.headers import Header, Row
 from ordim.survey.table import Table, Variable, check_size, make_table
 from ordim.survey.vocabulary import fold, words
@@ -17,6 +17,7 @@ from ordim.survey.vocabulary import fold, words
 TEXT = pa.dictionary(pa.int32(), pa.string())
 _CELLS_PER_BATCH = 1_000_000
 _MOST_SUMMARY_ROWS = 3
+_FEWEST_WITH_IDS = 11
 # Leading zeros and more digits than a float holds belong to ids, which must come back as they were.
 _ID_LIKE = r"0[0-9]+|[0-9]{16,}"
 
@@ -33,9 +34,11 @@ def text_columns(rows: Iterable[Row], width: int) -> list[pd.Categorical]:
     return [pa.chunked_array(parts, TEXT).to_pandas().array for parts in chunks]
 
 
-def build_table(header: Header, columns: Sequence[pd.Categorical], *, decimal_comma: bool) -> Table:
+def build_table(
+    header: Header, columns: Sequence[pd.Categorical], notes: Sequence[str], *, decimal_comma: bool
+) -> Table:
     """The table of respondents. Columns without a name or a value are left out."""
-    notes = list(header.notes)
+    notes = [*notes, *header.notes]
     n_rows = len(columns[0])
     repeats = np.zeros(n_rows, dtype=bool)
     for row in header.rows:
@@ -69,15 +72,25 @@ def _rows_equal_to(row: Row, columns: Sequence[pd.Categorical]) -> Bools:
 
 
 def _summary_rows(columns: Sequence[pd.Categorical], empty: Bools) -> Bools:
-    """The last rows, if their first text is a word such as "Total" that the column has nowhere else."""
+    """The last rows, if each is a word such as "Total" and then only numbers."""
     found = np.zeros(len(empty), dtype=bool)
     for k in np.flatnonzero(~empty)[::-1][:_MOST_SUMMARY_ROWS]:
-        column = next(column for column in columns if column[k].strip())
-        elsewhere = column[k] in columns[-1].categories and column is not columns[-1]
-        if fold(column[k]) not in words("totals") or (column == column[k]).sum() > 1 or elsewhere:
+        first, *figures = (column for column in columns if column[k].strip())
+        is_total = fold(first[k]) in words("totals") and (first == first[k]).sum() == 1
+        if not is_total or not figures or any(as_number(column[k]) is None for column in figures):
             break
         found[k] = True
     return found
+
+
+def _tells_apart(column: pd.Categorical, people: Bools) -> bool:
+    """Whether a column holds an id or a time: a value for each person, and no measurement."""
+    n_people = people.sum()
+    is_distinct = (
+        len(column.categories) >= n_people > _FEWEST_WITH_IDS
+        and len(np.unique(column.codes[people])) == n_people
+    )
+    return bool(is_distinct and not column.categories.str.fullmatch(r"-?[0-9]*[.,][0-9]*[1-9]").any())
 
 
 def _padding(empty: Bools, columns: Sequence[pd.Categorical], dropped: Bools) -> Bools:
@@ -89,7 +102,7 @@ def _padding(empty: Bools, columns: Sequence[pd.Categorical], dropped: Bools) ->
     people = ~empty & ~dropped
     if not empty.any() or not people.any():
         return empty
-    if people.sum() > 12 and any(len(np.unique(column.codes[people])) == people.sum() for column in columns):
+    if any(_tells_apart(column, people) for column in columns):
         return empty
     after = np.arange(len(empty)) > np.flatnonzero(people)[-1]
     return empty & after if after.sum() > 1 else np.zeros_like(empty)

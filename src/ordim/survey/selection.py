@@ -80,7 +80,7 @@ class Finder:
         return found
 
     def _ends(self, text: str) -> tuple[str, str] | None:
-        cuts = [found.start() for found in re.finditer(":|(?<=^\\d)-(?=\\d+$)|(?<=^\\d\\d)-(?=\\d+$)", text)]
+        cuts = [found.start() for found in re.finditer("-" if re.fullmatch(r"\d+-\d+", text) else ":", text)]
         splits = ((text[:cut].strip(), text[cut + 1 :].strip()) for cut in cuts)
         return next((ends for ends in splits if all(map(self._lookup, ends))), None)
 

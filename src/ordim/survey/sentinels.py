@@ -4,11 +4,10 @@ from collections.abc import Collection, Mapping, Sequence
 
 from ordim.survey.scale import MOST_POINTS
 
-FAR_CODES = frozenset(
-    sign * code
-    for sign in (1, -1)
-    for code in (66, 77, 88, 96, 97, 98, 99, 666, 777, 888, 996, 997, 998, 999, 8888, 9997, 9998, 9999, 99999)
-)
+_NINES = (97, 98, 99, 666, 777, 888, 996, 997, 998, 999, 7777, 8888, 9997, 9998, 9999, 99999)
+SURE_CODES = frozenset([*_NINES, *(-code for code in (*_NINES, 66, 77, 88))])
+"""Codes that mean no answer wherever the other values are small."""
+_DOUBLE_DIGITS = frozenset([66, 77, 88, 96])
 WELL_USED = 20
 """So many answers at a code make it unlikely that the next one is on the scale and nobody chose it."""
 
@@ -21,7 +20,10 @@ def undeclared_missing(counts: Mapping[float, int], neighbours: Sequence[Collect
     `neighbours` holds the codes used in the columns to the left, and those used to the right. A 9 is an
     answer if they fill the gap below it.
     """
-    rest = [code for code in counts if code not in FAR_CODES]
+    rest = [code for code in counts if code not in SURE_CODES]
+    # Beside ages or shifted codes, a 66 is a value.
+    if all(code <= MOST_POINTS or code in _DOUBLE_DIGITS for code in rest):
+        rest = [code for code in rest if code not in _DOUBLE_DIGITS]
     if not rest or len(rest) > MOST_POINTS + 6 or max(map(abs, rest)) > _LARGEST_RATING:
         return {code for code in counts if code < 0} if rest and min(rest) >= 0 else set()
     core = {code: counts[code] for code in rest}
@@ -50,13 +52,16 @@ def _low_codes(counts: Mapping[float, int], neighbours: Sequence[Collection[floa
     if not others:
         return set()
     negative, positive = {code for code in others if code < 0}, [code for code in others if code > 0]
-    if not negative or not positive or 0 in counts or -min(negative) >= max(positive) - 1:
+    if not negative or not positive or 0 in counts or -min(negative) >= max(positive):
         return far
-    sides = [0 not in codes for codes in neighbours]
-    return far | negative if _is_apart(counts[min(positive)], len(positive), 1, sides) else far
+    sides = [{0, -max(positive)}.isdisjoint(codes) for codes in neighbours]
+    is_apart = all(sides) or (
+        min(negative) == -1 and _is_apart(counts[min(positive)], len(positive), 1, sides)
+    )
+    return far | negative if is_apart else far
 
 
-def _is_apart(at_edge: int, n_points: int, gap: int, sides: Sequence[bool]) -> bool:
+def _is_apart(at_edge: int, n_points: int, gap: float, sides: Sequence[bool]) -> bool:
     if all(sides) or (at_edge >= WELL_USED and n_points >= 3):
         return True
     return any(sides) and gap >= 2 and n_points >= 3 and at_edge >= 3

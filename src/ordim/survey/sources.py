@@ -34,7 +34,7 @@ _SUFFIXES = {
 def read_table(path: Path, *, sheet: str | int | None = None, encoding: str | None = None) -> Table:
     """Read a file in any supported format, or a folder of Parquet files."""
     try:
-        kind = _format(path)
+        kind = file_format(path)
         if sheet is not None and kind != "Excel":
             raise InputError("it is not a workbook, so it has no sheets.")
         if kind == "Parquet":
@@ -67,7 +67,8 @@ def frame_table(frame: Any) -> Table:
         raise InputError(f"Cannot use the table: {error}") from error
 
 
-def _format(path: Path) -> str:
+def file_format(path: Path) -> str:
+    """Excel, SPSS, Stata, SAS, Parquet or text: by the first bytes, and else by the suffix."""
     if path.is_dir():
         return "Parquet"
     with path.open("rb") as file:

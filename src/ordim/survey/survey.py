@@ -94,14 +94,16 @@ class Survey:
     def column(self, name: str | int) -> pd.Series:
         """Any column of the file, with its value labels applied and NaN for its missing codes."""
         found = Finder(self.table.variables).one(name)
-        return with_labels(self.data[found], self.table.variables[found], self.layout.columns[found].scale)
+        return with_labels(
+            self.data[found], self.table.variables[found], self.layout.as_covariate(found).scale
+        )
 
     def matching(self, condition: str) -> Bools:
         """The rows that meet a condition, such as ``age >= 30 and country in (DE, AT)``.
 
         Values are codes or labels. A row whose value is missing meets no comparison.
         """
-        return matching_rows(condition, self.table, self.layout.columns)
+        return matching_rows(condition, self.table, self.layout)
 
     def take(self, rows: Bools) -> Self:
         """The same survey with only these rows, which keep their ids."""

@@ -11,6 +11,7 @@ from ordim.survey.degrees import Place, degree_places, has_degree, is_midpoint
 from ordim.survey.vocabulary import Language, fold, languages, words
 
 LONGEST_SCALE = 21
+_LONGEST_START = 8
 _CODE = r"(?P<code>[+−-]?\d{1,3})"
 _NUMBERED = [
     re.compile(pattern)
@@ -18,6 +19,7 @@ _NUMBERED = [
         rf"[(\[]{_CODE}[)\]][\s.:=–—-]*(?P<words>.*)",
         rf"{_CODE}\s*[.):=–—-]+\s*(?P<words>[^\d\s$€£].*|)",
         rf"{_CODE}\s*\((?P<words>.*)\)",
+        rf"\((?P<words>\D*)\)\s*{_CODE}",
         rf"(?P<words>.*?)\s*[(\[]{_CODE}[)\]]",
         rf"(?P<words>.*[^\d\s%])(?:\s*[:=]|\s+[–—-]\s)\s*{_CODE}",
     )
@@ -26,20 +28,23 @@ _LOOSELY_NUMBERED = [
     re.compile(rf"{_CODE}\s*(?P<words>[^\W\d]\D*)"),
     re.compile(rf"(?P<words>\D*?[^\W\d]) ?{_CODE}"),
 ]
+_LIMESURVEY_CODE = re.compile(r"AO?[0-9]{1,2}")
+_PARTS = re.compile(r"[():,/]| [–—-] ")
 _NO_ANSWER = BLANKS | {"-", "–", "—", "?", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"}
 
 
 def is_off_scale(answer: str) -> bool:
     """Whether an answer is blank, or says that the respondent has none."""
-    text = tidy(answer)
-    if text in _NO_ANSWER:
-        return True
-    text = split_number(text, loosely=True)[1]
-    if _says_nothing(text):
-        return True
-    parts = [part for part in re.split(r"(?<!\b\w)/|[(),;]| - ", text) if part.strip()]
-    on_scale = fold(parts[0]) in _scale_phrases(languages()) if parts else False
-    return not on_scale and any(map(_says_nothing, parts))
+    return _is_off_scale(answer, languages())
+
+
+def continues_scale(answer: str, others: Sequence[str]) -> bool:
+    """Whether an answer that is usually off the scale is on this one, as "Not sure" is beside "Very sure"."""
+    last = fold(split_number(answer)[1]).split()[-1:]
+    stem = last[0].removeprefix("un")[:4] if last else ""
+    shared = len(stem) == 4 and any(word.startswith(stem) for other in others for word in fold(other).split())
+    texts = [split_number(text)[1] for text in (answer, *others)]
+    return shared and len(others) < LONGEST_SCALE and _by_meaning(texts) is not None
 
 
 def is_unsure(answer: str) -> bool:
@@ -70,6 +75,8 @@ def split_number(answer: str, *, loosely: bool = False) -> tuple[float | None, s
 
 def answer_codes(answers: Sequence[str]) -> dict[str, float] | None:
     """The code in each answer, if all are numbered. The figure in "2 weeks" or "Brand 2" is no code."""
+    if all(_LIMESURVEY_CODE.fullmatch(answer) for answer in answers):
+        return {answer: float(answer.lstrip("AO")) for answer in answers}
     parts = [split_number(answer) for answer in answers]
     if any(code is None for code, _ in parts):
         parts = [split_number(answer, loosely=True) for answer in answers]
@@ -89,10 +96,10 @@ def order_words(answers: Sequence[str]) -> list[str] | None:
         return list(answers)
     if len(answers) > LONGEST_SCALE:
         return None
-    if in_order := _by_meaning(answers, amounts_only=True):
-        return in_order
     if codes := answer_codes(answers):
         return order_coded(codes)
+    if in_order := _by_meaning(answers, amounts_only=True):
+        return in_order
     return _by_meaning(answers) or _between_ends(answers)
 
 
@@ -106,13 +113,22 @@ def order_coded(codes: Mapping[str, float]) -> list[str]:
     return [by_code[texts.index(text)] for text in in_order]
 
 
+@lru_cache(maxsize=20_000)
+def _is_off_scale(answer: str, known: Sequence[Language]) -> bool:
+    text = tidy(answer)
+    if text in _NO_ANSWER:
+        return True
+    text = split_number(text, loosely=True)[1]
+    if _says_nothing(text):
+        return True
+    parts = [part for part in re.split(r"(?<!\b\w)/|[(),;]| - ", text) if part.strip()]
+    return len(parts) > 1 and fold(parts[0]) not in _scale_phrases(known) and any(map(_says_nothing, parts))
+
+
 def _says_nothing(text: str) -> bool:
-    folded = fold(text)
-    return (
-        folded in words("off_scale")
-        or folded in words("unsure")
-        or any(f"{folded} ".startswith(f"{start} ") for start in words("off_scale_starts"))
-    )
+    tokens = fold(text).split()
+    starts = {" ".join(tokens[:n]) for n in range(1, min(len(tokens), _LONGEST_START) + 1)}
+    return fold(text) in words("off_scale") or is_unsure(text) or bool(starts & words("off_scale_starts"))
 
 
 @lru_cache(maxsize=4)
@@ -122,13 +138,15 @@ def _scale_phrases(known: Sequence[Language]) -> frozenset[str]:
 
 
 def _by_meaning(answers: Sequence[str], *, amounts_only: bool = False) -> list[str] | None:
+    readings = [tuple(answers)]
     if amounts_only and not any(re.search(r"\d", answer) for answer in answers):
         return None
-    order = _meaning_order(tuple(answers), amounts_only, languages())
-    if order is None and not amounts_only:
-        # An explanation often follows the answer: "Rarely (once a month)".
-        bare = tuple(re.split(r"\(|:| [–—-] ", answer)[0] for answer in answers)
-        order = _meaning_order(bare, False, languages()) if all(map(fold, bare)) else None
+    if not amounts_only:
+        # An answer may come with more: "Rarely (once a month)", "Yes, very rude", "Jamais / Never".
+        parts = [[part for part in _PARTS.split(answer) if fold(part)] or [answer] for answer in answers]
+        readings += [tuple(own[end] for own in parts) for end in (0, -1)]
+    orders = (_meaning_order(reading, amounts_only, languages()) for reading in dict.fromkeys(readings))
+    order = next(filter(None, orders), None)
     return None if order is None else [answers[k] for k in order]
 
 
@@ -168,6 +186,10 @@ def _between_ends(answers: Sequence[str]) -> list[str] | None:
     if anchors is None or len(anchors) not in (2, 3) or min(numbers) not in (1, 2):
         return None
     between = [numbers.get(code) for code in range(int(min(numbers)), int(max(numbers)) + 1)]
-    if between.count(None) != len(anchors) - 2 or len(between) + 2 != len(answers):
+    middles = [any(is_midpoint(anchor, language) for language in languages()) for anchor in anchors]
+    gaps = [k for k, answer in enumerate(between) if answer is None]
+    if middles[0] or middles[-1] or gaps != [(len(between) - 1) / 2] * (len(anchors) - 2):
+        return None
+    if len(between) + 2 != len(answers):
         return None
     return [anchors[0], *(answer or anchors[1] for answer in between), anchors[-1]]

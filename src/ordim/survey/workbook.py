@@ -1,8 +1,9 @@
 """Reading Excel and OpenDocument workbooks."""
 
 import re
+import sys
 import zipfile
-from dataclasses import replace
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -22,32 +23,31 @@ _EXTENT = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
 
 
 def read_workbook(path: Path, sheet: str | int | None) -> Table:
-    """The named or numbered sheet, or else the visible one with the most cells."""
+    rows, notes = sheet_cells(path, sheet)
+    header = find_header(rows[:ROWS_TO_SEE])
+    return build_table(
+        header, text_columns(rows[header.end :], len(header.variables)), notes, decimal_comma=False
+    )
+
+
+def sheet_cells(path: Path, sheet: str | int | None) -> tuple[list[list[str]], list[str]]:
+    """The cells of the named or numbered sheet, or else of the largest visible one, with a note."""
     try:
         if zipfile.is_zipfile(path):
             _check_unpacked_size(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            sheets = {
-                name: book.get_sheet_by_name(name, load_merged_cells=False)
-                for name in _candidates(book, sheet)
-            }
-    except (CalamineError, zipfile.BadZipFile) as error:
+            names = _candidates(book, sheet)
+            sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
+    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"it is not a whole workbook ({error}). Export it again.") from error
     sizes = {name: each.height * each.width for name, each in sheets.items()}
     name = max(sizes, key=lambda name: sizes[name])
     if not sizes[name]:
         raise InputError(f"the sheet {name!r} is empty.")
     check_size(sheets[name].height, sheets[name].width)
-    rows = sheets[name].to_python()
-    header = find_header([[_text(cell) for cell in row] for row in rows[:ROWS_TO_SEE]])
-    body = ([_text(cell) for cell in row] for row in rows[header.end :])
-    table = build_table(header, text_columns(body, len(header.variables)), decimal_comma=False)
-    if others := [repr(other) for other in sizes if other != name and sizes[other]]:
-        note = (
-            f"Read the largest sheet, {name!r}. The workbook also has {listed(others)}: choose with --sheet."
-        )
-        return replace(table, notes=(note, *table.notes))
-    return table
+    others = listed(repr(other) for other in sizes if other != name and sizes[other])
+    notes = [f"Read the largest sheet, {name!r}. For {others}, use --sheet."] if others else []
+    return [list(map(_text, row)) for row in sheets[name].iter_rows()], notes
 
 
 def _check_unpacked_size(path: Path) -> None:
@@ -88,4 +88,5 @@ def _candidates(book: CalamineWorkbook, sheet: str | int | None) -> list[str]:
 
 
 def _text(cell: Any) -> str:
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+    # Interned, a million answers share their few texts.
+    return sys.intern(str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell))
