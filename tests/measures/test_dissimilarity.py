@@ -115,6 +115,11 @@ def test_one_answer_throughout():
     assert np.isnan(respondent_distances(encode(frame), "kendall", np.array([0, 1, 2]))).all()
 
 
+@pytest.mark.parametrize("measure", MEASURES)
+def test_identical_respondents_are_at_exactly_zero(measure):
+    assert dissimilarities(likert(9, 7, missing=0.1).iloc[[0, *range(9)]], measure)[0] == 0
+
+
 def test_items_are_compared_by_their_scales():
     def on(points, answers):
         return pd.Categorical(answers, range(1, points + 1), ordered=True)

@@ -11,7 +11,7 @@ from scipy.spatial.distance import squareform
 from ordim.core.arrays import Floats, Ints
 from ordim.core.errors import InputError
 from ordim.core.text import listed
-from ordim.mds.pairs import Pairs, require_room, twins_weight
+from ordim.mds.pairs import Pairs, twins_weight
 from ordim.mds.placement import Anchors
 from ordim.mds.proximities import as_dissimilarities, as_matrices, as_numbers
 from ordim.survey.coding import encode
@@ -101,9 +101,6 @@ def matrix_pairs(
 ) -> tuple[Pairs, Ints]:
     """The pairs of square matrices, sources first, and each object's place among the distinct objects."""
     n_sources, n_objects, _ = dissimilarities.shape
-    require_room(
-        n_objects, n_sources, "Fit a part of the matrix, and place the other objects with transform."
-    )
     point_of = np.arange(n_objects)
     if pair_weights is None and np.count_nonzero(dissimilarities == 0) > n_sources * n_objects:
         rows = np.nan_to_num(np.hstack(list(dissimilarities)), nan=-1.0)

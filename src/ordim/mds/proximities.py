@@ -14,6 +14,7 @@ from scipy.spatial.distance import squareform
 from ordim.core.arrays import Floats
 from ordim.core.errors import InputError
 from ordim.core.text import listed, number
+from ordim.mds.pairs import require_room
 
 _ROUNDING = 1e-7
 
@@ -58,6 +59,8 @@ def as_matrices(data: Any, what: str = "The matrix") -> Matrices:
 
 def as_dissimilarities(matrices: Matrices, similarities: bool) -> tuple[Floats, float | None, list[str]]:
     """Symmetric dissimilarities with a zero diagonal, the similarity that became 0 if any, and notes."""
+    remedy = "Fit a part of the matrix, and place the other objects with transform."
+    require_room(len(matrices.labels), len(matrices.values), remedy)
     values, notes = _symmetric(matrices)
     diagonal = np.eye(values.shape[1], dtype=bool)
     for source, matrix in enumerate(values):

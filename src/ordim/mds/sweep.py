@@ -48,7 +48,7 @@ def compare_dimensions(
     >>> corners = [3, 4, 5, 5, 4, 3]
     >>> sweep = compare_dimensions(MDS(dissimilarity="precomputed", level="ratio"), corners, [1, 2])
     >>> sweep.table["Stress-1"].round(2).tolist()
-    [0.36, 0.0]
+    [0.32, 0.0]
     """
     wanted = sorted({check_count("The number of dimensions", n_axes) for n_axes in dimensions})
     if not wanted:

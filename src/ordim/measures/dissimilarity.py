@@ -73,7 +73,7 @@ def dissimilarities(
     undefined : {"fill", "nan"}
         An ordinal coefficient is undefined for somebody who gave one answer throughout. ``"fill"`` does
         as `MDS` does, and warns: such people are at 1 from the rest, and from each other at the gap
-        between their answers.
+        between their answers. It also puts identical respondents at 0 under τc, which is below 1 for them.
 
     Examples
     --------
@@ -230,6 +230,10 @@ class Reference:
         else:
             terms = coefficient_by_table(first[2], second[2], self.measure)
         distances = 1 - cosine(terms)
+        if self.fill and self.measure == "tau_c":
+            # With ties τc stays below 1 even for identical respondents, who must still share a point.
+            answered = np.maximum(first[1].sum(axis=1)[:, None], second[1].sum(axis=1))
+            distances[(shared == answered) & (summed_gaps(first[0], second[0], 1) == 0)] = 0.0
         if self.fill and (undefined := np.isnan(distances)).any():
             distances[undefined] = 1.0
             both_flat = (terms[1] == 0) & (terms[2] == 0)
