@@ -32,8 +32,8 @@ class Method:
         What makes the estimator this method.
     kind
         What the scores are. A class model gets `extra_classes` more classes than there are dimensions.
-    fold_options
-        Cheaper settings for the many fits of cross-validation.
+    compare_options, fold_options
+        Cheaper settings for a comparison, and further ones for the many fits of its cross-validation.
     """
 
     name: str
@@ -43,6 +43,7 @@ class Method:
     options: Options = field(default_factory=dict)
     kind: Literal["dimensions", "classes", "items"] = "dimensions"
     most_dimensions: int = 50
+    compare_options: Options = field(default_factory=dict)
     fold_options: Options = field(default_factory=dict)
     extra_classes: int = 1
 
@@ -78,16 +79,33 @@ class Method:
 
 
 def _map(name: str, title: str, source: str, loss: str, dissimilarity: str) -> Method:
-    options = {"loss": loss, "dissimilarity": dissimilarity}
-    cheaper = {"n_init": 1, "tol": 1e-4, "max_objects": 300}
-    return Method(name, title, "mds.estimator:MDS", source, options, most_dimensions=20, fold_options=cheaper)
-
-
-def _classes(name: str, title: str, estimator: str, source: str, **options: Any) -> Method:
-    cheaper = {"n_init": 4, "tol": 1e-6, "standard_errors": "none"}
     return Method(
-        name, title, estimator, source, options, "classes", most_dimensions=20, fold_options=cheaper
+        name,
+        title,
+        "mds.estimator:MDS",
+        source,
+        {"loss": loss, "dissimilarity": dissimilarity},
+        most_dimensions=20,
+        compare_options={"max_objects": 1000},
+        fold_options={"n_init": 1, "tol": 1e-4, "max_objects": 300},
     )
+
+
+def _latent(name: str, title: str, estimator: str, source: str, most: int, folds: Options) -> Method:
+    return Method(
+        name,
+        title,
+        f"latent.{estimator}",
+        source,
+        most_dimensions=most,
+        compare_options={"standard_errors": "none"},
+        fold_options={"tol": 1e-3, **folds},
+    )
+
+
+def _classes(name: str, title: str, estimator: str, source: str, fold_starts: int, **options: Any) -> Method:
+    method = _latent(name, title, estimator, source, 20, {"n_init": fold_starts})
+    return replace(method, kind="classes", options=options)
 
 
 def _items(name: str, title: str, strategy: str) -> Method:
@@ -109,29 +127,22 @@ METHODS: Mapping[str, Method] = {
         _items("item-drop", "Dropping correlated items", "drop"),
         _items("item-merge", "Merging correlated items", "merge"),
         Method("factor-score", "Factor score scaling", "items.factor_scores:FactorScoreScaling", "padua"),
-        _classes("lca", "Latent class analysis", "latent.classes:LatentClass", "goodman", response="nominal"),
+        _classes("lca", "Latent class analysis", "classes:LatentClass", "goodman", 4, response="nominal"),
         _classes(
-            "lc-cluster",
-            "Ordinal latent classes",
-            "latent.classes:LatentClass",
-            "magidson",
-            response="ordinal",
+            "lc-cluster", "Ordinal latent classes", "classes:LatentClass", "magidson", 2, response="ordinal"
         ),
-        Method(
+        _latent(
             "dfactor",
             "Discrete factor analysis",
-            "latent.discrete_factor:DiscreteFactor",
+            "discrete_factor:DiscreteFactor",
             "magidson",
-            most_dimensions=8,
+            8,
+            {"n_init": 1},
         ),
-        Method(
-            "latent-trait",
-            "Graded response model",
-            "latent.trait:LatentTrait",
-            "samejima",
-            most_dimensions=12,
+        _latent(
+            "latent-trait", "Graded response model", "trait:LatentTrait", "samejima", 12, {"n_points": 20}
         ),
-        _classes("latent-profile", "Latent profile analysis", "latent.profile:LatentProfile", "gibson"),
+        _classes("latent-profile", "Latent profile analysis", "profile:LatentProfile", "gibson", 3),
     ]
 }
 

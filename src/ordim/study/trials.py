@@ -15,7 +15,7 @@ from ordim.core.progress import Progress, begin
 from ordim.estimator import Reducer
 from ordim.measures.procrustes import procrustes_agreement
 from ordim.study.centering import Centered
-from ordim.study.methods import Method, Options
+from ordim.study.methods import Method
 from ordim.study.recovery import N_FOLDS, Losses, hidden_answer_losses
 
 FAILURES = (InputError, np.linalg.LinAlgError, MemoryError)
@@ -35,9 +35,10 @@ class Trial:
     seed: int
     centered: bool = False
 
-    def estimator(self, options: Options | None = None) -> Reducer:
+    def estimator(self, *, for_fold: bool = False) -> Reducer:
         if self.n_dimensions > self.method.most_dimensions:
             raise InputError(f"It takes at most {self.method.most_dimensions} dimensions in a comparison.")
+        options = {**self.method.compare_options, **(self.method.fold_options if for_fold else {})}
         estimator = self.method.build(self.method.size(self.n_dimensions), self.seed, options)
         return Centered(estimator) if self.centered else estimator
 
@@ -107,7 +108,7 @@ def _test_fold(people: Answers, task: tuple[Trial, int]) -> tuple[Losses, Floats
     trial, fold = task
     tested = np.arange(people.n_rows) % N_FOLDS == fold
     try:
-        model = trial.estimator(trial.method.fold_options).fit(people.take(~tested))
+        model = trial.estimator(for_fold=True).fit(people.take(~tested))
         scores = model.transform(people.take(slice(_STABILITY_PEOPLE)))
         return hidden_answer_losses(model, people, tested), filled(scores)
     except FAILURES as error:
