@@ -22,6 +22,8 @@ from ordim.report.verdict import in_sentence, methods_paragraph, opening, sampli
 from ordim.study.comparison import DISTANCES, Study
 from ordim.study.ranking import LEAST_RECOVERY, plateau
 
+_MOST_ITEMS_UNFOLDED = 30
+_MOST_CHARTED_PEOPLE = 2000
 _BY_DISTANCE = {
     "stress": "stress",
     "sstress": "S-stress",
@@ -236,12 +238,15 @@ def _agreement(study: Study) -> list[Section]:
 
 def _each_method(study: Study, source: Source) -> Section:
     blocks: list[Block] = [Text("'ordim fit METHOD' gives all the tables and figures of one method.")]
+    short = len(source.answers.items) <= _MOST_ITEMS_UNFOLDED
     for name, fit in study.fits.items():
         meanings = meaning_blocks(fit.method, study.people, study.scores_of_people(name), source.wording)
         parts: list[Block] = [
             Bullets(fit.model.notes_),
-            *fit.model.charts(source.answers.take(study.rows[:2000]), brief=True),
+            *fit.model.charts(source.answers.take(study.rows[:_MOST_CHARTED_PEOPLE]), brief=True),
             Detail("What its scores mean", meanings),
         ]
-        blocks.append(Detail(f"{name}: {in_sentence(fit.method)}", parts, is_open=True))
+        blocks.append(
+            Detail(f"{name}: {in_sentence(fit.method)}", parts, is_open=short or name == study.best)
+        )
     return Section("Each method", blocks)

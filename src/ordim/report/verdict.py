@@ -3,6 +3,7 @@
 from ordim.core.text import counted, listed
 from ordim.report.references import cite, software_sentence
 from ordim.report.sections import Source
+from ordim.study.centering import unwrapped
 from ordim.study.comparison import MOST_PEOPLE, MOST_TESTED, Study
 from ordim.study.methods import Method
 from ordim.study.neighbourhoods import MOST_NEIGHBOURS
@@ -50,7 +51,11 @@ def sampling_notes(study: Study, source: Source) -> list[str]:
 def methods_paragraph(study: Study, source: Source) -> str:
     design = study.design
     named = listed(
-        (f"{in_sentence(fit.method)} ({cite(fit.method.source)})" for fit in study.fits.values()), 20
+        (
+            f"{in_sentence(fit.method)} ({fit.method.name}; {cite(fit.method.source)})"
+            for fit in study.fits.values()
+        ),
+        20,
     )
     rule = {
         "parallel": f"was chosen by parallel analysis ({cite('horn')}) of ordinal CATPCA",
@@ -64,7 +69,8 @@ def methods_paragraph(study: Study, source: Source) -> str:
         f"We analysed {source.described()} by {named}.",
         f"The number of dimensions, {study.n_dimensions}, {rule}"
         + (f"; class models had {listed(sorted(classes))} classes." if classes else "."),
-        "Missing answers were not imputed, and respondents who gave some answers were kept.",
+        *_settings(study),
+        "Respondents with missing answers were kept, and each fit used the answers that were given.",
         f"Methods were ranked by their recovery of hidden answers in {N_FOLDS}-fold cross-validation. The "
         f"items were hidden in up to {MOST_GROUPS} groups in turn, and predicted from the scores by linear "
         "regression of their cumulative category indicators; recovery is one minus the ratio of the ranked "
@@ -82,6 +88,26 @@ def methods_paragraph(study: Study, source: Source) -> str:
 
 def in_sentence(method: Method) -> str:
     return method.title[0].lower() + method.title[1:]
+
+
+def _settings(study: Study) -> list[str]:
+    """The main choices within the methods that have them."""
+    phrases = []
+    for fit in study.fits.values():
+        options = unwrapped(fit.model).get_params()
+        if fit.method.fitted_to:
+            phrases.append(
+                f"{fit.method.name} was fitted to the {fit.method.fitted_to} distance at the "
+                f"{options['level']} level"
+            )
+        elif "level" in options:
+            phrases.append(f"{fit.method.name} took the items at the {options['level']} level")
+        elif "extraction" in options:
+            phrases.append(
+                f"{fit.method.name} used {options['correlation']} correlations and {options['rotation']} "
+                "rotation"
+            )
+    return [f"Among the settings, {listed(phrases)}."] if phrases else []
 
 
 def _why_so_many(study: Study) -> str:

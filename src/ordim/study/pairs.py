@@ -12,7 +12,7 @@ from ordim.measures.shepard import ranked, spearman, stresses
 
 ReducedDistance = Literal["euclidean", "kendall"]
 
-MOST_PAIRS = 300_000
+MOST_PAIRS = 500_000
 _BLOCK = 1000
 
 
