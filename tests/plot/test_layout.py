@@ -6,7 +6,7 @@ from ordim.plot import lettering
 from ordim.plot.layout import lay_out
 from ordim.plot.marks import Dots, Strokes, Texts, known_rows
 from ordim.plot.style import BLUE, MUTED, PAGE_WIDTH, VERMILION, look
-from tests.plot.gallery import arrows, awkward, gallery, names, wordings
+from tests.plot.gallery import AGREEMENT, arrows, awkward, gallery, names, wordings
 
 CHARTS = gallery() | awkward()
 
@@ -129,3 +129,13 @@ def test_long_wordings_that_begin_alike_stay_distinct():
         Heatmap(np.zeros((2, 1)), names(2), ["x"]), labels={"q1": stem + "pay", "q2": stem + "hours"}
     )
     assert [text.rpartition(" ")[2] for text, _ in texts_of(page) if "…" in text] == ["pay", "hours"]
+
+
+def test_a_dimension_is_not_taken_for_an_item_that_is_named_by_a_number():
+    page = page_of(Heatmap(np.zeros((1, 1)), ["1"], ["1"]), labels={"1": "Trusts the police"})
+    assert "Trusts the police" not in dict(texts_of(page))
+
+
+def test_small_panels_word_a_shared_scale_once_in_each_column():
+    panel = Plane([Line(np.arange(5.0), np.arange(5.0))], ticks=AGREEMENT)
+    assert [text for text, _ in texts_of(page_of(*[panel] * 12))].count("Strongly agree") == 4

@@ -33,7 +33,12 @@ class _Cell:
 
 def lay_out(chart: Chart, labels: Mapping[str, str] | None = None) -> Block:
     """The page that shows a chart's panels. Its title and caption are left to whoever shows the page."""
-    wordings = {clean(name): clean(wording) or clean(name) for name, wording in (labels or {}).items()}
+    # An item that is named by a number keeps that name, as dimensions and answers are numbered too.
+    wordings = {
+        clean(name): clean(wording)
+        for name, wording in (labels or {}).items()
+        if clean(wording) and not clean(name).isdigit()
+    }
     panels = [_worded(_as_list(panel), wordings) for panel in chart.panels]
     series = Series([panel for panel in panels if isinstance(panel, Plane)])
     sections = []
@@ -122,7 +127,10 @@ def _plane_grid(planes: list[Plane], wordings: dict[str, str], series: Series) -
             plane = replace(plane, y_label="")
         if one_x and not plane.is_map and k + n_columns < len(planes):
             plane = replace(plane, x_label="")
-        height = width * (0.9 if plane.is_map or crowd else 0.62 if n_columns == 1 else 0.75)
+        below = planes[k + n_columns] if k + n_columns < len(planes) else None
+        if below and below.ticks == plane.ticks and widest(plane.ticks, BODY) > width / 3:
+            plane = replace(plane, ticks=[""] * len(plane.ticks))
+        height = width * (0.9 if plane.is_map or crowd > 3 else 0.62 if n_columns == 1 else 0.75)
         left, body = upright_plane(plane, wordings, limits, series, width, height)
         cells.append(_Cell(body, left, heading(plane.title, width + 6)))
     return _grid(cells, n_columns)

@@ -32,7 +32,7 @@ def reads_downwards(plane: Plane, n_panels: int) -> bool:
 
 def y_limits(planes: Sequence[Plane]) -> list[Limits]:
     """Each plane's y limits. Planes of one quantity share theirs, unless that would flatten one."""
-    own = [span(extent(plane.layers)[1], 0.12 if n_labels(plane) else 0.06) for plane in planes]
+    own = [span(extent(plane.layers)[1], 0.12 if n_labels(plane) > 1 else 0.06) for plane in planes]
     if len({plane.y_label for plane in planes}) != 1 or not planes[0].y_label:
         return own
     low, high = min(limits[0] for limits in own), max(limits[1] for limits in own)
@@ -83,7 +83,7 @@ def upright_plane(
 
 def _axes(plane: Plane, limits: Limits, width: float, height: float) -> tuple[Axis, Axis]:
     x, y = extent(plane.layers)
-    margin = 0.18 if n_labels(plane) else 0.05
+    margin = 0.18 if n_labels(plane) > 1 else 0.05
     if len(plane.ticks):
         return Axis((-0.5, len(plane.ticks) - 0.5), 0, width), Axis(limits, height, 0)
     if not plane.is_map:

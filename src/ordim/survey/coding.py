@@ -155,7 +155,9 @@ def _tallied(
     occurs = n_rows > 0
     if not occurs.all():
         codes = np.append(MISSING, np.cumsum(occurs) - 1).astype(codes.dtype)[slots]
-    return codes, Tally(name, candidates[occurs], frequencies[occurs], candidates if ordered else None)
+    return codes, Tally(
+        name, candidates[occurs], frequencies[occurs].astype(float), candidates if ordered else None
+    )
 
 
 def describe(tallies: Sequence[Tally]) -> tuple[list[Item], list[Ints]]:
@@ -163,7 +165,7 @@ def describe(tallies: Sequence[Tally]) -> tuple[list[Item], list[Ints]]:
     described = [_describe(column) for column in tallies]
     items, tables = [item for item, _ in described], [table for _, table in described]
     margins = {
-        j: np.bincount(tables[j] + 1, column.frequencies, items[j].size + 1)[1:]
+        j: np.bincount(tables[j] + 1, column.frequencies, items[j].size + 1)[1:].astype(float)
         for j, column in enumerate(tallies)
         if column.declared is None and not items[j].labels
     }

@@ -173,7 +173,7 @@ def _merged_tallies(first: list[Tally], second: list[Tally]) -> list[Tally]:
     for one, other in zip(first, second, strict=True):
         codes, seen = pd.factorize(np.concatenate([one.seen, other.seen]))
         frequencies = np.bincount(codes, np.concatenate([one.frequencies, other.frequencies]), len(seen))
-        merged.append(_bounded(Tally(one.name, seen, frequencies, _declared(one, other))))
+        merged.append(_bounded(Tally(one.name, seen, frequencies.astype(float), _declared(one, other))))
     return merged
 
 
@@ -204,10 +204,15 @@ def _bounded(column: Tally) -> Tally:
 
 def _part_census(coder: _Coder, number: int, part: pd.DataFrame) -> _Census:
     answers = coder(part)
-    sums = (
-        float(np.sum(each)) for each in (answers.counts, answers.weights, answers.weights**2 / answers.counts)
+    counts, weights = answers.counts, answers.weights
+    squares = np.sum(weights**2 / counts)
+    return _Census(
+        {number: answers.n_rows},
+        float(counts.sum()),
+        float(weights.sum()),
+        float(squares),
+        tuple(answers.margins()),
     )
-    return _Census({number: answers.n_rows}, *sums, margins=tuple(answers.margins()))
 
 
 def _part_total(
