@@ -29,8 +29,8 @@ def class_likelihoods(answers, tables):
     """Rows × classes, for answers coded from 1."""
     likelihoods = np.ones((len(answers), len(tables[0])))
     for column, table in zip(np.asarray(answers, float).T, tables, strict=True):
-        given = ~np.isnan(column)
-        likelihoods[given] *= np.asarray(table).T[column[given].astype(int) - 1]
+        # A blank becomes code 0, which is equally likely in every class.
+        likelihoods *= np.vstack([np.ones(len(table)), np.transpose(table)])[np.fmax(column, 0).astype(int)]
     return likelihoods
 
 

@@ -133,14 +133,22 @@ def test_the_loading_of_one_factor_is_its_correlation_with_the_item():
 
 def test_a_collapsed_variance_is_avoided_or_named():
     answers = likert(300, 6, 1, points=3, loading=0.85)
-    model = LatentProfile(4, variances="varying").fit(answers)
+    model = LatentProfile(4, variances="varying", n_init=4).fit(answers)
     assert has_note(model, "variance collapsed") and model.mean_errors_ is None
     assert np.isfinite(model.transform(answers)).all()
     assert "BIC" not in model.statistics_
     choice = compare_sizes(model, answers, [1, 4])
     assert choice.best is choice.models[1]
-    model = LatentProfile(4, variances="varying", covariance="full", n_init=10).fit(load_iris().data)
+    model = LatentProfile(4, variances="varying", covariance="full", n_init=10, tol=1e-5).fit(
+        load_iris().data
+    )
     assert model.statistics_["failed starts"] > 0 and np.linalg.eigvalsh(model.covariances_).min() > 1e-4
+
+
+def test_a_full_covariance_on_a_handful_of_people_is_named():
+    values = np.random.default_rng(0).normal(size=(60, 3)) + 50 * (np.arange(60) < 5)[:, None]
+    model = LatentProfile(variances="varying", covariance="full", n_init=3).fit(values)
+    assert has_note(model, "hardly more respondents than items")
 
 
 @pytest.mark.parametrize("covariance", ["diagonal", "full"])

@@ -66,6 +66,17 @@ def test_rows_with_a_blank_covariate_are_left_out_and_counted(coded):
     assert model.n_respondents_ == 290 and "blank covariate: 10 respondents" in model.notes_[0]
 
 
+def test_a_survey_brings_its_weights(tmp_path):
+    weights = np.arange(300) % 3 + 1
+    ANSWERS.assign(w=weights).to_csv(tmp_path / "wave.csv", index=False)
+    survey = ordim.read_survey(tmp_path / "wave.csv", items="q*", weight="w")
+    model = fit(survey)
+    pd.testing.assert_frame_equal(model.coefficients_, fit(survey_weight=weights).coefficients_)
+    assert model.codebook_ is survey.codebook
+    table = ordim.compare_sizes(model, survey, [1, 2], covariates=PEOPLE, n_bootstrap=1).table
+    assert table.loc[2, "log-likelihood"] == model.log_likelihood_
+
+
 def test_a_frequency_is_a_repeated_row():
     rows = np.r_[299:-1:-1, :10]
     weighted, repeated = fit(sample_weight=np.bincount(rows)), fit(ANSWERS.iloc[rows], PEOPLE.iloc[rows])

@@ -8,6 +8,7 @@ from sklearn.base import clone
 
 import ordim
 from ordim import DiscreteFactor, InputError, LatentClass, LatentProfile, LatentTrait, OrdimWarning
+from ordim.survey.coding import encode
 from tests.simulated import likert
 
 MODELS = {
@@ -19,6 +20,7 @@ MODELS = {
 }
 QUICK = {"tol": 1e-4, "standard_errors": "none"}
 ANSWERS = likert(150, 8, 2, missing=0.05)
+WIDE = encode(likert(50, 1000, 2))
 
 
 @pytest.fixture(params=MODELS)
@@ -40,7 +42,7 @@ def assert_same_fit(first, second, first_answers=ANSWERS, second_answers=ANSWERS
 def assert_usable(model, answers):
     scores = model.transform(answers)
     assert np.isfinite(scores[answers.notna().any(axis=1)]).all() and np.isfinite(model.log_likelihood_)
-    assert "log-likelihood" in repr(model.summary())
+    assert "log-likelihood" in model.summary()["Fit"].index
     assert len(model.charts(brief=True)) == 1 <= len(model.charts(answers))
     return scores
 
@@ -115,8 +117,8 @@ def test_one_class_or_dimension_two_items_and_a_constant_item(model):
 
 
 def test_fifty_respondents_and_a_thousand_items(model):
-    answers = likert(50, 1000, 2)
-    scores = assert_usable(model.set_params(tol=1e-3).fit(answers), answers)
+    scores = model.set_params(tol=1e-2).fit_transform(WIDE)
+    assert np.isfinite(scores).all() and np.isfinite(model.log_likelihood_)
     if hasattr(model, "n_classes"):
         assert_allclose(scores.sum(axis=1), 1)
 

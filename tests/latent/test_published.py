@@ -39,7 +39,8 @@ def test_latent_classes_match_polca(dataset, peer_values, case):
 @pytest.mark.parametrize("case", SMALL_CASES)
 def test_nearly_every_seed_reaches_the_best_likelihood(dataset, peer_values, case):
     answers, n_classes = lca_case(dataset, case)
-    found = [LatentClass(n_classes, random_state=seed).fit(answers).log_likelihood_ for seed in range(20)]
+    models = [LatentClass(n_classes, standard_errors="none", random_state=seed) for seed in range(20)]
+    found = [model.fit(answers).log_likelihood_ for model in models]
     assert np.sum(np.array(found) > peer_values["lca"][case]["log_likelihood"] - 0.01) >= 19
 
 

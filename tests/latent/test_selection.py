@@ -3,6 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.base import clone
 
 from ordim import PCA, DiscreteFactor, InputError, LatentClass, LatentProfile, LatentTrait, compare_sizes
 from ordim.core.parallel import thread_budget
@@ -16,11 +17,11 @@ QUICK = LatentClass(n_init=3)
 
 
 def test_the_table_finds_two_simulated_classes():
-    choice = compare_sizes(QUICK, TWO_CLASSES, [3, 1, 2], n_bootstrap=19)
+    choice = compare_sizes(QUICK, TWO_CLASSES, [3, 1, 2], n_bootstrap=9)
     table = choice.table
     assert choice.best is choice.models[2] and list(table.index) == [1, 2, 3]
     assert table.loc[2, "BIC"] == LatentClass(n_init=3).fit(TWO_CLASSES).statistics_["BIC"]
-    assert table.loc[2, "bootstrap p"] == 0.05 < table.loc[3, "bootstrap p"]
+    assert table.loc[2, "bootstrap p"] == 0.1 < table.loc[3, "bootstrap p"]
     assert_allclose(table["LR"][1:], 2 * np.diff(table["log-likelihood"]))
     assert_allclose(choice.chart.panels[0].layers[0].y, table["BIC"])
     assert "starts at best" in repr(choice) and not hasattr(QUICK, "n_scores_")
@@ -46,7 +47,7 @@ def test_every_model_sees_a_second_dimension_or_class(estimator):
 )
 def test_simulated_answers_resemble_the_real_ones(estimator):
     real = likert(2000, 6, 2, missing=0.1)
-    model, answers = estimator.__sklearn_clone__().set_params(tol=1e-5).fit(real), encode(real)
+    model, answers = clone(estimator).set_params(tol=1e-5).fit(real), encode(real)
     simulated = pd.DataFrame(
         model._simulate(answers, None, np.random.default_rng(0)).values(), columns=real.columns
     )

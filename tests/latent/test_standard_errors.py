@@ -75,7 +75,7 @@ def test_the_prior_adds_to_the_information():
 
 def ordinal_errors(answers, design, shares, share_point, model, first_class):
     """The numerical errors of the share parameters and of the slopes."""
-    n_items, n_shares = answers.shape[1], len(share_point)
+    answers, n_items, n_shares = answers.to_numpy(), answers.shape[1], len(share_point)
 
     def rows(point):
         intercepts = np.pad(point[n_shares : n_shares + 2 * n_items].reshape(-1, 2), ((0, 0), (1, 0)))

@@ -44,7 +44,7 @@ def test_the_kernel_matches_numpy(n_traits):
     quadrature = rule(n_traits, 40, rng, n_rows=3)
     log_weights = np.log(quadrature.weights) + np.sum(quadrature.points[0] ** 2, axis=0) / 2
     found = np.empty(5), np.empty((5, n_traits + 1, n_traits)), np.empty((5, 9, n_traits + 2))
-    integrate(below, above, axes, quadrature.points, log_weights, *found)
+    integrate(below, above, axes, quadrature.points, 0, log_weights, *found)
     for i in range(5):
         points = quadrature.points[i % len(quadrature.points)]
         for ours, plain in zip(
@@ -105,6 +105,13 @@ def test_past_a_grid_the_likelihood_is_within_its_stated_error():
     assert abs(model.log_likelihood_ - exact.log_likelihoods.sum()) < 3 * model.log_likelihood_error_ < 0.5
     assert np.sqrt(np.mean((model.transform(answers) - exact.means) ** 2)) < 0.01
     assert model.n_parameters_ == 16 * 4 + 16 * 4 - 6
+
+
+def test_threads_change_nothing():
+    answers = likert(1200, 12, 4)
+    one, two = (LatentTrait(4, n_points=16, tol=1e-3, n_jobs=n_jobs).fit(answers) for n_jobs in (1, 2))
+    assert one.statistics_ == two.statistics_
+    assert np.array_equal(one.transform(answers), two.transform(answers))
 
 
 def test_a_rough_rule_is_refined():

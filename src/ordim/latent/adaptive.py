@@ -76,11 +76,103 @@ def _find_mode(below: Floats, above: Floats, axes: Floats, mode: Floats, root: F
 
 
 @kernel
+def _place_nodes(
+    mode: Floats, root: Floats, points: Floats, log_weights: Floats, nodes: Floats, mass: Floats
+) -> float:
+    """Move the rule's `points` onto the posterior as `nodes`, and set their `mass` under the prior.
+
+    Returns the logarithm of the factor by which that mass is to be multiplied.
+    """
+    n_dimensions, n_points = points.shape
+    log_factor = 0.0
+    for q in range(n_points):
+        mass[q] = log_weights[q]
+    for a in range(n_dimensions - 1, -1, -1):
+        for q in range(n_points):
+            nodes[a, q] = points[a, q]
+        for c in range(a + 1, n_dimensions):
+            for q in range(n_points):
+                nodes[a, q] -= root[c, a] * (nodes[c, q] - mode[c])
+        for q in range(n_points):
+            nodes[a, q] = mode[a] + nodes[a, q] / root[a, a]
+            mass[q] -= (nodes[a, q] * nodes[a, q] - mode[a] * mode[a]) / 2
+        log_factor -= mode[a] * mode[a] / 2 + math.log(root[a, a])
+    for q in range(n_points):
+        mass[q] = math.exp(mass[q])
+    return log_factor
+
+
+@kernel
+def _weigh_answers(
+    below: Floats, above: Floats, axes: Floats, at_mode: Floats, nodes: Floats, mass: Floats, pulls: Floats
+) -> float:
+    """Turn the prior `mass` into the posterior, and return the logarithm of what it was divided by.
+
+    `pulls` is 2 × items × nodes, and gets each answer's derivatives by d and by −d′. Likelihoods are taken
+    against those at the mode, whose η is `at_mode`, so that their product stays in range.
+    """
+    n_dimensions, n_points = nodes.shape
+    log_factor, divisor = 0.0, 1.0
+    for j in range(len(below)):
+        low, high, odds = below[j], above[j], _exp(at_mode[j])
+        boost = (1 + low / odds) * (1 + high * odds)
+        divisor *= boost
+        if divisor > 1e100:
+            log_factor, divisor = log_factor - math.log(divisor), 1.0
+        for q in range(n_points):
+            pulls[0, j, q] = 0.0
+        for a in range(n_dimensions):
+            slope = axes[a, j]
+            for q in range(n_points):
+                pulls[0, j, q] += slope * nodes[a, q]
+        for q in range(n_points):
+            odds = _exp(pulls[0, j, q])
+            inverse = 1 / ((odds + low) * (1 + high * odds))
+            mass[q] *= boost * odds * inverse
+            pulls[0, j, q] = low * (1 + high * odds) * inverse
+            pulls[1, j, q] = high * odds * (odds + low) * inverse
+    total = 0.0
+    for q in range(n_points):
+        total += mass[q]
+    for q in range(n_points):
+        mass[q] /= total
+    return log_factor + math.log(total / divisor)
+
+
+@kernel
+def _average(nodes: Floats, mass: Floats, node_pulls: Floats, moments: Floats, pulls: Floats) -> None:
+    """Set one row's `moments` and `pulls` to their means over the nodes."""
+    n_dimensions, n_points = nodes.shape
+    for a in range(n_dimensions):
+        total = 0.0
+        for q in range(n_points):
+            total += mass[q] * nodes[a, q]
+        moments[0, a] = total
+        for b in range(a + 1):
+            total = 0.0
+            for q in range(n_points):
+                total += mass[q] * nodes[a, q] * nodes[b, q]
+            moments[1 + a, b] = moments[1 + b, a] = total
+    for j in range(len(pulls)):
+        up, down = 0.0, 0.0
+        for q in range(n_points):
+            up += mass[q] * node_pulls[0, j, q]
+            down += mass[q] * node_pulls[1, j, q]
+        pulls[j, 0], pulls[j, 1] = up, down
+        for a in range(n_dimensions):
+            total = 0.0
+            for q in range(n_points):
+                total += mass[q] * (node_pulls[0, j, q] - node_pulls[1, j, q]) * nodes[a, q]
+            pulls[j, 2 + a] = total
+
+
+@kernel
 def integrate(
     below: Floats,
     above: Floats,
     axes: Floats,
     points: Floats,
+    first_variant: int,
     log_weights: Floats,
     log_likelihoods: Floats,
     moments: Floats,
@@ -88,81 +180,19 @@ def integrate(
 ) -> None:
     """Fill the last three arrays, with a rule that is centred and scaled on each row's posterior.
 
-    `below` and `above` are rows × items. `log_weights` are the rule's, plus half its points' squares.
+    `below` and `above` are rows × items. The rows take the variants of `points` in turn, from
+    `first_variant`. `log_weights` are the rule's, plus half its points' squares.
     `moments` is rows × (dimensions + 1) × dimensions: the posterior mean, then the second moments.
-    `pulls` is rows × items × (2 + dimensions), or empty: the posterior means of the log-likelihood's
-    derivatives by d, by −d′ and by the slopes.
+    `pulls` is rows × items × (2 + dimensions), or has no items: the posterior means of the
+    log-likelihood's derivatives by d, by −d′ and by the slopes.
     """
     (n_dimensions, n_items), n_points = axes.shape, len(log_weights)
     mode, root = np.empty(n_dimensions), np.empty((n_dimensions, n_dimensions))
     work, nodes = np.empty((5, n_items)), np.empty((n_dimensions, n_points))
-    ups, downs = np.empty((n_items, n_points)), np.empty((n_items, n_points))
-    mass, line = np.empty(n_points), np.empty(n_points)
+    mass, node_pulls = np.empty(n_points), np.empty((2, n_items, n_points))
     for i in range(len(below)):
         _find_mode(below[i], above[i], axes, mode, root, work)
-        log_scale, scale = 0.0, 1.0
-        for q in range(n_points):
-            mass[q] = log_weights[q]
-        for a in range(n_dimensions - 1, -1, -1):
-            scale *= root[a, a]
-            for q in range(n_points):
-                line[q] = points[i % len(points), a, q]
-            for c in range(a + 1, n_dimensions):
-                for q in range(n_points):
-                    line[q] -= root[c, a] * (nodes[c, q] - mode[c])
-            for q in range(n_points):
-                nodes[a, q] = mode[a] + line[q] / root[a, a]
-                mass[q] -= (nodes[a, q] ** 2 - mode[a] ** 2) / 2
-            log_scale -= mode[a] ** 2 / 2
-        for q in range(n_points):
-            mass[q] = math.exp(mass[q])
-
-        # Likelihoods are taken against that at the mode, so their product stays in range.
-        for j in range(n_items):
-            low, high, odds = below[i, j], above[i, j], _exp(work[0, j])
-            at_mode = (1 + low / odds) * (1 + high * odds)
-            scale *= at_mode
-            if scale > 1e100:
-                log_scale, scale = log_scale - math.log(scale), 1.0
-            for q in range(n_points):
-                line[q] = 0.0
-            for a in range(n_dimensions):
-                slope = axes[a, j]
-                for q in range(n_points):
-                    line[q] += slope * nodes[a, q]
-            for q in range(n_points):
-                odds = _exp(line[q])
-                inverse = 1 / ((odds + low) * (1 + high * odds))
-                mass[q] *= at_mode * odds * inverse
-                ups[j, q] = low * (1 + high * odds) * inverse
-                downs[j, q] = high * odds * (odds + low) * inverse
-        total = 0.0
-        for q in range(n_points):
-            total += mass[q]
-        for q in range(n_points):
-            mass[q] /= total
-        log_likelihoods[i] = log_scale + math.log(total / scale)
-
-        for a in range(n_dimensions):
-            total = 0.0
-            for q in range(n_points):
-                line[q] = mass[q] * nodes[a, q]
-                total += line[q]
-            moments[i, 0, a] = total
-            for b in range(a + 1):
-                total = 0.0
-                for q in range(n_points):
-                    total += line[q] * nodes[b, q]
-                moments[i, 1 + a, b] = moments[i, 1 + b, a] = total
-        for j in range(pulls.shape[1]):
-            up, down = 0.0, 0.0
-            for q in range(n_points):
-                up += mass[q] * ups[j, q]
-                down += mass[q] * downs[j, q]
-                line[q] = mass[q] * (ups[j, q] - downs[j, q])
-            pulls[i, j, 0], pulls[i, j, 1] = up, down
-            for a in range(n_dimensions):
-                total = 0.0
-                for q in range(n_points):
-                    total += line[q] * nodes[a, q]
-                pulls[i, j, 2 + a] = total
+        variant = points[(first_variant + i) % len(points)]
+        log_likelihoods[i] = _place_nodes(mode, root, variant, log_weights, nodes, mass)
+        log_likelihoods[i] += _weigh_answers(below[i], above[i], axes, work[0], nodes, mass, node_pulls)
+        _average(nodes, mass, node_pulls, moments[i], pulls[i])

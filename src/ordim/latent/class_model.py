@@ -16,6 +16,7 @@ from ordim.core.errors import InputError
 from ordim.core.options import check_count
 from ordim.core.parallel import single_blas
 from ordim.core.text import counted, listed
+from ordim.estimator import table_and_weights
 from ordim.latent import figures
 from ordim.latent.covariates import Covariate, covariate_frame, describe, regressors, standardiser
 from ordim.latent.fitted import Classes, Profiles, draw_categories
@@ -67,12 +68,12 @@ class ClassModel(MixtureModel):
 
         Parameters
         ----------
-        X : DataFrame or array, respondents by items
-            With NaN for a missing answer.
+        X : DataFrame, array or Survey, respondents by items
+            With NaN for a missing answer. Without covariates, `LatentClass` also takes a Dask DataFrame.
         y : ignored
-        sample_weight : array, optional
+        sample_weight : array or name of a column, optional
             Frequencies, whole or not. They act as repeated rows.
-        survey_weight : array, optional
+        survey_weight : array or name of a column, optional
             Sampling weights. Their scale is irrelevant, and tests and standard errors allow for them.
         covariates : DataFrame or array, optional
             Predictors of the class, row for row with `X`. Text and categoricals are compared with their
@@ -82,18 +83,11 @@ class ClassModel(MixtureModel):
             return super().fit(X, y, sample_weight, survey_weight=survey_weight)
         if partitions_of(X) is not None:
             raise InputError("Covariates need the answers in memory, as a pandas DataFrame.")
-        if isinstance(X, Answers):
-            table, counts = X, X.counts
-        else:
-            items, frequencies, survey_weight = split_weights(as_frame(X), sample_weight, survey_weight)
-            table = items if hasattr(X, "columns") else X
-            counts = np.ones(len(items)) if frequencies is None else frequencies
+        table, counts, survey_weight = _with_frequencies(X, sample_weight, survey_weight)
         frame = covariate_frame(covariates, len(counts))
         known = frame.notna().all(axis=1).to_numpy()
         if not np.any(counts * known):
-            raise InputError(
-                "Every row has a blank covariate. Leave out the covariates that are mostly blank."
-            )
+            raise InputError("Every row has a blank covariate. Leave out those that are mostly blank.")
         if isinstance(table, Answers):
             table = rescale_weights(table.with_counts(counts * known))
         with single_blas():
@@ -254,13 +248,8 @@ class ClassModel(MixtureModel):
     def _log_shares(self, covariates: Any, n_rows: int) -> tuple[Floats, list[str]]:
         """Classes × rows, and notes on categories that the fit never saw."""
         check_is_fitted(self)
-        logits, frame = self._class_logits(), covariate_frame(covariates, n_rows)
-        unnamed = list(frame.columns) in (
-            [f"x{k}" for k in range(frame.shape[1])],
-            list(map(str, range(frame.shape[1]))),
-        )
-        if unnamed and frame.shape[1] == len(self.covariates_):
-            frame.columns = [covariate.name for covariate in self.covariates_]
+        logits = self._class_logits()
+        frame = covariate_frame(covariates, n_rows, [covariate.name for covariate in self.covariates_])
         columns, notes = regressors(frame, self.covariates_)
         log_shares = log_softmax(logits @ np.nan_to_num(columns).T, axis=0)
         log_shares[:, np.isnan(columns).any(axis=1)] = np.log(self.class_shares_)[:, None]
@@ -295,6 +284,20 @@ class ClassModel(MixtureModel):
         if not self.covariates_:
             return []
         return [figures.shares_by_covariate(self.covariates_, self._class_logits(), self._class_names)]
+
+
+def _with_frequencies(X: Any, sample_weight: Any, survey_weight: Any) -> tuple[Any, Floats, Any]:
+    """The answers without any columns of weights, each row's frequency, and the survey weights."""
+    if isinstance(X, Answers):
+        return X, X.counts, None
+    table, sample_weight, survey_weight = table_and_weights(X, sample_weight, survey_weight)
+    frame = as_frame(table)
+    items, counts, survey_weight = split_weights(frame, sample_weight, survey_weight)
+    return (
+        X if items.shape == frame.shape else items,
+        np.ones(len(items)) if counts is None else counts,
+        survey_weight,
+    )
 
 
 def _coefficient_errors(uncertainty: Uncertainty | None, scaling: Floats, n_contrasts: int) -> Floats:

@@ -33,13 +33,12 @@ class Covariate:
         return [f"{self.name}: {level}" for level in self.levels[1:]] or [self.name]
 
 
-def covariate_frame(covariates: Any, n_rows: int) -> pd.DataFrame:
-    """The covariates as a table with a row for each row of the answers, in the same order."""
-    if isinstance(covariates, pd.Series):
-        covariates = covariates.to_frame("x0" if covariates.name is None else covariates.name)
-    elif np.ndim(covariates) == 1:
-        covariates = pd.DataFrame({"x0": covariates})
-    frame = as_frame(covariates).rename(columns=str)
+def covariate_frame(covariates: Any, n_rows: int, names: Sequence[str] = ()) -> pd.DataFrame:
+    """The covariates as a table, row for row with the answers. An array's columns get these `names`."""
+    named = hasattr(covariates, "columns") or getattr(covariates, "name", None) is not None
+    frame = as_frame(pd.DataFrame(covariates) if np.ndim(covariates) == 1 else covariates).rename(columns=str)
+    if not named:
+        frame.columns = names if len(names) == frame.shape[1] else [f"x{k}" for k in range(frame.shape[1])]
     if len(frame) != n_rows:
         raise InputError(f"The covariates have {len(frame)} rows, and the answers {n_rows}. They must match.")
     return frame

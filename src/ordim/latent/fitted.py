@@ -11,7 +11,7 @@ from scipy import sparse
 from ordim.core.answers import MISSING, Answers, code_type
 from ordim.core.arrays import Floats, Ints
 from ordim.latent.cells import cell_items, first_cells, indicators
-from ordim.latent.gaussian import DiagonalGaussian, FullGaussian
+from ordim.latent.gaussian import DiagonalGaussian, FullGaussian, deviations_from
 from ordim.latent.logit import log_softmax
 from ordim.latent.mixture import to_posterior
 from ordim.latent.rows import Rows
@@ -139,10 +139,11 @@ class NormalProfiles:
         return densities[0] - (answers.codes >= 0) @ np.log(scales)
 
     def scores(self, answers: Answers) -> Iterator[Floats]:
-        values = answers.values()
-        for means, variances in zip(self.means, self.spreads, strict=True):
-            deviations = values - means
-            yield np.nan_to_num(np.hstack([deviations / variances, (deviations**2 / variances - 1) / 2]).T)
+        for means, variances in zip(self.means, self.spreads[:, :, None], strict=True):
+            deviations = deviations_from(answers, means)
+            yield np.vstack(
+                [deviations / variances, (deviations**2 / variances - (answers.codes.T >= 0)) / 2]
+            )
 
     def information(self, r: int, answered: Floats) -> sparse.csr_array:
         return sparse.diags_array(np.concatenate([answered / self.spreads[r], answered / 2]), format="csr")

@@ -11,8 +11,22 @@ from ordim.latent.multinomial import add_features, weigh
 
 LEAST_VARIANCE = 1e-8
 """A standardised variance this small has collapsed: the likelihood grows without limit."""
+SPARE_MEMBERS = 3
+"""A full covariance needs so many more people than items, or it can be made as flat as one likes."""
 _LOG_2PI = np.log(2 * np.pi)
 _GAP_CELLS = 500_000
+
+
+def deviations_from(answers: Answers, centres: Floats) -> Floats:
+    """Items × rows, with 0 for a blank.
+
+    A measurement has as many values as the whole survey has rows, so no table of them is built.
+    """
+    codes = np.ascontiguousarray(answers.codes.T)
+    deviations = np.array([item.values.take(own) for item, own in zip(answers.items, codes, strict=True)])
+    deviations -= centres[:, None]
+    deviations *= codes >= 0
+    return deviations
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +48,12 @@ class _Gaussian:
         return 1 if self.equal else self.n_classes
 
     def standardised(self, answers: Answers) -> Floats:
-        return (answers.values() - self.centres) / self.scales
+        """Items × rows, with 0 for a blank."""
+        return deviations_from(answers, self.centres) / self.scales[:, None]
 
     def _start_means(self, answers: Answers, n_starts: int, rng: np.random.Generator) -> Floats:
         """Respondents drawn far apart, as in k-means++, and moved part of the way to the centre."""
-        points = np.nan_to_num(self.standardised(answers))
+        points = self.standardised(answers).T
         lengths = np.sum(points**2, axis=1)
         means = np.empty((n_starts, self.n_classes, points.shape[1]))
         gaps = np.ones((n_starts, len(points)))
@@ -78,7 +93,7 @@ class DiagonalGaussian(_Gaussian):
 
     def prepare(self, answers: Answers, dtype: type) -> Floats:
         """For each item and row: whether it was answered, the answer, and its square."""
-        values = np.nan_to_num(self.standardised(answers).T, copy=False)
+        values = self.standardised(answers)
         return np.vstack([answers.codes.T >= 0, values, values**2], dtype=dtype)
 
     def unpack(self, parameters: Floats) -> tuple[Floats, Floats]:
@@ -137,7 +152,7 @@ class FullGaussian(_Gaussian):
             rows = np.flatnonzero(n_blanks == count)
             for part in np.array_split(rows, min(len(rows), 1 + len(rows) * count**2 // _GAP_CELLS)):
                 gaps.append((part, np.nonzero(blank[part])[1].reshape(-1, count)))
-        return _Gappy(np.nan_to_num(self.standardised(answers)), answers.n_answered, gaps)
+        return _Gappy(self.standardised(answers).T, answers.n_answered, gaps)
 
     def unpack(self, parameters: Floats) -> tuple[Floats, Floats]:
         means, roots = self._split(parameters)
@@ -196,6 +211,5 @@ class FullGaussian(_Gaussian):
         roots = (vectors * np.sqrt(np.maximum(values, LEAST_VARIANCE))[:, :, None, :]) @ vectors.swapaxes(
             2, 3
         )
-        # A class of hardly more people than items can be made as flat as one likes.
-        too_few = self._pooled(counts).min(axis=1) < len(self.centres) + 3
+        too_few = self._pooled(counts).min(axis=1) < len(self.centres) + SPARE_MEMBERS
         return self._join(state[0] + shifts, roots, np.where(too_few, 0.0, values.min(axis=(1, 2))))

@@ -10,6 +10,7 @@ from scipy.special import expit, logit
 from ordim.core.answers import Answers, Totals
 from ordim.core.arrays import Floats, Ints
 from ordim.core.axes import leading_axes
+from ordim.core.parallel import thread_map
 from ordim.latent.adaptive import integrate
 from ordim.latent.cells import cell_items, first_cells
 from ordim.latent.logit import newton_direction
@@ -20,8 +21,8 @@ LOGIT_SCALE = 1.702
 """A logistic curve is closest to a normal one that is so much wider."""
 STEEPEST = 10.0
 """The longest that an item's slopes may be: a communality of 0.97."""
-_EVALUATIONS_PER_BLOCK = 20_000_000
-_CELLS_PER_BLOCK = 50_000
+_EVALUATIONS_PER_TASK = 1_250_000
+_CELLS_PER_BLOCK = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,14 +88,16 @@ class GradedItems:
         log_weights = np.log(rule.weights) + np.sum(rule.points[0] ** 2, axis=0) / 2
         logs, moments = np.empty(n_rows), np.empty((n_rows, n_dimensions + 1, n_dimensions))
         pulls = np.empty((n_rows, n_items if with_pulls else 0, n_dimensions + 2))
-        step = max(1, _EVALUATIONS_PER_BLOCK // (n_items * max(len(log_weights), 100)))
-        for start in range(0, n_rows, step):
+        log_gaps = np.log(-np.expm1(upper - lower))
+        step = max(1, _EVALUATIONS_PER_TASK // (n_items * max(len(log_weights), 100)))
+
+        def fill(start: int) -> None:
             rows = slice(start, start + step)
-            own = cells[rows]
-            integrate(
-                below[own], above[own], axes, rule.points, log_weights, logs[rows], moments[rows], pulls[rows]
-            )
-        logs += np.log(-np.expm1(upper - lower))[cells].sum(axis=1)
+            own, outputs = cells[rows], (logs[rows], moments[rows], pulls[rows])
+            integrate(below[own], above[own], axes, rule.points, start, log_weights, *outputs)
+            logs[rows] += log_gaps[own].sum(axis=1)
+
+        thread_map(fill, range(0, n_rows, step))
         return Posteriors(logs, moments[:, 0], moments[:, 1:], pulls)
 
 

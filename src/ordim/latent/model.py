@@ -123,7 +123,11 @@ class MixtureModel(LatentModel):
     n_init: int | Literal["auto"]
 
     def _search(
-        self, model: Mixture, everybody: Population, auto_starts: Callable[[float], float]
+        self,
+        model: Mixture,
+        everybody: Population,
+        auto_starts: Callable[[float], float],
+        least_tol: float = 0.0,
     ) -> Solution:
         """`auto_starts` gives the default number of starts, from the size of one start's E step."""
         self._check_shared_options()
@@ -137,7 +141,7 @@ class MixtureModel(LatentModel):
         n_floats = model.n_parameters + n_classes * sum(min(item.size, 101) for item in self.items_)
         require_memory(200.0 * n_starts * n_floats, self._title, "Ask for a smaller model, or fewer starts.")
         starts = model.starts(sample, n_starts, rng)
-        solution = solve(model, starts, samples, tol=self.tol, max_iter=self._max_iter)
+        solution = solve(model, starts, samples, tol=max(self.tol, least_tol), max_iter=self._max_iter)
         if len(samples) > 1 and n_starts > 1:
             self.notes_.append(
                 f"The starts were compared on a sample of at most {search_rows(sample.n_items):,} "

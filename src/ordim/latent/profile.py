@@ -17,7 +17,13 @@ from ordim.latent import figures
 from ordim.latent.class_model import ClassModel
 from ordim.latent.em import Solution
 from ordim.latent.fitted import Classes, NormalProfiles
-from ordim.latent.gaussian import LEAST_VARIANCE, DiagonalGaussian, FullGaussian
+from ordim.latent.gaussian import (
+    LEAST_VARIANCE,
+    SPARE_MEMBERS,
+    DiagonalGaussian,
+    FullGaussian,
+    deviations_from,
+)
 from ordim.latent.information import Information
 from ordim.latent.item_tables import beside
 from ordim.latent.layouts import normal_layout
@@ -119,6 +125,12 @@ class LatentProfile(ClassModel):
         classes = Classes(profiles, coefficients)
         members = self._record_classes(solution, model, classes, everybody, answers)
         self.identified_ = not self._note_collapse(spreads)
+        smallest = members.shares.min() * answers.n_respondents
+        if not (diagonal or measurement.equal) and smallest < len(scales) + SPARE_MEMBERS:
+            self.notes_.append(
+                "The smallest class has hardly more respondents than items, so its covariances are not to be "
+                "trusted. Try equal variances, or fewer classes."
+            )
         layout = (
             normal_layout(scales, len(order), measurement.equal) if diagonal and self._wants_errors else None
         )
@@ -147,7 +159,8 @@ class LatentProfile(ClassModel):
             return DiagonalGaussian(
                 centres, scales, n_classes, equal, search_type=np.float32 if ratings else np.float64
             )
-        if n_people < (needed := n_items + 3 + n_classes if equal else (n_items + 3) * n_classes):
+        fewest = n_items + SPARE_MEMBERS
+        if n_people < (needed := fewest + n_classes if equal else fewest * n_classes):
             raise InputError(
                 f"Too few respondents: a full covariance of {n_items} items needs at least {needed}, and has "
                 f'{n_people:g}. Set covariance to "diagonal".'
@@ -164,7 +177,8 @@ class LatentProfile(ClassModel):
             return model, self._search(model, everybody, lambda work: np.clip(budget / work, 10, 30))
         except FitError:
             model = Mixture(replace(measurement, hold_collapsed=True, search_type=np.float64), membership)
-            return model, self._search(model, everybody, lambda work: 6)
+            # A collapsed variance makes the likelihood too noisy for a tight tolerance.
+            return model, self._search(model, everybody, lambda work: 6, least_tol=1e-5)
 
     def _note_collapse(self, spreads: Floats) -> bool:
         """Name the items whose standardised variance, given the other items, has collapsed."""
@@ -201,6 +215,6 @@ class LatentProfile(ClassModel):
 
 def _count_moments(rows: Rows) -> Totals:
     """Each item's weight, sum and sum of squares, from its lowest value so that little cancels."""
-    answers = rows.answers
-    heights = answers.lookup([item.values - item.values[0] for item in answers.items], missing=0.0)
-    return answers.weights @ (answers.codes >= 0), answers.weights @ heights, answers.weights @ heights**2
+    answers, weights = rows.answers, rows.answers.weights
+    heights = deviations_from(answers, np.array([item.values[0] for item in answers.items]))
+    return weights @ (answers.codes >= 0), heights @ weights, heights**2 @ weights

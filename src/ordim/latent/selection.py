@@ -20,6 +20,7 @@ from ordim.core.parallel import job_map, thread_map
 from ordim.core.progress import Progress, begin, silent
 from ordim.core.summary import Summary
 from ordim.core.text import counted
+from ordim.estimator import table_and_weights
 from ordim.latent.class_model import ClassModel
 from ordim.latent.covariates import covariate_frame
 from ordim.latent.model import LatentModel
@@ -157,7 +158,7 @@ def _people(
     """One row for each person in the fit, in an order that does not depend on that of the input."""
     if partitions_of(X) is not None:
         raise InputError("The bootstrap test needs the answers in memory, as a pandas DataFrame.")
-    answers = encode(X, sample_weight, survey_weight)
+    answers = encode(*table_and_weights(X, sample_weight, survey_weight))
     frame = None if covariates is None else covariate_frame(covariates, answers.n_rows).reset_index(drop=True)
     used = answers.informative & (True if frame is None else frame.notna().all(axis=1).to_numpy())
     heads = np.round(answers.counts * used).astype(np.int64)

@@ -11,7 +11,7 @@ from ordim.core.axes import column_signs, leading_axes
 from ordim.core.charts import Chart
 from ordim.core.errors import InputError
 from ordim.core.options import check_choice, check_count, check_dimensions, generator
-from ordim.core.parallel import single_blas
+from ordim.core.parallel import single_blas, thread_budget
 from ordim.core.rotation import Rotation, rotate
 from ordim.core.text import counted, listed
 from ordim.latent import figures
@@ -64,6 +64,8 @@ class LatentTrait(LatentModel):
         second at most, and else "outer". With survey weights every kind is a sandwich.
     random_state : int, Generator or None
         The seed of the random rule, and of the sample that stands in for a very large survey.
+    n_jobs : int or None
+        The number of threads. None is every core. The results do not depend on it.
 
     Attributes
     ----------
@@ -99,6 +101,7 @@ class LatentTrait(LatentModel):
         tol: float = 1e-6,
         standard_errors: StandardErrors = "auto",
         random_state: int | None = 0,
+        n_jobs: int | None = None,
     ) -> None:
         self.n_components = n_components
         self.rotation = rotation
@@ -107,6 +110,7 @@ class LatentTrait(LatentModel):
         self.tol = tol
         self.standard_errors = standard_errors
         self.random_state = random_state
+        self.n_jobs = n_jobs
 
     def score_errors(self, X: Any) -> Floats:
         """The posterior standard deviation of each score that `transform` gives; NaN for a blank row."""
@@ -121,6 +125,10 @@ class LatentTrait(LatentModel):
         return "latent_trait"
 
     def _fit(self, answers: Answers) -> None:
+        with thread_budget(self.n_jobs):
+            self._fit_traits(answers)
+
+    def _fit_traits(self, answers: Answers) -> None:
         n_traits, n_points = self._checked_options(answers)
         rng, everybody = generator(self.random_state), Rows.plain(answers).merged()
         size = min(_FIT_ROWS, max(5000, _FIT_CELLS // len(self.items_)))
@@ -230,12 +238,10 @@ class LatentTrait(LatentModel):
 
     def _posterior(self, answers: Answers) -> tuple[Floats, Floats]:
         items, root = self._independent()
-        found = items.posteriors(answer_cells(answers), scoring_rule(len(root)))
+        with thread_budget(self.n_jobs):
+            found = items.posteriors(answer_cells(answers), scoring_rule(len(root)))
         means = found.means @ root.T
-        squares = (
-            found.second_moments.reshape(len(means), -1)
-            @ (root[:, :, None] * root[:, None]).reshape(len(root), -1).T
-        )
+        squares = np.sum(root @ found.second_moments * root, axis=2)
         return means, np.sqrt(np.maximum(squares - means**2, 0))
 
     def _place(self, answers: Answers) -> Floats:
