@@ -126,3 +126,25 @@ def test_refusals_leave_files_whole(spss, scores, tmp_path):
     with pytest.raises(InputError, match=r"Use one of \.csv"):
         check_output(tmp_path / "a.pdf")
     assert spss.read_bytes() == before and list(tmp_path.iterdir()) == [spss]
+
+
+def test_a_column_that_begins_with_many_missing_codes_stays_numeric_in_stata(tmp_path):
+    data = pd.DataFrame({"a": [9.0] * 150 + [1, 2, 3] * 10, "b": [np.nan] * 150 + [1, 2, 3, 9, 2] * 6})
+    pyreadstat.write_sav(data, tmp_path / "a.sav", missing_ranges={"a": [9], "b": [9]})
+    survey = read_survey(tmp_path / "a.sav")
+    write_with_scores(survey, pd.DataFrame({"score": np.ones(180)}), tmp_path / "a.dta")
+    np.testing.assert_array_equal(pd.read_stata(tmp_path / "a.dta")[["a", "b"]], data.replace(9, np.nan))
+    write_with_scores(
+        read_survey(tmp_path / "a.dta"), pd.DataFrame({"more": np.ones(180)}), tmp_path / "a.csv"
+    )
+    pd.testing.assert_frame_equal(read_survey(tmp_path / "a.csv", items="a,b").answers, survey.answers)
+
+
+def test_a_codebook_finds_its_items_under_the_names_that_stata_allows(words, scores, tmp_path):
+    survey = read_survey(
+        words.rename(columns=lambda name: f"{'Tell us what you think. ' * 5}[{name} is nice]")
+    )
+    write_with_scores(survey, scores, tmp_path / "a.dta")
+    pd.testing.assert_frame_equal(
+        read_survey(tmp_path / "a.dta", codebook=survey.codebook).answers, survey.answers
+    )

@@ -48,3 +48,10 @@ def tidy(text: str) -> str:
 def spelling(text: str) -> str:
     """What two spellings of one answer or name share, whatever their case, spaces and final stop."""
     return unicodedata.normalize("NFKC", tidy(text)).casefold().replace("’", "'").rstrip(". ")
+
+
+def plain_name(name: str) -> str:
+    """A name in the ASCII letters, digits and underscores that every program takes, without a grid's stem."""
+    row = name.rstrip("]").rpartition(" [")[2]
+    letters = unicodedata.normalize("NFKD", row).encode("ascii", "ignore").decode()
+    return re.sub(r"[^A-Za-z0-9]+", "_", letters).strip("_")

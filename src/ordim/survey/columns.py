@@ -57,7 +57,14 @@ class Column:
         return sum(self.counts.values())
 
     def with_answers(self, answers: Sequence[Answer]) -> "Column":
-        return replace(self, scale=Scale(tuple(answers), self.scale.missing))
+        """The same column on a longer scale, which takes back any answer that seemed to be off it."""
+        known = {meaning for answer in answers for meaning in (answer.code, spelling(answer.text))}
+        missing = (
+            each
+            for each in self.scale.missing
+            if (spelling(each) if isinstance(each, str) else each) not in known
+        )
+        return replace(self, scale=Scale(tuple(answers), tuple(missing)))
 
     def without_codes(self, codes: Sequence[float]) -> "Column":
         """The same column, with these codes off its scale."""

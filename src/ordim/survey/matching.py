@@ -17,9 +17,10 @@ from ordim.survey.table import Table
 
 
 def locate(codebook: Codebook, finder: Finder) -> dict[str, str]:
-    """The column of each item: the one with its name, or else the one with its question."""
+    """The column of each item: the one with its name, or its question, or its name as Stata allows it."""
     found = {
-        e.name: finder.named(e.name) or (finder.named(e.label) if e.label else []) for e in codebook.items
+        e.name: finder.named(e.name) or finder.named(e.label or e.name) or finder.renamed(e.name)
+        for e in codebook.items
     }
     if absent := [repr(name[:60]) for name, columns in found.items() if not columns]:
         raise InputError(f"The codebook has the item {listed(absent)}, which the survey lacks.")

@@ -7,6 +7,7 @@ are rough minus log-probabilities: they grow with the logarithm of the answers t
 
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 
@@ -116,7 +117,11 @@ def _slips(column: Column, scale: Codes) -> list[float]:
 
 def _on_scale(run: Sequence[Column], scale: Codes) -> list[Column]:
     """The columns without their slips, each on the run's scale or on its own numbering of it."""
-    run = [column.without_codes(_slips(column, scale)) for column in run] if len(run) > 2 else run
+    # Where a 9 is no answer in most of the columns that have it, it is none in the others.
+    votes = Counter(code for column in run for code in column.scale.missing if not isinstance(code, str))
+    votes.subtract(code for column in run for code in _used(column))
+    missing = [code for code in +votes if code not in scale]
+    run = [c.without_codes(sorted({*_slips(c, scale), *(_used(c).keys() & missing)})) for c in run]
     used = [_used(column) for column in run]
     renumbered = [_is_renumbered(column, scale) for column in run]
     shared = _widened(scale, [codes for codes, other in zip(used, renumbered, strict=True) if not other])

@@ -41,7 +41,7 @@ def answer_places(column: pd.Series, variable: Variable, scale: Scale) -> Placed
     by_words = [by_text.get(spelling(a.label), by_key.get(a.key)) if a.label else None for a in answers]
     # Codes that put known words elsewhere than the scale does are another numbering.
     renumbered = any(
-        place is not None and answer.code is not None and by_code.get(answer.code) != place
+        place is not None and answer.code is not None and scale.answers[place].code not in (None, answer.code)
         for answer, place in zip(answers, by_words, strict=True)
     )
     table = np.full(len(values) + 1, MISSING, dtype=np.int16)
@@ -58,7 +58,7 @@ def answer_places(column: pd.Series, variable: Variable, scale: Scale) -> Placed
             continue
         if place is None and answer.code is not None and not renumbered:
             place = by_code.get(answer.code, None if answer.label else by_text.get(answer.text))
-            if place is not None and answer.label and scale.answers[place].label:
+            if place is not None and split_number(answer.label)[1] and scale.answers[place].label:
                 placed.relabelled.append(answer.label)
         if place is None:
             placed.unknown[answer.text] += int(n)
@@ -68,10 +68,7 @@ def answer_places(column: pd.Series, variable: Variable, scale: Scale) -> Placed
 
 
 def _with_code(answer: Answer) -> Answer:
-    if answer.code is not None:
-        return answer
-    code, words = split_number(answer.label)
-    return Answer(code, answer.label if words or code is None else "")
+    return Answer(split_number(answer.label)[0], answer.label) if answer.code is None else answer
 
 
 def measurements(

@@ -7,10 +7,12 @@ from fnmatch import fnmatchcase
 
 from ordim.core.errors import InputError
 from ordim.core.text import listed
-from ordim.survey.cells import spelling
+from ordim.survey.cells import plain_name, spelling
 from ordim.survey.table import Variable
 
 Selection = str | int | Sequence[str | int]
+
+_STATA_NAME = 32
 
 
 class Finder:
@@ -31,6 +33,11 @@ class Finder:
         if text in self._names:
             return [text]
         return self._by_heading.get(spelling(text)) or self._by_label.get(spelling(text), [])
+
+    def renamed(self, name: str) -> list[str]:
+        """The columns that have this name without its spaces and signs, perhaps cut to Stata's length."""
+        plain = plain_name(name)
+        return (self.named(plain) or self.named(plain[:_STATA_NAME].rstrip("_"))) if len(plain) > 1 else []
 
     def one(self, text: str | int) -> str:
         """The column that a name, a position or a glob means."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ordim.survey.cells import spelling
 from ordim.survey.columns import Column
-from ordim.survey.scale import Answer, Scale, worded_answers
+from ordim.survey.scale import Answer, worded_answers
 
 
 def pooled_answers(columns: Sequence[Column]) -> tuple[Answer, ...] | None:
@@ -28,10 +28,14 @@ def with_shared_words(run: list[Column]) -> list[Column]:
     elif mostly_ordinal:
         changed = {}
     else:
-        texts = {answer.key: answer.text for column in worded for answer in column.scale.answers}
+        texts = {spelling(answer.text): answer.text for column in worded for answer in column.scale.answers}
         names = tuple(Answer(None, text) for text in sorted(texts.values()))
-        changed = {c: replace(c, scale=Scale(names, c.scale.missing, "nominal")) for c in worded}
+        changed = {c: _as_nominal(c.with_answers(names)) for c in worded}
     return [changed.get(column, column) for column in run]
+
+
+def _as_nominal(column: Column) -> Column:
+    return replace(column, scale=replace(column.scale, level="nominal"))
 
 
 def _is_alphabetical(column: Column, run: Sequence[Column]) -> bool:

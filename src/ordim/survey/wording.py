@@ -31,6 +31,7 @@ _LOOSELY_NUMBERED = [
 _LIMESURVEY_CODE = re.compile(r"AO?[0-9]{1,2}")
 _PARTS = re.compile(r"[():,/]| [–—-] ")
 _NO_ANSWER = BLANKS | {"-", "–", "—", "?", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"}
+_STATA_MISSING = re.compile(r"\.[a-z]")
 
 
 def is_off_scale(answer: str) -> bool:
@@ -75,9 +76,8 @@ def split_number(answer: str, *, loosely: bool = False) -> tuple[float | None, s
 
 def answer_codes(answers: Sequence[str]) -> dict[str, float] | None:
     """The code in each answer, if all are numbered. The figure in "2 weeks" or "Brand 2" is no code."""
-    if all(_LIMESURVEY_CODE.fullmatch(answer) for answer in answers):
-        return {answer: float(answer.lstrip("AO")) for answer in answers}
-    parts = [split_number(answer) for answer in answers]
+    is_limesurvey = all(_LIMESURVEY_CODE.fullmatch(answer) for answer in answers)
+    parts = [split_number(answer.lstrip("AO") if is_limesurvey else answer) for answer in answers]
     if any(code is None for code, _ in parts):
         parts = [split_number(answer, loosely=True) for answer in answers]
         texts = [text for _, text in parts if text]
@@ -116,7 +116,7 @@ def order_coded(codes: Mapping[str, float]) -> list[str]:
 @lru_cache(maxsize=20_000)
 def _is_off_scale(answer: str, known: Sequence[Language]) -> bool:
     text = tidy(answer)
-    if text in _NO_ANSWER:
+    if text in _NO_ANSWER or _STATA_MISSING.fullmatch(text):
         return True
     text = split_number(text, loosely=True)[1]
     if _says_nothing(text):

@@ -52,7 +52,7 @@ def write_with_scores(
 ) -> list[str]:
     """Write the survey's columns and then `scores`, row for row, in the format that the suffix names.
 
-    `labels` describes the scores' columns. Returns notes on names that had to change.
+    `labels` describes the scores' columns. Returns notes on what the format could not keep.
     """
     path = Path(path)
     check_output(path)
@@ -62,6 +62,11 @@ def write_with_scores(
         )
     table, notes = _joined(survey.table, scores, labels or {})
     suffix = path.suffix.lower()
+    declares_codes = any(each.missing_values or each.missing_ranges for each in table.variables.values())
+    if declares_codes and suffix in (".csv", ".tsv", ".xlsx"):
+        notes.append(
+            f"{path.name} holds the missing codes as they were, but only .sav and .dta can declare them."
+        )
     with staged_file(path, [survey.path]) as staged:
         if suffix in (".csv", ".tsv"):
             headings = [variable.heading for variable in table.variables.values()]

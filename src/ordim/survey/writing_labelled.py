@@ -1,19 +1,19 @@
 """Writing SPSS and Stata files, within those programs' limits on names, labels and texts."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyreadstat
 
 from ordim.core.errors import InputError
 from ordim.core.text import counted, listed
-from ordim.survey.cells import tidy
+from ordim.survey.cells import plain_name, tidy
 from ordim.survey.special_values import special_values, with_lettered_missing, with_numeric_missing
 from ordim.survey.table import Table, Variable
 
@@ -24,6 +24,7 @@ _STATA_NAME = re.compile(
 )
 _SPSS_NAME_BYTES, _SPSS_LABEL_BYTES, _SPSS_VALUE_LABEL_BYTES, _SPSS_TEXT_BYTES = 64, 255, 120, 32_767
 _STATA_NAME_BYTES, _STATA_LABEL_CHARACTERS = 32, 80
+_GRID_LABEL = re.compile(r"(.+?)( \[(?=.*\]$)| - )(.+)")
 _MOST_EXACT = 2**53
 
 
@@ -65,7 +66,7 @@ def write_stata(table: Table, path: Path) -> list[str]:
         letters = {value: value[1:] for value in special_values(variable, table.data[name])}
         if letters:
             columns[name], missing[name] = (
-                table.data[name].astype(object).replace(letters),
+                _lettered(table.data[name], letters),
                 list(letters.values()),
             )
         else:
@@ -89,6 +90,14 @@ def write_stata(table: Table, path: Path) -> list[str]:
         missing_user_values=missing,
     )
     return notes
+
+
+def _lettered(column: pd.Series, letters: Mapping[str, str]) -> pd.Categorical:
+    """Floats and letters. pyreadstat judges a plain column by its first cells, which may be letters."""
+    cells, values = pd.factorize(column)
+    found = [letters[value] if isinstance(value, str) else float(value) for value in values]
+    categories = pd.Index(list(dict.fromkeys([0.0, *found])), dtype=object)
+    return pd.Categorical.from_codes(np.append(categories.get_indexer(found), -1)[cells], categories)
 
 
 def _write(write: Callable[..., None], data: pd.DataFrame, path: Path, **options: Any) -> None:
@@ -127,13 +136,17 @@ def _cut(text: str, n_bytes: int) -> str:
 
 
 def _fitted(label: str, n_bytes: int) -> str:
-    """A label without its middle if it is too long, since a grid's own words come last."""
-    text = label if len(label.encode()) <= n_bytes else tidy(label)
-    if len(text.encode()) <= n_bytes:
-        return text
-    start = _cut(text, n_bytes // 3)
-    end = _cut(text[::-1], n_bytes - len(start.encode()) - 5)[::-1]
-    return f"{start} ... {end}"
+    """A label that is short enough. In a grid the stem gives way first, as the row tells items apart."""
+    if len(label.encode()) <= n_bytes:
+        return label
+    grid = _GRID_LABEL.fullmatch(tidy(label))
+    if grid is None:
+        return _cut(tidy(label), n_bytes)
+    stem, opening, row = grid.groups()
+    closing = "]" if opening == " [" else ""
+    return (
+        _cut(_cut(stem, n_bytes // 3) + opening + row.removesuffix(closing), n_bytes - len(closing)) + closing
+    )
 
 
 def _renamed(table: Table, valid: re.Pattern[str], n_bytes: int, program: str) -> tuple[Table, list[str]]:
@@ -154,9 +167,7 @@ def _renamed(table: Table, valid: re.Pattern[str], n_bytes: int, program: str) -
 
 
 def _new_name(old: str, valid: re.Pattern[str], n_bytes: int, taken: set[str]) -> str:
-    row = old.rstrip("]").rpartition(" [")[2]
-    letters = unicodedata.normalize("NFKD", row).encode("ascii", "ignore").decode()
-    stem = re.sub(r"[^A-Za-z0-9]+", "_", letters).strip("_")
+    stem = plain_name(old)
     stem = stem if valid.fullmatch(stem) else f"v_{stem}".rstrip("_")
     suffixes = ("" if k == 1 else f"_{k}" for k in count(1))
     candidates = (stem[: n_bytes - len(suffix)].rstrip("_") + suffix for suffix in suffixes)
