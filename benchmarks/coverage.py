@@ -47,8 +47,10 @@ POPULATIONS = [
 ]
 
 
-def coverage(population: Population, n_surveys: int = N_SURVEYS, n_bootstrap: int = N_BOOTSTRAP) -> pd.Series:
-    """The share of the intervals of each kind that cover, among those that are given."""
+def coverage(
+    population: Population, n_surveys: int = N_SURVEYS, n_bootstrap: int = N_BOOTSTRAP
+) -> dict[str, pd.Series]:
+    """For each kind of interval, whether each one that was given covers."""
     rng = np.random.default_rng(0)
     truth = population.fit(population.draw(N_POPULATION, rng))
     true_quantifications = truth.summary()["Quantifications"]["quantification"]
@@ -67,7 +69,7 @@ def coverage(population: Population, n_surveys: int = N_SURVEYS, n_bootstrap: in
                 "total eigenvalue": _covers(tables["Model summary"].iloc[-1:], truth.eigenvalues_.sum()),
             }
         )
-    return pd.Series({kind: pd.concat([survey[kind] for survey in hits]).mean() for kind in hits[0]})
+    return {kind: pd.concat([survey[kind] for survey in hits]) for kind in hits[0]}
 
 
 def _covers(table: pd.DataFrame, truth: np.ndarray) -> pd.Series:
@@ -77,12 +79,12 @@ def _covers(table: pd.DataFrame, truth: np.ndarray) -> pd.Series:
 def bootstrap_coverage() -> list[Row]:
     rows = []
     for population in POPULATIONS:
-        shares = coverage(population)
+        hits = coverage(population)
         measured = "; ".join(
-            f"{kind} {'left out' if np.isnan(share) else f'{100 * share:.1f} %'}"
-            for kind, share in shares.items()
+            f"{kind} {100 * covers.mean():.1f} % of {len(covers):,}" if len(covers) else f"{kind} left out"
+            for kind, covers in hits.items()
         )
-        met = bool(0.92 <= shares["loadings"] <= 0.98)
+        met = bool(0.92 <= hits["loadings"].mean() <= 0.98)
         rows.append(Row(f"CATPCA's 95 % intervals, {population.name}", measured, "loadings 92 to 98 %", met))
     return rows
 

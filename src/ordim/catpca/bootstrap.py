@@ -20,8 +20,8 @@ from ordim.core.parallel import job_map
 
 FEWEST_SAMPLES = 20
 _SAMPLES_PER_TASK = 10
-# Equal eigenvalues come out further apart than so many standard errors in about 1 % of samples.
-_DISTINCT_ERRORS = 3.5
+# Equal eigenvalues come out further apart than so many standard errors in under 1 % of samples.
+_DISTINCT_ERRORS = 4
 
 
 @dataclass(frozen=True, eq=False)
