@@ -9,6 +9,7 @@ from scipy.stats import norm
 
 from benchmarks.harness import Row
 from ordim import CATPCA
+from ordim.core.rotation import Rotation
 
 N_RESPONDENTS = 500
 N_POPULATION = 500_000
@@ -24,7 +25,7 @@ class Population:
     loadings: tuple[float, ...]
     items_per_factor: tuple[int, ...]
     missing: float = 0.0
-    rotation: str = "none"
+    rotation: Rotation = "none"
 
     def draw(self, n: int, rng: np.random.Generator) -> pd.DataFrame:
         factor = np.repeat(np.arange(len(self.loadings)), self.items_per_factor)
