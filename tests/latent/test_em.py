@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 from ordim import FitError, LatentClass
 from ordim.latent.cells import margins
-from ordim.latent.em import climb, held_step
+from ordim.latent.em import climb, held_step, solve
 from ordim.latent.factor_grid import FactorGrid
 from ordim.latent.gaussian import DiagonalGaussian, FullGaussian
 from ordim.latent.membership import FreeShares, LogitShares, class_dummies
@@ -80,6 +80,24 @@ def test_extrapolation_saves_most_passes():
     for _ in range(2 * found.n_passes[0]):
         objective, parameters = step(parameters)
     assert objective[0] < found.objectives[0]
+
+
+def test_everybody_overrules_the_samples_ranking_of_two_maxima():
+    """The sample is split more clearly by the first three items, and everybody by the last three."""
+
+    def rows(first, last):
+        halves = [likert(400, 3, 1, 2, loading, seed=seed) for seed, loading in enumerate((first, last))]
+        return Rows.plain(encode(np.hstack(halves))).merged()
+
+    sample, everybody = rows(0.95, 0.85), rows(0.85, 0.95)
+    model = Mixture(Multinomial(sample.answers.sizes, margins(sample.answers), 2), FreeShares(2))
+    starts = model.starts(sample, 20, np.random.default_rng(0))
+    direct, staged = (
+        solve(model, starts, stages, tol=1e-10, max_iter=None)
+        for stages in ([everybody], [sample, everybody])
+    )
+    assert staged.objective == pytest.approx(direct.objective)
+    assert 1 <= staged.n_at_best < 20
 
 
 def spoil_starts(monkeypatch, which):

@@ -105,6 +105,7 @@ def test_people_who_break_off_hardly_move_the_others(model):
 def test_a_score_does_not_depend_on_its_batch_or_the_order_of_columns(model):
     scores = model.fit_transform(ANSWERS)
     assert_allclose(model.transform(ANSWERS.iloc[[5], ::-1]), scores[[5]], atol=1e-12)
+    assert np.isfinite(model.transform(ANSWERS[:3].assign(q1=np.nan))).all()
     with pytest.warns(OrdimWarning, match="q1: the answer 9"):
         assert np.isfinite(model.transform(ANSWERS[:3].assign(q1=9))).all()
 

@@ -133,7 +133,7 @@ class DiscreteFactor(MixtureModel):
         model = Mixture(measurement, membership)
         # The M step costs as much as the E step of some hundreds of respondents.
         m_step = 40 * len(measurement.margins) * len(grid.levels)
-        most = 64 if model.n_parameters < answers.n_respondents else 12
+        most = 64 if model.n_parameters < answers.n_respondents else 8
         solution = self._search(
             model, everybody, lambda work: np.clip(np.sqrt(2e8 / (work + m_step)), 4, most)
         )

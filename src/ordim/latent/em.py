@@ -20,6 +20,7 @@ _STREAMED_CELLS = 2e9
 # With a million respondents this leaves probabilities right to about three decimals.
 _IDLE_AT_SCALE = 1e-6
 _STARTS_AT_ONCE = 100
+_RIVALS = 3
 # A start is hopeless if so many more cycles at its present pace would leave it behind the best.
 _HORIZON = 30
 
@@ -63,7 +64,16 @@ class Climb:
     def joined(climbs: Sequence["Climb"]) -> "Climb":
         return Climb(*map(np.concatenate, zip(*(vars(each).values() for each in climbs), strict=True)))
 
-    def take(self, starts: Ints) -> "Climb":
+    @property
+    def n_failed(self) -> int:
+        return int(np.sum(self.objectives == -np.inf))
+
+    @property
+    def best(self) -> Ints:
+        """The best start, as an array of one index."""
+        return np.argmax(self.objectives, keepdims=True)
+
+    def take(self, starts: Ints | Bools) -> "Climb":
         return Climb(*(part[starts] for part in vars(self).values()))
 
     def then(self, later: "Climb") -> "Climb":
@@ -91,41 +101,54 @@ class Solution:
 def solve(
     model: Model, starts: Floats, stages: Sequence[Population], *, tol: float, max_iter: int | None
 ) -> Solution:
-    """Compare the starts on the first of the `stages`, and take the best to its maximum in each of the rest.
+    """Compare the starts on the first of the `stages`, and take the best to its maximum in the last.
 
     `tol` is the gain in the objective, for each respondent, under which a cycle of EM counts as idle.
-    Without `max_iter`, passes over rows that are too many to hold are rationed.
+    Without `max_iter`, passes over rows that are too many to hold are rationed, and stop sooner.
     """
     sample, most = cast(Rows, stages[0]), max_iter or _MOST_PASSES
     n_people = float(sample.answers.weights.sum())
     # Single precision blurs the objective by about 1e-7 for each answer.
-    blur = 1e-7 * n_people * len(sample.answers.items)
+    blur = 1e-7 * n_people * sample.n_items
     rough = max(tol * n_people, blur, 1e-4)
     lead, same = max(0.5, 100 * blur), max(0.01, 10 * blur, tol * n_people)
     step = held_step(model, sample, model.search_type, min(len(starts), _STARTS_AT_ONCE))
     groups = np.array_split(starts, -(-len(starts) // _STARTS_AT_ONCE))
     found = Climb.joined([climb(step, group, rough, most, lead=lead) for group in groups])
-    n_failed = int(np.sum(found.objectives == -np.inf))
-    if tol * n_people < rough and n_failed < len(starts):
-        found = found.take(np.flatnonzero(found.objectives >= found.objectives.max() - lead))
-        step = held_step(model, sample, np.float64, len(found.objectives))
-        found = found.then(
-            climb(step, found.parameters, tol * n_people, most, lead=same, runner_up_tol=rough / 10)
+    if tol * n_people < rough and found.n_failed < len(starts):
+        close = found.objectives >= found.objectives.max() - lead
+        step = held_step(model, sample, np.float64, int(close.sum()))
+        final = climb(
+            step, found.parameters[close], tol * n_people, most, lead=same, runner_up_tol=rough / 10
         )
-        n_failed += int(np.sum(found.objectives == -np.inf))
-    n_at_best = int(np.sum(found.objectives >= found.objectives.max() - same))
-    best = found.take(np.argmax(found.objectives, keepdims=True))
+        found = Climb.joined([found.take(close).then(final), found.take(~close)])
+
+    # A sample may rank close maxima otherwise than everybody does, so a few of them go on.
+    leaders = _distinct_leaders(found.objectives, same)[: _RIVALS if len(stages) > 1 else 1]
+    rivals = found.take(leaders)
     for stage in stages[1:]:
         if isinstance(stage, Rows) and stage.n_rows <= held_rows(stage.n_items):
             idle = (tol if stage is stages[-1] else max(tol, _IDLE_AT_SCALE)) * stage.answers.weights.sum()
-            best = best.then(climb(held_step(model, stage, np.float64, 1), best.parameters, idle, most))
+            step = held_step(model, stage, np.float64, len(leaders))
+            rivals = rivals.then(climb(step, rivals.parameters, idle, most, lead=lead, runner_up_tol=rough))
         else:
+            leaders, rivals = leaders[rivals.best], rivals.take(rivals.best)
             ration = max_iter or int(np.clip(_STREAMED_CELLS / stage.n_rows / stage.n_items, 16, 100))
-            idle = max(tol, _IDLE_AT_SCALE) * stage.n_rows
-            best = best.then(climb(streamed_step(model, stage), best.parameters, idle, ration, patience=1))
-    if not np.isfinite(best.objectives[0]):
+            idle = (tol if max_iter else max(tol, _IDLE_AT_SCALE)) * stage.n_rows
+            rivals = rivals.then(
+                climb(streamed_step(model, stage), rivals.parameters, idle, ration, patience=1)
+            )
+    if rivals.n_failed == len(leaders):
         raise FitError(f"None of the {len(starts)} starts gave a usable solution. Try a smaller model.")
-    return best.solution(len(starts), n_at_best, n_failed)
+    n_at_best = int(np.sum(np.abs(found.objectives - found.objectives[leaders[rivals.best]]) <= same))
+    return rivals.take(rivals.best).solution(len(starts), n_at_best, found.n_failed)
+
+
+def _distinct_leaders(objectives: Floats, same: float) -> Ints:
+    """The starts from best to worst, without those within `same` of the one before."""
+    order = np.argsort(-objectives, kind="stable")
+    ranked = objectives[order]
+    return order[np.append(True, ranked[1:] < ranked[:-1] - same)]
 
 
 def streamed_step(model: Model, everybody: Population) -> Step:

@@ -23,7 +23,10 @@ def deviations_from(answers: Answers, centres: Floats) -> Floats:
     A measurement has as many values as the whole survey has rows, so no table of them is built.
     """
     codes = np.ascontiguousarray(answers.codes.T)
-    deviations = np.array([item.values.take(own) for item, own in zip(answers.items, codes, strict=True)])
+    deviations = np.zeros(codes.shape)
+    for j, item in enumerate(answers.items):
+        if item.size:  # New respondents may all have left an item blank.
+            deviations[j] = item.values.take(codes[j])
     deviations -= centres[:, None]
     deviations *= codes >= 0
     return deviations

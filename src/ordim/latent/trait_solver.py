@@ -14,7 +14,8 @@ from ordim.latent.information import ErrorKind
 from ordim.latent.quadrature import MOST_GRID_DIMENSIONS, Rule, default_points, rule
 from ordim.latent.rows import Rows
 
-_REPLICATES = 6
+# A fit that stops this early has no use for a very exact likelihood.
+_LOOSE_TOL = 1e-3
 # Quadrature errors of this size in a respondent's log-likelihood move the estimates by about a tenth
 # of their standard errors.
 _ROUGH = 0.05
@@ -63,7 +64,7 @@ def fit_traits(
         points *= 4
     solution = replace(found.solution(), n_passes=n_passes)
     return TraitFit(
-        items, model.rule, solution, *_fine_likelihoods(items, cells, answers.weights, points, rng)
+        items, model.rule, solution, *_fine_likelihoods(items, cells, answers.weights, points, tol, rng)
     )
 
 
@@ -75,7 +76,7 @@ def _is_smooth(errors: Floats, weights: Floats, n_dimensions: int) -> bool:
 
 
 def _fine_likelihoods(
-    items: GradedItems, cells: Ints, weights: Floats, n_points: int, rng: np.random.Generator
+    items: GradedItems, cells: Ints, weights: Floats, n_points: int, tol: float, rng: np.random.Generator
 ) -> tuple[Floats, float]:
     """On a grid, the error is the change from one half as fine. Past it, a Monte Carlo standard error."""
     n_dimensions = items.slopes.shape[1]
@@ -83,14 +84,14 @@ def _fine_likelihoods(
     def log_likelihoods(n_points: int) -> Floats:
         return items.posteriors(cells, rule(n_dimensions, n_points, rng, len(cells))).log_likelihoods
 
+    fineness, n_replicates = (2, 2) if tol >= _LOOSE_TOL else (4, 6)
     if n_dimensions <= MOST_GRID_DIMENSIONS:
-        fine = log_likelihoods(4 * n_points)
-        return fine, abs(float(weights @ (fine - log_likelihoods(2 * n_points))))
-    replicates = np.array(
-        [log_likelihoods(min(8 * n_points // 3, n_points + 200)) for _ in range(_REPLICATES)]
-    )
-    pooled = np.logaddexp.reduce(replicates, axis=0) - np.log(_REPLICATES)
-    return pooled, float(np.std(replicates @ weights, ddof=1) / np.sqrt(_REPLICATES))
+        fine = log_likelihoods(fineness * n_points)
+        return fine, abs(float(weights @ (fine - log_likelihoods(fineness * n_points // 2))))
+    each = min(2 * fineness * n_points // 3, n_points + 200)
+    replicates = np.array([log_likelihoods(each) for _ in range(n_replicates)])
+    pooled = np.logaddexp.reduce(replicates, axis=0) - np.log(n_replicates)
+    return pooled, float(np.std(replicates @ weights, ddof=1) / np.sqrt(n_replicates))
 
 
 def covering_sample(everybody: Rows, size: int, rng: np.random.Generator) -> Rows:
