@@ -35,6 +35,8 @@ VARIANTS = {
     "spaces after commas": lambda text: text.replace(",", ", "),
     "upper case": str.upper,
     "a title": lambda text: "Staff survey\nExported:,2024-03-01\n\n" + text,
+    "a title with commas": lambda text: "Staff, spring, 2024, all sites\n" + text,
+    "a footnote": lambda text: text + "\nSource: our own survey\n",
     "a padded title": lambda text: "Staff survey,,,,,,\n,,,,,,\n" + text,
     "a sep line": lambda text: "sep=;\n" + text.replace(",", ";"),
     "group names above": lambda text: ",Part one,,,Part two,,\n" + text,
@@ -122,6 +124,19 @@ def test_surveymonkey_headers(codes, words, write):
     assert list(survey.data) == ["RespondentID", "Tea", "Coffee", "Milk", "Juice", "Water", "Beer", "Gender"]
     assert survey.labels["Milk"] == "Do you agree? [Milk]"
     np.testing.assert_array_equal(places(survey), codes)
+
+
+def test_questions_that_sound_like_answers_are_a_header(words, write):
+    text = "a,b,c\nI am very happy,I never sleep,Not at all bad\n" + csv(words.iloc[:, :3], header=False)
+    survey = read_survey(write(text))
+    assert len(survey.answers) == 60 and survey.labels["a"] == "I am very happy"
+
+
+def test_names_that_look_like_markup_stay_names(codes, write):
+    names = ["<script>alert(1)</script>", "=1+1", "$5-$10", "<img src=x>", "a & b", "x < y"]
+    assert read_survey(write(csv(codes.set_axis(names, axis=1)))).labels == dict(
+        zip(names, names, strict=True)
+    )
 
 
 def test_a_first_respondent_with_odd_answers_is_no_header(words, write):

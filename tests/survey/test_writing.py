@@ -133,7 +133,9 @@ def test_a_column_that_begins_with_many_missing_codes_stays_numeric_in_stata(tmp
     pyreadstat.write_sav(data, tmp_path / "a.sav", missing_ranges={"a": [9], "b": [9]})
     survey = read_survey(tmp_path / "a.sav")
     write_with_scores(survey, pd.DataFrame({"score": np.ones(180)}), tmp_path / "a.dta")
-    np.testing.assert_array_equal(pd.read_stata(tmp_path / "a.dta")[["a", "b"]], data.replace(9, np.nan))
+    np.testing.assert_array_equal(
+        pd.read_stata(tmp_path / "a.dta", convert_categoricals=False)[["a", "b"]], data.replace(9, np.nan)
+    )
     write_with_scores(
         read_survey(tmp_path / "a.dta"), pd.DataFrame({"more": np.ones(180)}), tmp_path / "a.csv"
     )

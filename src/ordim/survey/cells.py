@@ -18,7 +18,7 @@ _DATE = re.compile(
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?\d\d(\d\d)?\b|\d\d?:\d\d"
     r"|\d\d?[ -][^\W\d]{3,9}\.?[ -]\d{4}|[^\W\d]{3,9} \d\d?, \d{4}"
 )
-_MARKUP = re.compile(r"</?(?:a|b|br|div|em|font|h\d|i|img|li|p|span|strong|sub|sup|u|ul)\b[^<>]*>", re.I)
+_MARKUP = re.compile(r"</?(?:a|b|br|div|em|font|h\d|i|li|p|span|strong|sub|sup|u|ul)\b[^<>]*>", re.I)
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\u00ad\ufeff]")
 
 

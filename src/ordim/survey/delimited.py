@@ -24,6 +24,7 @@ _SAMPLE_CHARACTERS = 200_000
 _SAMPLE_LINES = 40
 _SEPARATORS = ",;\t| "
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_NO_TABLE = re.compile(r"\s*(?:<(?:!doctype|\?xml|html|head|body|table)\b|\{\s*\"|\[\s*\{)", re.I)
 _MEMORY_PER_BYTE = 8
 # A few repeated answers are little evidence, and chardet then takes Western text for these.
 _UNLIKELY = ("cp1257", "iso8859-13", "iso8859-4", "iso8859-16")
@@ -33,7 +34,7 @@ def read_delimited(path: Path, encoding: str | None) -> Table:
     require_memory(_MEMORY_PER_BYTE * path.stat().st_size, "reading it", "Export fewer rows or columns.")
     text, notes = decode(path.read_bytes(), encoding)
     text = text.replace("\0", "")
-    if re.match(r"\s*(?:<[!?a-zA-Z]|[{\[]\s*[{\"])", text):
+    if _NO_TABLE.match(text):
         raise InputError("it holds HTML, XML or JSON, not a table. Export the answers as CSV or Excel.")
     dialect = _dialect(text)
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))

@@ -1,18 +1,19 @@
 """Finding the header among a sheet's first rows, and the names and questions in it."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from ordim.core.errors import InputError
 from ordim.core.text import counted
 from ordim.survey.cells import BLANKS, as_number, is_date, spelling
 from ordim.survey.table import Variable, check_size
-from ordim.survey.wording import is_off_scale, is_scale_wording
+from ordim.survey.wording import is_off_scale, is_scale_wording, order_words
 
 Row = Sequence[str]
 
 ROWS_TO_SEE = 200
+_COLUMNS_TO_SEE = 300
 _MOST_HEADER_ROWS = 4
 _MOST_TITLE_CELLS = 3
 _DASHES = {"-", "–", "—"}
@@ -38,7 +39,7 @@ def find_header(head: Sequence[Row]) -> Header:
     rows = [padded[k] for k in numbers]
     if not rows:
         raise InputError("it is empty.")
-    start = _count_titles(rows)
+    start = _count_titles(rows, [len(head[k]) < width or after > k + 1 for k, after in pairwise(numbers)])
     notes = [f"Passed over {counted(start, 'row')} of text above the header."] if start else []
     if _is_respondent(rows[start], rows[start + 1 :]):
         notes.append("The first row holds answers, so the columns are named V1, V2 and so on.")
@@ -54,17 +55,22 @@ def _filled(row: Row) -> list[int]:
     return [j for j, cell in enumerate(row) if cell]
 
 
-def _count_titles(rows: Sequence[Row]) -> int:
-    """The number of rows above the header: each has a few cells where the table has many."""
+def _count_titles(rows: Sequence[Row], stands_apart: Sequence[bool]) -> int:
+    """The number of rows above the header.
+
+    A title has a few cells where the table has many. One that its commas split into more cells is known
+    by standing apart, above a row of names.
+    """
     width = max(len(_filled(row)) for row in rows)
-    for k, row in enumerate(rows[:-1]):
-        filled, below = _filled(row), _filled(rows[k + 1])
+    for k, (row, next_row) in enumerate(pairwise(rows)):
+        filled, below = _filled(row), _filled(next_row)
         narrow = len(filled) <= _MOST_TITLE_CELLS and 2 * len(filled) <= width
+        over_names = len(set(next_row)) >= width > len(filled) and not any(map(_is_value, next_row))
         # A grid's question stands over its rows' texts, and beside a name that has nothing below it.
         heads_grid = len(filled) > 1 and filled[0] not in below and len(below) > len(filled)
-        if not narrow or heads_grid:
+        if heads_grid or not (narrow or (stands_apart[k] and over_names)):
             return k
-    return 0 if len(rows) == 1 else len(rows) - 1
+    return len(rows) - 1
 
 
 def _is_value(cell: str) -> bool:
@@ -95,24 +101,25 @@ def _continues_header(row: Row, below: Sequence[Row]) -> bool:
     """Whether a row has texts of its own in the columns where respondents choose among a few answers."""
     if _is_import_ids(row) or (below and _is_import_ids(below[0])):
         return True
-    answers = Counter(spelling(cell) for other in below for cell in other[:300] if len(cell) < 100)
-    for_header = for_data = 0
-    for j in _filled(row[:300]):
+    answers = {spelling(cell) for other in below for cell in set(other[:_COLUMNS_TO_SEE]) if len(cell) < 100}
+    n_answers = n_over_values = n_over_words = 0
+    for j in _filled(row[:_COLUMNS_TO_SEE]):
         cell = row[j]
         column = [other[j] for other in below if other[j] not in BLANKS]
         distinct = set(column)
         if cell in _DASHES:
-            for_header += cell not in distinct
-        elif _is_value(cell) or is_off_scale(cell) or (len(distinct) > 1 and answers[spelling(cell)]):
-            for_data += 1
-        elif column and cell not in distinct:
-            of_values = 2 * sum(map(_is_value, distinct)) > len(distinct)
-            closed = 2 * len(distinct) <= len(column)
-            if not of_values and is_scale_wording(cell):
-                for_data += len(cell.split()) <= 3
-            else:
-                for_header += of_values or closed or all(map(is_scale_wording, distinct))
-    return for_header > max(for_data, 1)
+            n_over_values += cell not in distinct
+        elif _is_value(cell) or is_off_scale(cell) or (len(distinct) > 1 and spelling(cell) in answers):
+            n_answers += 1
+        elif not column or cell in distinct:
+            continue
+        elif 2 * sum(map(_is_value, distinct)) > len(distinct):
+            n_over_values += 1
+        elif order_words([cell, *(other for other in distinct if not is_off_scale(other))]):
+            n_answers += 1
+        else:
+            n_over_words += 2 * len(distinct) <= len(column) or all(map(is_scale_wording, distinct))
+    return n_over_values + n_over_words > max(n_answers, 0 if n_over_values else 1)
 
 
 def _variables(rows: Sequence[Row]) -> list[Variable]:

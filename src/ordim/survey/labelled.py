@@ -1,6 +1,6 @@
 """Reading SPSS, Stata and SAS files with their labels and missing codes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,8 @@ from ordim.core.errors import InputError
 from ordim.core.memory import require_memory
 from ordim.survey.delimited import decode
 from ordim.survey.table import Table, Variable, check_size, make_table
+
+Labels = Mapping[str, Mapping[Any, str]]
 
 _UNICODE_STATA = (b"<stata_dta><header><release>118", b"<stata_dta><header><release>119")
 _BETWEEN_TEXTS = "\n<+|+>\n"
@@ -29,19 +31,13 @@ def read_sas(path: Path, encoding: str | None) -> Table:
     if path.suffix.lower() == ".xpt":
         return _read(pyreadstat.read_xport, path, "SAS", encoding=encoding)
     beside = (path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat"))
-    table = _read(pyreadstat.read_sas7bdat, path, "SAS", user_missing=True, encoding=encoding)
     catalogue = next(filter(Path.is_file, beside), None)
-    if catalogue is None:
-        return table
-    formats = _call(pyreadstat.read_sas7bcat, catalogue, "SAS catalogue", encoding=encoding)[1].value_labels
-    used = _call(pyreadstat.read_sas7bdat, path, "SAS", metadataonly=True, encoding=encoding)[
-        1
-    ].variable_to_label
-    variables = {
-        name: replace(variable, value_labels=_value_labels(formats.get(used.get(name), {}), table.data[name]))
-        for name, variable in table.variables.items()
-    }
-    return replace(table, variables=variables)
+    formats = {}
+    if catalogue is not None:
+        formats = _call(pyreadstat.read_sas7bcat, catalogue, "SAS catalogue", encoding=encoding)[
+            1
+        ].value_labels
+    return _read(pyreadstat.read_sas7bdat, path, "SAS", formats, user_missing=True, encoding=encoding)
 
 
 def read_stata(path: Path, encoding: str | None) -> Table:
@@ -60,40 +56,37 @@ def _call(read: Callable[..., Any], path: Path, program: str, **options: Any) ->
         raise InputError(f"it is not a whole {program} file ({error}). Export it again.") from error
 
 
-def _read(read: Callable[..., Any], path: Path, program: str, **options: Any) -> Table:
+def _read(
+    read: Callable[..., Any], path: Path, program: str, formats: Labels | None = None, **options: Any
+) -> Table:
+    """A file's table. `formats` holds sets of value labels by name, where the file itself has none."""
     _, meta = _call(read, path, program, metadataonly=True, **options)
     n_rows = max(meta.number_rows or 0, 0)
     check_size(n_rows, meta.number_columns)
     require_memory(_BYTES_PER_CELL * n_rows * meta.number_columns, "reading it", "Export fewer columns.")
     data, meta = _call(read, path, program, **options)
+    label_sets = formats or meta.value_labels
     variables = []
     for name in data.columns:
+        labels = label_sets.get(meta.variable_to_label.get(name), {})
         special = {letter: f".{letter.lower()}" for letter in meta.missing_user_values.get(name, [])}
-        if special:
-            data[name] = data[name].replace(special)
-        elif meta.readstat_variable_types[name] != "string" and data[name].dtype == object:
-            data[name] = data[name].infer_objects()
+        if meta.readstat_variable_types[name] != "string":
+            # A letter among a numeric column's codes is a special missing value.
+            labels = {f".{k.lower()}" if isinstance(k, str) else float(k): text for k, text in labels.items()}
+            if special:
+                data[name] = data[name].astype(object).replace(special)
         ranges = [(each["lo"], each["hi"]) for each in meta.missing_ranges.get(name, [])]
         variables.append(
             Variable(
                 name,
                 label=meta.column_names_to_labels.get(name) or "",
-                value_labels=_value_labels(meta.variable_value_labels.get(name, {}), data[name]),
+                value_labels=labels,
                 missing_values=(*special.values(), *(low for low, high in ranges if low == high)),
                 missing_ranges=tuple((low, high) for low, high in ranges if low != high),
                 measure=meta.variable_measure.get(name, ""),
             )
         )
     return make_table(data, variables)
-
-
-def _value_labels(labels: dict[Any, str], column: pd.Series) -> dict[float | str, str]:
-    """Labels by code. A letter among a numeric column's codes is a special missing value."""
-    if column.dtype == "str":
-        return dict(labels)
-    return {
-        f".{code.lower()}" if isinstance(code, str) else float(code): label for code, label in labels.items()
-    }
 
 
 def _decoded(table: Table, encoding: str | None) -> Table:

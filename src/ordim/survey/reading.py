@@ -97,8 +97,9 @@ def make_survey(
     weight_name, weights, weight_notes = _weights(weight, "weight", table, finder)
     count_name, counts, count_notes = _weights(count, "count", table, finder)
     given = codebook if codebook is None or isinstance(codebook, Codebook) else Codebook.read(Path(codebook))
+    notes: list[str] = []
     if given is not None and items is None and battery is None:
-        chosen, notes = given, []
+        chosen = given
     else:
         names, notes = _chosen_names(layout, finder, items, battery, (weight_name, count_name))
         chosen = _overridden(describe_items([layout.columns[name] for name in names]), given, finder)

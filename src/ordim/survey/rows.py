@@ -13,6 +13,7 @@ from ordim.survey.cells import BLANKS, NUMBER, as_number
 from ordim.survey.headers import Header, Row
 from ordim.survey.table import Table, Variable, check_size, make_table
 from ordim.survey.vocabulary import fold, words
+from ordim.survey.wording import is_off_scale, is_scale_wording
 
 TEXT = pa.dictionary(pa.int32(), pa.string())
 _CELLS_PER_BATCH = 1_000_000
@@ -48,7 +49,7 @@ def build_table(
     empty = _rows_equal_to([""] * len(columns), columns)
     summaries = _summary_rows(columns, empty)
     if summaries.any():
-        notes.append(f"Passed over {counted(summaries.sum(), 'row')} of totals or means below the answers.")
+        notes.append(f"Passed over {counted(summaries.sum(), 'row')} of totals or remarks below the answers.")
     dropped = repeats | summaries
     dropped |= _padding(empty, columns, dropped)
     if dropped.any():
@@ -72,12 +73,18 @@ def _rows_equal_to(row: Row, columns: Sequence[pd.Categorical]) -> Bools:
 
 
 def _summary_rows(columns: Sequence[pd.Categorical], empty: Bools) -> Bools:
-    """The last rows, if each is a word such as "Total" and then only numbers."""
+    """The last rows, if each is a word such as "Total" and then only numbers, or a footnote on its own."""
     found = np.zeros(len(empty), dtype=bool)
     for k in np.flatnonzero(~empty)[::-1][:_MOST_SUMMARY_ROWS]:
         first, *figures = (column for column in columns if column[k].strip())
-        is_total = fold(first[k]) in words("totals") and (first == first[k]).sum() == 1
-        if not is_total or not figures or any(as_number(column[k]) is None for column in figures):
+        if figures:
+            is_summary = fold(first[k]) in words("totals") and all(
+                as_number(c[k]) is not None for c in figures
+            )
+        else:
+            is_text = len(first[k].split()) > 2 and not (is_scale_wording(first[k]) or is_off_scale(first[k]))
+            is_summary = is_text and first is columns[0] and len(columns) > 1
+        if not is_summary or (first == first[k]).sum() > 1:
             break
         found[k] = True
     return found

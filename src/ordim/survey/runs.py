@@ -82,7 +82,8 @@ def _share_scale(left: Run, right: Run) -> bool:
             return False
         # Each run may hold a stray answer of its own, which leaves the rest of their words the same.
         has_strays = "nominal" in levels and overlap >= max(3, len(first ^ second))
-        if not has_strays and not pooled_answers(left + right):
+        one_reworded = points(left) == points(right) == overlap + 1 > 3
+        if not (has_strays or one_reworded or pooled_answers(left + right)):
             return False
     return in_grid or not (_surely_lacks(left, first, right) or _surely_lacks(right, second, left))
 
