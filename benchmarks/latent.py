@@ -2,13 +2,14 @@
 
 import time
 import warnings
-from functools import cache
+from functools import cache, partial
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import Row, UnavailableError, dataset, race, time_in_r, timed
 from ordim import DiscreteFactor, LatentClass, LatentTrait
+from ordim.latent.model import LatentModel
 
 N_CLASSES, N_STARTS, N_SEEDS = 5, 20, 20
 LCA_WORK = f"LCA, bfi complete, {N_CLASSES} classes, {N_STARTS} starts"
@@ -54,7 +55,12 @@ def stepmix_seconds() -> float:
 
 
 def _race(
-    work: str, model, answers: pd.DataFrame, peer: str, theirs: tuple[float, float], factor: float
+    work: str,
+    model: LatentModel,
+    answers: pd.DataFrame,
+    peer: str,
+    theirs: tuple[float, float],
+    factor: float,
 ) -> Row:
     seconds, _ = timed(lambda: model.fit(answers))
     objective = f"log-likelihood {model.log_likelihood_:.2f} against {theirs[1]:.2f}"
@@ -105,7 +111,7 @@ def seeds_at_the_best_likelihood() -> list[Row]:
 def eight_dimensions() -> list[Row]:
     answers = dataset("spi")
     return [
-        Row(f"{name}, spi (4,000 × 135)", f"{timed(lambda model=model: model.fit(answers), 1)[0]:.3g} s")
+        Row(f"{name}, spi (4,000 × 135)", f"{timed(partial(model.fit, answers), 1)[0]:.3g} s")
         for name, model in [
             ("8 discrete factors", DiscreteFactor(8)),
             ("Graded response, 8 dimensions", LatentTrait(8)),
