@@ -167,8 +167,15 @@ def test_every_skipped_column_has_its_reason():
 
 
 def test_items_may_look_like_other_things(words):
-    words["q2"] = ["Agree"] * 50 + ["Disagree"] * 10
-    names = ["Education", "I choose what I agree with", "Income", "Status", "Weight", "Class"]
+    words["q2"] = words["q3"] = ["Agree"] * 50 + ["Disagree"] * 10
+    names = [
+        "Education",
+        "I choose what I agree with",
+        "I have trouble paying attention",
+        "Status",
+        "Weight",
+        "Class",
+    ]
     assert list(read_survey(words.set_axis(names, axis=1)).answers) == names
 
 
@@ -191,6 +198,12 @@ def test_a_file_without_ratings_says_what_it_holds(codes):
     with pytest.raises(InputError, match=r"6 binary items.*an id.*--items"):
         read_survey(frame)
     assert read_survey(frame, items="q1:record_id").answers.shape == (60, 6)
+
+
+def test_a_column_for_each_answer_is_no_battery(words, agreement):
+    boxes = pd.DataFrame({f"Do you? [{word}]": words["q1"].where(words["q1"] == word) for word in agreement})
+    with pytest.raises(InputError, match=r"a tick box \(5 columns\)"):
+        read_survey(boxes)
 
 
 def test_a_design_in_which_nobody_sees_every_item_is_one_battery():

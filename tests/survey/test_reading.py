@@ -132,6 +132,13 @@ def test_short_labels_are_short_distinct_and_keep_what_differs():
     start = "Thinking about the last twelve months, how often did you"
     labels = short_labels({"a": f"{start} swim?", "b": f"{start} run?", "c": "x" * 90, "d": "x" * 90})
     assert (labels["a"], labels["b"]) == ("…swim?", "…run?")
+    values = ["to be rich and own costly things", "to help people", "to be free", "that people are equal"]
+    assert list(short_labels({text: f"Important {text}" for text in values}).values()) == [
+        "…be rich and own costly things",
+        "…help people",
+        "…be free",
+        "…that people are equal",
+    ]
     assert len(set(labels.values())) == 4 and max(map(len, labels.values())) <= 32
 
 

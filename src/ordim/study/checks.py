@@ -59,7 +59,7 @@ def _respondents(answers: Answers, survey: Survey) -> Findings:
     total = answers.n_respondents or 1
     notes = [
         f"{counted(size, 'person', 'people')} ({size / total:.1%}) {what}"
-        + (": these blank rows get no scores." if what == "answered no item" else ", and stayed in the data.")
+        + (": a blank row gets no scores." if what == "answered no item" else ", and stayed in the data.")
         for what, size in list(sizes.items())[1:]
         if size
     ]

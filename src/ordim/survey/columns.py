@@ -23,7 +23,7 @@ from ordim.survey.scale import (
     worded_answers,
 )
 from ordim.survey.sentinels import SURE_CODES, WELL_USED, undeclared_missing
-from ordim.survey.table import Table, Variable
+from ordim.survey.table import SPECIAL_VALUES, Table, Variable
 from ordim.survey.wording import continues_scale, is_off_scale, is_scale_wording, is_unsure
 
 Kind = Literal["empty", "date", "text", "measurement", "numbers", "labels", "words"]
@@ -134,25 +134,41 @@ def _tally(column: pd.Series, variable: Variable) -> _Tally:
     if len(values) > _MOST_COUNTED:
         return _tally_of_many(tally, values, sample)
     found = dict.fromkeys(variable.value_labels, 0) | dict(zip(sample, times.tolist(), strict=True))
-    is_declared = getattr(column.dtype, "ordered", False)
-    middle = _middle_code(variable)
     answers = {value: as_answer(value, variable) for value in found}
-    on_scale = list(
-        {spelling(a.label): a.label for a in answers.values() if not is_off_scale(a.label)}.values()
-    )
-    for value, n in found.items():
-        answer = answers[value]
-        is_midpoint = answer.code == middle and middle is not None and is_unsure(answer.label)
-        is_special = isinstance(value, str) and value.startswith(".") and value in variable.value_labels
-        is_off = is_special or variable.declares_missing(value) or not np.isfinite(answer.code or 0)
-        if is_off or (
-            is_off_scale(answer.text) and not is_midpoint and not continues_scale(answer.text, on_scale)
-        ):
-            if n and answer.text:
-                tally.missing.append(answer.label if answer.code is None else answer.code)
-        elif n or is_declared or value in variable.value_labels:
-            tally.counts[answer] += n
+    off_scale = _off_scale(answers, variable)
+    is_declared = getattr(column.dtype, "ordered", False)
+    for value, answer in answers.items():
+        if value not in off_scale:
+            if found[value] or is_declared or value in variable.value_labels:
+                tally.counts[answer] += found[value]
+        elif found[value] and answer.text:
+            tally.missing.append(answer.label if answer.code is None else answer.code)
     return tally
+
+
+def _off_scale(answers: Mapping[Any, Answer], variable: Variable) -> set[Any]:
+    """The values that the file declares missing, or whose words say so."""
+    declared = {
+        value
+        for value, answer in answers.items()
+        if variable.declares_missing(value) or value in SPECIAL_VALUES or not np.isfinite(answer.code or 0)
+    }
+    worded = {
+        value for value, answer in answers.items() if value not in declared and is_off_scale(answer.text)
+    }
+    labelled = [
+        answer
+        for value, answer in answers.items()
+        if answer.label and value not in declared and value not in worded
+    ]
+    labels = list({spelling(answer.label): answer.label for answer in labelled}.values())
+    codes = [answer.code for answer in labelled if answer.code is not None]
+
+    def is_on_scale(answer: Answer) -> bool:
+        in_middle = bool(codes) and answer.code == (min(codes) + max(codes)) / 2
+        return (in_middle and is_unsure(answer.label)) or continues_scale(answer.text, labels)
+
+    return declared | {value for value in worded if not is_on_scale(answers[value])}
 
 
 def _tally_of_many(tally: _Tally, values: pd.Index, sample: Sequence[Any]) -> _Tally:
@@ -169,15 +185,6 @@ def _is_date(value: object) -> bool:
     return isinstance(value, datetime.date | datetime.time | datetime.timedelta) or (
         isinstance(value, str) and is_date(value)
     )
-
-
-def _middle_code(variable: Variable) -> float | None:
-    codes = [
-        code
-        for code, label in variable.value_labels.items()
-        if isinstance(code, float) and not variable.declares_missing(code) and not is_off_scale(label)
-    ]
-    return (min(codes) + max(codes)) / 2 if codes else None
 
 
 def _drop_undeclared(tally: _Tally, neighbours: Sequence[set[float]]) -> None:

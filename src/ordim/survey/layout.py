@@ -155,7 +155,7 @@ def _batteries_in(run: Run, sample: pd.DataFrame, roles: dict[str, Role]) -> Ite
     """The batteries of a run with their sizes. Marks its rankings in `roles`."""
     if any(column.scale.level == "ordinal" for column in run):
         run = [column for column in run if column.scale.level == "ordinal"]
-    if len(run) < 2 or points(run) < 2:
+    if len(run) < 2 or all(len(column.counts) < 2 for column in run):
         return
     places = _places(run, sample)
     ranked = _ranked(run, places)

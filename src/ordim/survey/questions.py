@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 
 from ordim.survey.cells import tidy
+from ordim.survey.vocabulary import fold, words
 
 SHORT_LABEL = 32
+_MOST = 0.6
 _SHORTEST_PARAGRAPH = 20
 _BRACKETED = re.compile(r"(?P<stem>.*?\S)\s*\[(?P<row>[^\[\]]*(?:\[[^\[\]]*\][^\[\]]*)*)\]", re.S)
 _GRID_NAME = re.compile(r"(Q\d+(?:\.\d+)?)_\d+", re.I)
@@ -82,12 +83,20 @@ def short_labels(labels: Mapping[str, str]) -> dict[str, str]:
 
 
 def _without_common_start(texts: Mapping[str, str]) -> dict[str, str]:
-    words = [text.split() for text in texts.values()]
-    alike = takewhile(lambda nth: len(set(nth)) == 1, zip(*(own[:-1] for own in words), strict=False))
-    shared = len(list(alike))
-    if len(texts) < 2 or shared < 2:
-        return dict(texts)
-    return {name: "…" + " ".join(own[shared:]).lstrip("….") for name, own in zip(texts, words, strict=True)}
+    """Drop the first word for as long as most texts share it, but never a negation or a last word."""
+    rests = {name: text.split() for name, text in texts.items()}
+    sharing, shortened = list(texts), set()
+    while starts := Counter(rests[name][0] for name in sharing if len(rests[name]) > 1).most_common(1):
+        word, times = starts[0]
+        if times < max(2, _MOST * len(texts)) or fold(word) in words("negations"):
+            break
+        sharing = [name for name in sharing if rests[name][:1] == [word] and len(rests[name]) > 1]
+        rests.update({name: rests[name][1:] for name in sharing})
+        shortened.update(sharing)
+    return {
+        name: "…" + " ".join(rest).lstrip("….") if name in shortened else texts[name]
+        for name, rest in rests.items()
+    }
 
 
 def _clipped(text: str, most: int = SHORT_LABEL) -> str:

@@ -17,8 +17,10 @@ _WEIGHT = re.compile(r"[a-z]{0,8}(wgh?t|weight)\d?")
 _TOOL_COLUMN = re.compile(
     r"_complete$|_(first|last) click$|_page submit$|_click count$|_do(_\d+)?$|^time\d{3}$", re.I
 )
+_QUOTED = re.compile(r"[\"'“‘„«]\s*([^\"'”’“»]+)")
 _LONGEST_INSTRUCTION = 400
 _LEAST_PASSING = 0.6
+_NEARLY_ALL = 0.85
 
 
 class Role(StrEnum):
@@ -95,24 +97,20 @@ def _is_rating(column: Column) -> bool:
 
 
 def _role_by_name(column: Column, name: str) -> Role | None:
-    names = {name, name.replace(" ", ""), fold(column.question.text)}
-    is_numeric = column.kind in ("numbers", "measurement")
-    named_weight = _WEIGHT.fullmatch(name.replace(" ", "")) or set(name.split()) & words("weights") - {"w"}
-    if is_numeric and (names & words("weights") or (named_weight and not _has_whole_codes(column))):
-        return Role.WEIGHT
-    # A single letter is as often one of a run of items.
-    if is_numeric and names & words("counts") and (len(name) > 1 or column.kind == "measurement"):
-        return Role.COUNT
+    question, joined = column.question.text, name.replace(" ", "")
+    names = {name, joined, fold(question)}
+    has_codes = column.kind == "numbers" and not any(code % 1 for code in column.scale.codes)
+    # With whole codes, only a plain name is believed: W and N are as often two of a run of items.
+    if column.kind in ("numbers", "measurement") and (len(name) > 1 or not has_codes):
+        hints_at_weight = _WEIGHT.fullmatch(joined) or set(name.split()) & words("weights")
+        if names & words("weights") or (hints_at_weight and not has_codes):
+            return Role.WEIGHT
+        if names & words("counts"):
+            return Role.COUNT
     if names & words("bookkeeping") or _TOOL_COLUMN.search(column.variable.heading):
         return Role.TOOL
-    asked = len(column.question.text) < 80 and mentions(column.question.text, "demographic_questions")
-    return (
-        Role.DEMOGRAPHIC if names & words("demographics") or (asked and "?" in column.question.text) else None
-    )
-
-
-def _has_whole_codes(column: Column) -> bool:
-    return column.kind == "numbers" and not any(code % 1 for code in column.scale.codes)
+    is_asked = "?" in question and len(question) < 80 and mentions(question, "demographic_questions")
+    return Role.DEMOGRAPHIC if is_asked or names & words("demographics") else None
 
 
 def _name_words(column: Column) -> str:
@@ -138,27 +136,34 @@ def _is_id(column: Column, values: pd.Series) -> bool:
 
 
 def _is_attention_check(column: Column, name: str) -> bool:
-    """Whether the question tells people what to answer, and most did the same."""
-    if not column.scale.answers or max(column.counts.values(), default=0) < _LEAST_PASSING * column.n_answers:
-        return False
+    """Whether most people gave the same answer, to a question that is named as a check or dictates one."""
     text = column.question.row
-    if len(text) > _LONGEST_INSTRUCTION:
+    passing = max(column.counts.values(), default=0) / max(column.n_answers, 1)
+    if not column.scale.answers or passing < _LEAST_PASSING or len(text) > _LONGEST_INSTRUCTION:
         return False
-    if mentions(re.sub(r"\d+", " ", name), "attention") or mentions(text, "attention"):
+    bare_name = fold(re.sub(r"\d+", " ", name))
+    if bare_name in words("attention_names") and passing >= _NEARLY_ALL:
         return True
+    is_tick_box = fold(expected_answer(column).label) == name
+    return (
+        mentions(bare_name, "attention")
+        or mentions(text, "attention")
+        or (not is_tick_box and _dictates(column))
+    )
+
+
+def _dictates(column: Column) -> bool:
+    """Whether the question asks for one answer: the commonest, as far as the column's labels can tell."""
+    text, expected = column.question.row, expected_answer(column)
     tokens = fold(text).split()
-    verbs = [k for k, token in enumerate(tokens) if token in words("instructions")]
-    if not verbs or not (verbs[0] == 0 or mentions(text, "requests")) or "?" in text[-2:]:
+    verb = next((k for k, token in enumerate(tokens) if token in words("instructions")), None)
+    if verb is None or (verb > 0 and not mentions(text, "requests")) or text.endswith("?"):
         return False
-    asked = tokens[verbs[0] + 1 : verbs[0] + 9]
-    expected = expected_answer(column)
+    asked = tokens[verb + 1 :]
     if column.kind != "numbers":
-        if fold(expected.text) == name:  # A tick box holds its own name.
-            return False
-        others = [fold(answer.text) for answer in column.scale.answers if answer != expected]
-        rest = f" {' '.join(asked)} ".replace(f" {fold(expected.key)} ", " | ")
-        return "|" in rest and not any(f" {other} " in rest for other in others)
-    figures = [token for token in tokens if token.isdigit()]
-    quoted = re.findall(r"[\"'“‘„«]\s*([^\"'”’“»]+)", text)
-    named = any(is_scale_wording(phrase) for phrase in [*quoted, " ".join(asked[:2])])
-    return figures == [expected.text] or (named and not figures)
+        before, found, after = f" {' '.join(asked)} ".partition(f" {fold(expected.key)} ")
+        others = (fold(answer.text) for answer in column.scale.answers if answer != expected)
+        return bool(found) and not any(f" {other} " in f"{before} {after}" for other in others)
+    if figures := [token for token in asked if token.isdigit()]:
+        return figures == [expected.text]
+    return any(map(is_scale_wording, [*_QUOTED.findall(text), " ".join(asked[:2])]))

@@ -67,25 +67,30 @@ def _keys(run: Run) -> frozenset[str]:
 
 def _share_scale(left: Run, right: Run) -> bool:
     """Whether two runs have the same answers, but for some that nobody chose, or as many bare codes."""
+    as_long = points(left) == points(right)
     if all(column.kind == "numbers" for column in left + right):
-        return points(left) == points(right)
+        return as_long
     first, second = _keys(left), _keys(right)
     in_grid = bool(left[0].question.stem)
-    levels = {left[-1].scale.level, right[0].scale.level}
-    if first == second or (in_grid and levels == {"ordinal"} and points(left) == points(right) > 2):
+    are_ratings = left[-1].scale.level == right[0].scale.level == "ordinal" and points(left) > 2
+    if first == second or (in_grid and are_ratings and as_long):
         return True
-    if not (first <= second or second <= first):
-        overlap = len(first & second)
-        if not left[0].kind == right[0].kind == "words" or not (
-            in_grid or 2 * overlap >= min(map(len, (first, second)))
-        ):
-            return False
-        # Each run may hold a stray answer of its own, which leaves the rest of their words the same.
-        has_strays = "nominal" in levels and overlap >= max(3, len(first ^ second))
-        one_reworded = points(left) == points(right) == overlap + 1 > 3
-        if not (has_strays or one_reworded or pooled_answers(left + right)):
-            return False
+    if not (first <= second or second <= first or _overlap(left, right)):
+        return False
     return in_grid or not (_surely_lacks(left, first, right) or _surely_lacks(right, second, left))
+
+
+def _overlap(left: Run, right: Run) -> bool:
+    """Whether two runs in words, each with answers that the other lacks, may still be on one scale."""
+    first, second = _keys(left), _keys(right)
+    shared = len(first & second)
+    is_enough = bool(left[0].question.stem) or 2 * shared >= min(len(first), len(second))
+    if not is_enough or {left[0].kind, right[0].kind} != {"words"}:
+        return False
+    is_unordered = "nominal" in (left[-1].scale.level, right[0].scale.level)
+    has_strays = is_unordered and shared >= max(3, len(first ^ second))
+    has_one_reworded = points(left) == points(right) == shared + 1 > 3
+    return has_strays or has_one_reworded or pooled_answers(left + right) is not None
 
 
 def _surely_lacks(run: Run, keys: frozenset[str], other: Run) -> bool:

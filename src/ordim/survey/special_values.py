@@ -2,21 +2,18 @@
 
 import math
 from dataclasses import replace
-from string import ascii_lowercase
 
 import numpy as np
 import pandas as pd
 
 from ordim.core.text import number
-from ordim.survey.table import Table, Variable
-
-_SPECIAL = [f".{letter}" for letter in f"{ascii_lowercase}_"]
+from ordim.survey.table import SPECIAL_VALUES, Table, Variable
 
 
 def special_values(variable: Variable, column: pd.Series) -> list[str]:
     """The values such as ".a" that a numeric column has or labels."""
     known = {*variable.missing_values, *variable.value_labels}
-    return [] if column.dtype == "str" else [value for value in _SPECIAL if value in known]
+    return [] if column.dtype == "str" else [value for value in SPECIAL_VALUES if value in known]
 
 
 def with_numeric_missing(table: Table) -> Table:
@@ -28,7 +25,9 @@ def with_numeric_missing(table: Table) -> Table:
         numbers = pd.to_numeric(data[name], errors="coerce")
         labelled = [code for code in variable.value_labels if not isinstance(code, str)]
         base = 9 * 10 ** math.ceil(math.log10(np.nanmax([numbers.max(), *labelled, 99]) + 1))
-        codes: dict[float | str, float] = {value: base + 1.0 + _SPECIAL.index(value) for value in special}
+        codes: dict[float | str, float] = {
+            value: base + 1.0 + SPECIAL_VALUES.index(value) for value in special
+        }
         data[name] = numbers.fillna(data[name].map(codes)).astype(float)
         labels = {value: value for value in codes} | dict(variable.value_labels)
         variables[name] = replace(
@@ -51,7 +50,7 @@ def with_lettered_missing(table: Table) -> Table:
             code for code in known if not isinstance(code, str) and variable.declares_missing(code)
         )
         # Past the alphabet's end, the codes share its last letter.
-        letters: dict[float | str, str] = {code: _SPECIAL[min(k, 25)] for k, code in enumerate(codes)}
+        letters: dict[float | str, str] = {code: SPECIAL_VALUES[min(k, 25)] for k, code in enumerate(codes)}
         data[name] = data[name].astype(object).replace(letters)
         labels = {code: number(code) for code in codes} | dict(variable.value_labels)
         variables[name] = replace(

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from string import ascii_lowercase
 
 import pandas as pd
 
@@ -10,6 +11,8 @@ from ordim.core.errors import InputError
 
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 20_000
+SPECIAL_VALUES = tuple(f".{letter}" for letter in f"{ascii_lowercase}_")
+"""Stata's and SAS's missing values, as a table holds them among numbers."""
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,7 @@ class Variable:
     name
         Unique in the table. Columns that share a `heading` are named ``heading#1``, ``heading#2``, …
     missing_values, missing_ranges
-        What the file declares missing. Stata's and SAS's special values are the texts ".a" to ".z".
+        What the file declares missing. These may be `SPECIAL_VALUES`.
     """
 
     name: str

@@ -8,6 +8,7 @@ from itertools import pairwise
 from ordim.survey.amounts import range_places, rate_places
 from ordim.survey.cells import BLANKS, as_number, tidy
 from ordim.survey.degrees import Place, degree_places, has_degree, is_midpoint
+from ordim.survey.table import SPECIAL_VALUES
 from ordim.survey.vocabulary import Language, fold, languages, words
 
 LONGEST_SCALE = 21
@@ -31,7 +32,6 @@ _LOOSELY_NUMBERED = [
 _LIMESURVEY_CODE = re.compile(r"AO?[0-9]{1,2}")
 _PARTS = re.compile(r"[():,/]| [–—-] ")
 _NO_ANSWER = BLANKS | {"-", "–", "—", "?", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"}
-_STATA_MISSING = re.compile(r"\.[a-z]")
 
 
 def is_off_scale(answer: str) -> bool:
@@ -116,7 +116,7 @@ def order_coded(codes: Mapping[str, float]) -> list[str]:
 @lru_cache(maxsize=20_000)
 def _is_off_scale(answer: str, known: Sequence[Language]) -> bool:
     text = tidy(answer)
-    if text in _NO_ANSWER or _STATA_MISSING.fullmatch(text):
+    if text in _NO_ANSWER or text in SPECIAL_VALUES:
         return True
     text = split_number(text, loosely=True)[1]
     if _says_nothing(text):
