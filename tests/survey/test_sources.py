@@ -209,6 +209,12 @@ def test_a_truncated_or_wrong_typed_file_is_refused(suffix, codes, tmp_path, wri
             read_survey(write(content, path.name))
 
 
+def test_a_truncated_sas_transport_file_is_refused(codes, tmp_path, write):
+    pyreadstat.write_xport(codes, tmp_path / "a.xpt")
+    with pytest.raises(InputError, match="cut off"):
+        read_survey(write((tmp_path / "a.xpt").read_bytes()[:-500], "a.xpt"))
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [

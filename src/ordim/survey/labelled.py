@@ -17,6 +17,7 @@ Labels = Mapping[str, Mapping[Any, str]]
 
 _UNICODE_STATA = (b"<stata_dta><header><release>118", b"<stata_dta><header><release>119")
 _BETWEEN_TEXTS = "\n<+|+>\n"
+_XPORT_RECORD = 80
 _BYTES_PER_CELL = 24
 
 
@@ -29,6 +30,9 @@ def read_spss(path: Path, encoding: str | None) -> Table:
 def read_sas(path: Path, encoding: str | None) -> Table:
     """A SAS data set, with the value labels of the catalogue of the same name or of formats.sas7bcat."""
     if path.suffix.lower() == ".xpt":
+        # This format does not state its number of rows.
+        if path.stat().st_size % _XPORT_RECORD:
+            raise InputError("it is not a whole SAS file (its last record is cut off). Export it again.")
         return _read(pyreadstat.read_xport, path, "SAS", encoding=encoding)
     beside = (path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat"))
     catalogue = next(filter(Path.is_file, beside), None)
@@ -52,7 +56,13 @@ def read_stata(path: Path, encoding: str | None) -> Table:
 def _call(read: Callable[..., Any], path: Path, program: str, **options: Any) -> tuple[pd.DataFrame, Any]:
     try:
         return read(path, **options)
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError) as error:
+    except (
+        pyreadstat.ReadstatError,
+        pyreadstat.PyreadstatError,
+        ValueError,
+        OverflowError,
+        IndexError,
+    ) as error:
         raise InputError(f"it is not a whole {program} file ({error}). Export it again.") from error
 
 

@@ -98,7 +98,9 @@ def _read_parquet(path: Path) -> Table:
         check_size(n_rows, n_columns)
         require_memory(16 * n_rows * n_columns, "reading it", "Read a sample, or fit from a Dask frame.")
         data = dataset.to_table().to_pandas(split_blocks=True, self_destruct=True)
-    except pa.ArrowException as error:
+    except InputError:
+        raise
+    except (pa.ArrowException, ValueError, KeyError) as error:
         raise InputError(f"it is not a whole Parquet file ({error}). Export it again.") from error
     data = data.reset_index(drop=not any(name and name != "__null_dask_index__" for name in data.index.names))
     described = _described((dataset.schema.metadata or {}).get(PARQUET_KEY, b"[]"))

@@ -38,7 +38,7 @@ def sheet_cells(path: Path, sheet: str | int | None) -> tuple[list[list[str]], l
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             names = _candidates(book, sheet)
             sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
-    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
         raise InputError(f"it is not a whole workbook ({error}). Export it again.") from error
     sizes = {name: each.height * each.width for name, each in sheets.items()}
     name = max(sizes, key=lambda name: sizes[name])
