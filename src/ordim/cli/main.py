@@ -1,5 +1,7 @@
 """The `ordim` command. A command imports the numerical libraries only when it runs."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -44,6 +46,9 @@ def _ordim(
 
 
 def main() -> None:
+    # Searching the libraries' many objects for cycles, as they load and at exit, takes a sixth of a run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

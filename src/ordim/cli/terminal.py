@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from ordim.core.summary import Summary
 
 _LINES_A_STAGE = 4
+_MOST_ROWS = 60
 
 
 def say(text: str = "") -> None:
@@ -58,7 +59,11 @@ def show_summary(summary: "Summary", most_tables: int | None = None, decimals: i
     """Print a summary's notes and first tables. Its sentences come last, where the eye falls."""
     notes(summary.notes)
     for title in list(summary)[:most_tables]:
-        show_table(summary[title], title, decimals)
+        if most_tables is not None and len(summary[title]) > _MOST_ROWS:
+            say(f"{title}: {len(summary[title]):,} rows, which are in the folder tables.")
+            say()
+        else:
+            show_table(summary[title], title, decimals)
     for sentence in summary.lead:
         say(sentence)
 

@@ -50,21 +50,20 @@ def hidden_answer_losses(model: Reducer, people: Answers, tested: Bools) -> Loss
     `model` and the decoder are fitted to the other people.
     """
     training = np.where(tested, 0.0, people.weights)
-    method, baseline = np.zeros((2, np.count_nonzero(tested)))
+    losses = np.zeros((2, np.count_nonzero(tested)))
     for group in item_groups(people):
         visible = people.blank(group)
-        hidden = people.select(group).values()
         if isinstance(model, Centered):
             # A mean that took in the hidden answers would give them away.
             values = on_one_scale(people.items, people.items)
             hidden = people.select(group).lookup([values[j] for j in group])
             hidden = (hidden - own_means(visible, values)[:, None]).round(9)
+        else:
+            hidden = people.select(group).values()
         predictors = _predictors(model.transform(visible), training)
         for answer in hidden.T:
-            loss, base = _decode(predictors, answer, training, tested)
-            method += loss
-            baseline += base
-    return Losses(method, baseline)
+            losses += _decode(predictors, answer, training, tested)
+    return Losses(*losses)
 
 
 def _predictors(scores: Floats, training: Floats) -> Floats:
@@ -78,22 +77,20 @@ def _predictors(scores: Floats, training: Floats) -> Floats:
     return predictors
 
 
-def _decode(predictors: Floats, answer: Floats, training: Floats, tested: Bools) -> tuple[Floats, Floats]:
+def _decode(predictors: Floats, answer: Floats, training: Floats, tested: Bools) -> Floats:
     """The losses on one item: of a clipped regression of its cumulative indicators, and of its margin."""
     given = ~np.isnan(answer)
     weights = training * given
     cuts = _cuts(answer[weights > 0], weights[weights > 0])
     if not len(cuts):
-        return np.zeros(tested.sum()), np.zeros(tested.sum())
-    indicators = (answer[:, None] <= cuts).astype(float)
+        return np.zeros((2, np.count_nonzero(tested)))
+    indicators = (answer <= cuts[:, None]).astype(float)
     weighted = predictors.T * (weights / weights.sum())
-    cross = weighted @ indicators
+    cross = weighted @ indicators.T
     slopes = np.linalg.solve(weighted @ predictors + _RIDGE * np.eye(len(weighted)), cross)
-    truth, counted = indicators[tested], given[tested]
-    predicted = np.clip(predictors[tested] @ slopes, 0.0, 1.0)
-    return counted * np.mean((truth - predicted) ** 2, axis=1), counted * np.mean(
-        (truth - cross[0]) ** 2, axis=1
-    )
+    truth, margins = indicators[:, tested], cross[:1].T
+    errors = np.array([truth - (slopes.T @ predictors[tested].T).clip(0.0, 1.0), truth - margins])
+    return given[tested] * np.sum(errors**2, axis=1) / len(cuts)
 
 
 def _cuts(answers: Floats, weights: Floats) -> Floats:
