@@ -148,14 +148,25 @@ def test_blank_rows_and_no_complete_row():
     np.testing.assert_array_equal(np.delete(scores, 5, axis=0), MDS(n_init=1).fit_transform(answers.drop(5)))
 
 
-def test_people_who_break_off_are_put_at_the_centre():
+def test_people_who_break_off_are_put_near_the_centre():
     answers = likert(100, 12)
     broken = answers.copy()
     broken.iloc[:5, 1:] = np.nan
     with pytest.warns(OrdimWarning, match="5 respondents shared fewer than 3"):
         scores = MDS(3, n_init=1).fit_transform(broken)
-    np.testing.assert_array_equal(scores[:5], 0)
+    assert np.linalg.norm(scores[:5], axis=1).max() < 1
     assert procrustes(scores[5:], MDS(3, n_init=1).fit_transform(answers[5:]))[2] < 1e-3
+
+
+def test_two_answers_of_three_give_the_point_that_they_predict():
+    answers = likert(100, 3)
+    model = MDS(1, dissimilarity="euclidean", n_init=1).fit(answers)
+    shorter = answers.assign(**{answers.columns[2]: np.nan})
+    design = np.column_stack([np.ones(100), answers.iloc[:, :2]])
+    predicted = design @ np.linalg.lstsq(design, model.embedding_)[0]
+    scores = model.transform(shorter)
+    np.testing.assert_allclose(scores, predicted, atol=0.06 * np.abs(predicted).max())
+    np.testing.assert_allclose(model.transform(shorter[7:8]), scores[7:8])
 
 
 def test_groups_that_share_no_items_are_refused():

@@ -13,6 +13,8 @@ from ordim.mds.pairs import Pairs, require_room, stand_ins, twins_weight
 from ordim.mds.placement import Anchors
 from ordim.measures.dissimilarity import MIN_SHARED, Metric, Reference, condensed, straight_liners_note
 
+_RIDGE = 0.05
+
 
 @dataclass(frozen=True, eq=False)
 class Respondents:
@@ -66,7 +68,7 @@ def respondent_pairs(
     if unplaced > 1e-6:
         notes.append(
             f"{counted(unplaced, 'respondent')} shared fewer than {fewest} answered items with anybody in "
-            "the fit. They have no distances, and are put at the centre of the map."
+            "the fit. They have no distances, and are put where their few answers predict, near the centre."
         )
 
     weights = patterns.weights[drawn]
@@ -88,10 +90,42 @@ def place_respondents(
     nearest = order[np.searchsorted(fitted_keys[order[:-1]], keys)]
     placed, new = points[nearest], np.flatnonzero(fitted_keys[nearest] != keys)
     if len(new):
-        reference = Reference(fitted[anchors.rows], measure)
+        reference, unlinked = Reference(fitted[anchors.rows], measure), np.zeros(len(profiles), dtype=bool)
         for block in reference.blocks(len(new)):
-            placed[new[block]] = anchors.place(reference.distances(profiles[new[block]]))
+            distances = reference.distances(profiles[new[block]])
+            placed[new[block]] = anchors.place(distances)
+            # Most rows show by their first distance that they have one.
+            doubtful = np.flatnonzero(np.isnan(distances[:, 0]))
+            unlinked[new[block][doubtful]] = np.isnan(distances[doubtful]).all(axis=1)
+        if unlinked.any():
+            placed[unlinked] = _predicted_points(profiles[unlinked], fitted[anchors.rows], anchors)
     return placed
+
+
+def _predicted_points(profiles: Floats, known: Floats, anchors: Anchors) -> Floats:
+    """Regress the anchors' points on their `known` answers to just the items that each profile has.
+
+    A distance over one or two items, scaled up to all, would throw its owner to the edge of the map.
+    """
+    shares = anchors.weights / anchors.weights.sum()
+    centre = shares @ anchors.points
+    means = shares @ np.nan_to_num(known) / np.maximum(shares @ ~np.isnan(known), 1e-300)
+    centred = np.nan_to_num(known - means)
+    weighted = centred.T * shares
+    among_items, with_points = weighted @ centred, weighted @ (anchors.points - centre)
+    variances = np.diag(among_items)
+    answered = ~np.isnan(profiles) & (variances > 1e-12 * variances.max())
+    _, firsts, sets = np.unique(_whole_rows(1.0 * answered), return_index=True, return_inverse=True)
+    points = np.empty((len(profiles), len(centre)))
+    for first, rows in zip(
+        firsts, np.split(np.argsort(sets), np.cumsum(np.bincount(sets))[:-1]), strict=True
+    ):
+        items = np.flatnonzero(answered[first])
+        # The ridge keeps two near-duplicates from turning a small difference into a wild prediction.
+        covariances = among_items[np.ix_(items, items)] + _RIDGE * np.diag(variances[items])
+        slopes = np.linalg.solve(covariances, with_points[items])
+        points[rows] = centre + (profiles[np.ix_(rows, items)] - means[items]) @ slopes
+    return points
 
 
 def _whole_rows(profiles: Floats) -> np.ndarray:
