@@ -14,6 +14,10 @@ from ordim.core.answers import Item
 from ordim.core.arrays import Bools, Floats
 from ordim.core.text import counted, listed
 
+# In a sound fit of 100 people, one of them may hold 0.3 of a dimension.
+_MANY_PEOPLE = 100
+_LARGE_SHARE = 1 / 3
+
 
 def preparation_notes(
     items: Sequence[Item], plan: Plan, prepared: Prepared, n_set_aside: float
@@ -63,6 +67,12 @@ def solution_notes(items: Sequence[Item], guarded: Guarded, orientation: Orienta
             f"Collapsed: one respondent, or under 1 % of them, holds over half of dimension "
             f"{listed(np.flatnonzero(guarded.collapsed) + 1)}. Look at the most extreme scores, and leave "
             "those people out or use the numeric level."
+        )
+    elif solution.counts.n_people >= _MANY_PEOPLE and solution.concentration.max() > _LARGE_SHARE:
+        yield (
+            "One respondent, or under 1 % of them, holds a large part of unrotated dimension "
+            f"{solution.concentration.argmax() + 1}. Look at the answers behind the most extreme scores, "
+            "and compare with the numeric level."
         )
     if not solution.varies.all():
         yield f"No loadings, as the answers in the fit do not vary: {_names(items, ~solution.varies)}."
