@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ordim.catpca.tables import category_labels, loading_order
+from ordim.catpca.tables import category_labels
 from ordim.core.answers import Answers
 from ordim.core.arrays import Floats, Ints
-from ordim.core.charts import Chart, Ellipses, Heatmap, Intervals, Line, Plane, Points
+from ordim.core.charts import Chart, Ellipses, Intervals, Line, Plane, Points
 from ordim.core.counts import category_starts
+from ordim.core.loadings import eigenvalue_plane, loadings_chart
 
 if TYPE_CHECKING:
     from ordim.catpca.estimator import CATPCA
@@ -21,7 +22,6 @@ _MOST_CATEGORY_ITEMS = 6
 _MOST_TICKS = 11
 _MOST_LABELS = 40
 _MOST_DOTS = 2000
-_MOST_EIGENVALUES = 30
 _FIRST_PLANE = np.arange(2)
 
 
@@ -40,13 +40,7 @@ def charts(model: "CATPCA", answers: Answers | None) -> list[Chart]:
 
 
 def _loading_table(model: "CATPCA") -> Chart:
-    loadings = model.loadings_.iloc[loading_order(model.loadings_.to_numpy())]
-    return Chart(
-        "Loadings",
-        "How strongly each item (row) belongs to each dimension (column). Items are grouped by their main "
-        "dimension. An item with a negative loading runs against the dimension.",
-        [Heatmap(loadings.to_numpy(), list(loadings.index), [str(k + 1) for k in range(model.n_scores_)])],
-    )
+    return loadings_chart(model.loadings_.to_numpy(), list(model.loadings_.index))
 
 
 def _loading_line(model: "CATPCA") -> Chart:
@@ -146,14 +140,11 @@ def _transformations(model: "CATPCA") -> Chart:
 
 
 def _scree(model: "CATPCA") -> Chart:
-    shown = model._spectrum_[:_MOST_EIGENVALUES]
-    ranks = np.arange(1.0, len(shown) + 1)
-    layers = [Line(ranks, shown, "Eigenvalues"), Line(ranks[[0, -1]], np.ones(2), "One item", style="guide")]
     return Chart(
         "Scree plot",
         f"The eigenvalues of the quantified items' correlations. The quantifications favour the first "
         f"{model.n_scores_}, so the drop after those is no evidence for that number.",
-        [Plane(layers, "Dimension", "Eigenvalue")],
+        [eigenvalue_plane(model._spectrum_, 1.0, "One item")],
     )
 
 

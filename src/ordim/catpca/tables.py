@@ -8,7 +8,8 @@ import pandas as pd
 from ordim.catpca.categories import category_keys
 from ordim.catpca.discretizing import LONGEST_SCALE
 from ordim.catpca.levels import SPLINES
-from ordim.core.arrays import Bools, Floats, Ints
+from ordim.core.arrays import Bools
+from ordim.core.loadings import loading_order
 from ordim.core.text import number
 
 if TYPE_CHECKING:
@@ -32,12 +33,6 @@ def tables(model: "CATPCA") -> dict[str, pd.DataFrame]:
         "Correlations before quantification": model.original_correlations_,
         "Correlations after quantification": model.correlations_,
     }
-
-
-def loading_order(loadings: Floats) -> Ints:
-    """The items by their main dimension, and within it by the size of their loading."""
-    sizes = np.abs(loadings).round(9)
-    return np.lexsort((-sizes.max(axis=1), sizes.argmax(axis=1)))
 
 
 def category_labels(model: "CATPCA") -> list[list[str]]:

@@ -12,6 +12,7 @@ from ordim.core.arrays import Floats
 from ordim.core.charts import Chart
 from ordim.core.errors import InputError
 from ordim.core.linear_scores import BlankModel, LinearScores
+from ordim.core.loadings import loadings_chart
 from ordim.core.moments import Mended, Moments, mend, mid_ranks, pearson_moments, spearman_moments
 from ordim.core.options import check_choice, check_count, check_dimensions
 from ordim.core.rotation import Rotated, Rotation, rotate
@@ -254,5 +255,5 @@ class FactorAnalysis(Reducer):
         }
 
     def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
-        loadings = display.loadings_chart(self.loadings_)
+        loadings = loadings_chart(self.loadings_.to_numpy(), list(self.loadings_.index))
         return [loadings] if brief else [loadings, display.scree_chart(self.eigenvalues_)]

@@ -10,6 +10,7 @@ from ordim.core.arrays import Floats
 from ordim.core.charts import Chart
 from ordim.core.errors import InputError
 from ordim.core.linear_scores import linear_scores
+from ordim.core.loadings import loadings_chart
 from ordim.core.moments import components, mend, pearson_moments
 from ordim.core.options import check_dimensions
 from ordim.core.rotation import Rotation, rotate
@@ -128,5 +129,5 @@ class PCA(Reducer):
         }
 
     def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
-        loadings = display.loadings_chart(self.loadings_)
+        loadings = loadings_chart(self.loadings_.to_numpy(), list(self.loadings_.index))
         return [loadings] if brief else [loadings, display.scree_chart(self.eigenvalues_)]
