@@ -132,6 +132,11 @@ def test_too_many_traits_for_the_items_are_unidentified():
     assert not model.identified_ and any("3 items are too few for 2 traits" in note for note in model.notes_)
 
 
+def test_more_parameters_than_respondents_are_noted():
+    model = LatentTrait().fit(likert(30, 8, 1))
+    assert model.identified_ and f"{model.n_parameters_} parameters for 30 respondents" in model.notes_[0]
+
+
 def test_the_information_of_binary_items_is_that_of_the_two_parameter_model():
     model = LatentTrait().fit(likert(200, 4, 1, points=2))
     curve = model.charts()[2].panels[0].layers[0]

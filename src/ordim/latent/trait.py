@@ -201,6 +201,11 @@ class LatentTrait(LatentModel):
                 f"The model is unidentified: {n_items} items are too few for {counted(n_traits, 'trait')}. "
                 "Do not interpret its slopes."
             )
+        elif self.n_parameters_ > self.n_respondents_:
+            self.notes_.append(
+                f"The model has {self.n_parameters_:,} parameters for "
+                f"{counted(self.n_respondents_, 'respondent')}, so the estimates for single items are rough."
+            )
         lengths = np.linalg.norm(items.slopes, axis=1)
         if steep := [
             item.name for item, length in zip(self.items_, lengths, strict=True) if length > 0.99 * STEEPEST
