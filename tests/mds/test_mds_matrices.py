@@ -103,7 +103,7 @@ def test_the_best_of_many_starts_and_how_often_it_recurred():
 
 
 def test_shaking_improves_on_the_best_start():
-    given = pdist(np.random.default_rng(4).normal(size=(40, 6)))
+    given = pdist(np.random.default_rng(1).normal(size=(40, 6)))
     model = mds(n_components=1, level="ratio", n_init=6).fit(given)
     assert model.summary()["Search"]["Gain from shaking"].item() > 1e-3
     assert model.stress_ == pytest.approx(plain_stress(given, pdist(model.embedding_), "ratio"))

@@ -47,6 +47,26 @@ def test_ratio_s_stress(matrix, name, s_stress):
     assert reached(matrix(name), level="ratio", loss="sstress") == pytest.approx(s_stress, abs=1e-6)
 
 
+def test_one_dimension_comes_near_the_best_of_all_orders(matrix):
+    least = least_stress_on_a_line(squareform(matrix("kinship")))
+    for seed in range(3):
+        model = MDS(1, dissimilarity="precomputed", level="ratio", random_state=seed).fit(matrix("kinship"))
+        assert -1e-9 < model.stress_ - least < 0.002
+
+
+def least_stress_on_a_line(matrix):
+    """The exact minimum, by dynamic programming over the sets of objects that lie to the left."""
+    n = len(matrix)
+    members = (np.arange(2**n)[:, None] >> np.arange(n)) & 1
+    gains = (2 * members @ matrix - matrix.sum(axis=0)) ** 2
+    best = np.zeros(2**n)
+    for size in range(n):
+        for k in range(n):
+            left = np.flatnonzero((members.sum(axis=1) == size) & (members[:, k] == 0))
+            best[left + 2**k] = np.maximum(best[left + 2**k], best[left] + gains[left, k])
+    return np.sqrt(1 - 2 * best[-1] / n / np.sum(matrix**2))
+
+
 @pytest.mark.parametrize("name", ["ekman", "kinship", "eurodist"])
 @pytest.mark.parametrize("case", ["ratio", "interval", "ordinal_primary", "ordinal_secondary"])
 def test_smacofs_best_of_31_starts(matrix, peer_values, name, case):

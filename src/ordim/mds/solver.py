@@ -20,6 +20,9 @@ _PATIENCE = 3
 # The spread of the noise with which the best map is shaken, where the map's own spread is 1.
 _SHAKES = (1.0, 1.7)
 _MOST_SHAKES = 30
+_ROOMIER_AXES = 3
+# One standard normal number in five lies farther from 0 than this.
+_ONE_IN_FIVE = 1.3
 _MOST_WITHOUT_ROUGH_STAGE = 300
 # L-BFGS makes a first step of length 1, which is then a tenth of the map's size.
 _SIZE = 10.0
@@ -83,6 +86,9 @@ def search(
 
     Where there are several, the best map is then shaken and descended from again a number of times. That
     frees objects that are stuck on the wrong side, which new starts seldom all get right at once.
+
+    On a line, objects cannot pass each other, so a descent keeps much of its start's order. There the
+    random starts are views of a roomier classical map, and a shake moves only a few objects, but far.
     """
     pairs, stages = objective.pairs, [objective]
     if objective.scaling.level == "ordinal" and pairs.n_objects > _MOST_WITHOUT_ROUGH_STAGE:
@@ -91,6 +97,22 @@ def search(
 
     def random_map() -> Floats:
         return rng.standard_normal((pairs.n_objects, n_axes))[ranks()] / np.sqrt(n_axes)
+
+    @cache
+    def roomier_map() -> Floats:
+        points = classical_scaling(pairs, _ROOMIER_AXES, tol=1e-6).points
+        return points * column_signs(points * np.cbrt(pairs.masses)[:, None])
+
+    def random_start() -> Floats:
+        if n_axes > 1:
+            return random_map()
+        view = roomier_map() @ rng.standard_normal((_ROOMIER_AXES, 1))
+        return view + 1e-3 * roomier_map().std() * random_map()
+
+    def shake(strength: float) -> Floats:
+        if n_axes > 1:
+            return strength * random_map()
+        return (strength + 1) * random_map() * (np.abs(random_map()) > _ONE_IN_FIVE)
 
     def descent(points: Floats) -> Solution:
         end = Solution(points, np.ones((pairs.n_sources, n_axes)), np.inf)
@@ -103,11 +125,11 @@ def search(
     if np.linalg.matrix_rank(start - start.mean(axis=0), rtol=1e-6) < n_axes:
         # The gradient never leads out of a subspace in which all the points lie.
         start = start + 1e-3 * start.std() * random_map()
-    ends = [descent(start), *(descent(random_map()) for _ in range(n_init - 1))]
+    ends = [descent(start), *(descent(random_start()) for _ in range(n_init - 1))]
     best = oriented(min(ends, key=lambda end: end.stress), pairs.masses)
     if n_init > 1 and best.converged:
         for strength in np.resize(_SHAKES, min(n_init, _MOST_SHAKES)):
-            end = descent(best.points + strength * random_map())
+            end = descent(best.points + shake(strength))
             if end.converged and end.stress < best.stress - 10 * tol:
                 best = oriented(end, pairs.masses)
         best = replace(oriented(descend(objective, best, max_iter, tol / 1000), pairs.masses), converged=True)
