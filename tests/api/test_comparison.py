@@ -195,6 +195,7 @@ def test_a_notebook_gets_the_verdict_and_the_table():
         (likert(50), {"n_components": 1, "reduced_distance": "kendall"}, "2 or more dimensions"),
         (likert(50), {"where": "q1 > 9"}, "No respondent"),
         (likert(50), {"by": "sex"}, "sex"),
+        (likert(50), {"by": np.ones(50)}, "named by their column"),
         (likert(50), {"random_state": -1}, "seed"),
         (likert(50), {"dissimilarity": "cosine"}, "cosine"),
     ],

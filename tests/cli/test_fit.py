@@ -102,6 +102,32 @@ def test_a_later_wave_with_a_missing_item_or_an_unknown_answer_is_told_so(comman
     assert "44" in run.err
 
 
+@pytest.mark.parametrize("shift", [-1, 1])
+def test_a_later_wave_with_shifted_codes_is_refused(command, shift):
+    command("fit", "pca", *SIX)
+    (pd.read_csv("example.csv").filter(like="q") + shift).to_csv("shifted.csv", index=False)
+    run = command("score", "out/model.ordim", "shifted.csv", "-o", "scored.csv")
+    assert (run.status, "shifted by one" in run.err) == (2, True)
+
+
+def test_a_model_that_knows_nobodys_answers_is_refused(command):
+    words = pd.read_csv("example.csv").filter(like="q").gt(4).replace({True: "Agree", False: "Disagree"})
+    ordim.save(ordim.PCA().fit(words), "words.ordim")
+    assert command("score", "words.ordim", "example.csv", "-o", "scored.csv").status == 2
+    assert not Path("scored.csv").exists()
+
+
+def test_names_that_are_whole_questions_are_printed_short(command):
+    stem = "How well does each of these words describe the typical police officer of your town?"
+    pd.read_csv("example.csv").filter(like="q").rename(columns=lambda name: f"{stem} [{name}]").to_csv(
+        "long.csv", index=False
+    )
+    run = command("shorten", "long.csv", "--keep", 4, "-o", "out")
+    assert run.status == 0
+    assert stem not in run.out
+    assert json.loads(Path("out/results.json").read_text(encoding="utf-8"))["kept"][0].startswith(stem)
+
+
 def test_a_matrix_file_is_mapped_over_a_range_of_dimensions(command):
     points, names = np.random.default_rng(0).normal(size=(9, 2)), list("abcdefghi")
     pd.DataFrame(squareform(pdist(points)), names, names).to_csv("matrix.csv")

@@ -46,10 +46,13 @@ def report(request, tmp_path_factory):
     frame["comments"] = [f"Something private, number {k}, that I would not pass on." for k in range(80)]
     frame["group"] = np.tile(HOSTILE[:2], 40)
     frame.to_csv(folder / "<b>survey.csv", index=False)
-    survey = ordim.read_survey(folder / "<b>survey.csv")
+    codebook = ordim.read_survey(folder / "<b>survey.csv").codebook
+    frame.iloc[0, 1] = "Something private"
+    frame.to_csv(folder / "<b>survey.csv", index=False)
+    survey = ordim.read_survey(folder / "<b>survey.csv", codebook=codebook)
     jobs = {
         "compare": lambda: ordim.compare(
-            survey, range(1, 3), methods="catpca,proxscal,item-drop,lca", by="group"
+            survey, range(1, 3), methods="catpca,proxscal,item-drop,lca", by="group", where="id != secret-3"
         ),
         "fit": lambda: ordim.fit("catpca", survey, 2, by="group"),
         "shorten": lambda: ordim.shorten(survey, 3),
@@ -73,7 +76,7 @@ def test_no_script_runs_and_nothing_is_fetched(browser, report):
 def test_it_reads_on_a_phone_without_javascript(browser, report):
     page = browser.new_context(java_script_enabled=False, viewport={"width": 360, "height": 700}).new_page()
     page.goto(report.as_uri())
-    assert "80 respondents" in page.locator(".lead").inner_text()
+    assert "to 6 items" in page.locator(".lead").inner_text()
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 

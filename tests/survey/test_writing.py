@@ -86,6 +86,7 @@ def test_missing_codes_pass_between_spss_and_stata(spss, scores, tmp_path):
 def test_awkward_names_and_cells(suffix, awkward, scores, tmp_path):
     notes = write_with_scores(awkward, scores, tmp_path / f"out{suffix}")
     back = read_survey(tmp_path / f"out{suffix}", items="1:6")
+    assert all(f"{name}_v2" in notes[0] for name in scores)
     assert "pca_1_v2" in notes[0] and back.data["pca_1"].eq(1).all()
     np.testing.assert_array_equal(back.coded().codes, awkward.coded().codes)
     np.testing.assert_allclose(back.data["pca_1_v2"], scores["pca_1"])

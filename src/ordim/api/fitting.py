@@ -199,6 +199,7 @@ def fit_matrix(
     start: Path | None = None,
     pair_weights: Path | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
     random_state: int = 0,
     **options: Any,
 ) -> Analysis:
@@ -208,7 +209,10 @@ def fit_matrix(
         fit_params["pair_weight"] = read_matrix(pair_weights)
     request = Request(choose_methods([method])[0], size, options, fit_params, random_state)
     return Analysis(
-        request, fit_single(request, read_matrix(path, sheet=sheet)), None, (path, start, pair_weights)
+        request,
+        fit_single(request, read_matrix(path, sheet=sheet, encoding=encoding)),
+        None,
+        (path, start, pair_weights),
     )
 
 

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -60,10 +60,10 @@ class Respondents:
             n_rows=len(survey.answers),
             answers=self.answers,
             wording=Wording(survey.labels, survey.row_labels, survey.short_labels, survey.poles),
-            notes=survey.notes,
+            notes=survey.public_notes,
             checks=check_data(self._analysed),
             weight_name=survey.weight_name,
-            where=self.where,
+            where=self.where and survey.public_condition(self.where),
             centered=self.center is not None,
         )
 
@@ -87,7 +87,7 @@ class Respondents:
             "settings": {
                 "weight": survey.weight_name,
                 "count": survey.count_name,
-                "where": self.where,
+                "where": self.source.where,
                 "center": self.center,
                 **settings,
             },
@@ -135,9 +135,15 @@ class Scores:
 
 
 def as_survey(
-    data: Any, weight: str | None = None, count: str | None = None, others: Iterable[str | None] = ()
+    data: Any, weight: str | None = None, count: str | None = None, others: Sequence[str | None] = ()
 ) -> Survey:
     """A survey from a `Survey`, a file, or a table in which all but the named columns are items."""
+    for name in (weight, count, *others):
+        if not isinstance(name, str | None):
+            raise InputError(
+                "Weights, groups, labels and covariates are named by their column, not given as a "
+                f"{type(name).__name__}."
+            )
     if isinstance(data, Survey):
         if weight is not None or count is not None:
             raise InputError("A Survey has its own weights. Name the weight or count column in read_survey.")

@@ -33,8 +33,14 @@ def score_file(
         warnings.warn(note, OrdimWarning, stacklevel=2)
     values = model.transform(survey.answers, **_covariates(model, survey))
     scores = Respondents(survey).scores([Fitted(method_of(unwrapped(model)), model, values)])
+    n_scored = int(scores.frame.iloc[:, 0].count())
+    if not n_scored:
+        raise InputError(
+            f"Nobody in {survey_path} has an answer that the model knows. Give a --codebook that says how "
+            "to read it."
+        )
     scores.write_with_input(output)
-    return int(scores.frame.iloc[:, 0].count()), len(values)
+    return n_scored, len(values)
 
 
 def _covariates(model: Reducer, survey: Survey) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from inspect import signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option, Typer
 
@@ -11,6 +11,9 @@ from ordim.cli import options, running, terminal
 from ordim.cli.method_flags import flags
 from ordim.core.errors import InputError
 from ordim.study.methods import METHODS, Method
+
+if TYPE_CHECKING:
+    from ordim.survey.survey import Survey
 
 _MOST_PRINTED_TABLES = 3
 # The options that only some estimators can use, with how the paths of those estimators begin.
@@ -102,6 +105,7 @@ def _fit(
     size = _size(method, dimensions, classes)
     reading = {"items": items, "battery": battery, "weight": weight, "count": count, "codebook": codebook}
     running.check_outputs(output, scores, [survey, codebook, start, pair_weights])
+    short_labels: dict[str, str] = {}
     with running.running(jobs, scheduler) as progress:
         from ordim.api import fitting
 
@@ -119,6 +123,7 @@ def _fit(
                 start=start,
                 pair_weights=pair_weights,
                 sheet=sheet,
+                encoding=encoding,
                 random_state=seed,
                 **_own(method, own, []),
             )
@@ -127,7 +132,8 @@ def _fit(
                 "--pair-weights is for a matrix. Add --dissimilarity precomputed, or use --weight."
             )
         else:
-            data = running.read(survey, **reading, sheet=sheet, encoding=encoding)
+            data = _read(method, survey, **reading, sheet=sheet, encoding=encoding)
+            short_labels = data.short_labels
             result = fitting.fit(
                 method.name,
                 data,
@@ -145,8 +151,20 @@ def _fit(
         report = running.write(result, output, progress)
         if scores is not None:
             result.write_scores(scores)
-    terminal.show_summary(result.summary(), _MOST_PRINTED_TABLES + isinstance(size, range) + (by is not None))
+    most_tables = _MOST_PRINTED_TABLES + isinstance(size, range) + (by is not None)
+    terminal.show_summary(result.summary(), most_tables, short_labels=short_labels)
     terminal.note(f"The report is {report}")
+
+
+def _read(method: Method, path: Path, **reading: Any) -> "Survey":
+    try:
+        return running.read(path, **reading)
+    except InputError as error:
+        if method.fitted_to and path.is_file() and not any(reading.values()):
+            raise InputError(
+                f"{error} If it is a matrix of proximities, add --dissimilarity precomputed."
+            ) from error
+        raise
 
 
 def _size(method: Method, dimensions: str | None, classes: str | None) -> int | range | None:

@@ -49,5 +49,5 @@ def shorten(
             random_state=seed,
         )
         report = running.write(result, output, progress)
-    terminal.show_summary(result.summary(), most_tables=2, decimals=3)
+    terminal.show_summary(result.summary(), most_tables=2, decimals=3, short_labels=data.short_labels)
     terminal.note(f"The report is {report}")

@@ -2,7 +2,7 @@
 
 import sys
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from shutil import get_terminal_size
 from typing import TYPE_CHECKING, TextIO
@@ -13,7 +13,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeElapsed
 from rich.progress import Progress as Bar
 
 from ordim.core.progress import Progress
-from ordim.core.text import printable
+from ordim.core.text import abridger, printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,11 +39,13 @@ def notes(texts: Iterable[str]) -> None:
         note(f"Note: {text}")
 
 
-def show_table(table: "pd.DataFrame", title: str = "", decimals: int = 4) -> None:
+def show_table(
+    table: "pd.DataFrame", title: str = "", decimals: int = 4, abridge: Callable[[str], str] = printable
+) -> None:
     """Print a table with its index. No cell is cut, and numbers align on the right."""
     from ordim.core.summary import as_rows
 
-    shown = as_rows(table, decimals)
+    shown = as_rows(table, decimals, abridge)
     lines = [shown.header, *shown.rows]
     widths = [max(cell_len(cell) for cell in column) for column in zip(*lines, strict=True)]
     if title:
@@ -55,17 +57,23 @@ def show_table(table: "pd.DataFrame", title: str = "", decimals: int = 4) -> Non
     say()
 
 
-def show_summary(summary: "Summary", most_tables: int | None = None, decimals: int = 4) -> None:
+def show_summary(
+    summary: "Summary",
+    most_tables: int | None = None,
+    decimals: int = 4,
+    short_labels: Mapping[str, str] | None = None,
+) -> None:
     """Print a summary's notes and first tables. Its sentences come last, where the eye falls."""
-    notes(summary.notes)
+    abridge = abridger(short_labels or {})
+    notes(map(abridge, summary.notes))
     for title in list(summary)[:most_tables]:
         if most_tables is not None and len(summary[title]) > _MOST_ROWS:
             say(f"{title}: {len(summary[title]):,} rows, which are in the folder tables.")
             say()
         else:
-            show_table(summary[title], title, decimals)
+            show_table(summary[title], title, decimals, abridge)
     for sentence in summary.lead:
-        say(sentence)
+        say(abridge(sentence))
 
 
 @contextmanager

@@ -157,7 +157,7 @@ class Answers:
     def margins(self) -> list[Floats]:
         """The weight of each category of each item."""
         return [
-            np.bincount(column + 1, self.weights, item.size + 1)[1:]
+            np.bincount(column + 1, self.weights, item.size + 1)[1:].astype(float)
             for column, item in zip(self.codes.T, self.items, strict=True)
         ]
 
@@ -180,8 +180,7 @@ class Answers:
     def recode(self, items: Sequence[Item], tables: Sequence[Ints]) -> Self:
         """Answers to `items`, where each table gives the new code of each old one."""
         changed = [j for j, table in enumerate(tables) if not np.array_equal(table, np.arange(len(table)))]
-        dtype = code_type(items)
-        codes = self.codes.astype(dtype, copy=bool(changed))
+        codes: Ints = self.codes.astype(code_type(items), copy=bool(changed))
         for j in changed:
             codes[:, j] = np.append(tables[j], MISSING)[self.codes[:, j]]
         return replace(self, codes=codes, items=tuple(items))
@@ -192,7 +191,7 @@ class Answers:
         items = [replace(item, values=item.values[kept]) for item, kept in zip(self.items, used, strict=True)]
         return self.recode(items, [np.where(kept, np.cumsum(kept) - 1, MISSING) for kept in used])
 
-    def with_counts(self, counts: Floats) -> Self:
+    def with_counts(self, counts: Floats | Ints) -> Self:
         """The same rows and survey weights, with other frequencies."""
         each = np.divide(self.weights, self.counts, out=np.zeros(self.n_rows), where=self.counts > 0)
         return replace(self, weights=each * counts, counts=np.asarray(counts, dtype=float))
@@ -209,7 +208,7 @@ class Answers:
         keys = np.ascontiguousarray((self.codes + 1).astype(self.codes.dtype.newbyteorder(">")))
         whole_rows = keys.view(f"V{keys.shape[1] * keys.itemsize}").ravel()
         _, first, pattern = np.unique(whole_rows, return_index=True, return_inverse=True)
-        weights, counts = np.bincount(pattern, self.weights), np.bincount(pattern, self.counts)
+        weights, counts = (np.bincount(pattern, each).astype(float) for each in (self.weights, self.counts))
         return replace(self, codes=self.codes[first], weights=weights, counts=counts), pattern
 
     def chunks(self) -> Iterator[Self]:

@@ -1,6 +1,6 @@
 """Labelled tables that print well in a terminal and in a notebook."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Any
@@ -49,7 +49,8 @@ def flattened(table: pd.DataFrame) -> pd.DataFrame:
     return flat.set_axis([*map(str, keys), *headings], axis=1)
 
 
-def as_rows(table: pd.DataFrame, decimals: int = 4) -> Rows:
+def as_rows(table: pd.DataFrame, decimals: int = 4, abridge: Callable[[str], str] = printable) -> Rows:
+    """The table as it is shown. A column named "question" is not abridged."""
     flat = flattened(table)
     n_keys = flat.shape[1] - table.shape[1]
     columns = [column.tolist() for _, column in flat.items()]
@@ -57,8 +58,12 @@ def as_rows(table: pd.DataFrame, decimals: int = 4) -> Rows:
         k >= n_keys and not any(isinstance(cell, str | bool) for cell in cells)
         for k, cells in enumerate(columns)
     ]
-    rows = [[cell_text(cell, decimals) for cell in row] for row in zip(*columns, strict=True)]
-    return Rows([printable(name) for name in flat.columns], rows, is_number, n_keys)
+    texts = [[cell_text(cell, decimals) for cell in cells] for cells in columns]
+    for k, name in enumerate(flat.columns):
+        if name != "question" and not is_number[k]:
+            texts[k] = list(map(abridge, texts[k]))
+    rows = [list(row) for row in zip(*texts, strict=True)]
+    return Rows([abridge(name) for name in flat.columns], rows, is_number, n_keys)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,14 +1,24 @@
 """Small pieces of wording for messages and tables."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufffe\uffff]+")
+_LONGEST_NAME = 40
 
 
 def printable(text: object) -> str:
     """One line of text, without the control characters that a terminal would obey or XML refuse."""
     return _CONTROL.sub(" ", str(text))
+
+
+def abridger(short_labels: Mapping[str, str]) -> Callable[[str], str]:
+    """A function that makes text printable, with short labels for item names that are whole questions."""
+    short = {printable(name): label for name, label in short_labels.items() if len(name) > _LONGEST_NAME}
+    if not short:
+        return printable
+    names = re.compile("|".join(map(re.escape, sorted(short, key=len, reverse=True))))
+    return lambda text: printable(names.sub(lambda name: short[name[0]], printable(text)))
 
 
 def number(value: float) -> str:

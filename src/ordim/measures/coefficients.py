@@ -43,6 +43,7 @@ def concordance_ratio(table: TwoWay, measure: str) -> Coefficient:
     "somers" predicts the columns from the rows, and "somers_reversed" the rows from the columns.
     """
     other_row, other_column = (1 - table.tied(table.shares, side) for side in (0, 1))
+    counted: Floats
     match measure:
         case "gamma":
             counted = other_row + other_column - 1 + table.shares

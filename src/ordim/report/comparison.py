@@ -62,6 +62,8 @@ def main_table(study: Study) -> pd.DataFrame:
         "stability": table["stability"],
         "fitted to": table["fitted_to"],
     }
+    if not any(table["fitted_to"]):
+        del shown["fitted to"]
     return pd.DataFrame(shown).rename_axis("method").rename(columns=str.strip)
 
 
@@ -206,7 +208,8 @@ def _sweep(sweep: pd.DataFrame) -> list[Block]:
         panels.append(Plane(layers, "dimensions", "recovery", str(name)))
     caption = (
         "The thin curve is the best method at each number. An upright line marks where more dimensions stop "
-        "paying for that method. A class model has its classes in place of the dimensions."
+        "paying for that method. A class model has one class more than the dimensions, unless the preset "
+        "says otherwise."
     )
     table = sweep.T.rename_axis("method").assign(enough=pd.Series(plateaus, dtype="Int64"))
     title = "Recovery by number of dimensions"
@@ -229,9 +232,9 @@ def _agreement(study: Study) -> list[Section]:
         alike = [
             name for name in names if name != study.best and study.agreement.loc[study.best, name] >= 0.95
         ]
-        which = f"from {listed(alike, 14)}" if alike else "from no other method"
+        which = f"These methods give nearly the same scores as {study.best}: {listed(alike, 14)}."
         blocks.insert(
-            0, Text(f"Nearly the same scores as those of {study.best} (0.95 or more) come {which}.")
+            0, Text(which if alike else f"No other method gives nearly the same scores as {study.best}.")
         )
     return [Section("Agreement between methods", blocks)]
 

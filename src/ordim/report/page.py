@@ -7,17 +7,18 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ordim.core.charts import Chart
-from ordim.core.summary import Rows, as_rows
-from ordim.core.text import printable
+from ordim.core.summary import as_rows
+from ordim.core.text import abridger, printable
 from ordim.core.version import __version__
 from ordim.plot.export import as_svg
-from ordim.report.content import Report, Table, Wording
+from ordim.report.content import Report, Wording
 
 _MOST_CELLS = 8000
 _MOST_OPEN_ROWS = 40
 
 
 def as_html(report: Report) -> str:
+    abridge = abridger(report.wording.short_labels)
     return (
         _templates()
         .get_template("report.html")
@@ -26,7 +27,10 @@ def as_html(report: Report) -> str:
             version=__version__,
             most_cells=_MOST_CELLS,
             most_open_rows=_MOST_OPEN_ROWS,
-            rows_of=partial(_rows, report.wording),
+            abridge=abridge,
+            rows_of=lambda table: as_rows(
+                _with_questions(table.frame, report.wording), table.decimals, abridge
+            ),
             image_of=partial(_image, report.wording),
         )
     )
@@ -44,10 +48,6 @@ def _templates() -> Environment:
     templates.filters["printable"] = printable
     templates.filters["kind"] = lambda block: type(block).__name__
     return templates
-
-
-def _rows(wording: Wording, table: Table) -> Rows:
-    return as_rows(_with_questions(table.frame, wording), table.decimals)
 
 
 def _with_questions(frame: pd.DataFrame, wording: Wording) -> pd.DataFrame:

@@ -52,7 +52,7 @@ class Source:
         if self.answers.has_survey_weights:
             effective = self.answers.take(self.answers.informative).n_effective
             text += f", weighted by {self.weight_name or 'survey weights'} (effective n = {effective:,.0f})"
-        return text + (", less each respondent's own mean" if self.centered else "")
+        return text + (" (less each respondent's own mean)" if self.centered else "")
 
 
 def titled(title: str, source: Source) -> str:
@@ -106,8 +106,8 @@ def meaning_blocks(method: Method, people: Answers, scores: Floats, wording: Wor
     else:
         meanings = dimension_meanings(people, scores, f"{method.prefix}_")
         key = (
-            "Each score is shown with the questions that go most with it, and the answers given at its two "
-            "ends."
+            "Each score is shown with the questions that go most with it, and the end of the scale towards "
+            "which low and high scores point. r is their correlation."
         )
     return [Text(key), *(_meaning_table(meaning, wording) for meaning in meanings)]
 
@@ -120,8 +120,8 @@ def theme_blocks(method: Method, people: Answers, scores: Floats, wording: Wordi
         return as_scored
     key = (
         f"Together, the dimensions of {method.name} span these {turned.shape[1]} themes. Each is a blend of "
-        "its scores (a varimax rotation), shown with the questions that go most with it and the answers "
-        "given at its two ends."
+        "its scores (a varimax rotation), shown with the questions that go most with it and the end of the "
+        "scale towards which low and high values point. r is their correlation."
     )
     themes = [_meaning_table(meaning, wording) for meaning in dimension_meanings(people, turned, "Theme ")]
     return [
@@ -171,7 +171,7 @@ def _meaning_table(meaning: Meaning, wording: Wording) -> Table:
     if meaning.share is None:
         title, columns = (
             meaning.name,
-            {"low scorers lean to": away, "high scorers lean to": towards, "correlation": strengths},
+            {"low: towards": away, "high: towards": towards, "r": strengths},
         )
     else:
         title = f"{meaning.name}: {100 * meaning.share:.0f} % of respondents"

@@ -13,8 +13,8 @@ def shortening_lead(shortening: Shortening, source: Source) -> list[str]:
     return [
         f"From {source.described()}, keep {counted(n_kept, 'item')}: {listed(shortening.kept, 30)}.",
         f"Among respondents who had no part in the choice, such a short form holds {kept['selection']:.1f} "
-        "% of the whole questionnaire's variance. The items with the highest loadings hold "
-        f"{kept['highest loadings']:.1f} %, and a random {n_kept} hold {kept['random']:.1f} %.",
+        "% of the whole questionnaire's variance. A choice by the highest loadings holds "
+        f"{kept['highest loadings']:.1f} %, and a random choice holds {kept['random']:.1f} %.",
     ]
 
 

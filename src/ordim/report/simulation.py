@@ -72,9 +72,10 @@ def _finding(structure: str, overall: pd.DataFrame) -> list[str]:
             f"With no structure, the highest mean recovery of any method is {overall['recovery'].max():z.3f}."
         ]
     truth = overall["truth"].dropna().sort_values(ascending=False, kind="stable")
-    leaders = listed(f"{name} ({100 * share:.0f} %)" for name, share in truth.head(3).items())
+    first, *others = (f"{name} ({100 * share:.0f} %)" for name, share in truth.head(3).items())
+    then = f", then {listed(others)}" if others else ""
     return [
-        f"The most of {_TRUTHS[structure]} is recovered by {leaders}. On hidden answers, {overall.index[0]} "
+        f"Of {_TRUTHS[structure]}, {first} recovers the most{then}. On hidden answers, {overall.index[0]} "
         "leads."
     ]
 

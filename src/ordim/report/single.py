@@ -22,7 +22,8 @@ def single_lead(single: Single, source: Source | None) -> list[str]:
     what = counted(
         single.fit.scores.shape[1], *(("class", "classes") if method.kind == "classes" else ("dimension",))
     )
-    return [f"{method.title} of {_data(single, source)}, in {what}. {single.why}".strip()]
+    fitted = f"We fitted {method.name} ({in_sentence(method)}) to {_data(single, source)}, in {what}."
+    return [f"{fitted} {single.why}".strip()]
 
 
 def single_report(

@@ -61,6 +61,11 @@ def methods_paragraph(study: Study, source: Source) -> str:
         "parallel": f"was chosen by parallel analysis ({cite('horn')}) of ordinal CATPCA",
         "kaiser": f"was the number of eigenvalues above 1 ({cite('kaiser')})",
     }.get(str(design.dimensions), "was set by us")
+    if isinstance(design.dimensions, range):
+        rule = (
+            f"was the nearest, from {design.dimensions[0]} to {design.dimensions[-1]}, to that found by "
+            f"parallel analysis ({cite('horn')})"
+        )
     classes = {
         fit.method.size(study.n_dimensions) for fit in study.fits.values() if fit.method.kind == "classes"
     }
@@ -70,7 +75,8 @@ def methods_paragraph(study: Study, source: Source) -> str:
         f"The number of dimensions, {study.n_dimensions}, {rule}"
         + (f"; class models had {listed(sorted(classes))} classes." if classes else "."),
         *_settings(study),
-        "Respondents with missing answers were kept, and each fit used the answers that were given.",
+        "Each fit used the answers that were given, and respondents with missing answers were scored too.",
+        *_set_aside(study),
         f"Methods were ranked by their recovery of hidden answers in {N_FOLDS}-fold cross-validation. The "
         f"items were hidden in up to {MOST_GROUPS} groups in turn, and predicted from the scores by linear "
         "regression of their cumulative category indicators; recovery is one minus the ratio of the ranked "
@@ -88,6 +94,14 @@ def methods_paragraph(study: Study, source: Source) -> str:
 
 def in_sentence(method: Method) -> str:
     return method.title[0].lower() + method.title[1:]
+
+
+def _set_aside(study: Study) -> list[str]:
+    return [
+        f"The fit of {name} left out {counted(number, 'respondent')} with too few answers."
+        for name, fit in study.fits.items()
+        if (number := getattr(unwrapped(fit.model), "n_set_aside_", 0))
+    ]
 
 
 def _settings(study: Study) -> list[str]:
@@ -149,7 +163,7 @@ def _certainty(study: Study) -> list[str]:
     sentences = []
     if len(tied):
         sentences.append(
-            f"These data cannot tell it from {listed(tied.index, 14)}: {_are(len(tied))} tied with it."
+            f"These data cannot tell it from {listed(tied.index, 14)}, so the comparison is a tie."
         )
     elif len(behind):
         sentences.append("It is ahead of every other method by more than chance.")
@@ -160,8 +174,8 @@ def _certainty(study: Study) -> list[str]:
         sentences.append(f"Behind, but by less than one percentage point: {listed(close.index, 14)}.")
     elif len(behind):
         sentences.append(
-            f"The next, {behind.index[0]}, is {-100 * behind['recovery_difference'].iloc[0]:.1f} percentage "
-            "points behind."
+            f"The next method, {behind.index[0]}, is {-100 * behind['recovery_difference'].iloc[0]:.1f} "
+            "percentage points behind."
         )
     if (stability := table.loc[study.best, "stability"]) < _UNSTABLE:
         sentences.append(
@@ -169,10 +183,6 @@ def _certainty(study: Study) -> list[str]:
             "so read its details with care."
         )
     return sentences
-
-
-def _are(count: int) -> str:
-    return "that is" if count == 1 else "they are"
 
 
 def _percent(share: float) -> str:

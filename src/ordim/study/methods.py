@@ -71,6 +71,9 @@ class Method:
 
     def build(self, size: int | None, seed: int, options: Options | None = None) -> "Reducer":
         """The estimator, with `size` dimensions or classes."""
+        known = self.estimator_class()().get_params()
+        if unknown := [name for name in options or {} if name not in known]:
+            raise InputError(f"{self.name} has no option {listed(unknown)}. It has {', '.join(known)}.")
         estimator = self.estimator_class()(**{self.size_option: size, **self.options, **(options or {})})
         return estimator.set_params(random_state=seed) if hasattr(estimator, "random_state") else estimator
 

@@ -14,6 +14,7 @@ from ordim.survey.cells import BLANKS, as_number, spelling
 from ordim.survey.columns import Column, distinct_cells
 from ordim.survey.layout import Layout
 from ordim.survey.recoding import answer_places, measurements
+from ordim.survey.roles import Role
 from ordim.survey.scale import Answer, as_answer
 from ordim.survey.selection import Finder
 from ordim.survey.table import Table
@@ -49,11 +50,19 @@ def matching_rows(condition: str, table: Table, layout: Layout) -> Bools:
     return _Parser(condition, table, layout).read()
 
 
+def public_wording(condition: str, table: Table, layout: Layout) -> str:
+    parser = _Parser(condition, table, layout)
+    parser.read()
+    private = {column.name for role in (Role.ID, Role.TEXT, Role.TOOL) for column in layout.having(role)}
+    return f"selected by {listed(parser.tested)}" if private & set(parser.tested) else condition
+
+
 class _Parser:
     def __init__(self, condition: str, table: Table, layout: Layout) -> None:
         self._condition, self._table, self._layout = condition, table, layout
         self._finder = Finder(table.variables)
         self._tokens = list(_TOKEN.finditer(condition))
+        self.tested: dict[str, None] = {}
 
     def read(self) -> Bools:
         if sum(self._meaning(token) in ("(", "not") for token in self._tokens) > _DEEPEST:
@@ -85,6 +94,7 @@ class _Parser:
             self._need(")")
             return truth
         column = self._layout.as_covariate(self._finder.one(self._text("a column's name", _COMPARISONS)))
+        self.tested[column.name] = None
         if self._take("is"):
             negated = self._take("not")
             self._need("missing")

@@ -35,8 +35,8 @@ def locate(codebook: Codebook, finder: Finder) -> dict[str, str]:
 
 def read_items(
     table: Table, codebook: Codebook, columns: Mapping[str, Column]
-) -> tuple[pd.DataFrame, list[str]]:
-    """The answers to the codebook's items, given each one's column, and notes on what became missing."""
+) -> tuple[pd.DataFrame, list[str], dict[str, Counter[str]]]:
+    """The answers to the codebook's items, given their columns; notes; and unknown answers by item."""
     answers = {}
     off_scale: Counter[str] = Counter()
     unknown: dict[str, Counter[str]] = {}
@@ -62,14 +62,55 @@ def read_items(
     notes = [f"In {listed(names)}, {doubt}." for doubt, names in doubts.items()]
     if off_scale:
         notes.append(f"Off the scale, and so missing: {_tallied(off_scale)}.")
-    if strays := [f"{name[:40]}: {_tallied(counts)}" for name, counts in unknown.items() if counts]:
-        more = f"; and more in {counted(len(strays) - 8, 'item')}" if len(strays) > 8 else ""
-        notes.append(f"Unknown answers, counted as missing. {'; '.join(strays[:8])}{more}.")
-    return pd.DataFrame(answers, index=table.data.index, copy=False), notes
+    frame = pd.DataFrame(answers, index=table.data.index, copy=False)
+    _refuse_if_shifted(codebook, frame, unknown)
+    return frame, notes, {name: counts for name, counts in unknown.items() if counts}
+
+
+def unknown_note(unknown: Mapping[str, Counter[str]], *, quoted: bool) -> list[str]:
+    """A sentence on any unknown answers. Unless `quoted`, it holds nothing that a respondent typed."""
+    if not unknown:
+        return []
+    strays = [
+        f"{_cut(name, 40)}: {_tallied(counts) if quoted else counted(counts.total(), 'cell')}"
+        for name, counts in unknown.items()
+    ]
+    more = f"; and more in {counted(len(strays) - 8, 'item')}" if len(strays) > 8 else ""
+    return [f"Unknown answers, counted as missing. {'; '.join(strays[:8])}{more}."]
+
+
+def _cut(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def _tallied(counts: Counter[str]) -> str:
-    return listed(f"{text[:30]!r} ({counted(n, 'cell')})" for text, n in counts.most_common())
+    return listed(f"{_cut(text, 40)!r} ({counted(n, 'cell')})" for text, n in counts.most_common())
+
+
+def _refuse_if_shifted(
+    codebook: Codebook, answers: pd.DataFrame, unknown: Mapping[str, Counter[str]]
+) -> None:
+    """Codes that are all one lower or higher than the codebook's would mostly pass for its own."""
+    coded = [entry for entry in codebook.items if entry.scale.level == "ordinal" and entry.scale.codes]
+    for step, near, far in ((-1, min, max), (1, max, min)):
+        beyond = [entry for entry in coded if number(near(entry.scale.codes) + step) in unknown[entry.name]]
+        if 2 * len(beyond) > len(coded) and not any(
+            _occurs(far(e.scale.codes), e, answers[e.name]) for e in coded
+        ):
+            name, codes = _cut(beyond[0].name, 60), beyond[0].scale.codes
+            raise InputError(
+                "The codes seem to be shifted by one: most items have a code beyond one end of the "
+                f"codebook's scale, such as {number(near(codes) + step)} in {name}, and none has the other "
+                f"end, {number(far(codes))}. Give a codebook with this file's codes, or one that lists that "
+                "code as missing."
+            )
+
+
+def _occurs(code: float, entry: Entry, column: pd.Series) -> bool:
+    place = [answer.code for answer in entry.scale.answers].index(code)
+    return bool(
+        (column.cat.codes == (len(entry.scale.answers) - 1 - place if entry.reversed else place)).any()
+    )
 
 
 def _as_written(entry: Entry, column: Column) -> tuple[Scale, str]:

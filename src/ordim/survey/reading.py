@@ -14,7 +14,7 @@ from ordim.core.text import counted, listed, number
 from ordim.survey.choice import battery_items, default_items, describe_items, listed_items, unordered_note
 from ordim.survey.codebook import Codebook
 from ordim.survey.layout import Layout, find_layout
-from ordim.survey.matching import locate, read_items
+from ordim.survey.matching import locate, read_items, unknown_note
 from ordim.survey.recoding import measurements
 from ordim.survey.roles import Role
 from ordim.survey.selection import Finder, Selection
@@ -109,9 +109,10 @@ def make_survey(
     located = locate(chosen, finder)
     if both := {weight_name, count_name} & set(located.values()):
         raise InputError(f"{both.pop()} cannot be both an item and the weight or count.")
-    answers, item_notes = read_items(
+    answers, item_notes, unknown = read_items(
         table, chosen, {item: layout.columns[name] for item, name in located.items()}
     )
+    public_notes = [*table.notes, *notes, *item_notes, *weight_notes, *count_notes]
     row_numbers = pd.Series(np.arange(1, len(answers) + 1), answers.index, name="row")
     return Survey(
         path=path,
@@ -125,7 +126,8 @@ def make_survey(
         weight_name=weight_name,
         counts=counts,
         count_name=count_name,
-        notes=[*table.notes, *notes, *item_notes, *weight_notes, *count_notes],
+        notes=[*public_notes, *unknown_note(unknown, quoted=True)],
+        public_notes=[*public_notes, *unknown_note(unknown, quoted=False)],
     )
 
 

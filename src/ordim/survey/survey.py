@@ -14,7 +14,7 @@ from ordim.core.arrays import Bools, Floats
 from ordim.core.text import counted, listed, printable
 from ordim.survey.codebook import Codebook, Entry
 from ordim.survey.coding import encode
-from ordim.survey.conditions import matching_rows
+from ordim.survey.conditions import matching_rows, public_wording
 from ordim.survey.layout import Layout
 from ordim.survey.questions import own_words, short_labels
 from ordim.survey.recoding import with_labels
@@ -42,8 +42,8 @@ class Survey:
         The file's id column, or else row numbers from 1.
     weights, counts : array or None
         Survey weights and frequencies, from the columns `weight_name` and `count_name`.
-    notes : list of str
-        What was chosen, assumed or set to missing.
+    notes, public_notes : list of str
+        What was chosen, assumed or set to missing. The public ones quote nothing that a respondent typed.
     """
 
     path: Path | None
@@ -58,6 +58,7 @@ class Survey:
     counts: Floats | None = None
     count_name: str | None = None
     notes: list[str] = field(default_factory=list)
+    public_notes: list[str] = field(default_factory=list)
 
     @classmethod
     def from_frame(cls, frame: Any, weight: str | None = None, count: str | None = None) -> "Survey":
@@ -104,6 +105,10 @@ class Survey:
         Values are codes or labels. A row whose value is missing meets no comparison.
         """
         return matching_rows(condition, self.table, self.layout)
+
+    def public_condition(self, condition: str) -> str:
+        """The condition as a report may show it: not at all, if it tests ids or free text."""
+        return public_wording(condition, self.table, self.layout)
 
     def take(self, rows: Bools) -> Self:
         """The same survey with only these rows, which keep their ids."""

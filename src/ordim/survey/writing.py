@@ -87,22 +87,16 @@ def write_with_scores(
 
 
 def _joined(table: Table, scores: pd.DataFrame, labels: Mapping[str, str]) -> tuple[Table, list[str]]:
-    """The table with the scores after its columns. A score gives way to a column of the same name."""
-    taken = {name.casefold() for name in table.variables}
-    variables, renamed = dict(table.variables), []
-    for score in map(str, scores.columns):
-        candidates = (score if k == 1 else f"{score}_v{k}" for k in range(1, len(taken) + 2))
-        name = next(name for name in candidates if name.casefold() not in taken)
-        taken.add(name.casefold())
-        variables[name] = Variable(name, name, labels.get(score, ""))
-        if name != score:
-            renamed.append(name)
+    """The table with the scores after its columns. If one's name is taken, all get the same new ending."""
+    taken, scored = {name.casefold() for name in table.variables}, list(map(str, scores.columns))
+    endings = ("" if k == 1 else f"_v{k}" for k in range(1, len(taken) + 2))
+    ending = next(end for end in endings if not taken & {(score + end).casefold() for score in scored})
+    variables = dict(table.variables)
+    for score in scored:
+        variables[score + ending] = Variable(score + ending, score + ending, labels.get(score, ""))
     data = pd.concat([table.data.reset_index(drop=True), scores.reset_index(drop=True)], axis=1)
-    notes = (
-        [f"The survey has columns of the scores' names, so the new ones are {listed(renamed)}."]
-        if renamed
-        else []
-    )
+    renamed = listed(score + ending for score in scored)
+    notes = [f"The survey has columns of the scores' names, so the new ones are {renamed}."] if ending else []
     return replace(table, data=data.set_axis(list(variables), axis=1), variables=variables), notes
 
 
