@@ -108,6 +108,13 @@ def test_a_category_that_rules_out_a_class_is_named(model):
     assert any("rule out a class" in note for note in found.notes_)
 
 
+def test_a_class_that_is_ruled_out_is_noted_without_standard_errors(model):
+    sure = np.where(model.predict_proba(ANSWERS)[:, 0] > 0.999, "yes", "no")
+    for covariates, ruled_out in ((PEOPLE[["age"]], False), (PEOPLE[["age"]].assign(sure=sure), True)):
+        found = LatentClass(2, n_init=3, standard_errors="none").fit(ANSWERS, covariates=covariates)
+        assert any("rule out a class" in note for note in found.notes_) == ruled_out
+
+
 def test_one_class_and_profiles_take_covariates():
     assert fit(n_classes=1).transform(ANSWERS, PEOPLE).tolist() == [[1.0]] * 300
     model = LatentProfile(n_init=3).fit(ANSWERS, covariates=PEOPLE)

@@ -157,7 +157,8 @@ class ClassModel(MixtureModel):
         terms = [term for covariate in self.covariates_ for term in covariate.terms]
         rows = Rows(answers, regressors(frame, self.covariates_)[0]).merged()
         scaling = standardiser(rows.covariates, rows.answers.weights, terms)
-        classes, matrices = self._fit_classes(replace(rows, covariates=rows.covariates @ scaling), answers)
+        rows = replace(rows, covariates=rows.covariates @ scaling)
+        classes, matrices = self._fit_classes(rows, answers)
         self.n_scores_ = len(self.class_shares_)
 
         logits = (classes.coefficients[1:] - classes.coefficients[0]) @ scaling.T
@@ -173,7 +174,8 @@ class ClassModel(MixtureModel):
                 self.coefficients_[column] = _coefficient_errors(
                     matrices.uncertainty(kind), scaling, len(logits)
                 )
-        if "SE" in self.coefficients_ and self.coefficients_["SE"].isna().any():
+        errors = self.coefficients_.get("SE")
+        if _is_separated(classes, rows) if errors is None else errors.isna().any():
             self.notes_.append(
                 "The covariates rule out a class for some respondents, so coefficients are on the boundary: "
                 "they tend to infinity, and have no standard errors. Merge rare categories of the covariates."
@@ -319,3 +321,11 @@ def _with_odds_ratios(coefficients: pd.DataFrame) -> pd.DataFrame:
             table["high"] = np.exp(logits + ndtri(0.975) * table["SE"])
             table["p"] = 2 * ndtr(-np.abs(logits) / table["SE"])
     return pd.concat([table.replace(np.inf, np.nan), coefficients.iloc[:, 2:]], axis=1)
+
+
+def _is_separated(classes: Classes, rows: Rows) -> bool:
+    """Whether some mix of the standardised covariates leaves no doubt about membership of a class."""
+    shares = np.exp(classes.log_shares(rows.covariates))
+    doubts = shares * (1 - shares) * rows.answers.weights / rows.answers.weights.sum()
+    least = [np.linalg.eigvalsh((rows.covariates.T * doubt) @ rows.covariates)[0] for doubt in doubts]
+    return len(shares) > 1 and bool(min(least) < 1e-6)
