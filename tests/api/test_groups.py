@@ -52,3 +52,11 @@ def test_where_analyses_some_and_keeps_every_row_in_place(frame):
     result = ordim.fit("pca", ordim.read_survey(frame, items="q*"), 2, where="group = B")
     assert result.scores[::2].isna().all().all()
     assert result.scores[1::2].to_numpy() == pytest.approx(ordim.PCA(2).fit_transform(frame.iloc[1::2, :12]))
+
+
+def test_rare_categories_of_a_covariate_are_pooled_and_not_named(frame, tmp_path):
+    frame.loc[:11, "group"] = [f"Jane {k}" for k in range(12)]
+    result = ordim.fit("lca", frame, 2, covariates=["group"])
+    pooled = ordim.fit("lca", frame.replace(r"Jane \d+", "C", regex=True), 2, covariates=["group"])
+    assert result.scores.to_numpy() == pytest.approx(pooled.scores.to_numpy())
+    assert "Jane" not in result.write(tmp_path).read_text(encoding="utf-8")

@@ -30,7 +30,7 @@ def test_standard_errors_match_the_spread_over_fresh_samples(level, rotation):
 def test_nearly_equal_eigenvalues_get_no_interval_but_their_total_does():
     model = CATPCA(3, n_bootstrap=40).fit(likert(500, 12, 3))
     assert model.summary()["Model summary"]["low"].isna().tolist() == [True, True, True, False]
-    assert "eigenvalue 1, 2 and 3" in model.notes_[0]
+    assert "eigenvalue of dimension 1, 2 and 3" in model.notes_[0]
 
 
 def test_a_dimension_of_noise_is_flagged():

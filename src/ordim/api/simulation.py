@@ -66,7 +66,7 @@ def simulate(
     missing: Sequence[float] = (0.0, 0.2),
     n_components: int = 4,
     grid: bool = False,
-    n_runs: int = 10,
+    n_runs: int = 5,
     methods: str | Sequence[str] | None = None,
     preset: Preset | None = None,
     reduced_distance: ReducedDistance = "euclidean",

@@ -111,7 +111,12 @@ def scree_chart(choice: DimensionChoice) -> Chart:
     layers: list[Line | Points] = [
         Line(ranks, choice.eigenvalues, "The answers"),
         Line(ranks, choice.thresholds, "Shuffled answers" if parallel else "Kaiser's limit", style="guide"),
-        Points(ranks[chosen], choice.eigenvalues[chosen], labels=[counted(choice.n_components, "dimension")]),
+        Points(
+            ranks[chosen],
+            choice.eigenvalues[chosen],
+            f"{counted(choice.n_components, 'dimension')} chosen",
+            weights=np.ones(1),
+        ),
     ]
     limit = "the 95th percentile of what shuffled answers give" if parallel else "1"
     caption = f"A dimension is kept while its eigenvalue lies above {limit}."

@@ -94,8 +94,8 @@ def bootstrap_notes(uncertainty: Uncertainty, n_drawn: int, eigenvalues: Floats)
         yield f"{counted(n_drawn - uncertainty.n_samples, 'bootstrap sample')} could not be fitted."
     if len(close := np.flatnonzero(np.isnan(uncertainty.eigenvalues[0, :-1]))):
         yield (
-            f"No interval is given for eigenvalue {listed(close + 1)}: nearly equal eigenvalues change "
-            "places between samples, and their intervals would mislead."
+            f"No interval is given for the eigenvalue of dimension {listed(close + 1)}: nearly equal "
+            "eigenvalues change places between samples, and their intervals would mislead."
         )
     if np.any(uncertainty.eigenvalues[1] < np.append(eigenvalues, eigenvalues.sum())):
         yield (

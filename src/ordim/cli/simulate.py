@@ -27,7 +27,7 @@ def simulate(
         int, Option(metavar="N", help="The true number of factors. There is one class more.")
     ] = 4,
     grid: Annotated[bool, Option("--grid", help="Take every combination, not one change at a time.")] = False,
-    runs: Annotated[int, Option(metavar="N", help="The number of surveys of each kind.")] = 10,
+    runs: Annotated[int, Option(metavar="N", help="The number of surveys of each kind.")] = 5,
     methods: options.Methods = None,
     preset: options.Preset = None,
     reduced_distance: options.ReducedDistance = "euclidean",

@@ -193,8 +193,9 @@ class Answers:
 
     def with_counts(self, counts: Floats | Ints) -> Self:
         """The same rows and survey weights, with other frequencies."""
+        frequencies = np.asarray(counts, dtype=float)
         each = np.divide(self.weights, self.counts, out=np.zeros(self.n_rows), where=self.counts > 0)
-        return replace(self, weights=each * counts, counts=np.asarray(counts, dtype=float))
+        return replace(self, weights=each * frequencies, counts=frequencies)
 
     def resample(self, rng: np.random.Generator) -> Self:
         """A bootstrap sample of the people, as new frequencies of the same rows."""

@@ -60,7 +60,7 @@ class Mended:
             notes.append(
                 f"The correlation matrix was not positive definite (smallest eigenvalue "
                 f"{self.smallest_eigenvalue:z.2g}), and was smoothed. Few respondents, missing answers, "
-                "rare answers or duplicate items cause this."
+                "rare answers, duplicate items or centring on each respondent's mean cause this."
             )
         return notes
 

@@ -169,6 +169,11 @@ class FactorAnalysis(Reducer):
         n_items, n_factors = factors.loadings.shape
         # Partial correlations of a smoothed matrix reflect the smoothing, and not the answers.
         kmo, item_kmo = (np.nan, np.nan) if mended.smoothed else statistics.sampling_adequacy(mended.matrix)
+        if mended.smoothed:
+            self.notes_.append(
+                "The Kaiser-Meyer-Olkin measure is not given, as it needs the inverse of the correlations "
+                "as they were."
+            )
         n_respondents = statistics.typical_n(moments.n_shared)
         # Polychoric correlations vary more than the test allows for, so it always takes observed ones.
         sphericity = statistics.likelihood_ratio(moments.correlations, np.empty((n_items, 0)), n_respondents)

@@ -18,7 +18,15 @@ from ordim.core.parallel import single_blas
 from ordim.core.text import counted, listed
 from ordim.estimator import table_and_weights
 from ordim.latent import figures
-from ordim.latent.covariates import Covariate, covariate_frame, describe, regressors, standardiser
+from ordim.latent.covariates import (
+    OTHER,
+    SMALLEST_LEVEL,
+    Covariate,
+    covariate_frame,
+    describe,
+    regressors,
+    standardiser,
+)
 from ordim.latent.fitted import Classes, Profiles, draw_categories
 from ordim.latent.information import Information, Layout, Uncertainty
 from ordim.latent.logit import log_softmax
@@ -153,7 +161,12 @@ class ClassModel(MixtureModel):
         self.n_scores_ = len(self.class_shares_)
 
     def _fit_regression(self, answers: Answers, frame: pd.DataFrame) -> None:
-        self.covariates_ = describe(frame, answers.weights)
+        self.covariates_ = describe(frame, answers.weights, answers.counts)
+        if pooled := [covariate.name for covariate in self.covariates_ if OTHER in covariate.levels]:
+            self.notes_.append(
+                f"In {listed(pooled)}, the categories of fewer than {SMALLEST_LEVEL} respondents are pooled "
+                f"as {OTHER}."
+            )
         terms = [term for covariate in self.covariates_ for term in covariate.terms]
         rows = Rows(answers, regressors(frame, self.covariates_)[0]).merged()
         scaling = standardiser(rows.covariates, rows.answers.weights, terms)

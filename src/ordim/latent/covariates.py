@@ -13,12 +13,16 @@ from ordim.core.text import listed, number
 from ordim.survey.coding import as_frame
 
 MAX_LEVELS = 50
+SMALLEST_LEVEL = 5
+"""The name and coefficient of a rarer category could point to a person."""
+OTHER = "(other)"
 
 
 @dataclass(frozen=True, eq=False)
 class Covariate:
     """A number from `low` to `high`, or a category whose first level is the reference.
 
+    A last level named `OTHER` pools the rare and the new ones.
     `means` holds the average of each of its terms in the fit.
     """
 
@@ -44,7 +48,7 @@ def covariate_frame(covariates: Any, n_rows: int, names: Sequence[str] = ()) -> 
     return frame
 
 
-def describe(frame: pd.DataFrame, weights: Floats) -> tuple[Covariate, ...]:
+def describe(frame: pd.DataFrame, weights: Floats, counts: Floats) -> tuple[Covariate, ...]:
     """The covariates in a table without blanks. Text, booleans and categoricals are categories."""
     covariates = []
     for name, column in frame.items():
@@ -64,7 +68,15 @@ def describe(frame: pd.DataFrame, weights: Floats) -> tuple[Covariate, ...]:
                 "Group them, or make it a number."
             )
         shares = np.bincount(codes, weights) / weights.sum()
-        covariates.append(Covariate(str(name), shares[1:], tuple(map(_wording, levels))))
+        common = np.bincount(codes, counts) >= SMALLEST_LEVEL
+        if not common.any():
+            raise InputError(
+                f"No category of the covariate {name} has {SMALLEST_LEVEL} respondents. Leave it out."
+            )
+        words = tuple(map(_wording, levels[common]))
+        if not common.all():
+            words, shares = (*words, OTHER), np.append(shares[common], shares[~common].sum())
+        covariates.append(Covariate(str(name), shares[1:], words))
     return tuple(covariates)
 
 
@@ -81,6 +93,8 @@ def regressors(frame: pd.DataFrame, covariates: Sequence[Covariate]) -> tuple[Fl
         codes, seen = pd.factorize(frame[covariate.name])
         words = [_wording(value) for value in seen]
         places = pd.Index(covariate.levels).get_indexer(words)
+        if covariate.levels[-1] == OTHER:
+            places[places < 0] = len(covariate.levels) - 1
         if unknown := [repr(word) for word, place in zip(words, places, strict=True) if place < 0]:
             notes.append(
                 f"{covariate.name}: {listed(unknown)} did not occur in the fit, and counts as blank."

@@ -187,9 +187,10 @@ def encode_like(frame: pd.DataFrame, known: Sequence[Item]) -> tuple[Answers, li
         values = _places(item.labels, held.seen) if item.labels else _numbers(item.name, held.seen)
         unknown = [word for word in map(_wording, held.seen[np.isnan(values)]) if not is_off_scale(word)]
         if unknown:
-            notes.append(
-                f"{item.name}: {listed(map(repr, unknown))} is not on its scale, and counts as missing."
+            fate = (
+                "is not on its scale, and counts" if len(unknown) == 1 else "are not on its scale, and count"
             )
+            notes.append(f"{item.name}: {listed(map(repr, unknown))} {fate} as missing.")
         distinct, table = _distinct(values)
         items.append(replace(item, values=distinct))
         columns.append(codes)
