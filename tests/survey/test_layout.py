@@ -50,6 +50,20 @@ def test_a_zero_found_only_in_rows_of_zeros_is_missing(codes):
     assert survey.answers.iloc[[4, 9]].isna().all().all()
 
 
+def test_refusal_codes_that_touch_a_six_point_scale_are_missing():
+    frame = likert(1000, 12, points=6)
+    frame.iloc[:4], frame.iloc[4:6], frame.iloc[10:20, 0], frame.iloc[30, 1] = 7, 8, 8, 9
+    survey = read_survey(frame)
+    assert categories(survey) == {(1, 2, 3, 4, 5, 6)}
+    assert survey.answers.isna().equals(frame > 6)
+
+
+def test_the_rare_top_of_a_nine_point_scale_is_answers():
+    frame = (likert(1000, 12, points=100) - 93).clip(lower=0).floordiv(2) + likert(1000, 12, points=6, seed=1)
+    assert 0 < (frame > 6).mean().mean() < 0.03
+    assert read_survey(frame).answers.notna().all().all()
+
+
 def test_slips_of_the_hand_do_not_split_a_battery():
     frame = likert(300, 9).astype(object)
     frame.loc[0, ["q2", "q4", "q6"]] = [55, 6, "x"]

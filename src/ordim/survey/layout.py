@@ -18,6 +18,8 @@ from ordim.survey.sentinels import SURE_CODES
 from ordim.survey.table import Table
 
 FEWEST_POINTS = 3
+_FEWEST_REFUSED = 6
+_MOST_REFUSED = 0.03
 _ROWS_TO_COMPARE = 5000
 # Such a column inside a grid does not end it.
 _SEEN_THROUGH = (Role.ATTENTION, Role.EMPTY, Role.WEIGHT)
@@ -105,7 +107,7 @@ def find_layout(table: Table) -> Layout:
     columns = {column.name: column for column in described}
     batteries: list[Battery] = []
     for run in (run for runs in blocks for run in runs):
-        run = _without_blank_zeros(run, sample, table.data)
+        run = _without_refusal_codes(_without_blank_zeros(run, sample, table.data), sample)
         columns.update({column.name: column for column in run})
         for part, size in _batteries_in(run, sample, roles):
             batteries.append(Battery(str(len(batteries) + 1), tuple(part), size))
@@ -149,6 +151,27 @@ def _without_blank_zeros(run: Run, sample: pd.DataFrame, data: pd.DataFrame) -> 
         if np.any((places == 0).any(axis=0) & (places > 0).any(axis=0)):
             return run
     return [column.without_codes([0.0]) for column in run]
+
+
+def _without_refusal_codes(run: Run, sample: pd.DataFrame) -> Run:
+    """Take 7, 8 and 9 off a scale of 1…6 if they are rare, and mostly given by people who gave nothing else.
+
+    Large social surveys code a refusal, "don't know" and no answer so, with no gap to give them away.
+    """
+    tops = {column.scale.codes[-1] if column.scale.is_numeric and column.scale.codes else 0 for column in run}
+    if len(run) < _FEWEST_REFUSED or not tops <= {6, 7, 8, 9} or max(tops) < 8:
+        return run
+    codes = np.array(
+        [
+            np.append(column.scale.codes, np.nan)[row]
+            for column, row in zip(run, _places(run, sample), strict=True)
+        ]
+    )
+    high, low = codes >= 7, codes < 7
+    throughout = high[:, ~low.any(axis=0) & (high.sum(axis=0) >= _FEWEST_REFUSED)]
+    if throughout.shape[1] < 3 or 2 * throughout.sum() < high.sum() or high.sum() > _MOST_REFUSED * low.sum():
+        return run
+    return [column.without_codes([7.0, 8.0, 9.0]) for column in run]
 
 
 def _batteries_in(run: Run, sample: pd.DataFrame, roles: dict[str, Role]) -> Iterator[tuple[Run, int]]:
