@@ -9,6 +9,9 @@ import pandas as pd
 
 from ordim.core.text import printable
 
+_MOST_CELLS = 10_000
+_CORNER = 12
+
 
 def cell_text(value: Any, decimals: int = 4) -> str:
     """A table cell as it is shown everywhere."""
@@ -25,7 +28,10 @@ def cell_text(value: Any, decimals: int = 4) -> str:
 
 
 def as_text(table: pd.DataFrame) -> pd.DataFrame:
-    """The table with every cell and heading as printable text."""
+    """The table with every cell and heading as printable text. A large one is cut, with "…" at its edges."""
+    if table.size > _MOST_CELLS:
+        corner = as_text(table.iloc[:_CORNER, :_CORNER]).assign(**{"…": "…"})
+        return pd.concat([corner, pd.DataFrame("…", ["…"], corner.columns)])
     return table.astype(object).map(cell_text).rename(index=printable, columns=printable)
 
 

@@ -9,6 +9,7 @@ from scipy.spatial.distance import squareform
 
 from ordim.core.arrays import Floats
 from ordim.core.axes import column_signs, principal_axes
+from ordim.core.errors import FitError
 from ordim.mds.classical import classical_scaling
 from ordim.mds.disparities import Scaling
 from ordim.mds.pairs import Pairs
@@ -44,6 +45,7 @@ class Solution:
     n_iter: int = 0
     converged: bool = True
     stresses: tuple[float, ...] = ()
+    n_failed: int = 0
 
 
 class Objective:
@@ -126,6 +128,9 @@ def search(
         # The gradient never leads out of a subspace in which all the points lie.
         start = start + 1e-3 * start.std() * random_map()
     ends = [descent(start), *(descent(random_start()) for _ in range(n_init - 1))]
+    ends = [end for end in ends if np.isfinite(end.stress)]
+    if not ends:
+        raise FitError("No start gave a map with a finite stress. Try another level or distance.")
     best = oriented(min(ends, key=lambda end: end.stress), pairs.masses)
     if n_init > 1 and best.converged:
         for strength in np.resize(_SHAKES, min(n_init, _MOST_SHAKES)):
@@ -133,7 +138,7 @@ def search(
             if end.converged and end.stress < best.stress - 10 * tol:
                 best = oriented(end, pairs.masses)
         best = replace(oriented(descend(objective, best, max_iter, tol / 1000), pairs.masses), converged=True)
-    return replace(best, stresses=tuple(sorted(end.stress for end in ends)))
+    return replace(best, stresses=tuple(sorted(end.stress for end in ends)), n_failed=n_init - len(ends))
 
 
 def descend(objective: Objective, start: Solution, max_iter: int, tol: float) -> Solution:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ordim.core.arrays import Floats, Ints
+from ordim.core.text import counted
 from ordim.mds.mapping import Map
 from ordim.mds.solver import SAME_STRESS
 
@@ -111,6 +112,8 @@ def map_notes(fitted: Map, level: str, stress: float) -> list[str]:
         notes.append(
             f"The search stopped at max_iter = {solution.n_iter}, with the stress still falling. Raise it."
         )
+    if solution.n_failed:
+        notes.append(f"Dropped, as the stress was not finite: {counted(solution.n_failed, 'start')}.")
     if fitted.degenerate:
         notes.append(
             "The map is degenerate: the objects lie in a few clumps, within which it says nothing, so its "
