@@ -16,7 +16,7 @@ from ordim.core.text import counted
 from ordim.estimator import Reducer
 from ordim.items.distances import preservation
 
-_MOST_CELLS = 50_000_000
+_MOST_CELLS = 10_000_000
 
 
 @dataclass(frozen=True, eq=False)
