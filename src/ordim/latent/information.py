@@ -148,7 +148,9 @@ def _regular_basis(complete: Floats, blocks: Ints) -> tuple[sparse.csr_array, sp
         parts.append(vectors[:, regular] / np.sqrt(values[regular]))
         nulls.append(vectors[:, ~regular])
     order = np.argsort(np.concatenate(members))
-    basis, fixed = (sparse.csr_array(sparse.block_diag(each))[order] for each in (parts, nulls))
+    basis, fixed = (
+        sparse.block_diag(list(map(sparse.coo_array, each)), "csr")[order] for each in (parts, nulls)
+    )
     return basis, fixed
 
 

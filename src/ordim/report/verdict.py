@@ -162,9 +162,7 @@ def _certainty(study: Study) -> list[str]:
     tied, behind = (table[table["verdict"] == verdict] for verdict in ("tied", "behind"))
     sentences = []
     if len(tied):
-        sentences.append(
-            f"These data cannot tell it from {listed(tied.index, 14)}, so the comparison is a tie."
-        )
+        sentences.append(f"Tied with it, as these data cannot tell them apart: {listed(tied.index, 14)}.")
     elif len(behind):
         sentences.append("It is ahead of every other method by more than chance.")
     else:
