@@ -18,6 +18,7 @@ from tests.simulated import likert
 N_FACTORS = 5
 MOST_GIGABYTES = 4
 MOST_GROWTH = 12
+LEAST_SECONDS = 8
 
 
 def write_survey(folder: str, n_rows: int, n_items: int = 50) -> Path:
@@ -27,17 +28,23 @@ def write_survey(folder: str, n_rows: int, n_items: int = 50) -> Path:
 
 
 def report_fit(name: str, path: str) -> None:
-    """Print the seconds that it takes to fit and score, once the kernels are loaded."""
+    """Print the seconds that it takes to fit and score, once the kernels are loaded.
+
+    A short time is noisy, so the work is repeated until `LEAST_SECONDS` have passed, and the median counts.
+    """
     method, frame = METHODS[name], pd.read_parquet(path)
     method.build(method.size(N_FACTORS), 0).fit_transform(frame[:200])
-    start = time.perf_counter()
-    scores = method.build(method.size(N_FACTORS), 0).fit_transform(frame)
-    assert np.isfinite(scores).all()
-    print(time.perf_counter() - start)
+    times: list[float] = []
+    while sum(times) < LEAST_SECONDS:
+        start = time.perf_counter()
+        scores = method.build(method.size(N_FACTORS), 0).fit_transform(frame)
+        times.append(time.perf_counter() - start)
+        assert np.isfinite(scores).all()
+    print(np.median(times))
 
 
 def growth(work: str, few: float, many: float, gigabytes: float) -> Row:
-    measured = f"{few:.1f} and {many:.1f} s, {many / few:.1f}×; {gigabytes:.1f} GB"
+    measured = f"{few:.3g} and {many:.3g} s, {many / few:.1f}×; {gigabytes:.1f} GB"
     met = many <= MOST_GROWTH * few and gigabytes <= MOST_GIGABYTES
     return Row(f"{work}, 100,000 and 1,000,000 × 50", measured, f"{MOST_GROWTH}×; {MOST_GIGABYTES} GB", met)
 

@@ -8,6 +8,8 @@ from scipy.optimize import isotonic_regression
 from ordim import CATPCA
 from ordim.catpca import kernels
 from ordim.catpca.levels import Scaling, contrasts, curve_fitter, spline_shape
+from ordim.catpca.solution import passive_sums
+from ordim.survey.coding import encode
 from tests.simulated import likert
 
 STARTS = np.array([0, 2, 7, 13])
@@ -139,3 +141,20 @@ def test_contrasts_are_orthonormal_and_skip_unused_categories():
     margins = np.array([0, 3, 1, 0, 6.0])
     scores = np.vstack([np.ones(5), contrasts(margins)])
     np.testing.assert_allclose(scores * margins / 10 @ scores.T, np.eye(3), atol=1e-12)
+
+
+@pytest.mark.parametrize("n_dimensions", [1, 3])
+def test_the_sums_that_score_people_agree_with_numpy(n_dimensions):
+    rng = np.random.default_rng(0)
+    frame = likert(60, 6, 2, missing=0.3)
+    frame.iloc[0] = np.nan
+    frame.iloc[1] = [1, np.nan, np.nan, np.nan, np.nan, np.nan]
+    answers, item_weights = encode(frame), np.array([0, 1, 2, 0.5, 1, 1])
+    tables = [rng.normal(size=(size, n_dimensions)) for size in answers.sizes]
+    answered = frame.notna().to_numpy() @ item_weights
+    plain = np.column_stack(
+        [answers.lookup([table[:, d] for table in tables], 0.0).sum(axis=1) for d in range(n_dimensions)]
+    )
+    sums = passive_sums(answers, np.vstack(tables), item_weights)
+    np.testing.assert_allclose(sums[2:], plain[2:] * 5.5 / answered[2:, None])
+    assert not sums[:2].any()

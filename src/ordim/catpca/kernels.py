@@ -1,6 +1,6 @@
-"""The steps of one iteration, over all items.
+"""The steps of one iteration over all items, and the loop that scores people.
 
-Nothing here sees a respondent. Scores are described by `directions`, dimensions × categories: a person's
+An iteration sees no respondent. Scores are described by `directions`, dimensions × categories: a person's
 score is the sum of the entries of their answers. `sums` holds the sum of the scores in each category.
 """
 
@@ -97,3 +97,16 @@ def accept(
                 directions[a, k] = item_weights[j] * coordinate
                 explained += directions[a, k] * sums[a, k]
     return explained
+
+
+@kernel
+def sum_entries(codes: Ints, firsts: Ints, tables: Floats) -> Floats:
+    """Rows × tables: the sum over a row's items j of the table's entry at firsts[j] + the code."""
+    sums = np.empty((len(codes), len(tables)))
+    for i in range(len(codes)):
+        for t in range(len(tables)):
+            total = 0.0
+            for j in range(len(firsts)):
+                total += tables[t, np.uint64(firsts[j] + codes[i, j])]
+            sums[i, t] = total
+    return sums

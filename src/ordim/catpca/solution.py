@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy import sparse
 
 from ordim.catpca.columns import Columns, columns_of
-from ordim.catpca.counting import Counts, Rows, inflation
+from ordim.catpca.counting import Counts, Rows
+from ordim.catpca.kernels import sum_entries
 from ordim.catpca.levels import Scaling
 from ordim.catpca.solver import Quantified, Search, quantify
 from ordim.core.answers import Answers, Totals
@@ -97,14 +97,15 @@ def solve(answers: Rows, counts: Counts, scaling: Scaling, search: Search, group
 
 def passive_sums(answers: Answers, coefficients: Floats, item_weights: Floats) -> Floats:
     """The sum of the coefficients of each row's answers, scaled up to all the items."""
-    n_rows, n_items = answers.codes.shape
     starts = category_starts(answers.sizes)[:-1]
-    # Each item's coefficients are preceded by zeros, which is where the missing code then points.
-    padded = np.insert(coefficients, starts, 0.0, axis=0)
-    places = (answers.codes + (starts + np.arange(1, n_items + 1)).astype(np.int32)).ravel()
-    bounds = np.arange(0, places.size + 1, n_items, dtype=np.int32)
-    chosen = sparse.csr_array((np.ones(places.size), places, bounds), (n_rows, len(padded)))
-    return (chosen @ padded) * inflation(answers.codes, item_weights)[:, None]
+    # The last sum is the weight of the items that were answered.
+    entries = np.column_stack([coefficients, np.repeat(item_weights, answers.sizes)])
+    # Each item's entries are preceded by zeros, which is where the missing code then points.
+    padded = np.ascontiguousarray(np.insert(entries, starts, 0.0, axis=0).T)
+    codes = np.ascontiguousarray(answers.codes, dtype=np.int32)
+    sums = sum_entries(codes, starts + np.arange(1, len(starts) + 1), padded)
+    answered = sums[:, -1:]
+    return sums[:, :-1] * (item_weights.sum() / np.where(answered > 0, answered, np.inf))
 
 
 def _known_correlations(correlations: Floats, varies: Bools, search: Search) -> tuple[Floats, int]:
