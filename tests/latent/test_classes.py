@@ -145,6 +145,12 @@ def test_a_collapsed_variance_is_avoided_or_named():
     assert model.statistics_["failed starts"] > 0 and np.linalg.eigvalsh(model.covariances_).min() > 1e-4
 
 
+def test_a_collapse_brings_no_advice_to_search_longer():
+    answers = likert(300, 6, 1, points=3, loading=0.85)
+    model = LatentProfile(4, variances="varying", covariance="full", n_init=4).fit(answers)
+    assert has_note(model, "variance collapsed") and not has_note(model, "Raise")
+
+
 def test_a_full_covariance_on_a_handful_of_people_is_named():
     values = np.random.default_rng(0).normal(size=(60, 3)) + 50 * (np.arange(60) < 5)[:, None]
     model = LatentProfile(variances="varying", covariance="full", n_init=3).fit(values)

@@ -123,8 +123,12 @@ class LatentProfile(ClassModel):
         self.covariances_ = spreads * (scales**2 if diagonal else np.outer(scales, scales))
         profiles = NormalProfiles(measurement.centres + scales * means[0, order], self.covariances_)
         classes = Classes(profiles, coefficients)
+        n_earlier = len(self.notes_)
         members = self._record_classes(solution, model, classes, everybody, answers)
+        search_notes = slice(n_earlier, len(self.notes_))
         self.identified_ = not self._note_collapse(spreads)
+        if not self.identified_:
+            del self.notes_[search_notes]  # They advise more starts or passes, which cure no collapse.
         smallest = members.shares.min() * answers.n_respondents
         if not (diagonal or measurement.equal) and smallest < len(scales) + SPARE_MEMBERS:
             self.notes_.append(
