@@ -1,4 +1,5 @@
 import zipfile
+from csv import QUOTE_ALL
 
 import numpy as np
 import pandas as pd
@@ -57,6 +58,38 @@ def test_ordinary_variants_give_the_same_answers(change, codes, words, write):
         survey = read_survey(write(VARIANTS[change](csv(frame.rename_axis("id").reset_index()))))
         assert [name.lower() for name in survey.answers] == list(codes)
         np.testing.assert_array_equal(places(survey), codes)
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+@pytest.mark.parametrize("question", ["q", "J'aime l'école ", "The students' view, part ", "How is 'part' "])
+@pytest.mark.parametrize(
+    "scale",
+    [
+        "Pas du tout d'accord|Pas d'accord|Ni d'accord ni pas d'accord|D'accord|Tout à fait d'accord",
+        "1 - No, never|2 - No, Rarely|3 - Yes, at times|4 - Yes, Often|5 - Yes, always",
+        "Disagree strongly|Disagree a little|Neutral; no opinion|Agree a little|Agree strongly",
+    ],
+)
+def test_punctuation_in_answers_is_no_separator_or_quote(separator, question, scale, codes, write):
+    frame = codes.map(dict(enumerate(scale.split("|"), 1)).get)
+    frame.columns = [f"{question}{letter}" for letter in "abcdef"]
+    survey = read_survey(write(csv(frame, sep=separator)))
+    assert list(survey.answers) == list(frame)
+    np.testing.assert_array_equal(places(survey), codes)
+
+
+@pytest.mark.parametrize(
+    "options", [{"quotechar": "'", "quoting": QUOTE_ALL}, {"sep": " ", "decimal": ",", "quoting": QUOTE_ALL}]
+)
+def test_single_quotes_and_spaces_between_quotes(options, codes, write):
+    text = codes.to_csv(index=False, **options)
+    np.testing.assert_array_equal(places(read_survey(write(text))), codes)
+
+
+def test_a_quoted_line_break_between_tabs_adds_no_respondent(codes, write):
+    frame = codes.iloc[:, :3].assign(comment=["one\ntwo", "", "see example.org/a,b"] * 20)
+    survey = read_survey(write("Staff survey\nExported\ttoday\n" + csv(frame, sep="\t")))
+    np.testing.assert_array_equal(places(survey), codes.iloc[:, :3])
 
 
 @pytest.mark.parametrize("separator", [";", ","])

@@ -24,6 +24,7 @@ _SAMPLE_CHARACTERS = 200_000
 _SAMPLE_LINES = 40
 _SEPARATORS = ",;\t| "
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_QUOTED_LINES = re.compile(r'(?:^|\t)"[^"\t\n]*\n[^"\t]*"(?:\t|\r?$)', re.M)
 _NO_TABLE = re.compile(r"\s*(?:<(?:!doctype|\?xml|html|head|body|table)\b|\{\s*\"|\[\s*\{)", re.I)
 _MEMORY_PER_BYTE = 8
 # A few repeated answers are little evidence, and chardet then takes Western text for these.
@@ -75,23 +76,34 @@ def _lines(text: str) -> Iterator[str]:
 
 
 def _dialect(text: str) -> dict[str, Any]:
-    sample = "".join(islice(_lines(text[:_SAMPLE_CHARACTERS]), _SAMPLE_LINES))
+    lines = list(islice(_lines(text[:_SAMPLE_CHARACTERS]), _SAMPLE_LINES))
+    sample = "".join(lines)
     if not sample.strip():
         raise InputError("it is empty.")
-    found = clevercsv.Sniffer().sniff(sample, delimiters=list(_SEPARATORS))
+    # CleverCSV would take the apostrophe of "d'accord" for a quote.
+    sample = sample if sample.startswith("'") else sample.replace("'", "")
+    found = clevercsv.Sniffer().sniff(sample, delimiters=_likely_separators(sample, len(lines)))
     if found is None:
         raise InputError("its separator is not clear. Save it as CSV.")
     has_quotes = '"' in sample
+    # With tabs a text needs no quotes, and some tools write the quotes in a text as they are.
+    is_raw = found.delimiter == "\t" and has_quotes and not (found.quotechar or _QUOTED_LINES.search(sample))
     return {
         "delimiter": found.delimiter or ",",
         "quotechar": "'" if found.quotechar == "'" and not has_quotes else '"',
-        # With tabs a text needs no quotes, and some tools write the quotes in a text as they are.
-        "quoting": csv.QUOTE_NONE
-        if found.delimiter == "\t" and has_quotes and not found.quotechar
-        else csv.QUOTE_MINIMAL,
+        "quoting": csv.QUOTE_NONE if is_raw else csv.QUOTE_MINIMAL,
         "escapechar": "\\" if found.escapechar == "\\" else None,
         "skipinitialspace": True,
     }
+
+
+def _likely_separators(sample: str, n_lines: int) -> list[str]:
+    """Marks that are plentiful with no space after them rule out the comma and space of "Yes, often"."""
+    tight = [
+        mark for mark in _SEPARATORS.strip(" ") if sample.count(mark) - sample.count(f"{mark} ") >= n_lines
+    ]
+    # R puts spaces between quoted names, and its numbers may have decimal commas.
+    return tight if tight and '" "' not in sample else list(_SEPARATORS)
 
 
 def _regular_columns(body: str, dialect: dict[str, Any], width: int) -> list[pd.Categorical] | None:
