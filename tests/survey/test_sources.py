@@ -112,6 +112,20 @@ def test_encodings(encoding, codes, write):
     assert list(survey.answers["q1"].cat.categories) == scale
 
 
+@pytest.mark.parametrize(
+    "scale", ["Very\xa0poor|Poor|Fair|Good|Very\xa0good\xa0", "Péssimo|Ruim|Regular|Bom|Ótimo"]
+)
+def test_windows_text_with_few_accents_or_only_no_break_spaces(scale, codes, write):
+    text = csv(codes.map(dict(enumerate(scale.split("|"), 1)).get))
+    np.testing.assert_array_equal(places(read_survey(write(text, encoding="cp1252"))), codes)
+
+
+def test_a_refusal_names_an_encoding_that_was_guessed(codes, write):
+    text = csv(codes.map(dict(enumerate(["café", "thé", "bière", "eau", "lait"], 1)).get))
+    with pytest.raises(InputError, match=r"not certain.*use --encoding"):
+        read_survey(write(text, encoding="cp1252"))
+
+
 def test_a_named_encoding_is_used_or_refused(codes, write):
     path = write(csv(codes.rename(columns={"q1": "ąžuolas"})), encoding="cp1257")
     assert read_survey(path, encoding="cp1257").answers.columns[0] == "ąžuolas"

@@ -150,7 +150,7 @@ def inspect_survey(
     try:
         survey = make_survey(source, table, layout, **choices)
     except NoBatteryError as error:
-        return Inspection(source, table, layout, None, None, [*table.notes, str(error)])
+        return Inspection(source, table, layout, None, None, [str(error)])
     return Inspection(source, table, layout, survey, check_data(survey), survey.notes)
 
 

@@ -28,7 +28,9 @@ _QUOTED_LINES = re.compile(r'(?:^|\t)"[^"\t\n]*\n[^"\t]*"(?:\t|\r?$)', re.M)
 _NO_TABLE = re.compile(r"\s*(?:<(?:!doctype|\?xml|html|head|body|table)\b|\{\s*\"|\[\s*\{)", re.I)
 _MEMORY_PER_BYTE = 8
 # A few repeated answers are little evidence, and chardet then takes Western text for these.
-_UNLIKELY = ("cp1257", "iso8859-13", "iso8859-4", "iso8859-16")
+_UNLIKELY = ("cp1257", "cp775", "iso8859-13", "iso8859-4", "iso8859-16", "mac-latin2")
+# It also takes Windows' no-break space for the "á" of DOS, so it is not shown one.
+_NO_BREAK_SPACE = re.compile(rb"\xa0(?<![\x80-\xff\0]\xa0)")
 
 
 def read_delimited(path: Path, encoding: str | None) -> Table:
@@ -59,7 +61,13 @@ def decode(content: bytes, encoding: str | None = None) -> tuple[str, list[str]]
     """Text from bytes, in the given encoding or the one that chardet finds, and a note if that is a guess."""
     name = (
         encoding
-        or chardet.detect(content, max_bytes=len(content) or 1, exclude_encodings=_UNLIKELY)["encoding"]
+        or chardet.detect(
+            _NO_BREAK_SPACE.sub(b" ", content),
+            max_bytes=len(content) or 1,
+            exclude_encodings=_UNLIKELY,
+            encoding_era=~chardet.EncodingEra.MAINFRAME,
+            prefer_superset=True,
+        )["encoding"]
     )
     if name is None:
         raise InputError("it is not text. Give it the suffix of its format, such as .xlsx, .sav or .dta.")
@@ -67,7 +75,7 @@ def decode(content: bytes, encoding: str | None = None) -> tuple[str, list[str]]
         text = content.decode(name).removeprefix("\ufeff")
     except (LookupError, UnicodeError) as error:
         raise InputError(f"it is not text in {name} ({error}). Name its encoding with --encoding.") from error
-    is_sure = encoding is not None or name.lower().startswith(("utf", "ascii"))
+    is_sure = encoding is not None or content.isascii() or name.lower().startswith("utf")
     return text, [] if is_sure else [f"Read the text as {name}. If accents look wrong, use --encoding."]
 
 

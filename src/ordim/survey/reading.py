@@ -11,7 +11,14 @@ import pandas as pd
 from ordim.core.arrays import Floats
 from ordim.core.errors import InputError
 from ordim.core.text import counted, listed, number
-from ordim.survey.choice import battery_items, default_items, describe_items, listed_items, unordered_note
+from ordim.survey.choice import (
+    NoBatteryError,
+    battery_items,
+    default_items,
+    describe_items,
+    listed_items,
+    unordered_note,
+)
 from ordim.survey.codebook import Codebook
 from ordim.survey.layout import Layout, find_layout
 from ordim.survey.matching import locate, read_items, unknown_note
@@ -101,7 +108,11 @@ def make_survey(
     if given is not None and items is None and battery is None:
         chosen = given
     else:
-        names, notes = _chosen_names(layout, finder, items, battery, (weight_name, count_name))
+        try:
+            names, notes = _chosen_names(layout, finder, items, battery, (weight_name, count_name))
+        except NoBatteryError as error:
+            # How the file was read may be the cause, such as a wrong guess at its encoding.
+            raise NoBatteryError(" ".join([str(error), *table.notes])) from None
         chosen = _overridden(describe_items([layout.columns[name] for name in names]), given, finder)
         notes += unordered_note(chosen)
         if weight is None and count is None:
