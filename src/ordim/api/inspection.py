@@ -9,7 +9,7 @@ import pandas as pd
 from ordim.core.errors import InputError
 from ordim.core.files import staged_file
 from ordim.core.summary import Summary
-from ordim.core.text import counted
+from ordim.core.text import WIDEST_CELL, clipped, counted
 from ordim.study.checks import check_data
 from ordim.survey.choice import NoBatteryError, describe_items
 from ordim.survey.codebook import Entry
@@ -17,8 +17,6 @@ from ordim.survey.layout import FEWEST_POINTS, Layout, find_layout
 from ordim.survey.reading import make_survey, open_table
 from ordim.survey.survey import Survey
 from ordim.survey.table import Table
-
-_WIDEST_CELL = 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,8 +99,8 @@ class Inspection:
                 "columns": f"{battery.columns[0].position + 1}:{battery.columns[-1].position + 1}",
                 "items": len(battery.columns),
                 "points": battery.points,
-                "scale": _clipped(battery.scale.outline()),
-                "about": _clipped(
+                "scale": clipped(battery.scale.outline()),
+                "about": clipped(
                     battery.columns[0].question.stem or f"{battery.names[0]} … {battery.names[-1]}"
                 ),
             }
@@ -116,12 +114,12 @@ class Inspection:
         items = pd.DataFrame(
             {
                 "column": self.layout.columns[name].position + 1,
-                "item": _clipped(
-                    entry.name if len(entry.name) <= _WIDEST_CELL else survey.row_labels[entry.name]
+                "item": clipped(
+                    entry.name if len(entry.name) <= WIDEST_CELL else survey.row_labels[entry.name]
                 ),
                 "question": ""
                 if survey.row_labels[entry.name] in entry.name
-                else _clipped(survey.row_labels[entry.name]),
+                else clipped(survey.row_labels[entry.name]),
                 "scale": scales[wordings[name]],
                 "missing": int(survey.answers[entry.name].isna().sum()),
             }
@@ -135,7 +133,7 @@ class Inspection:
     def _skipped(self) -> pd.DataFrame:
         items = self._items()
         return pd.DataFrame(
-            {"column": column.position + 1, "name": _clipped(name, 40), "reason": self.layout.reason(name)}
+            {"column": column.position + 1, "name": clipped(name, 40), "reason": self.layout.reason(name)}
             for name, column in self.layout.columns.items()
             if name not in items
         )
@@ -166,9 +164,5 @@ def _categories(entry: Entry) -> list[str | float]:
 def _wording(entry: Entry) -> str:
     if entry.scale.level == "measurement":
         return "measurements"
-    texts = [_clipped(str(category)) for category in _categories(entry)]
+    texts = [clipped(str(category)) for category in _categories(entry)]
     return " < ".join(texts) if entry.scale.level == "ordinal" else f"in no order: {', '.join(texts)}"
-
-
-def _clipped(text: str, most: int = _WIDEST_CELL) -> str:
-    return text if len(text) <= most else f"{text[: most - 1]}…"

@@ -12,6 +12,7 @@ from ordim.catpca.orientation import Orientation
 from ordim.catpca.preparation import Plan, Prepared
 from ordim.core.answers import Item
 from ordim.core.arrays import Bools, Floats
+from ordim.core.rotation import UNFINISHED_ROTATION
 from ordim.core.text import counted, listed
 
 # In a sound fit of 100 people, one of them may hold 0.3 of a dimension.
@@ -86,7 +87,7 @@ def solution_notes(items: Sequence[Item], guarded: Guarded, orientation: Orienta
     if not solution.quantified.converged:
         yield f"The fit had not converged at iteration {solution.quantified.n_iter}. Raise max_iter."
     if not orientation.rotated.converged:
-        yield "The rotation did not converge. Try another rotation, or fewer dimensions."
+        yield UNFINISHED_ROTATION
 
 
 def bootstrap_notes(uncertainty: Uncertainty, n_drawn: int, eigenvalues: Floats) -> Iterator[str]:

@@ -12,6 +12,7 @@ from ordim.core.options import check_choice
 
 Rotation = Literal["none", "varimax", "quartimax", "equamax", "promax", "oblimin"]
 
+UNFINISHED_ROTATION = "The rotation did not converge. Try another rotation, or fewer dimensions."
 _PROMAX_POWER = 4
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufffe\uffff]+")
 _LONGEST_NAME = 40
+WIDEST_CELL = 60
 
 
 def printable(text: object) -> str:
@@ -19,6 +20,11 @@ def abridger(short_labels: Mapping[str, str]) -> Callable[[str], str]:
         return printable
     names = re.compile("|".join(map(re.escape, sorted(short, key=len, reverse=True))))
     return lambda text: printable(names.sub(lambda name: short[name[0]], printable(text)))
+
+
+def clipped(text: str, most: int = WIDEST_CELL) -> str:
+    """At most so many characters, the last of which shows that more followed."""
+    return text if len(text) <= most else f"{text[: most - 1]}…"
 
 
 def number(value: float) -> str:

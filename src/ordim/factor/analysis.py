@@ -15,7 +15,7 @@ from ordim.core.linear_scores import BlankModel, LinearScores
 from ordim.core.loadings import loadings_chart
 from ordim.core.moments import Mended, Moments, mend, mid_ranks, pearson_moments, spearman_moments
 from ordim.core.options import check_choice, check_count, check_dimensions
-from ordim.core.rotation import Rotated, Rotation, rotate
+from ordim.core.rotation import UNFINISHED_ROTATION, Rotated, Rotation, rotate
 from ordim.core.text import counted, listed
 from ordim.estimator import Reducer
 from ordim.factor import display, statistics
@@ -233,7 +233,7 @@ class FactorAnalysis(Reducer):
                 "Raise max_iter, or ask for fewer factors."
             )
         if not rotated.converged:
-            notes.append(display.UNFINISHED_ROTATION)
+            notes.append(UNFINISHED_ROTATION)
         return notes
 
     def _place(self, answers: Answers) -> Floats:

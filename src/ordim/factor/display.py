@@ -7,8 +7,6 @@ from ordim.core.arrays import Floats
 from ordim.core.charts import Chart
 from ordim.core.loadings import eigenvalue_plane
 
-UNFINISHED_ROTATION = "The rotation did not converge. Try another rotation, or fewer dimensions."
-
 
 def variance_table(eigenvalues: Floats, explained: pd.Series) -> pd.DataFrame:
     """Each dimension's share of the variance, beside the eigenvalue of the same rank."""

@@ -13,7 +13,7 @@ from ordim.core.linear_scores import linear_scores
 from ordim.core.loadings import loadings_chart
 from ordim.core.moments import components, mend, pearson_moments
 from ordim.core.options import check_dimensions
-from ordim.core.rotation import Rotation, rotate
+from ordim.core.rotation import UNFINISHED_ROTATION, Rotation, rotate
 from ordim.estimator import Reducer
 from ordim.factor import display
 
@@ -92,7 +92,7 @@ class PCA(Reducer):
         loadings = mended.matrix @ coefficients
         rotated = rotate(axes * spreads, self.rotation)
         if not rotated.converged:
-            self.notes_.append(display.UNFINISHED_ROTATION)
+            self.notes_.append(UNFINISHED_ROTATION)
         explained = np.sum(rotated.pattern * rotated.structure, axis=0)
         coefficients = coefficients @ rotated.score_matrix
         if not self.standardize_scores:

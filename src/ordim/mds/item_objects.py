@@ -6,7 +6,7 @@ import numpy as np
 
 from ordim.core.answers import Answers, Totals
 from ordim.core.arrays import Floats
-from ordim.measures.association import Measure, association
+from ordim.measures.association import Measure, association, n_shared
 from ordim.measures.dissimilarity import MIN_SHARED, Metric, summed_gaps
 
 _ASSOCIATIONS: dict[str, Measure] = {
@@ -26,7 +26,7 @@ def item_dissimilarities(answers: Answers, measure: str) -> Floats:
         gaps, totals = answers.total(partial(_sums, metric=Metric.of(answers, measure)))
         means = np.divide(gaps, totals, out=np.zeros(gaps.shape), where=totals > 0)
         distances = means if measure in ("manhattan", "braycurtis") else np.sqrt(means)
-    distances[answers.total(_n_shared)[0] < MIN_SHARED - 1e-9] = np.nan
+    distances[n_shared(answers) < MIN_SHARED - 1e-9] = np.nan
     np.fill_diagonal(distances, 0.0)
     return distances
 
@@ -51,8 +51,3 @@ def _sums(answers: Answers, metric: Metric) -> Totals:
         return gaps, answered.T @ (answered * weights)
     own = np.nan_to_num(weighted).T @ answered
     return gaps, own + own.T
-
-
-def _n_shared(answers: Answers) -> Totals:
-    answered = (answers.codes >= 0).astype(float)
-    return (answered.T @ (answered * answers.counts[:, None]),)

@@ -12,7 +12,7 @@ from ordim.core.memory import require_memory
 from ordim.mds.matrix_layout import Grid, matrix_of
 from ordim.survey.cells import as_number, commas_may_be_thousands
 from ordim.survey.delimited import decode
-from ordim.survey.sources import file_format
+from ordim.survey.sources import file_format, naming_the_file
 from ordim.survey.workbook import sheet_cells
 
 _SEPARATORS = "\t;,| "
@@ -47,15 +47,9 @@ def read_matrix(
     >>> MDS(dissimilarity="precomputed").fit(read_matrix("cities.csv"))  # doctest: +SKIP
     """
     path = Path(path)
-    try:
+    with naming_the_file(path):
         cells, notes = _cells(path, sheet, encoding)
         matrix = matrix_of(cells)
-    except FileNotFoundError as error:
-        raise InputError(f"Cannot read {path}: there is no such file.") from error
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
-    except (InputError, csv.Error) as error:
-        raise InputError(f"Cannot read {path}: {error}") from error
     for note in notes:
         warnings.warn(note, OrdimWarning, stacklevel=2)
     return matrix

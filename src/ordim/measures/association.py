@@ -115,8 +115,13 @@ def association_tests(
     else:
         low, high = np.clip(estimates + reach, -1, 1)
     matrices = {"estimate": estimates, "standard_error": errors, "low": low, "high": high}
-    matrices |= {"statistic": statistics, "p_value": p_values, "n": answers.total(_n_shared)[0]}
+    matrices |= {"statistic": statistics, "p_value": p_values, "n": n_shared(answers)}
     return Summary(_TITLES[measure], {name: _labelled(matrix, answers) for name, matrix in matrices.items()})
+
+
+def n_shared(answers: Answers) -> Floats:
+    """Items by items: the number of people who answered both."""
+    return answers.total(_count_shared)[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,7 +169,7 @@ def _labelled(matrix: Floats, answers: Answers) -> pd.DataFrame:
     return pd.DataFrame(matrix, pd.Index(answers.names, name="item"), answers.names)
 
 
-def _n_shared(chunk: Answers) -> Totals:
+def _count_shared(chunk: Answers) -> Totals:
     answered = (chunk.codes >= 0).astype(float)
     return (answered.T @ (answered * chunk.counts[:, None]),)
 

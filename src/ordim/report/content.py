@@ -1,6 +1,6 @@
 """What a report says, apart from how it looks."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from textwrap import shorten
 
@@ -72,11 +72,3 @@ class Report:
     lead: Sequence[str]
     sections: Sequence[Section]
     wording: Wording = field(default_factory=Wording)
-
-
-def every_block(blocks: Sequence[Block]) -> Iterator[Block]:
-    """The blocks in reading order, with the folded ones."""
-    for block in blocks:
-        yield block
-        if isinstance(block, Detail):
-            yield from every_block(block.blocks)

@@ -59,10 +59,6 @@ def titled(title: str, source: Source) -> str:
     return f"{title}: {source.name}" if source.name else title
 
 
-def summary_blocks(summary: Summary) -> list[Block]:
-    return [Bullets(summary.notes), *(Table(title, table) for title, table in summary.items())]
-
-
 def data_section(source: Source) -> Section:
     answers, wording = source.answers, source.wording
     answered = answers.total(lambda chunk: (chunk.counts @ (chunk.codes >= 0),))[0]

@@ -7,6 +7,7 @@ from scipy.special import chdtrc
 
 from ordim.core.answers import Answers
 from ordim.core.arrays import Bools, Floats, Ints
+from ordim.study.meanings import standard_ranks
 
 _NEIGHBOURS = 4
 _LEAST_CORRELATION = 0.2
@@ -80,11 +81,7 @@ def contradicted_orders(answers: Answers) -> pd.DataFrame:
 
 def _correlations(answers: Answers) -> tuple[Floats, Floats, Bools]:
     """Standardised mid-ranks with 0 for a blank, their correlations, and which of those are beyond doubt."""
-    tables = []
-    for margin in answers.margins():
-        ranks = np.cumsum(margin) - margin / 2 - margin.sum() / 2
-        tables.append(ranks / np.sqrt(np.average(ranks**2, weights=margin)))
-    scores = answers.lookup(tables, missing=0.0)
+    scores = standard_ranks(answers)
     present = (answers.codes >= 0).astype(float)
     together = present.T @ (present * answers.weights[:, None])
     correlations = np.clip(scores.T @ (scores * answers.weights[:, None]) / np.maximum(together, 1), -1, 1)

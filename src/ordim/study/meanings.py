@@ -31,7 +31,7 @@ class Meaning:
 
 def item_correlations(people: Answers, scores: Floats) -> Floats:
     """Items by scores: the correlation of each item's ranks with each score, among those who answered."""
-    ranks, weights = _standard_ranks(people)
+    ranks, weights = standard_ranks(people), _answer_shares(people)
     scores = scores - np.average(scores, axis=0, weights=people.weights)
     spreads = np.sqrt(np.maximum(weights.T @ scores**2 - (weights.T @ scores) ** 2, 0.0))
     return (ranks * weights).T @ scores / np.where(spreads > 1e-12, spreads, np.inf)
@@ -45,7 +45,7 @@ def dimension_meanings(people: Answers, scores: Floats, prefix: str) -> list[Mea
 
 
 def class_meanings(people: Answers, posteriors: Floats, prefix: str) -> list[Meaning]:
-    ranks, weights = _standard_ranks(people)
+    ranks, weights = standard_ranks(people), _answer_shares(people)
     gaps = (ranks * weights).T @ posteriors / np.maximum(weights.T @ posteriors, 1e-12)
     shares = np.average(posteriors, axis=0, weights=people.weights)
     return [
@@ -70,22 +70,27 @@ def simple_structure(people: Answers, scores: Floats) -> Floats | None:
 
 def mean_answer_correlation(people: Answers) -> float:
     """How far the first principal component is just each respondent's mean answer."""
-    ranks, _ = _standard_ranks(people)
+    ranks = standard_ranks(people)
     component = ranks @ leading_axes(ranks.T @ (ranks * people.weights[:, None]), 1)[1][:, 0]
     means = own_means(people, on_one_scale(people.items, people.items))
     moments = np.cov(component, means, aweights=people.weights)
     return float(abs(moments[0, 1]) / (np.sqrt(moments[0, 0] * moments[1, 1]) or np.inf))
 
 
-def _standard_ranks(people: Answers) -> tuple[Floats, Floats]:
-    """The standardised mid-ranks, with 0 for a blank, and each answer's share of its item's weight."""
+def standard_ranks(people: Answers) -> Floats:
+    """The standardised mid-ranks, with 0 for a blank."""
     tables = []
     for margin in people.margins():
         shares = margin / (margin.sum() or 1.0)
         ranks = np.cumsum(shares) - shares / 2 - 0.5
         tables.append(ranks / max(np.sqrt(shares @ ranks**2), 1e-6))
+    return people.lookup(tables, missing=0.0)
+
+
+def _answer_shares(people: Answers) -> Floats:
+    """Each answer's share of its item's weight."""
     weights = (people.codes >= 0) * people.weights[:, None]
-    return people.lookup(tables, missing=0.0), weights / weights.sum(axis=0).clip(1e-300)
+    return weights / weights.sum(axis=0).clip(1e-300)
 
 
 def _strongest(people: Answers, strengths: Floats) -> tuple[tuple[str, float], ...]:

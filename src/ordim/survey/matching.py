@@ -7,7 +7,7 @@ from dataclasses import replace
 import pandas as pd
 
 from ordim.core.errors import InputError
-from ordim.core.text import counted, listed, number
+from ordim.core.text import clipped, counted, listed, number
 from ordim.survey.codebook import Codebook, Entry
 from ordim.survey.columns import Column
 from ordim.survey.recoding import answer_places, as_categorical, measurements
@@ -72,19 +72,15 @@ def unknown_note(unknown: Mapping[str, Counter[str]], *, quoted: bool) -> list[s
     if not unknown:
         return []
     strays = [
-        f"{_cut(name, 40)}: {_tallied(counts) if quoted else counted(counts.total(), 'cell')}"
+        f"{clipped(name, 40)}: {_tallied(counts) if quoted else counted(counts.total(), 'cell')}"
         for name, counts in unknown.items()
     ]
     more = f"; and more in {counted(len(strays) - 8, 'item')}" if len(strays) > 8 else ""
     return [f"Unknown answers, counted as missing. {'; '.join(strays[:8])}{more}."]
 
 
-def _cut(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
-
-
 def _tallied(counts: Counter[str]) -> str:
-    return listed(f"{_cut(text, 40)!r} ({counted(n, 'cell')})" for text, n in counts.most_common())
+    return listed(f"{clipped(text, 40)!r} ({counted(n, 'cell')})" for text, n in counts.most_common())
 
 
 def _refuse_if_shifted(
@@ -97,7 +93,7 @@ def _refuse_if_shifted(
         if 2 * len(beyond) > len(coded) and not any(
             _occurs(far(e.scale.codes), e, answers[e.name]) for e in coded
         ):
-            name, codes = _cut(beyond[0].name, 60), beyond[0].scale.codes
+            name, codes = clipped(beyond[0].name, 60), beyond[0].scale.codes
             raise InputError(
                 "The codes seem to be shifted by one: most items have a code beyond one end of the "
                 f"codebook's scale, such as {number(near(codes) + step)} in {name}, and none has the other "

@@ -1,6 +1,9 @@
 """Reading a table from whatever holds it. Each format's library is imported when it is needed."""
 
+import csv
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -33,7 +36,7 @@ _SUFFIXES = {
 
 def read_table(path: Path, *, sheet: str | int | None = None, encoding: str | None = None) -> Table:
     """Read a file in any supported format, or a folder of Parquet files."""
-    try:
+    with naming_the_file(path):
         kind = file_format(path)
         if sheet is not None and kind != "Excel":
             raise InputError("it is not a workbook, so it has no sheets.")
@@ -50,11 +53,18 @@ def read_table(path: Path, *, sheet: str | int | None = None, encoding: str | No
         from ordim.survey.labelled import read_sas, read_spss, read_stata
 
         return {"SPSS": read_spss, "Stata": read_stata, "SAS": read_sas}[kind](path, encoding)
+
+
+@contextmanager
+def naming_the_file(path: Path) -> Iterator[None]:
+    """Turn what stops a file from being read into an error that names it."""
+    try:
+        yield
     except FileNotFoundError as error:
         raise InputError(f"Cannot read {path}: there is no such file.") from error
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
-    except InputError as error:
+    except (InputError, csv.Error) as error:
         raise InputError(f"Cannot read {path}: {error}") from error
 
 
