@@ -72,6 +72,7 @@ def test_a_range_of_classes_gives_the_table_and_keeps_the_lowest_bic(command):
     table = pd.read_csv("out/tables/latent-profile-fit-by-number-of-classes.csv", index_col=0)
     assert list(table.index) == [1, 2, 3]
     assert "BIC" in run.out
+    assert "Fitting each size" in run.err
     assert (
         json.loads(Path("out/results.json").read_text(encoding="utf-8"))["n_classes"] == table["BIC"].idxmin()
     )

@@ -186,7 +186,7 @@ def fit(
     with thread_budget(n_jobs), single_blas():
         groups = None if by is None else find_groups(respondents.column(by), respondents.answers)
         begin(progress, "Fitting")
-        single = fit_single(request, respondents.answers)
+        single = fit_single(request, respondents.answers, progress)
         compared = None if groups is None else compare_groups(groups, respondents.answers, single.fit)
     return Analysis(request, single, respondents, (respondents.survey.path,), compared, by)
 

@@ -11,6 +11,7 @@ from ordim.catpca.dimensions import choose_dimensions
 from ordim.core.answers import Answers
 from ordim.core.charts import Chart
 from ordim.core.errors import InputError
+from ordim.core.progress import Progress, silent
 from ordim.core.text import counted
 from ordim.estimator import Reducer
 from ordim.latent.model import LatentModel
@@ -56,7 +57,7 @@ class Request:
     lr_samples: int = 0
 
 
-def fit_single(request: Request, data: Any) -> Single:
+def fit_single(request: Request, data: Any, progress: Progress = silent) -> Single:
     """Fit coded answers, or a matrix if the method is set to take one."""
     estimator = request.method.build(None, request.seed, request.options)
     if request.centered and request.fit_params:
@@ -67,7 +68,7 @@ def fit_single(request: Request, data: Any) -> Single:
     if size is None:
         size, why = _default_size(request, estimator, data)
     elif isinstance(size, range):
-        sizes, model, why = _sweep(request, estimator, data, size)
+        sizes, model, why = _sweep(request, estimator, data, size, progress)
         if not request.centered:
             return Single(Fitted(method_of(model), model, _scores(model, data, request)), why, sizes)
         size = getattr(model, request.method.size_option)
@@ -111,13 +112,15 @@ def _default_size(request: Request, estimator: Reducer, data: Any) -> tuple[int 
     return choice.n_components, f"{found}; {flag} sets another number."
 
 
-def _sweep(request: Request, estimator: Reducer, data: Any, numbers: range) -> tuple[Sizes, Reducer, str]:
+def _sweep(
+    request: Request, estimator: Reducer, data: Any, numbers: range, progress: Progress
+) -> tuple[Sizes, Reducer, str]:
     """The table of sizes, the model to show in depth, and why that one."""
     given = center(data, data.items, whole=not estimator._takes_measurements) if request.centered else data
     title = f"Fit by number of {'classes' if request.method.kind == 'classes' else 'dimensions'}"
     if isinstance(estimator, LatentModel):
         result = compare_sizes(
-            estimator, given, numbers, n_bootstrap=request.lr_samples, **request.fit_params
+            estimator, given, numbers, n_bootstrap=request.lr_samples, progress=progress, **request.fit_params
         )
         why = f"That number has the lowest BIC from {numbers[0]} to {numbers[-1]}."
         return Sizes(title, result.table, result.chart), result.best, why
