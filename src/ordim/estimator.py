@@ -16,6 +16,7 @@ from ordim.core.arrays import Floats
 from ordim.core.charts import Chart
 from ordim.core.errors import InputError, OrdimWarning
 from ordim.core.parallel import single_blas
+from ordim.core.stored import Field, stored
 from ordim.core.summary import Summary
 from ordim.core.text import counted, listed
 from ordim.survey.codebook import Codebook
@@ -56,8 +57,18 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
     _keeps_constant_items: ClassVar[bool] = False
     # Such a method reads its `answers` only as an `AnswerSource`.
     _streams: ClassVar[bool] = False
-    # Options and fitted attributes that describe single respondents, and which a saved model omits.
-    _unsaved: ClassVar[tuple[str, ...]] = ()
+    # What a model file holds of a fit. A subclass names only what it adds.
+    _stored = stored(
+        "items_",
+        "n_scores_",
+        "n_features_in_",
+        "notes_",
+        Field("holds_answers_", in_format_1=False),
+        # A table may have no names, and the map of a matrix has no respondents.
+        Field("feature_names_in_", optional=True),
+        Field("columns_", optional=True),
+        Field("n_respondents_", optional=True),
+    )
 
     items_: tuple[Item, ...]
     n_scores_: int

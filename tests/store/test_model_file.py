@@ -12,6 +12,7 @@ from sklearn.base import clone
 
 import ordim
 from ordim import InputError
+from ordim.core.stored import state_of, stored
 from ordim.plot.export import as_svg
 from ordim.store import archive, registry
 from ordim.store.archive import read_archive, write_archive
@@ -81,7 +82,7 @@ def test_nothing_in_a_file_is_as_long_as_its_respondents_unless_it_says_so(metho
     ordim.save(
         model.set_params(**({"n_init": 1} if hasattr(model, "n_init") else {})).fit(answers), tmp_path / "m"
     )
-    members = read_archive(tmp_path / "m")
+    members = read_archive(tmp_path / "m")[1]
     arrays = [np.load(io.BytesIO(content)) for name, content in members.items() if name.endswith(".npy")]
     length = max(
         longest(json.loads(members["model.json"])), *(max(array.shape, default=0) for array in arrays)
@@ -93,15 +94,15 @@ def test_nothing_in_a_file_is_as_long_as_its_respondents_unless_it_says_so(metho
     assert list(map(as_svg, loaded.charts())) == list(map(as_svg, model.charts()))
 
 
-def test_options_of_every_kind_are_kept_but_a_generator_and_those_for_each_respondent(file, monkeypatch):
+def test_options_of_every_kind_are_kept_but_a_generator(file):
     options = {"level": {"q1": "nominal"}, "item_weights": np.array([1, 2, 1]), "n_components": np.int64(1)}
     model = ordim.CATPCA(**options, supplementary=(), random_state=np.random.default_rng(0)).fit(
         likert(40, 3)
     )
-    monkeypatch.setattr(ordim.CATPCA, "_unsaved", ("supplementary",))
     ordim.save(model, file)
     np.testing.assert_equal(
-        ordim.load(file).get_params(), ordim.CATPCA(**options, random_state=None).get_params()
+        ordim.load(file).get_params(),
+        ordim.CATPCA(**options, supplementary=(), random_state=None).get_params(),
     )
 
 
@@ -113,7 +114,11 @@ def test_a_codebook_that_is_given_overrules_the_models(models, file):
 
 def round_trip(value):
     members = {}
-    return unpack(json.loads(json.dumps(pack(value, members, "value"), allow_nan=False)), members)
+    return unpack(
+        json.loads(json.dumps(pack(value, members, "value"), allow_nan=False)),
+        members,
+        archive.FORMAT_VERSION,
+    )
 
 
 def test_plain_values_come_back_as_they_were():
@@ -155,6 +160,22 @@ def test_the_registry_holds_only_frozen_dataclasses_as_records():
         kind = registry.class_named(name, registry.RECORDS)
         assert registry.name_of(kind, registry.RECORDS) == name
         assert kind.__dataclass_params__.frozen and all(field.init for field in dataclasses.fields(kind))
+        attributes = {field.attribute for field in state_of(kind).values()}
+        assert attributes == {field.name for field in dataclasses.fields(kind)}
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_fitted_attribute_is_stated_as_stored(name, models):
+    model = models[name]
+    attributes = {field.attribute for field in state_of(type(model)).values()}
+    # The codebook is a member of its own, and the places of single respondents are never saved.
+    assert {each for each in vars(model) if each.endswith("_")} - attributes <= {"codebook_", "_placed_"}
+
+
+def test_renaming_a_private_attribute_leaves_files_readable(file, monkeypatch):
+    before = ordim.load(file)._scorer_
+    monkeypatch.setattr(ordim.PCA, "_stored", ordim.PCA._stored | stored(scorer="_rule_"))
+    np.testing.assert_array_equal(ordim.load(file)._rule_.coefficients, before.coefficients)
 
 
 def test_what_cannot_be_saved_is_refused_and_the_old_file_stays(file):
@@ -207,7 +228,7 @@ def rewrite(file, name, change):
         (lambda file: rewrite(file, "header.json", lambda text: b"[" * 10**5), "is damaged"),
         (
             lambda file: rewrite(
-                file, "header.json", lambda text: text.replace(b'"version": 1', b'"version": 99')
+                file, "header.json", lambda text: text.replace(b'"version": 2', b'"version": 99')
             ),
             "newer ordim .* format version 99",
         ),
@@ -235,8 +256,9 @@ def test_an_oversized_file_is_neither_read_nor_written(file, monkeypatch):
             "the class 'builtins:print', which this ordim does not know",
         ),
         ({"estimator": ["PCA", {"future": 1}, {}]}, "'future' in PCA"),
-        ({"estimator": ["PCA", {}, {"transform": 1}]}, "no fitted attribute"),
-        ({"estimator": ["PCA", {}, {"__class__": 1}]}, "no fitted attribute"),
+        ({"estimator": ["PCA", {}, {"transform": 1}]}, "'transform' in PCA"),
+        ({"estimator": ["PCA", {}, {"__class__": 1}]}, "'__class__' in PCA"),
+        ({"estimator": ["PCA", {}, {"n_scores": 2}]}, "is damaged: its PCA has no items"),
         (
             {"estimator": ["PCA", {}, {"loadings_": {"array": "objects.npy"}}]},
             "Object arrays cannot be loaded",

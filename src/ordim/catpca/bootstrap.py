@@ -17,6 +17,7 @@ from ordim.core.arrays import Bools, Floats, Ints
 from ordim.core.errors import InputError
 from ordim.core.memory import require_memory
 from ordim.core.parallel import job_map
+from ordim.core.stored import stored
 
 FEWEST_SAMPLES = 20
 _SAMPLES_PER_TASK = 10
@@ -48,6 +49,17 @@ class Uncertainty:
     centres: Floats
     covariances: Floats
     distinct: Bools
+
+    _stored = stored(
+        "confidence",
+        "n_samples",
+        "eigenvalues",
+        "loadings",
+        "quantifications",
+        "centres",
+        "covariances",
+        "distinct",
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,6 +15,7 @@ from ordim.catpca.orientation import Orientation
 from ordim.catpca.preparation import Recoding
 from ordim.core.answers import Item
 from ordim.core.arrays import Floats
+from ordim.core.stored import stored
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,8 @@ class Categories:
     people: Floats
     quantifications: Floats
     centroids: Floats
+
+    _stored = stored("people", "quantifications", "centroids")
 
 
 def describe_categories(guarded: Guarded, counts: Counts, orientation: Orientation) -> Categories:

@@ -12,6 +12,7 @@ from ordim.catpca.levels import SPLINES, UNORDERED
 from ordim.core.answers import MAX_CATEGORIES, Item
 from ordim.core.arrays import Floats, Ints
 from ordim.core.moments import mid_ranks
+from ordim.core.stored import stored
 
 Discretize = Literal["auto", "groups", "ranks", "none"]
 
@@ -26,6 +27,8 @@ class Grouping:
     lowest: Floats
     highest: Floats
     values: Floats
+
+    _stored = stored("lowest", "highest", "values")
 
     def codes(self, answers: Floats) -> Ints:
         """The nearest group to each answer."""

@@ -29,6 +29,7 @@ from ordim.core.arrays import Floats
 from ordim.core.charts import Chart
 from ordim.core.options import generator
 from ordim.core.rotation import Rotation
+from ordim.core.stored import stored
 from ordim.estimator import Reducer
 from ordim.survey.coding import encode_like, match
 
@@ -118,6 +119,22 @@ class CATPCA(Reducer):
     _prefix = "catpca"
     _takes_measurements = True
     _streams = True
+    _stored = stored(
+        "eigenvalues_",
+        "loadings_",
+        "structure_",
+        "variance_by_item_",
+        "correlations_",
+        "original_correlations_",
+        "component_correlations_",
+        "levels_",
+        "n_iter_",
+        "n_set_aside_",
+        categories="_categories_",
+        scorer="_scorer_",
+        spectrum="_spectrum_",
+        uncertainty="_uncertainty_",
+    )
 
     def __init__(
         self,

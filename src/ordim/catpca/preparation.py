@@ -12,6 +12,7 @@ from ordim.catpca.levels import Scaling
 from ordim.core.answers import MISSING, Answers, AnswerSource, Item, Totals, code_type
 from ordim.core.arrays import Bools, Floats, Ints
 from ordim.core.errors import InputError
+from ordim.core.stored import stored
 
 Missing = Literal["passive", "mode", "extra", "listwise"]
 
@@ -47,6 +48,8 @@ class Recoding:
     sizes: Ints
     groupings: dict[str, Grouping]
     fills: Ints
+
+    _stored = stored("sizes", "groupings", "fills")
 
     def __call__(self, answers: Answers) -> Answers:
         if not self.groupings and np.all(self.fills == MISSING):

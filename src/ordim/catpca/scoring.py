@@ -10,6 +10,7 @@ from ordim.catpca.solution import passive_sums
 from ordim.core.answers import Answers
 from ordim.core.arrays import Bools, Floats
 from ordim.core.counts import category_starts
+from ordim.core.stored import stored
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,8 @@ class Scorer:
     item_weights: Floats
     coefficients: Floats
     offset: Floats
+
+    _stored = stored("recoding", "measured", "linear", "fewest", "item_weights", "coefficients", "offset")
 
     def __call__(self, answers: Answers) -> Floats:
         recoded = self.recoding(answers)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordim.core.arrays import Bools, Floats, Ints
+from ordim.core.stored import Field, stored
 from ordim.core.text import number
 
 MISSING = -1
@@ -33,6 +34,8 @@ class Item:
         For an item in words, the whole scale. The label at index k has the value k + 1.
     ordered
         False for words that have no order. Their values are then only names.
+    reversed
+        Whether the answers were turned round, so that `values` run against the scale that people saw.
     """
 
     name: str
@@ -41,6 +44,11 @@ class Item:
     high: float
     labels: tuple[str, ...] = ()
     ordered: bool = True
+    reversed: bool = False
+
+    _stored = stored(
+        "name", "values", "low", "high", "labels", "ordered", Field("reversed", in_format_1=False)
+    )
 
     @property
     def size(self) -> int:

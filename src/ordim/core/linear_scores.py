@@ -10,6 +10,7 @@ import numpy as np
 
 from ordim.core.arrays import Floats
 from ordim.core.axes import leading_axes
+from ordim.core.stored import stored
 
 _MOST_FACTORS = 16
 _LEAST_UNIQUENESS = 0.05
@@ -22,6 +23,8 @@ class BlankModel:
 
     loadings: Floats
     uniquenesses: Floats
+
+    _stored = stored("loadings", "uniquenesses")
 
     def fill(self, standardized: Floats) -> Floats:
         """The answers, with the expected value in place of each NaN."""
@@ -68,6 +71,8 @@ class LinearScores:
     spreads: Floats
     coefficients: Floats
     blanks: BlankModel
+
+    _stored = stored("means", "spreads", "coefficients", "blanks")
 
     def __call__(self, values: Floats) -> Floats:
         return self.blanks.fill((values - self.means) / self.spreads) @ self.coefficients

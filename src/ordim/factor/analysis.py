@@ -16,6 +16,7 @@ from ordim.core.loadings import loadings_chart
 from ordim.core.moments import Mended, Moments, mend, mid_ranks, pearson_moments, spearman_moments
 from ordim.core.options import check_choice, check_count, check_dimensions
 from ordim.core.rotation import UNFINISHED_ROTATION, Rotated, Rotation, rotate
+from ordim.core.stored import stored
 from ordim.core.text import counted, listed
 from ordim.estimator import Reducer
 from ordim.factor import display, statistics
@@ -80,6 +81,20 @@ class FactorAnalysis(Reducer):
     _title = "Factor analysis"
     _prefix = "factor"
     _streams = True
+    _stored = stored(
+        "loadings_",
+        "communalities_",
+        "factor_correlations_",
+        "correlations_",
+        "eigenvalues_",
+        "statistics_",
+        "item_kmo_",
+        "reliability_",
+        "n_iter_",
+        "converged_",
+        category_scores="_category_scores_",
+        scorer="_scorer_",
+    )
 
     def __init__(
         self,

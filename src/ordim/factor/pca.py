@@ -14,6 +14,7 @@ from ordim.core.loadings import loadings_chart
 from ordim.core.moments import components, mend, pearson_moments
 from ordim.core.options import check_dimensions
 from ordim.core.rotation import UNFINISHED_ROTATION, Rotation, rotate
+from ordim.core.stored import stored
 from ordim.estimator import Reducer
 from ordim.factor import display
 
@@ -60,6 +61,14 @@ class PCA(Reducer):
     _prefix = "pca"
     _takes_measurements = True
     _streams = True
+    _stored = stored(
+        "loadings_",
+        "eigenvalues_",
+        "explained_variance_",
+        "communalities_",
+        "component_correlations_",
+        scorer="_scorer_",
+    )
 
     def __init__(
         self,

@@ -12,6 +12,7 @@ from ordim.core.charts import Chart, Line, Plane
 from ordim.core.errors import InputError
 from ordim.core.moments import mend, spearman_moments
 from ordim.core.options import check_choice, check_dimensions
+from ordim.core.stored import stored
 from ordim.core.text import counted
 from ordim.items.pairing import Reduction, drop_items, merge_items
 from ordim.items.procedure import PaduaProcedure, Standardized
@@ -64,6 +65,7 @@ class CorrelationReduction(PaduaProcedure):
     """
 
     _title = "Padua's reduction by correlations"
+    _stored = stored("groups_", "steps_", "structure_")
 
     def __init__(
         self,

@@ -9,6 +9,7 @@ from ordim.core.charts import Chart
 from ordim.core.moments import components
 from ordim.core.options import check_dimensions
 from ordim.core.rotation import rotate
+from ordim.core.stored import stored
 from ordim.core.text import listed
 from ordim.items.procedure import PaduaProcedure, Standardized
 
@@ -48,6 +49,7 @@ class FactorScoreScaling(PaduaProcedure):
 
     _title = "Padua's factor scores"
     _prefix = "factor_score"
+    _stored = stored("loadings_")
 
     def __init__(
         self, n_components: int = 2, *, turn_items: bool = True, random_state: int | None = 0

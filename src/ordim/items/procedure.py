@@ -12,6 +12,7 @@ from ordim.core.charts import Chart, Heatmap
 from ordim.core.linear_scores import blank_model, linear_scores
 from ordim.core.moments import Moments, mend, pearson_moments
 from ordim.core.options import generator
+from ordim.core.stored import stored
 from ordim.core.text import counted
 from ordim.estimator import Reducer
 from ordim.items.distances import preservation
@@ -43,6 +44,7 @@ class PaduaProcedure(Reducer):
     """A subclass finds the coefficients. This scores with them, and measures the distances that they keep."""
 
     _takes_measurements = True
+    _stored = stored("coefficients_", "s_stress_", "unscaled_s_stress_", "orderings_kept_", scorer="_scorer_")
 
     random_state: int | None
 

@@ -15,6 +15,7 @@ from ordim.core.charts import Chart
 from ordim.core.errors import InputError
 from ordim.core.options import check_count
 from ordim.core.parallel import single_blas
+from ordim.core.stored import stored
 from ordim.core.text import counted, listed
 from ordim.estimator import table_and_weights
 from ordim.latent import figures
@@ -60,6 +61,7 @@ class ClassModel(MixtureModel):
     """
 
     _size_option = "n_classes"
+    _stored = stored("class_shares_", "class_share_errors_", "coefficients_", "covariates_", "assigned_")
 
     n_classes: int
 

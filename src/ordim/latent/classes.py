@@ -9,6 +9,7 @@ import pandas as pd
 from ordim.core.answers import Answers, AnswerSource, Item
 from ordim.core.arrays import Bools, Floats
 from ordim.core.charts import Chart
+from ordim.core.stored import stored
 from ordim.core.text import counted
 from ordim.latent import figures
 from ordim.latent.cells import cell_items, first_cells, margins
@@ -75,6 +76,9 @@ class LatentClass(ClassModel):
 
     _title = "Latent class analysis"
     _streams = True
+    _stored = stored(
+        "probabilities_", "probability_errors_", "slopes_", "slope_errors_", "bivariate_residuals_"
+    )
 
     def __init__(
         self,

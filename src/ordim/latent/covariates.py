@@ -9,6 +9,7 @@ import pandas as pd
 
 from ordim.core.arrays import Floats
 from ordim.core.errors import InputError
+from ordim.core.stored import stored
 from ordim.core.text import listed, number
 from ordim.survey.coding import as_frame
 
@@ -31,6 +32,8 @@ class Covariate:
     levels: tuple[str, ...] = ()
     low: float = 0.0
     high: float = 1.0
+
+    _stored = stored("name", "means", "levels", "low", "high")
 
     @property
     def terms(self) -> list[str]:

@@ -12,6 +12,7 @@ from ordim.core.axes import column_signs
 from ordim.core.charts import Chart
 from ordim.core.errors import InputError
 from ordim.core.options import check_count, check_dimensions
+from ordim.core.stored import stored
 from ordim.core.text import listed
 from ordim.latent import figures
 from ordim.latent.cells import margins
@@ -88,6 +89,16 @@ class DiscreteFactor(MixtureModel):
 
     _title = "Discrete factor model"
     _size_option = "n_components"
+    _stored = stored(
+        "probabilities_",
+        "combination_shares_",
+        "loadings_",
+        "slopes_",
+        "slope_errors_",
+        "level_shares_",
+        "level_share_errors_",
+        "bivariate_residuals_",
+    )
 
     def __init__(
         self,

@@ -13,6 +13,7 @@ from ordim.core.arrays import Floats
 from ordim.core.errors import InputError
 from ordim.core.memory import require_memory
 from ordim.core.options import check_choice, check_count, generator
+from ordim.core.stored import stored
 from ordim.core.text import counted
 from ordim.estimator import Reducer
 from ordim.latent.em import Solution, solve
@@ -60,6 +61,10 @@ class LatentModel(Reducer):
     standard_errors: StandardErrors
     identified_: bool
     random_state: Any
+
+    _stored = stored(
+        "log_likelihood_", "n_parameters_", "statistics_", "converged_", "n_iter_", "identified_"
+    )
 
     @abstractmethod
     def _simulate(

@@ -12,6 +12,7 @@ from ordim.core.arrays import Floats
 from ordim.core.charts import Chart
 from ordim.core.errors import FitError, InputError
 from ordim.core.options import check_choice
+from ordim.core.stored import stored
 from ordim.core.text import listed
 from ordim.latent import figures
 from ordim.latent.class_model import ClassModel
@@ -83,6 +84,7 @@ class LatentProfile(ClassModel):
 
     _title = "Latent profile analysis"
     _takes_measurements = True
+    _stored = stored("means_", "mean_errors_", "covariances_")
 
     def __init__(
         self,

@@ -13,6 +13,7 @@ from ordim.core.errors import InputError
 from ordim.core.options import check_choice, check_count, check_dimensions, generator
 from ordim.core.parallel import single_blas, thread_budget
 from ordim.core.rotation import Rotation, rotate
+from ordim.core.stored import stored
 from ordim.core.text import counted, listed
 from ordim.latent import figures
 from ordim.latent.fitted import with_codes
@@ -90,6 +91,15 @@ class LatentTrait(LatentModel):
 
     _title = "Graded response model"
     _size_option = "n_components"
+    _stored = stored(
+        "loadings_",
+        "slopes_",
+        "slope_errors_",
+        "intercepts_",
+        "intercept_errors_",
+        "factor_correlations_",
+        "log_likelihood_error_",
+    )
 
     def __init__(
         self,

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial.distance import squareform
 
 from ordim.core.arrays import Floats
+from ordim.core.stored import stored
 from ordim.mds.disparities import bins_of
 from ordim.mds.stress import Stress
 
@@ -19,6 +20,8 @@ class Shepard:
     dissimilarities: Floats
     distances: Floats
     weights: Floats
+
+    _stored = stored("curve_dissimilarities", "curve_disparities", "dissimilarities", "distances", "weights")
 
 
 @dataclass(frozen=True, eq=False)

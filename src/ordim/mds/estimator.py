@@ -15,6 +15,7 @@ from ordim.core.charts import Chart
 from ordim.core.errors import InputError
 from ordim.core.options import check_choice, check_count, check_dimensions, generator
 from ordim.core.parallel import single_blas
+from ordim.core.stored import stored
 from ordim.core.text import listed
 from ordim.estimator import Reducer
 from ordim.mds import tables
@@ -100,7 +101,21 @@ class MDS(Reducer):
     _takes_measurements = True
     # An item that everybody answered alike still counts when items are compared within a respondent.
     _keeps_constant_items = True
-    _unsaved = ("_placed_",)
+    _stored = stored(
+        "stress_",
+        "degenerate_",
+        "unit_",
+        "source_weights_",
+        "n_iter_",
+        points="_points_",
+        masses="_masses_",
+        anchors="_anchors_",
+        metric="_metric_",
+        objects="_objects_",
+        profiles="_profiles_",
+        shepards="_shepards_",
+        tables="_tables_",
+    )
 
     _metric_: Metric | None
     _objects_: MatrixObjects | None

@@ -10,6 +10,7 @@ from scipy.spatial.distance import squareform
 
 from ordim.core.arrays import Floats, Ints
 from ordim.core.errors import InputError
+from ordim.core.stored import stored
 from ordim.core.text import listed
 from ordim.mds.pairs import Pairs, twins_weight
 from ordim.mds.placement import Anchors
@@ -35,6 +36,8 @@ class MatrixObjects:
     point_of: Ints
     row_sums: Floats
     top: float | None = None
+
+    _stored = stored("labels", "point_of", "row_sums", "top")
 
     @property
     def firsts(self) -> Ints:

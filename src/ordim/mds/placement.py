@@ -6,6 +6,7 @@ import numpy as np
 
 from ordim.core.arrays import Floats, Ints
 from ordim.core.jit import kernel
+from ordim.core.stored import stored
 
 _MAX_STEPS = 60
 _SMALLEST_STEP = 1e-3
@@ -35,6 +36,8 @@ class Anchors:
     reach: float
     offsets: Floats
     loss: str
+
+    _stored = stored("rows", "points", "weights", "targets", "reach", "offsets", "loss")
 
     def place(self, dissimilarities: Floats) -> Floats:
         """The points for rows of dissimilarities to the anchors. A row of NaN is put at the centre."""

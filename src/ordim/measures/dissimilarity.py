@@ -14,6 +14,7 @@ from ordim.core.jit import kernel
 from ordim.core.memory import require_memory
 from ordim.core.options import check_choice
 from ordim.core.parallel import single_blas
+from ordim.core.stored import stored
 from ordim.core.text import counted, listed
 from ordim.measures.concordance import (
     COEFFICIENTS,
@@ -129,6 +130,8 @@ class Metric:
     units: Floats
     categories: tuple[Floats, ...] = ()
     mid_ranks: tuple[Floats, ...] = ()
+
+    _stored = stored("measure", "origins", "units", "categories", "mid_ranks")
 
     @classmethod
     def of(cls, answers: Answers, measure: str) -> Self:

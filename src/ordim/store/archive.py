@@ -13,7 +13,7 @@ from ordim.core.text import printable
 from ordim.core.version import __version__
 
 FORMAT = "ordim model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MOST_BYTES = 2**30
 MOST_TEXT_BYTES = 2**26
 """Parsed text takes many times its size in memory, so it has a lower limit than arrays."""
@@ -40,8 +40,8 @@ def write_archive(path: Path, members: Mapping[str, bytes]) -> None:
             archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
 
 
-def read_archive(path: Path) -> dict[str, bytes]:
-    """The members as they were written, without the header."""
+def read_archive(path: Path) -> tuple[int, dict[str, bytes]]:
+    """The format version, and the members as they were written, without the header."""
     try:
         with path.open("rb") as file:
             is_zip = file.read(2) == b"PK"
@@ -54,7 +54,7 @@ def read_archive(path: Path) -> dict[str, bytes]:
             if _HEADER not in archive.namelist():
                 raise _foreign(path)
             _check_size({entry.filename: entry.file_size for entry in archive.infolist()}, str(path))
-            checksum = _read_header(path, _read_member(archive, _HEADER))
+            version, checksum = _read_header(path, _read_member(archive, _HEADER))
             members = {name: _read_member(archive, name) for name in set(archive.namelist()) - {_HEADER}}
     except InputError:
         raise
@@ -62,7 +62,7 @@ def read_archive(path: Path) -> dict[str, bytes]:
         raise damaged(path, f"it cannot be unpacked ({error})") from error
     if checksum != _checksum(members):
         raise damaged(path, "its content has changed since it was saved")
-    return members
+    return version, members
 
 
 def _read_member(archive: zipfile.ZipFile, name: str) -> bytes:
@@ -74,8 +74,8 @@ def _read_member(archive: zipfile.ZipFile, name: str) -> bytes:
         return member.read(entry.file_size)
 
 
-def _read_header(path: Path, content: bytes) -> object:
-    """The checksum, from a header of a format that this release reads."""
+def _read_header(path: Path, content: bytes) -> tuple[int, object]:
+    """The format version and the checksum, from a header of a format that this release reads."""
     header = json.loads(content)
     if not isinstance(header, dict) or header.get("format") != FORMAT:
         raise _foreign(path)
@@ -87,7 +87,7 @@ def _read_header(path: Path, content: bytes) -> object:
             f"{path} was saved by a newer ordim ({printable(header.get('ordim'))[:20]}), in format version "
             f"{version}. This one reads up to version {FORMAT_VERSION}. Upgrade ordim."
         )
-    return header.get("sha256")
+    return version, header.get("sha256")
 
 
 def _foreign(path: Path) -> InputError:

@@ -73,9 +73,9 @@ def load(path: str | os.PathLike[str]) -> Reducer:
         If the file is no model, is damaged or too large, or comes from a newer ordim.
     """
     path = Path(path)
-    members = read_archive(path)
+    version, members = read_archive(path)
     try:
-        estimator = unpack(json.loads(members[_MODEL]), members)
+        estimator = unpack(json.loads(members[_MODEL]), members, version)
         if not isinstance(estimator, Reducer) or not estimator.__sklearn_is_fitted__():
             raise ValueError("it holds no fitted estimator")
         estimator.codebook_ = (

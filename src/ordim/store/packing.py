@@ -8,7 +8,7 @@ import inspect
 import io
 import math
 from collections.abc import Mapping, Set
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,8 +17,10 @@ from numpy.lib.format import read_array, write_array
 
 from ordim.core.answers import Item
 from ordim.core.errors import InputError
+from ordim.core.stored import state_of
 from ordim.estimator import Reducer
 from ordim.store.registry import ESTIMATORS, RECORDS, class_named, name_of
+from ordim.store.upgrade import upgraded
 
 _NUMERIC = "biuf"
 _STAND_INS = 25
@@ -75,10 +77,10 @@ def pack(value: Any, members: dict[str, bytes], place: str) -> Any:
     if value is pd.NA:
         return {"missing": []}
     if stored := name_of(type(value), ESTIMATORS):
-        return {"estimator": [stored, *(_pack_named(part, members) for part in _state(value))]}
+        parts = _options(value), _fitted(value)
+        return {"estimator": [stored, *(_pack_named(part, members) for part in parts)]}
     if stored := name_of(type(value), RECORDS):
-        content_by_field = {field.name: getattr(value, field.name) for field in fields(value)}
-        return {"record": [stored, _pack_named(content_by_field, members, f"{place}.")]}
+        return {"record": [stored, _pack_named(_values(value), members, f"{place}.")]}
     raise InputError(f"Cannot save {place}: a model file holds data only, and no {type(value).__name__}.")
 
 
@@ -90,23 +92,29 @@ def _cells(column: pd.Series | pd.Index) -> Any:
     return column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
 
 
-def _state(estimator: Reducer) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The options and the fitted attributes that are saved."""
-    unsaved = {*estimator._unsaved, "codebook_"}
+def _values(holder: Any) -> dict[str, Any]:
+    """The state of an estimator or a record, by the names in the file."""
+    return {
+        name: getattr(holder, field.attribute)
+        for name, field in state_of(type(holder)).items()
+        if not field.optional or hasattr(holder, field.attribute)
+    }
+
+
+def _options(estimator: Reducer) -> dict[str, Any]:
     # The fit has used up a generator, so keeping it would not let anybody repeat the fit.
-    options = {
-        name: None if isinstance(value, _RANDOM) else value
-        for name, value in estimator.get_params(deep=False).items()
-        if name not in unsaved
-    }
-    fitted = {
-        name: value
-        for name, value in vars(estimator).items()
-        if _is_fitted_name(name) and name not in unsaved
-    }
-    if "items_" in fitted and estimator._takes_measurements and not estimator.holds_answers_:
-        fitted["items_"] = tuple(map(_without_measurements, estimator.items_))
-    return options, fitted
+    options = estimator.get_params(deep=False)
+    return {name: None if isinstance(value, _RANDOM) else value for name, value in options.items()}
+
+
+def _fitted(estimator: Reducer) -> dict[str, Any]:
+    """Nothing for an unfitted estimator, which is how one is given to another as an option."""
+    if not estimator.__sklearn_is_fitted__():
+        return {}
+    values = _values(estimator)
+    if estimator._takes_measurements and not estimator.holds_answers_:
+        values["items"] = tuple(map(_without_measurements, estimator.items_))
+    return values
 
 
 def _without_measurements(item: Item) -> Item:
@@ -114,22 +122,18 @@ def _without_measurements(item: Item) -> Item:
     return item if item.is_rating else replace(item, values=np.linspace(item.low, item.high, _STAND_INS))
 
 
-def _is_fitted_name(name: str) -> bool:
-    return name.endswith("_") and not name.startswith("__")
-
-
-def unpack(data: Any, members: dict[str, bytes]) -> Any:
+def unpack(data: Any, members: dict[str, bytes], version: int) -> Any:
     """The value that `pack` was given. Each array is taken out of `members`, so none is used twice."""
     if isinstance(data, list):
-        return [unpack(part, members) for part in data]
+        return [unpack(part, members, version) for part in data]
     if not isinstance(data, dict):
         return data
     ((kind, content),) = data.items()
     if kind in ("estimator", "record"):
         name, *parts = content
-        named = [{key: unpack(value, members) for key, value in part.items()} for part in parts]
-        return _estimator(name, *named) if kind == "estimator" else _build(name, RECORDS, *named)
-    match kind, unpack(content, members):
+        named = [{key: unpack(value, members, version) for key, value in part.items()} for part in parts]
+        return _estimator(name, version, *named) if kind == "estimator" else _record(name, version, *named)
+    match kind, unpack(content, members, version):
         case "float", text:
             return float(text)
         case "missing", _:
@@ -167,19 +171,36 @@ def _array(content: bytes) -> np.ndarray:
     return array.astype(array.dtype.newbyteorder("="), copy=False)
 
 
-def _build(name: str, homes: dict[str, str], arguments: dict[str, Any]) -> Any:
+def _known(name: str, homes: dict[str, str]) -> type:
     if name not in homes:
         raise UnknownNameError(f"the class {name!r}")
-    kind = class_named(name, homes)
-    if unknown := sorted(arguments.keys() - inspect.signature(kind).parameters.keys()):
+    return class_named(name, homes)
+
+
+def _check_known(name: str, given: Set[str], known: Set[str]) -> None:
+    if unknown := sorted(given - known):
         raise UnknownNameError(f"{unknown[0]!r} in {name}")
-    return kind(**arguments)
 
 
-def _estimator(name: str, options: dict[str, Any], fitted: dict[str, Any]) -> Reducer:
-    estimator = _build(name, ESTIMATORS, options)
-    for attribute in fitted:
-        if not _is_fitted_name(attribute) or callable(getattr(type(estimator), attribute, None)):
-            raise ValueError(f"{attribute!r} is no fitted attribute")
-    vars(estimator).update(fitted)
+def _attributes(name: str, kind: type, version: int, values: dict[str, Any]) -> dict[str, Any]:
+    """Stored values by their attributes, once they are known to be the whole state and no more."""
+    state = state_of(kind)
+    values = upgraded(version, values, state)
+    _check_known(name, values.keys(), state.keys())
+    if absent := [key for key, field in state.items() if key not in values and not field.optional]:
+        raise ValueError(f"its {name} has no {absent[0]}")
+    return {state[key].attribute: value for key, value in values.items()}
+
+
+def _record(name: str, version: int, values: dict[str, Any]) -> Any:
+    kind = _known(name, RECORDS)
+    return kind(**_attributes(name, kind, version, values))
+
+
+def _estimator(name: str, version: int, options: dict[str, Any], fitted: dict[str, Any]) -> Reducer:
+    kind = _known(name, ESTIMATORS)
+    _check_known(name, options.keys(), inspect.signature(kind).parameters.keys())
+    estimator = kind(**options)
+    if fitted:
+        vars(estimator).update(_attributes(name, kind, version, fitted))
     return estimator

@@ -10,6 +10,7 @@ from sklearn.base import clone
 from ordim.core.answers import MISSING, Answers, Item, code_type
 from ordim.core.arrays import Floats
 from ordim.core.charts import Chart
+from ordim.core.stored import stored
 from ordim.estimator import Reducer
 
 
@@ -35,6 +36,7 @@ class Centered(Reducer):
     _title = "Analysis of answers less each respondent's mean"
     _takes_measurements = True
     _keeps_constant_items = True
+    _stored = stored("estimator_")
 
     def __init__(self, estimator: Reducer) -> None:
         self.estimator = estimator
