@@ -1,19 +1,25 @@
 """Rotation of loadings to simple structure."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import combinations
+from functools import cache
 from typing import Literal
 
 import numpy as np
 
 from ordim.core.arrays import Floats
 from ordim.core.axes import column_signs
+from ordim.core.jit import kernel
 from ordim.core.options import check_choice
 
 Rotation = Literal["none", "varimax", "quartimax", "equamax", "promax", "oblimin"]
 
 UNFINISHED_ROTATION = "The rotation did not converge. Try another rotation, or fewer dimensions."
 _PROMAX_POWER = 4
+_MOST_STARTS, _FEWEST_STARTS = 100, 20
+# The starts times the items times the squared number of factors, past which there are fewer starts.
+_WORK = 4_000_000
+_MAX_SWEEPS = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +48,10 @@ class Rotated:
 
 
 def rotate(loadings: Floats, rotation: Rotation | None) -> Rotated:
-    """Rotate items × factors loadings, with Kaiser's normalisation. "none" and None change nothing."""
+    """Rotate items × factors loadings, with Kaiser's normalisation. "none" and None change nothing.
+
+    Every criterion has local optima, so the result is the best of many starts, which are always the same.
+    """
     check_choice("rotation", rotation or "none", Rotation)
     n_factors = loadings.shape[1]
     matrix, converged = np.eye(n_factors), True
@@ -68,12 +77,21 @@ def rotate(loadings: Floats, rotation: Rotation | None) -> Rotated:
 
 
 def _simple_structure(loadings: Floats, rotation: str) -> tuple[Floats, bool]:
+    n_items, n_factors = loadings.shape
     lengths = np.linalg.norm(loadings, axis=1, keepdims=True)
     normalised = loadings / np.where(lengths > 1e-9, lengths, np.inf)
-    gamma = {"quartimax": 0.0, "equamax": loadings.shape[1] / 2}.get(rotation, 1.0)
-    turn, converged = _orthomax(normalised, gamma)
+    gamma = {"quartimax": 0.0, "equamax": n_factors / 2}.get(rotation, 1.0)
+    starts = _starts(n_factors)[: max(_FEWEST_STARTS, _WORK // (n_items * n_factors**2))]
+    # In a plane, the best angle is known outright.
+    turn, converged = _best_turn(
+        lambda rows, tol: _orthomax(rows, gamma, tol), normalised, starts[:1] if n_factors == 2 else starts
+    )
     if rotation == "oblimin":
-        return _quartimin(normalised, turn)
+        return _best_turn(
+            lambda rows, tol: _quartimin(rows, np.linalg.inv(rows[:, n_items:].T), tol),
+            normalised,
+            turn @ starts,
+        )
     if rotation == "promax":
         varimax = normalised @ turn
         target = np.sign(varimax) * np.abs(varimax) ** _PROMAX_POWER
@@ -82,51 +100,107 @@ def _simple_structure(loadings: Floats, rotation: str) -> tuple[Floats, bool]:
     return turn, converged
 
 
-def _orthomax(loadings: Floats, gamma: float) -> tuple[Floats, bool]:
-    """Kaiser's planar rotations. Each takes its best angle, so a saddle point cannot stop them."""
-    n_items, n_factors = loadings.shape
-    # The rotation matrix rides below the loadings, and is turned with them.
-    rows = np.hstack([loadings.T, np.eye(n_factors)])
-    for _ in range(1000):
+@cache
+def _starts(n_factors: int) -> Floats:
+    """The identity, and then orthogonal matrices that are spread evenly."""
+    draws = np.random.default_rng(0).standard_normal((_MOST_STARTS, n_factors, n_factors))
+    draws[0] = np.eye(n_factors)
+    return np.linalg.qr(draws).Q
+
+
+def _best_turn(
+    descend: Callable[[Floats, float], tuple[float, bool]], loadings: Floats, starts: Floats
+) -> tuple[Floats, bool]:
+    """Follow every start far enough to rank it, and the first of the best to its end."""
+    # A row is a factor: its loadings, and then its column of the rotation matrix, which turns with them.
+    runs = np.concatenate([loadings @ starts, starts], axis=1).swapaxes(1, 2).copy()
+    losses = np.array([descend(rows, 1e-4)[0] for rows in runs])
+    best = runs[np.argmax(losses < losses.min() + 1e-7 * len(loadings))]
+    _, converged = descend(best, 1e-9)
+    return best[:, len(loadings) :].T, converged
+
+
+@kernel
+def _orthomax(rows: Floats, gamma: float, tol: float) -> tuple[float, bool]:
+    """Kaiser's planar rotations, in place. Each takes its best angle, so a saddle point cannot stop them."""
+    n_factors, width = rows.shape
+    n_items, largest = width - n_factors, 0.0
+    for _ in range(_MAX_SWEEPS):
         largest = 0.0
-        for a, b in combinations(range(n_factors), 2):
-            plane = rows[a] + 1j * rows[b]
-            squares = plane[:n_items] ** 2
-            pull = squares @ squares - gamma * squares.sum() ** 2 / n_items
-            angle = float(np.angle(pull)) / 4 if abs(pull) > 1e-12 else 0.0
-            plane *= np.exp(-1j * angle)
-            rows[a], rows[b] = plane.real, plane.imag
-            largest = max(largest, abs(angle))
-        if largest < 1e-8:
+        for a in range(n_factors):
+            for b in range(a + 1, n_factors):
+                x, y = rows[a], rows[b]
+                sum_u = sum_v = along = across = 0.0
+                for i in range(n_items):
+                    u, v = x[i] * x[i] - y[i] * y[i], 2 * x[i] * y[i]
+                    sum_u, sum_v = sum_u + u, sum_v + v
+                    along, across = along + u * u - v * v, across + 2 * u * v
+                along -= gamma * (sum_u * sum_u - sum_v * sum_v) / n_items
+                across -= gamma * 2 * sum_u * sum_v / n_items
+                angle = np.arctan2(across, along) / 4 if abs(along) + abs(across) > 1e-12 else 0.0
+                cosine, sine = np.cos(angle), np.sin(angle)
+                for i in range(width):
+                    x[i], y[i] = cosine * x[i] + sine * y[i], cosine * y[i] - sine * x[i]
+                largest = max(largest, abs(angle))
+        if largest < tol:
             break
-    return rows[:, n_items:].T, largest < 1e-8
+    loss = 0.0
+    for a in range(n_factors):
+        variance = 0.0
+        for i in range(n_items):
+            square = rows[a, i] * rows[a, i]
+            variance, loss = variance + square, loss - square * square
+        loss += gamma * variance * variance / n_items
+    return loss, largest < tol
 
 
-def _quartimin(loadings: Floats, axes: Floats) -> tuple[Floats, bool]:
-    """Direct oblimin with δ = 0, by gradient projection (Jennrich, 2002) from the given axes."""
+@kernel
+def _quartimin(rows: Floats, axes: Floats, tol: float) -> tuple[float, bool]:
+    """Direct oblimin with δ = 0, in place: one factor at a time leans towards another.
 
-    def criterion(axes: Floats) -> tuple[float, Floats]:
-        inverse = np.linalg.inv(axes)
-        pattern = loadings @ inverse.T
-        others = np.sum(pattern**2, axis=1, keepdims=True) - pattern**2
-        gradient = -(pattern.T @ (pattern * others) @ inverse).T
-        return float(np.sum(pattern**2 * others) / 4), gradient - axes * np.sum(axes * gradient, axis=0)
-
-    value, gradient = criterion(axes)
-    step = 1.0
-    for _ in range(5000):
-        slope = float(np.sum(gradient**2))
-        if slope < 1e-14 * len(loadings):
-            return np.linalg.inv(axes).T, True
-        step *= 2
-        for _ in range(40):
-            trial = axes - step * gradient
-            trial /= np.linalg.norm(trial, axis=0)
-            trial_value, trial_gradient = criterion(trial)
-            if value - trial_value > 0.5 * step * slope:
-                break
-            step /= 2
-        else:  # Rounding error now hides any gain.
-            return np.linalg.inv(axes).T, slope < 1e-8
-        axes, value, gradient = trial, trial_value, trial_gradient
-    return np.linalg.inv(axes).T, False
+    The loss is the sum over items of the products of two squared loadings, and a quartic in the lean.
+    `axes` holds each factor's direction as a row.
+    """
+    n_factors, width = rows.shape
+    n_items, largest = width - n_factors, 0.0
+    totals = np.zeros(n_items)
+    for a in range(n_factors):
+        for i in range(n_items):
+            totals[i] += rows[a, i] * rows[a, i]
+    for _ in range(_MAX_SWEEPS):
+        largest = 0.0
+        for a in range(n_factors):
+            for b in range(n_factors):
+                if a == b:
+                    continue
+                x, y = rows[a], rows[b]
+                cosine = xxyy = xxxy = xxxx = rest_xx = rest_xy = 0.0
+                for k in range(n_factors):
+                    cosine += axes[a, k] * axes[b, k]
+                for i in range(n_items):
+                    xx, xy, yy = x[i] * x[i], x[i] * y[i], y[i] * y[i]
+                    totals[i] -= xx + yy
+                    xxyy, xxxy, xxxx = xxyy + xx * yy, xxxy + xx * xy, xxxx + xx * xx
+                    rest_xx, rest_xy = rest_xx + totals[i] * xx, rest_xy + totals[i] * xy
+                slope = 2 * (cosine * (xxyy + rest_xx) - xxxy - rest_xy)
+                convex = xxyy + xxxx + 2 * rest_xx
+                bend, cubic = convex - 4 * cosine * xxxy, 2 * (cosine * xxxx - xxxy)
+                lean = -slope / (2 * max(bend, convex / 4, 1e-300))
+                while lean * (slope + lean * (bend + lean * (cubic + lean * xxxx))) > 0:
+                    lean /= 2
+                length = np.sqrt(1 + 2 * cosine * lean + lean * lean)
+                for k in range(n_factors):
+                    axes[a, k] = (axes[a, k] + lean * axes[b, k]) / length
+                for i in range(width):
+                    x[i], y[i] = length * x[i], y[i] - lean * x[i]
+                for i in range(n_items):
+                    totals[i] += x[i] * x[i] + y[i] * y[i]
+                largest = max(largest, abs(lean))
+        if largest < tol:
+            break
+    loss = 0.0
+    for a in range(n_factors):
+        for i in range(n_items):
+            square = rows[a, i] * rows[a, i]
+            loss += square * (totals[i] - square) / 2
+    return loss, largest < tol
