@@ -3,8 +3,10 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+import typer.core
 
 RUN = "from ordim.cli.main import main; main()"
 COMMANDS = ["compare", "inspect", "fit", "shorten", "score", "simulate", "example", "fit catpca", "fit lca"]
@@ -41,6 +43,11 @@ def test_help_imports_no_numerical_library(words):
         ("fit catpca example.csv --level q99=nominal -o out", "q99"),
         ("fit lca example.csv --classes 2 --dimensions 2 -o out", "not both"),
         ("fit proxscal example.csv --dissimilarity precomputed --by group -o out", "--by"),
+        ("fit pca example.csv --by group --by age -o out", "--by is given 2 times"),
+        ("compare example.csv --where age>30 --where group=A -o out", "--where is given 2 times"),
+        ("fit lca example.csv --covariates age --covariates group -o out", "as one list with commas"),
+        pytest.param(f"compare {'x' * 300}.csv -o out", "too long", id="a long name of an input"),
+        pytest.param(f"compare example.csv -o {'x' * 300}", "too long", id="a long name of an output"),
         ("shorten example.csv --keep 24 -o out", "23"),
         ("score example.csv example.csv -o new.csv", "model"),
         ("simulate --respondents many -o out", "--respondents"),
@@ -68,6 +75,31 @@ def test_the_table_goes_to_standard_output_and_progress_to_standard_error(comman
     assert "Fitting" in run.err
     assert "Fitting" not in run.out
     assert Path("out/scores.csv").read_text(encoding="utf-8-sig").splitlines()[1].startswith("1001,")
+
+
+def test_on_windows_a_pattern_of_items_is_not_taken_for_files(command, monkeypatch):
+    Path("questionnaire.txt").touch()
+    monkeypatch.setattr(typer.core, "os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    run = command("fit", "pca", "example.csv", "--items", "q*", "--dimensions", 2, "-o", "out")
+    assert "to 24 items" in run.out
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="sets a limit of Linux")
+def test_too_low_a_limit_on_memory_is_named_before_a_library_crashes_on_it(command):
+    program = f"import resource; resource.setrlimit(resource.RLIMIT_AS, (6 * 10**8,) * 2); {RUN}"
+    arguments = [sys.executable, "-c", program, "compare", "example.csv", "-o", "out"]
+    done = subprocess.run(arguments, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 2
+    assert len(done.stderr.splitlines()) == 1 and "ulimit -v" in done.stderr
+
+
+def test_memory_that_runs_out_during_the_work_gets_a_line(command, monkeypatch):
+    def exhausted(*_, **__):
+        raise MemoryError
+
+    monkeypatch.setattr("ordim.api.fitting.fit", exhausted)
+    run = command("fit", "pca", "example.csv", "-o", "out")
+    assert run.status == 2 and "Error: The memory ran out." in run.err
 
 
 def test_an_edited_example_is_not_replaced(command):

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import warnings
 from xml.etree import ElementTree
 
 import matplotlib
@@ -12,11 +13,14 @@ import pytest
 from PIL import Image, ImageFilter
 
 from ordim.core.charts import Chart, Plane, Points
+from ordim.core.errors import OrdimWarning
+from ordim.plot import drawing
 from ordim.plot.drawing import draw
 from ordim.plot.export import as_svg, file_stem, save_figure
 from tests.plot.gallery import awkward, gallery, wordings
 
-pytestmark = pytest.mark.filterwarnings("error")
+# Some labels are Chinese, and the machine may have no font for them.
+pytestmark = pytest.mark.filterwarnings("error", "ignore:No installed font")
 CHARTS = gallery() | awkward()
 
 
@@ -65,6 +69,16 @@ def test_another_process_writes_the_same_svg_without_loading_figures():
 @pytest.mark.parametrize("title", awkward())
 def test_awkward_charts_are_drawn_without_a_warning(title):
     assert png_of(draw(CHARTS[title])).startswith(b"\x89PNG")
+
+
+def test_letters_that_no_font_has_get_a_note_that_says_what_to_install(monkeypatch):
+    monkeypatch.setattr(drawing, "_installed_fonts", list)
+    monkeypatch.setattr(drawing, "_font_with", drawing._font_with.__wrapped__)
+    points = [Points(np.arange(3.0), np.arange(3.0))]
+    with pytest.warns(OrdimWarning, match="Install .* Noto Sans CJK"):
+        draw(Chart("Map", "", [Plane(points, "满意度", "y")]))
+    with warnings.catch_warnings(action="error"):
+        draw(Chart("Map", "", [Plane(points, "Spokojenost s péčí", "Оценка")]))
 
 
 def test_files_are_fit_for_print_and_ignore_the_users_settings(tmp_path):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option, Typer
 
 from ordim.cli import options, running, terminal
+from ordim.cli.command import Command
 from ordim.cli.method_flags import flags
 from ordim.core.errors import InputError
 from ordim.study.methods import METHODS, Method
@@ -32,7 +33,8 @@ def fit_commands() -> Typer:
         subcommand_metavar="METHOD SURVEY -o DIR",
     )
     for method in METHODS.values():
-        commands.command(method.name, help=f"{method.title}.", rich_help_panel="Methods")(_command(method))
+        add = commands.command(method.name, cls=Command, help=f"{method.title}.", rich_help_panel="Methods")
+        add(_command(method))
     return commands
 
 

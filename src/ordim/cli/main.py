@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from ordim.cli import terminal
+from ordim.cli.command import Command
 from ordim.cli.compare import compare
 from ordim.cli.example import example
 from ordim.cli.fit import fit_commands
@@ -19,15 +20,17 @@ from ordim.cli.score import score
 from ordim.cli.shorten import shorten
 from ordim.cli.simulate import simulate
 from ordim.core.errors import InputError, OrdimWarning
+from ordim.core.text import clipped
 from ordim.core.version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (compare, inspect, shorten, score, simulate, example):
-    app.command()(command)
+    app.command(cls=Command)(command)
 app.add_typer(fit_commands(), name="fit")
 
 _INPUT_PROBLEM = 2
 _INTERRUPTED = 130
+_LONGEST_PATH = 200
 
 
 def _show_version(wanted: bool) -> None:
@@ -45,6 +48,14 @@ def _ordim(
     """Reduce a questionnaire's ordinal answers to a few latent variables, and compare the methods."""
 
 
+def _cause(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "The memory ran out. Take fewer rows, items or --jobs, or give ordim more memory."
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.strerror}: {clipped(str(error.filename), _LONGEST_PATH)}"
+    return str(error)
+
+
 def main() -> None:
     # Searching the libraries' many objects for cycles, as they load and at exit, takes a sixth of a run.
     gc.set_threshold(100_000)
@@ -55,9 +66,10 @@ def main() -> None:
     try:
         with warnings.catch_warnings(action="default", category=OrdimWarning):
             warnings.showwarning = lambda message, *_, **__: terminal.notes([str(message)])
-            app()
-    except InputError as error:
-        terminal.note(f"Error: {error}")
+            # On Windows, Typer would take a pattern such as --items "q*" for the names of files.
+            app(windows_expand_args=False)
+    except (InputError, MemoryError, OSError) as error:
+        terminal.note(f"Error: {_cause(error)}")
         sys.exit(_INPUT_PROBLEM)
     except SystemExit as stop:
         if stop.code == _INTERRUPTED:

@@ -11,6 +11,8 @@ import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller f
 from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import ThreadpoolController
 
+from ordim.core.memory import address_limit
+
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
@@ -19,7 +21,13 @@ _lock = threading.Lock()
 _blas_limit = ExitStack()
 _blas_users = 0
 _controller = cache(ThreadpoolController)
-_cores = cache(cpu_count)
+_ADDRESSES_A_THREAD = 0.8e9
+
+
+@cache
+def _cores() -> int:
+    """The cores, or fewer under ulimit -v, since each thread reserves memory of its own."""
+    return max(1, int(min(cpu_count(), address_limit() / _ADDRESSES_A_THREAD)))
 
 
 @contextmanager

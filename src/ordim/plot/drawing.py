@@ -1,21 +1,23 @@
 """Charts as Matplotlib figures."""
 
 import io
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import cache
 
 import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.font_manager import fontManager
+from matplotlib.font_manager import findSystemFonts, fontManager
 from matplotlib.ft2font import FT2Font
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
 from ordim.core.arrays import Floats
 from ordim.core.charts import Chart
+from ordim.core.errors import OrdimWarning
 from ordim.plot.layout import lay_out
 from ordim.plot.lettering import FONT, in_font
 from ordim.plot.marks import Areas, Dots, Mark, Pixels, Strokes, Texts, run_starts
@@ -55,6 +57,7 @@ def draw(chart: Chart, labels: Mapping[str, str] | None = None) -> Figure:
     >>> ordim.draw(chart, {"q1": "Trusts the police"}).savefig("loadings.pdf")
     """
     page = lay_out(chart, labels)
+    _warn_of_missing_letters(page.marks)
     with house_style():
         figure = ChartFigure(figsize=(page.width / 72, page.height / 72), dpi=130)
         axes = figure.add_axes((0, 0, 1, 1), xlim=(0, page.width), ylim=(page.height, 0))
@@ -70,6 +73,19 @@ def house_style() -> Iterator[None]:
     """Matplotlib's defaults in place of the user's settings, and fonts in PDF that journals accept."""
     with matplotlib.style.context(["default", {"pdf.fonttype": 42, "path.snap": False}]):
         yield
+
+
+def _warn_of_missing_letters(marks: Iterable[Mark]) -> None:
+    letters = {letter for mark in marks if isinstance(mark, Texts) for text in mark.texts for letter in text}
+    if not all(map(_font_with, letters)):
+        # The words are the same for every chart, so that they are shown once.
+        warnings.warn(
+            f"No installed font has some of the labels' letters, so PDF and PNG figures show {_UNPRINTABLE} "
+            "for them. Install a font for their script, such as Noto Sans CJK for Chinese, Japanese and "
+            "Korean (on Debian and Ubuntu, the package fonts-noto-cjk), and run again.",
+            OrdimWarning,
+            stacklevel=1,
+        )
 
 
 def _add(axes: Axes, mark: Mark, depth: int) -> None:
@@ -125,6 +141,10 @@ def _add_texts(axes: Axes, texts: Texts, depth: int) -> None:
 @cache
 def _installed_fonts() -> list[tuple[str, frozenset[int]]]:
     """The families of installed text fonts with the characters of each, the fullest first."""
+    # Matplotlib lists the fonts once, and would never see one that was installed since.
+    for file in sorted(set(findSystemFonts()) - {font.fname for font in fontManager.ttflist}):
+        with suppress(OSError, RuntimeError):
+            fontManager.addfont(file)
     files = {
         font.name: font.fname for font in fontManager.ttflist if font.style == "normal" and font.weight == 400
     }
