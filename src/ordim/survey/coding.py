@@ -15,6 +15,7 @@ from ordim.core.errors import InputError
 from ordim.core.scales import scale_ends
 from ordim.core.text import listed, number
 from ordim.survey.cells import spelling
+from ordim.survey.turning import mark_of
 from ordim.survey.wording import is_off_scale, order_words
 
 _LARGEST_QUICK_CODE = 1000
@@ -32,12 +33,15 @@ class Tally:
         The distinct answers as they were given, and how many people gave each.
     declared
         The categories, if the column is an ordered categorical.
+    reversed
+        Whether the column is one of a survey's `answers` that has been turned round.
     """
 
     name: str
     seen: np.ndarray
     frequencies: Floats
     declared: np.ndarray | None
+    reversed: bool = False
 
 
 def as_frame(data: Any) -> pd.DataFrame:
@@ -135,6 +139,7 @@ def _checked_weights(weights: Any, n_rows: int, name: str) -> Floats:
 def tally_columns(frame: pd.DataFrame, counts: Floats | None = None) -> Iterator[tuple[Ints, Tally]]:
     """For each column, every cell's index into the answers that are seen in it, or -1, and its tally."""
     names, dtypes = list(map(str, frame.columns)), list(frame.dtypes)
+    pivots = mark_of(frame).pivots
     step = max(1, _CELLS_PER_BLOCK // len(frame))
     for start in range(0, len(names), step):
         own = slice(start, start + step)
@@ -143,7 +148,8 @@ def tally_columns(frame: pd.DataFrame, counts: Floats | None = None) -> Iterator
         quick = _whole_codes(block.to_numpy(float).T) if numeric else None
         factorized = quick or [_factorize(column) for _, column in block.items()]
         for name, dtype, (codes, candidates) in zip(names[own], dtypes[own], factorized, strict=True):
-            yield _tallied(name, codes, candidates, getattr(dtype, "ordered", False), counts)
+            cells, tally = _tallied(name, codes, candidates, getattr(dtype, "ordered", False), counts)
+            yield cells, replace(tally, reversed=True) if name in pivots else tally
 
 
 def _tallied(
@@ -173,6 +179,7 @@ def describe(tallies: Sequence[Tally]) -> tuple[list[Item], list[Ints]]:
     ends = scale_ends(values, [margin[margin > 0] for margin in margins.values()])
     for j, (low, high) in zip(margins, ends, strict=True):
         items[j] = replace(items[j], low=low, high=high)
+    items = [replace(i, reversed=True) if t.reversed else i for i, t in zip(items, tallies, strict=True)]
     return items, tables
 
 

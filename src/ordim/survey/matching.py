@@ -14,6 +14,7 @@ from ordim.survey.recoding import answer_places, as_categorical, measurements
 from ordim.survey.scale import Answer, Scale
 from ordim.survey.selection import Finder
 from ordim.survey.table import Table
+from ordim.survey.turning import as_read
 
 
 def locate(codebook: Codebook, finder: Finder) -> dict[str, str]:
@@ -46,11 +47,11 @@ def read_items(
         cells = table.data[column.name]
         if entry.scale.level == "measurement":
             values, off, unknown[entry.name] = measurements(cells, column.variable, entry.scale.missing)
-            answers[entry.name] = -values if entry.reversed else values
+            answers[entry.name] = pd.Series(values, cells.index, copy=False)
         else:
             scale, doubt = _as_written(entry, column)
             placed = answer_places(cells, column.variable, scale)
-            answers[entry.name] = as_categorical(placed.places, entry.scale, reverse=entry.reversed)
+            answers[entry.name] = pd.Series(as_categorical(placed.places, entry.scale), cells.index)
             off, unknown[entry.name] = placed.off_scale, placed.unknown
             if placed.relabelled:
                 labels = listed(map(repr, sorted(placed.relabelled)))
@@ -62,7 +63,7 @@ def read_items(
     notes = [f"In {listed(names)}, {doubt}." for doubt, names in doubts.items()]
     if off_scale:
         notes.append(f"Off the scale, and so missing: {_tallied(off_scale)}.")
-    frame = pd.DataFrame(answers, index=table.data.index, copy=False)
+    frame = as_read(answers, codebook)
     _refuse_if_shifted(codebook, frame, unknown)
     return frame, notes, {name: counts for name, counts in unknown.items() if counts}
 

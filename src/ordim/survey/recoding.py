@@ -14,6 +14,7 @@ from ordim.survey.cells import BLANKS, as_number, commas_may_be_thousands, spell
 from ordim.survey.columns import count_cells, distinct_cells
 from ordim.survey.scale import Answer, Scale, as_answer
 from ordim.survey.table import Variable
+from ordim.survey.turning import code_index
 from ordim.survey.wording import is_off_scale, split_number
 
 
@@ -103,15 +104,9 @@ def measurements(
     return np.append(numbers, np.nan)[cells], off_scale, unknown
 
 
-def as_categorical(places: Ints, scale: Scale, *, reverse: bool) -> pd.Categorical:
-    """Answers whose categories are the scale's labels, or else its codes. Reversed codes are mirrored."""
-    categories = pd.Index([answer.text for answer in scale.answers][:: -1 if reverse else 1])
-    if scale.is_numeric:
-        codes = np.array(scale.codes)
-        codes = codes[0] + codes[-1] - codes[::-1] if reverse else codes
-        categories = pd.Index(codes if np.any(codes % 1) else codes.astype(np.int64))
-    if reverse:
-        places = np.where(places < 0, MISSING, len(categories) - 1 - places)
+def as_categorical(places: Ints, scale: Scale) -> pd.Categorical:
+    """Answers whose categories are the scale's labels, or else its codes."""
+    categories = code_index(scale.codes) if scale.is_numeric else pd.Index([a.text for a in scale.answers])
     return pd.Categorical.from_codes(places, categories, ordered=scale.level == "ordinal", validate=False)
 
 

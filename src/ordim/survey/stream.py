@@ -173,7 +173,11 @@ def _merged_tallies(first: list[Tally], second: list[Tally]) -> list[Tally]:
     for one, other in zip(first, second, strict=True):
         codes, seen = pd.factorize(np.concatenate([one.seen, other.seen]))
         frequencies = np.bincount(codes, np.concatenate([one.frequencies, other.frequencies]), len(seen))
-        merged.append(_bounded(Tally(one.name, seen, frequencies.astype(float), _declared(one, other))))
+        merged.append(
+            _bounded(
+                replace(one, seen=seen, frequencies=frequencies.astype(float), declared=_declared(one, other))
+            )
+        )
     return merged
 
 

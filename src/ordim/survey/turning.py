@@ -1,0 +1,87 @@
+"""Reversed items: turning their answers round, and telling a table in which that has been done."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordim.survey.codebook import Codebook
+from ordim.survey.scale import Scale
+
+MARK = "ordim"
+"""The key in a frame's `attrs`. Its value is one text, since pandas copies `attrs` in every operation."""
+
+
+@dataclass(frozen=True)
+class Mark:
+    """What a survey's `answers` say of themselves.
+
+    Attributes
+    ----------
+    questions
+        Each item's question, or "".
+    pivots
+        For each reversed item, the sum of a code and its mirror image. Words have none.
+    stated
+        Whether a codebook of the user's own said how to read them.
+    """
+
+    questions: Mapping[str, str] = field(default_factory=dict)
+    pivots: Mapping[str, float | None] = field(default_factory=dict)
+    stated: bool = False
+
+
+def pivot_of(scale: Scale) -> float | None:
+    """Codes are mirrored between the ends of their scale, and a measurement changes sign."""
+    if scale.level == "measurement":
+        return 0.0
+    return scale.codes[0] + scale.codes[-1] if scale.is_numeric else None
+
+
+def turned(column: pd.Series, pivot: float | None) -> pd.Series:
+    """The answers the other way round. Turning twice gives them back."""
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        return column if pivot is None else pivot - pd.to_numeric(column, errors="coerce").astype(float)
+    column = column.cat.reorder_categories(column.cat.categories[::-1])
+    if pivot is None:
+        return column
+    return column.cat.rename_categories(code_index(pivot - column.cat.categories.to_numpy(float)))
+
+
+def code_index(codes: Any) -> pd.Index:
+    """Codes as the categories of an item: integers, if all are whole."""
+    values = np.asarray(codes, dtype=float)
+    return pd.Index(values if np.any(values % 1) else values.astype(np.int64))
+
+
+def as_read(answers: Mapping[str, pd.Series], codebook: Codebook, *, stated: bool = False) -> pd.DataFrame:
+    """The frame of these answers, with the codebook's reversed items turned and a mark that says so."""
+    pivots = {entry.name: pivot_of(entry.scale) for entry in codebook.items if entry.reversed}
+    frame = pd.DataFrame(
+        {
+            name: turned(column, pivots[name]) if name in pivots else column
+            for name, column in answers.items()
+        },
+        copy=False,
+    )
+    questions = {entry.name: entry.label for entry in codebook.items}
+    frame.attrs[MARK] = json.dumps(asdict(Mark(questions, pivots, stated)))
+    return frame
+
+
+def mark_of(table: Any) -> Mark:
+    """The mark of a survey's `answers`, or of a part of them. That of any other table names no item."""
+    text = table.attrs.get(MARK) if isinstance(table, pd.DataFrame) else None
+    return _parsed(text) if isinstance(text, str) else Mark()
+
+
+@lru_cache(maxsize=8)
+def _parsed(text: str) -> Mark:
+    try:
+        return Mark(**json.loads(text))
+    except (ValueError, TypeError):
+        return Mark()
