@@ -43,7 +43,7 @@ def test_no_text_can_act_as_a_formula(tmp_path):
         {"=head": texts, "kind": pd.Categorical(texts), "mixed": [-1.5, *texts[1:]], "x": -0.25}
     )
     write_table(frame.set_axis(pd.Index(texts, name="@key")), tmp_path / "a.csv", index=True)
-    header, *rows = csv.reader((tmp_path / "a.csv").read_text().splitlines())
+    header, *rows = csv.reader((tmp_path / "a.csv").read_text("utf-8-sig").splitlines())
     safe = ["'=1+1", "'+A1", "'-A1", "'@sum", "' =1", "'\t=1", "-3", "-1.5e3", "a=b", ""]
     assert header == ["'@key", "'=head", "kind", "mixed", "x"]
     assert rows == [

@@ -1,14 +1,17 @@
 """What every job gives back: a summary to look at, and files to write."""
 
 import os
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ordim.api.earlier_files import checksums, keep_edited, stale_notes
 from ordim.core.charts import Chart
-from ordim.core.files import staged_folder
+from ordim.core.errors import InputError, OrdimWarning
+from ordim.core.files import all_or_none, files_in, refuse_overwrite, staged_folder
 from ordim.core.summary import Summary, flattened
 from ordim.core.version import __version__
 from ordim.plot.export import file_stem, save_figure
@@ -28,18 +31,39 @@ class Result(ABC):
     def summary(self) -> Summary:
         """The opening sentences of the report, its main tables and its notes."""
 
-    def write(self, folder: str | os.PathLike[str]) -> Path:
+    def write(self, folder: str | os.PathLike[str], *, scores: str | os.PathLike[str] | None = None) -> Path:
         """Write the result's files into `folder`, and return the path of the report.
 
-        Earlier files of the same names are replaced only once all the new ones are complete.
+        Either all the files are replaced, or none is. An earlier file that was edited is kept under another
+        name, and a warning names those that an earlier run leaves behind.
+
+        Parameters
+        ----------
+        folder : str or path
+        scores : str or path, optional
+            A file for `write_scores`, which is written together with the others.
         """
-        report = self._report()
-        facts = {"version": __version__, **self._facts(), "software": versions()}
-        with staged_folder(Path(folder), self._inputs) as stage:
-            (stage / "report.html").write_text(as_html(report), encoding="utf-8")
-            (stage / "results.json").write_text(as_json(facts, report), encoding="utf-8")
-            self._write_data(stage, report)
-        return Path(folder) / "report.html"
+        folder, report = Path(folder), self._report()
+        with all_or_none():
+            with staged_folder(folder, self._inputs) as stage:
+                (stage / "report.html").write_text(as_html(report), encoding="utf-8")
+                self._write_data(stage, report)
+                about = {"software": versions(), "files": checksums(stage)}
+                facts = {"version": __version__, **self._facts(), **about}
+                (stage / "results.json").write_text(as_json(facts, report), encoding="utf-8")
+                written = [folder / name for name in files_in(stage)]
+                notes = keep_edited(folder, stage)
+            if scores is not None:
+                refuse_overwrite([Path(scores)], self._inputs)
+                self.write_scores(scores)
+                written.append(Path(scores))
+        for note in [*notes, *stale_notes(folder, written)]:
+            warnings.warn(note, OrdimWarning, stacklevel=2)
+        return folder / "report.html"
+
+    def write_scores(self, path: str | os.PathLike[str]) -> None:
+        """Write the input's columns with the scores, if the job gives any."""
+        raise InputError(f"A {type(self).__name__} has no scores to write.")
 
     def __repr__(self) -> str:
         return repr(self.summary())

@@ -1,6 +1,6 @@
 """What surrounds a command's work: early checks, the threads or the cluster, and word of what goes on."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,19 +18,23 @@ _OWN_FILES = ("report.html", "results.json", "scores.csv", "comparison.csv", "mo
 _CONNECT_SECONDS = 10
 
 
-def check_outputs(folder: Path, scores: Path | None, inputs: Iterable[Path | None]) -> None:
-    """Refuse, before the work, outputs that could not be written after it."""
+def check_outputs(
+    folder: Path, scores: Path | None, inputs: Sequence[Path | None], writes: Sequence[str] = ()
+) -> None:
+    """Refuse, before the work, outputs that could not be written after it.
+
+    `writes` names the files that the command puts beside its report.
+    """
     own = [folder / name for name in _OWN_FILES]
-    check_folder(folder)
+    refuse_overwrite([folder, *own], inputs)
+    check_folder(folder, ["report.html", "results.json", *writes])
     if scores is not None:
         from ordim.survey.writing import check_output
 
+        refuse_overwrite([scores], inputs)
         check_output(scores)
-        check_folder(scores.parent)
         if scores.resolve() in [path.resolve() for path in own]:
             raise InputError(f"{scores} is one of the command's own files. Choose another name for --scores.")
-        own.append(scores)
-    refuse_overwrite(own, inputs)
 
 
 def read(path: Path, **options: Any) -> "Survey":
@@ -56,9 +60,9 @@ def running(jobs: int | None = None, scheduler: str | None = None) -> Iterator[P
         yield stack.enter_context(terminal.progress())
 
 
-def write(result: "Result", folder: Path, progress: Progress) -> Path:
+def write(result: "Result", folder: Path, progress: Progress, scores: Path | None = None) -> Path:
     progress("Writing the report", 0, 1)
-    return result.write(folder)
+    return result.write(folder, scores=scores)
 
 
 def _announce_compiling() -> None:

@@ -1,5 +1,6 @@
 """Writing tables, and a survey's own columns with its scores. No text becomes a formula."""
 
+import codecs
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from ordim.core.errors import InputError
-from ordim.core.files import staged_file
+from ordim.core.files import check_folder, refuse_overwrite, staged_file
 from ordim.core.summary import flattened
 from ordim.core.text import listed
 from ordim.survey.cells import NUMBER
@@ -33,6 +34,7 @@ def write_table(frame: pd.DataFrame, path: Path, index: bool = False, *, separat
     headings = _defused(pa.array(list(flat.columns), pa.string())).to_pylist()
     step = max(1, _CELLS_PER_BATCH // max(1, flat.shape[1]))
     with Path(path).open("wb") as file:
+        file.write(codecs.BOM_UTF8)  # Without it, Excel reads the file in the computer's old code page.
         for start in range(0, max(1, len(flat)), step):
             columns = [_csv_column(column) for _, column in flat.iloc[start : start + step].items()]
             options = pyarrow.csv.WriteOptions(include_header=start == 0, delimiter=separator)
@@ -43,8 +45,7 @@ def check_output(path: Path) -> None:
     """Raise unless scores can be written to a file of this name."""
     if Path(path).suffix.lower() not in SUFFIXES:
         raise InputError(f"Cannot tell the format of {path} from its suffix. Use one of {listed(SUFFIXES)}.")
-    if Path(path).is_dir():
-        raise InputError(f"Cannot write {path}: it is a folder.")
+    check_folder(Path(path).parent, [Path(path).name])
 
 
 def write_with_scores(
@@ -55,6 +56,7 @@ def write_with_scores(
     `labels` describes the scores' columns. Returns notes on what the format could not keep.
     """
     path = Path(path)
+    refuse_overwrite([path], [survey.path])
     check_output(path)
     if len(scores) != len(survey.data):
         raise InputError(
@@ -67,7 +69,7 @@ def write_with_scores(
         notes.append(
             f"{path.name} holds the missing codes as they were, but only .sav and .dta can declare them."
         )
-    with staged_file(path, [survey.path]) as staged:
+    with staged_file(path) as staged:
         if suffix in (".csv", ".tsv"):
             headings = [variable.heading for variable in table.variables.values()]
             write_table(
@@ -84,6 +86,14 @@ def write_with_scores(
 
             notes += write_spss(table, staged) if suffix == ".sav" else write_stata(table, staged)
     return notes
+
+
+def write_with_ids(survey: Survey, scores: pd.DataFrame, path: Path) -> list[str]:
+    """Write the survey's ids and then `scores` as CSV. Returns notes on what that could not keep."""
+    ids = survey.ids.set_axis(scores.index)
+    name = f"{ids.name}_id" if ids.name in scores else ids.name
+    write_table(pd.concat([ids.rename(name), scores], axis=1), path)
+    return []
 
 
 def _joined(table: Table, scores: pd.DataFrame, labels: Mapping[str, str]) -> tuple[Table, list[str]]:
