@@ -167,7 +167,7 @@ class LatentClass(ClassModel):
         nominal = np.array([self._is_nominal(item) for item in self.items_])[items]
         certain = np.logical_or.reduceat(one, first_cells(profiles.sizes), axis=1)[:, items]
         zero = (probabilities < least) & (nominal | certain)
-        if zero.any() and not self.prior:
+        if zero.any() and not self.prior and self.standard_errors != "none":
             zeros = counted(zero.sum(), "answer probability", "answer probabilities")
             self.notes_.append(
                 f"The solution is on the boundary, with {zeros} of 0. Those have no standard errors, and "

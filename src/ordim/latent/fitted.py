@@ -103,6 +103,21 @@ class CategoricalProfiles:
         first, second = np.nonzero(items[:, None] == items)
         return items[first], first, second
 
+    def expected_pairs(self, answers: Answers, members: Floats) -> Floats:
+        """Cells × cells: the two-way tables that the classes imply, among those who answered both items.
+
+        `members` is each row's weight in each class.
+        """
+        probabilities, complete = self.probabilities, answers.n_answered == len(self.sizes)
+        expected = (probabilities.T * members[:, complete].sum(axis=1)) @ probabilities
+        if not complete.all():
+            answered, items = 1.0 * (answers.codes[~complete] >= 0), cell_items(self.sizes)
+            gappy = members[:, ~complete]
+            for j, (first, size) in enumerate(zip(first_cells(self.sizes), self.sizes, strict=True)):
+                both, own = gappy @ (answered * answered[:, [j]]), slice(first, first + size)
+                expected[own] += probabilities[:, own].T @ (both[:, items] * probabilities)
+        return expected
+
     def draw(self, answers: Answers, classes: Ints, rng: np.random.Generator) -> Answers:
         tables = np.split(self.probabilities, first_cells(self.sizes)[1:], axis=1)
         codes = np.column_stack([draw_categories(table[classes], len(classes), rng) for table in tables])
