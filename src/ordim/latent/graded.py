@@ -1,104 +1,21 @@
 """The graded response model, as EM fits it: cumulative logits as measurement, quadrature as membership."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from ordim.core.answers import Answers, Totals
 from ordim.core.arrays import Floats, Ints
 from ordim.core.axes import leading_axes
-from ordim.core.parallel import thread_map
-from ordim.latent.adaptive import integrate
-from ordim.latent.cells import cell_items, first_cells
-from ordim.latent.logit import newton_direction
+from ordim.latent.cells import first_cells
+from ordim.latent.graded_items import LOGIT_SCALE, GradedItems
+from ordim.latent.graded_step import graded_step
 from ordim.latent.quadrature import Rule
 from ordim.latent.rows import Rows
 
-LOGIT_SCALE = 1.702
-"""A logistic curve is closest to a normal one that is so much wider."""
-STEEPEST = 10.0
-"""The longest that an item's slopes may be: a communality of 0.97."""
-_EVALUATIONS_PER_TASK = 1_250_000
 _CELLS_PER_BLOCK = 100_000
-
-
-@dataclass(frozen=True, eq=False)
-class Posteriors:
-    """Each row's log-likelihood and the moments of its traits. `pulls` is as in `adaptive.integrate`."""
-
-    log_likelihoods: Floats
-    means: Floats
-    second_moments: Floats
-    pulls: Floats
-
-
-@dataclass(frozen=True, eq=False)
-class GradedItems:
-    """P(answer ≥ m | θ) = logistic(slopes · θ + intercept m), for independent standard normal θ.
-
-    `slopes` is items × dimensions. `intercepts` has an entry for each answer but an item's first.
-    """
-
-    sizes: Ints
-    slopes: Floats
-    intercepts: Floats
-
-    @property
-    def parameters(self) -> Floats:
-        return np.concatenate([self.intercepts, self.slopes.ravel()])
-
-    def with_parameters(self, parameters: Floats) -> "GradedItems":
-        intercepts, slopes = np.split(parameters, [len(self.intercepts)])
-        return GradedItems(self.sizes, slopes.reshape(self.slopes.shape), intercepts)
-
-    @cached_property
-    def upper_cells(self) -> Ints:
-        """The cell just above each threshold."""
-        return np.arange(len(self.intercepts)) + cell_items(self.sizes - 1) + 1
-
-    @cached_property
-    def bounds(self) -> tuple[Floats, Floats]:
-        """For each cell, then for a missing answer: the intercepts of the thresholds below and above."""
-        lower, upper = np.full(self.sizes.sum() + 1, np.inf), np.full(self.sizes.sum() + 1, -np.inf)
-        lower[self.upper_cells] = upper[self.upper_cells - 1] = self.intercepts
-        return lower, upper
-
-    def probabilities(self, tilts: Floats) -> Floats:
-        """Points × cells, from points × items values of slopes · θ."""
-        lower, upper = self.bounds
-        tilts = np.repeat(tilts, self.sizes, axis=1)
-        return expit(tilts + lower[:-1]) - expit(tilts + upper[:-1])
-
-    def information(self, tilts: Floats) -> Floats:
-        """Points × items: Fisher's information on slopes · θ, at these values of it."""
-        lower, upper = self.bounds
-        tilts = np.repeat(tilts, self.sizes, axis=1)
-        at_least, beyond = expit(tilts + lower[:-1]), expit(tilts + upper[:-1])
-        by_answer = (at_least - beyond) * (1 - at_least - beyond) ** 2
-        return np.add.reduceat(by_answer, first_cells(self.sizes), axis=1)
-
-    def posteriors(self, cells: Ints, rule: Rule, *, with_pulls: bool = False) -> Posteriors:
-        """`cells` is rows × items, as from `answer_cells`."""
-        (n_rows, n_items), n_dimensions = cells.shape, self.slopes.shape[1]
-        lower, upper = self.bounds
-        below, above, axes = np.exp(-lower), np.exp(upper), np.ascontiguousarray(self.slopes.T)
-        log_weights = np.log(rule.weights) + np.sum(rule.points[0] ** 2, axis=0) / 2
-        logs, moments = np.empty(n_rows), np.empty((n_rows, n_dimensions + 1, n_dimensions))
-        pulls = np.empty((n_rows, n_items if with_pulls else 0, n_dimensions + 2))
-        log_gaps = np.log(-np.expm1(upper - lower))
-        step = max(1, _EVALUATIONS_PER_TASK // (n_items * max(len(log_weights), 100)))
-
-        def fill(start: int) -> None:
-            rows = slice(start, start + step)
-            own, outputs = cells[rows], (logs[rows], moments[rows], pulls[rows])
-            integrate(below[own], above[own], axes, rule.points, start, log_weights, *outputs)
-            logs[rows] += log_gaps[own].sum(axis=1)
-
-        thread_map(fill, range(0, n_rows, step))
-        return Posteriors(logs, moments[:, 0], moments[:, 1:], pulls)
 
 
 def answer_cells(answers: Answers) -> Ints:
@@ -135,10 +52,16 @@ class _Block:
 
 @dataclass(frozen=True, eq=False)
 class GradedResponse:
-    """The `Model` that EM fits, from one start. `shape` lends its sizes to the parameters."""
+    """The `Model` that EM fits, from one start. `shape` lends its sizes to the parameters.
+
+    `prior` is the weight, for each item, of the log prior ln(1 − the squared length of its loadings).
+    `holds_means` keeps each trait's mean slope, taken with the random intercept's signs, as it starts.
+    """
 
     shape: GradedItems
     rule: Rule
+    prior: Floats | float = 0.0
+    holds_means: bool = False
     search_type: type = np.float64
 
     def block_rows(self, n_starts: int) -> int:
@@ -184,24 +107,31 @@ class GradedResponse:
         )
 
     def gradient(self, items: GradedItems, totals: Totals) -> Floats:
-        """Of the log-likelihood, by `items.parameters`."""
+        """Of the log-likelihood and the log prior, by `items.parameters`."""
         cell_counts, threshold_pulls, slope_pulls = totals[1:4]
-        spreading = cell_counts * _gap_pulls(items)
+        spreading = cell_counts * items.gap_pulls
         intercepts = threshold_pulls + spreading[items.upper_cells] - spreading[items.upper_cells - 1]
-        return np.concatenate([intercepts, slope_pulls.ravel()])
+        return np.concatenate([intercepts, (slope_pulls - self.stiffness(items) * items.slopes).ravel()])
+
+    def log_prior(self, items: GradedItems) -> float:
+        return -float(np.sum(self.prior * np.log1p(np.sum(items.trait_slopes**2, axis=1) / LOGIT_SCALE**2)))
+
+    def stiffness(self, items: GradedItems) -> Floats:
+        """For each slope, the prior's pull towards 0 by its size. This also bounds the prior's curvature."""
+        by_item = 2 * self.prior / (LOGIT_SCALE**2 + np.sum(items.trait_slopes**2, axis=1))
+        return np.outer(by_item, np.arange(items.slopes.shape[1]) < items.n_traits)
 
     def maximise(self, items: GradedItems, totals: Totals) -> tuple[Floats, Floats]:
         if not all(np.isfinite(total).all() for total in totals):
             return np.full(1, -np.inf), np.full((1, len(items.parameters)), np.nan)
-        moved = _newton_step(
-            items, items.with_parameters(self.gradient(items, totals)), totals[1], *totals[4:6]
-        )
-        return totals[0], _standardised(moved, items, *totals[6:]).parameters[None]
+        gradient = items.with_parameters(self.gradient(items, totals))
+        moved = graded_step(items, gradient, self.stiffness(items), totals, holds_means=self.holds_means)
+        return totals[0] + self.log_prior(items), moved.parameters[None]
 
     def row_scores(self, items: GradedItems, block: _Block) -> Floats:
         """Rows × parameters: the gradient of each row's log-likelihood."""
         pulls = items.posteriors(block.cells, self.rule, with_pulls=True).pulls
-        spreading, rows = _gap_pulls(items)[block.cells], np.arange(len(pulls))[:, None]
+        spreading, rows = items.gap_pulls[block.cells], np.arange(len(pulls))[:, None]
         lower, upper = np.zeros((2, len(pulls), len(block.cell_counts)))
         lower[rows, block.cells], upper[rows, block.cells] = (
             pulls[:, :, 0] + spreading,
@@ -209,57 +139,3 @@ class GradedResponse:
         )
         intercepts = lower[:, items.upper_cells] - upper[:, items.upper_cells - 1]
         return np.hstack([intercepts, pulls[:, :, 2:].reshape(len(pulls), -1)])
-
-
-def _gap_pulls(items: GradedItems) -> Floats:
-    """For each cell, the derivative of log(1 − e^−gap) by the gap between its intercepts."""
-    lower, upper = items.bounds
-    return 1 / np.expm1(lower - upper)
-
-
-def _newton_step(
-    items: GradedItems,
-    gradient: GradedItems,
-    cell_counts: Floats,
-    threshold_curves: Floats,
-    slope_curves: Floats,
-) -> GradedItems:
-    """A step for each item, cut short so that no gap closes and no logit leaps."""
-    n_dimensions = items.slopes.shape[1]
-    gap_pulls, (lower, upper) = _gap_pulls(items), items.bounds
-    gap_curves, gaps = cell_counts * gap_pulls * (1 + gap_pulls), lower - upper
-    slopes, intercepts = items.slopes.copy(), items.intercepts.copy()
-    for size in np.unique(items.sizes):
-        alike, k = np.flatnonzero(items.sizes == size), np.arange(size - 1)
-        own = first_cells(items.sizes - 1)[alike, None] + k
-        above = items.upper_cells[own]
-        information = np.zeros((len(alike), len(k) + n_dimensions, len(k) + n_dimensions))
-        information[:, k, k] = threshold_curves[own, 0] + gap_curves[above] + gap_curves[above - 1]
-        information[:, k[1:], k[:-1]] = information[:, k[:-1], k[1:]] = -gap_curves[above[:, :-1]]
-        information[:, : len(k), len(k) :] = threshold_curves[own, 1:]
-        information[:, len(k) :, : len(k)] = threshold_curves[own, 1:].swapaxes(1, 2)
-        information[:, len(k) :, len(k) :] = slope_curves[alike].reshape(-1, n_dimensions, n_dimensions)
-        steps = newton_direction(information, np.hstack([gradient.intercepts[own], gradient.slopes[alike]]))
-        closing = np.max(np.diff(steps[:, : len(k)]) / gaps[above[:, :-1]], axis=1, initial=0.0)
-        steps /= np.maximum(1.0, np.maximum(2 * closing, np.abs(steps).max(axis=1)))[:, None]
-        intercepts[own] += steps[:, : len(k)]
-        slopes[alike] += steps[:, len(k) :]
-    return GradedItems(items.sizes, slopes, intercepts)
-
-
-def _standardised(items: GradedItems, before: GradedItems, sums: Floats, squares: Floats) -> GradedItems:
-    """Fold the traits' fitted mean and covariance into the items, which speeds EM up (PX-EM).
-
-    The slopes are also turned to face those `before`, as the likelihood would let them drift around.
-    """
-    mean = sums[1:] / sums[0]
-    covariance = squares.reshape(len(mean), -1) / sums[0] - np.outer(mean, mean)
-    slopes = items.slopes @ np.linalg.cholesky(covariance + 1e-12 * np.eye(len(mean)))
-    left, _, right = np.linalg.svd(slopes.T @ before.slopes)
-    intercepts = items.intercepts + np.repeat(items.slopes @ mean, items.sizes - 1)
-    shrinking = STEEPEST / np.maximum(np.linalg.norm(slopes, axis=1), STEEPEST)
-    return GradedItems(
-        items.sizes,
-        slopes @ left @ right * shrinking[:, None],
-        intercepts * np.repeat(shrinking, items.sizes - 1),
-    )

@@ -13,16 +13,18 @@ from ordim.core.errors import InputError
 from ordim.core.options import check_choice, check_count, check_dimensions, generator
 from ordim.core.parallel import single_blas, thread_budget
 from ordim.core.rotation import Rotation, rotate
-from ordim.core.stored import stored
+from ordim.core.stored import Field, stored
 from ordim.core.text import counted, listed
 from ordim.latent import figures
 from ordim.latent.fitted import with_codes
-from ordim.latent.graded import LOGIT_SCALE, STEEPEST, GradedItems, answer_cells
+from ordim.latent.graded import answer_cells
+from ordim.latent.graded_items import STEEPEST, GradedItems
 from ordim.latent.information import ErrorKind
 from ordim.latent.item_tables import beside, cell_index
 from ordim.latent.model import ERROR_NAMES, LatentModel, StandardErrors, is_weighted
 from ordim.latent.quadrature import MOST_GRID_DIMENSIONS, scoring_rule
 from ordim.latent.rows import Rows
+from ordim.latent.trait_figures import information_curves, item_curves
 from ordim.latent.trait_solver import (
     TraitFit,
     covering_sample,
@@ -53,6 +55,9 @@ class LatentTrait(LatentModel):
         The number of traits, at most 20.
     rotation : {"varimax", "quartimax", "equamax", "promax", "oblimin", "none"}
         How the loadings are turned. "none" leaves them on their principal axes.
+    random_intercept : bool
+        Whether to take out how high each person answers. This adds a normal variable that is uncorrelated
+        with the traits, has one slope for all items (negated in a reversed item), and gets no score.
     n_points : int or "auto"
         About how many quadrature points each respondent gets in the fit. "auto" starts with 32, 81 and
         125 in one to three dimensions and 6 for each dimension beyond, and adds more if those prove rough.
@@ -61,7 +66,7 @@ class LatentTrait(LatentModel):
     tol : float
         The change in log-likelihood for each respondent at which the fit stops.
     standard_errors : {"auto", "observed", "sandwich", "outer", "none"}
-        The kind of standard errors, in one dimension. "auto" is "observed" where that takes about a
+        The kind of standard errors, for one trait. "auto" is "observed" where that takes about a
         second at most, and else "outer". With survey weights every kind is a sandwich.
     random_state : int, Generator or None
         The seed of the random rule, and of the sample that stands in for a very large survey.
@@ -75,8 +80,15 @@ class LatentTrait(LatentModel):
     intercepts_, intercept_errors_ : Series
         For each answer but an item's first: the log odds, at θ = 0, of that answer or a higher one.
     loadings_ : DataFrame
-        The slopes as standardised factor loadings, taking 1.702 logits for one probit.
+        The slopes as standardised factor loadings, taking 1.702 logits for one probit. The random
+        intercept counts towards an item's variance.
     factor_correlations_ : DataFrame
+    random_intercept_slope_, random_intercept_error_ : float or None
+        The random intercept's slope, which is its standard deviation in logits, and the standard error.
+    n_supported_ : int or None
+        How many of the traits the data support, by BIC against models with fewer. None if the model is
+        unidentified, if `max_iter` is under 30, or for several traits without a random intercept at a `tol`
+        of 1e-3 or more.
     log_likelihood_error_ : float
         How far `log_likelihood_` may be from the exact integral. On a grid it is the change from a grid
         half as fine. Beyond three dimensions it is a Monte Carlo standard error.
@@ -99,6 +111,9 @@ class LatentTrait(LatentModel):
         "intercept_errors_",
         "factor_correlations_",
         "log_likelihood_error_",
+        Field("random_intercept_slope_", in_format_1=None),
+        Field("random_intercept_error_", in_format_1=None),
+        Field("n_supported_", in_format_1=None),
     )
 
     def __init__(
@@ -106,6 +121,7 @@ class LatentTrait(LatentModel):
         n_components: int = 1,
         *,
         rotation: Rotation = "varimax",
+        random_intercept: bool = False,
         n_points: int | Literal["auto"] = "auto",
         max_iter: int | Literal["auto"] = "auto",
         tol: float = 1e-6,
@@ -115,6 +131,7 @@ class LatentTrait(LatentModel):
     ) -> None:
         self.n_components = n_components
         self.rotation = rotation
+        self.random_intercept = random_intercept
         self.n_points = n_points
         self.max_iter = max_iter
         self.tol = tol
@@ -143,8 +160,9 @@ class LatentTrait(LatentModel):
         rng, everybody = generator(self.random_state), Rows.plain(answers).merged()
         size = min(_FIT_ROWS, max(5000, _FIT_CELLS // len(self.items_)))
         sample = covering_sample(everybody, size, rng)
+        signs = self._signs if self.random_intercept else None
         fit = fit_traits(
-            sample, n_traits, n_points, rng, tol=self.tol, max_iter=self._max_iter or _MOST_PASSES
+            sample, n_traits, signs, n_points, rng, tol=self.tol, max_iter=self._max_iter or _MOST_PASSES
         )
         if sample is not everybody:
             self.notes_.append(
@@ -152,29 +170,34 @@ class LatentTrait(LatentModel):
                 "are everybody's."
             )
         log_likelihood, self.log_likelihood_error_ = total_log_likelihood(fit, sample, everybody)
-        n_parameters = len(fit.items.parameters) - n_traits * (n_traits - 1) // 2
-        self._record_fit(fit.solution, log_likelihood, n_parameters, answers)
+        self._record_fit(fit.solution, log_likelihood, fit.items.n_free, answers)
         self._record_table_fit(
             everybody, answers, (lambda _: fit.log_likelihoods) if sample is everybody else None
         )
-        integration = (
-            "adaptive grid" if n_traits <= MOST_GRID_DIMENSIONS else "adaptive spherical-radial rule"
-        )
+        on_grid = fit.items.slopes.shape[1] <= MOST_GRID_DIMENSIONS
         self.statistics_ |= {
-            "integration": integration,
-            "quadrature points": len(fit.rule.weights),
+            "integration": "adaptive grid" if on_grid else "adaptive spherical-radial rule",
+            "quadrature points": len(fit.model.rule.weights),
             "error of the log-likelihood": self.log_likelihood_error_,
         }
         self._record_items(fit.items)
         sound = self._note_trouble(fit.items)
-        self.slope_errors_ = self.intercept_errors_ = None
-        if sound and n_traits == 1 and self.standard_errors != "none":
+        self._record_support(fit.n_supported if self.identified_ else None, n_traits)
+        self.slope_errors_ = self.intercept_errors_ = self.random_intercept_error_ = None
+        if sound and n_traits == 1 and self.n_supported_ != 0 and self.standard_errors != "none":
             self._record_errors(fit, sample, is_weighted(answers) and sample is everybody)
         self.n_scores_ = n_traits
+
+    @property
+    def _signs(self) -> Floats:
+        """A response style acts on the scale as people saw it."""
+        return np.array([-1.0 if item.reversed else 1.0 for item in self.items_])
 
     def _checked_options(self, answers: Answers) -> tuple[int, int | None]:
         self._check_shared_options()
         check_choice("rotation", self.rotation, Rotation)
+        if not isinstance(self.random_intercept, bool | np.bool_):
+            raise InputError(f"random_intercept is {self.random_intercept!r}, and must be True or False.")
         n_traits = check_dimensions(self.n_components, len(self.items_), answers.n_respondents)
         if n_traits > MAX_DIMENSIONS:
             raise InputError(f"Too many dimensions: {n_traits}. Ask for {MAX_DIMENSIONS} or fewer.")
@@ -185,8 +208,8 @@ class LatentTrait(LatentModel):
         return n_traits, int(self.n_points)
 
     def _record_items(self, items: GradedItems) -> None:
-        spreads = np.sqrt(LOGIT_SCALE**2 + np.sum(items.slopes**2, axis=1, keepdims=True))
-        loadings = items.slopes / spreads
+        spreads = items.spreads[:, None]
+        loadings = items.trait_slopes / spreads
         loadings = loadings @ leading_axes(loadings.T @ loadings)[1]
         rotated = rotate(loadings * column_signs(loadings), self.rotation)
         if not rotated.converged:
@@ -200,23 +223,47 @@ class LatentTrait(LatentModel):
         self.intercepts_ = pd.Series(
             items.intercepts, cell_index(self.items_)[items.upper_cells], name="intercept"
         )
+        self.random_intercept_slope_ = None if items.signs is None else items.level_slope
+
+    def _record_support(self, n_supported: int | None, n_traits: int) -> None:
+        self.n_supported_ = n_supported
+        if n_supported is None:
+            return
+        self.statistics_["traits supported"] = n_supported
+        levelled = self.random_intercept_slope_ is not None
+        if n_supported == 0:
+            found, rival = (
+                (" beyond how high each person answers", "the random intercept alone")
+                if levelled
+                else ("", "a model of unrelated items")
+            )
+            self.notes_.append(
+                f"No trait was found{found}: {rival} accounts for these answers as well. "
+                "Do not interpret the loadings or the scores."
+            )
+        elif n_supported < n_traits:
+            beside_level = " beside the random intercept" if levelled else ""
+            self.notes_.append(
+                f"The answers support {n_supported} of the {n_traits} traits{beside_level}. "
+                f"Fit {counted(n_supported, 'dimension')}."
+            )
 
     def _note_trouble(self, items: GradedItems) -> bool:
         """Say if the model is unidentified or on the boundary. Returns whether it is neither."""
-        n_items, n_traits = items.slopes.shape
+        (n_items, n_traits), levelled = items.trait_slopes.shape, items.signs is not None
         # Ledermann's bound: there must be no more free loadings than correlations.
-        self.identified_ = (n_items - n_traits) ** 2 >= n_items + n_traits
+        self.identified_ = (n_items - n_traits) ** 2 >= n_items + n_traits + 2 * levelled
         if not self.identified_:
             self.notes_.append(
-                f"The model is unidentified: {n_items} items are too few for {counted(n_traits, 'trait')}. "
-                "Do not interpret its slopes."
+                f"The model is unidentified: {n_items} items are too few for {counted(n_traits, 'trait')}"
+                f"{' and a random intercept' if levelled else ''}. Do not interpret its slopes."
             )
         elif self.n_parameters_ > self.n_respondents_:
             self.notes_.append(
                 f"The model has {self.n_parameters_:,} parameters for "
                 f"{counted(self.n_respondents_, 'respondent')}, so the estimates for single items are rough."
             )
-        lengths = np.linalg.norm(items.slopes, axis=1)
+        lengths = np.linalg.norm(items.trait_slopes, axis=1)
         if steep := [
             item.name for item, length in zip(self.items_, lengths, strict=True) if length > 0.99 * STEEPEST
         ]:
@@ -225,12 +272,19 @@ class LatentTrait(LatentModel):
                 f"whose slopes are held at {STEEPEST:g}. Look for items that repeat each other, "
                 "or fit fewer traits."
             )
-        return self.identified_ and not steep
+        if flat := items.level_slope > 0.99 * STEEPEST:
+            self.notes_.append(
+                "The solution is on the boundary: people all but give one answer throughout, and the random "
+                f"intercept's slope is held at {STEEPEST:g}."
+            )
+        return self.identified_ and not steep and not flat
 
     def _record_errors(self, fit: TraitFit, rows: Rows, weighted: bool) -> None:
-        n_parameters = len(fit.items.parameters)
+        n_parameters = fit.items.n_free
+        # Passes take about three times as long with a random intercept.
+        cost = rows.answers.codes.size * n_parameters * (1 if fit.items.signs is None else 3)
         kind: ErrorKind = self._error_kind(weighted)
-        if self.standard_errors == "auto" and rows.answers.codes.size * n_parameters > _AFFORDABLE:
+        if self.standard_errors == "auto" and cost > _AFFORDABLE:
             kind = "outer"
             # The outer product overstates errors unless the respondents far outnumber the parameters.
             if rows.n_rows < 10 * n_parameters:
@@ -241,20 +295,28 @@ class LatentTrait(LatentModel):
             self.notes_.append("The information matrix is singular, so there are no standard errors.")
             return
         self.statistics_["standard errors"] = ERROR_NAMES[kind]
-        errors_of = fit.items.with_parameters(errors)
-        self.slope_errors_ = pd.DataFrame(errors_of.slopes, self.slopes_.index, self.slopes_.columns)
-        self.intercept_errors_ = pd.Series(errors_of.intercepts, self.intercepts_.index, name="intercept")
+        self.slope_errors_ = pd.DataFrame(errors.trait_slopes, self.slopes_.index, self.slopes_.columns)
+        self.intercept_errors_ = pd.Series(errors.intercepts, self.intercepts_.index, name="intercept")
+        self.random_intercept_error_ = None if errors.signs is None else errors.level_slope
+
+    def _items(self, slopes: Floats) -> GradedItems:
+        """The fitted items, with these slopes on the traits."""
+        sizes, intercepts = np.array([item.size for item in self.items_]), self.intercepts_.to_numpy()
+        if self.random_intercept_slope_ is None:
+            return GradedItems(sizes, slopes, intercepts)
+        slopes = np.column_stack([slopes, self.random_intercept_slope_ * self._signs])
+        return GradedItems(sizes, slopes, intercepts, self._signs)
 
     def _independent(self) -> tuple[GradedItems, Floats]:
-        """The items on independent traits, and the matrix that takes those to the rotated ones."""
+        """The items on independent traits, and the matrix that takes their dimensions to the scores."""
         root = np.linalg.cholesky(self.factor_correlations_.to_numpy())
-        sizes = np.array([item.size for item in self.items_])
-        return GradedItems(sizes, self.slopes_.to_numpy() @ root, self.intercepts_.to_numpy()), root
+        items = self._items(self.slopes_.to_numpy() @ root)
+        return items, root @ np.eye(len(root), items.slopes.shape[1])
 
     def _posterior(self, answers: Answers) -> tuple[Floats, Floats]:
         items, root = self._independent()
         with thread_budget(self.n_jobs):
-            found = items.posteriors(answer_cells(answers), scoring_rule(len(root)))
+            found = items.posteriors(answer_cells(answers), scoring_rule(root.shape[1]))
         means = found.means @ root.T
         squares = np.sum(root @ found.second_moments * root, axis=2)
         return means, np.sqrt(np.maximum(squares - means**2, 0))
@@ -278,6 +340,13 @@ class LatentTrait(LatentModel):
         tables = {"Fit": self._fit_table(), "Loadings": loadings.assign(communality=communalities)}
         if self.n_scores_ > 1 and self.rotation in ("promax", "oblimin"):
             tables["Trait correlations"] = correlations
+        if self.random_intercept_slope_ is not None:
+            slope, error = self.random_intercept_slope_, self.random_intercept_error_
+            standardised = slope / self._independent()[0].spreads
+            tables["Loadings"]["random intercept"] = self._signs * standardised
+            row = {"slope": slope, "SE": error, "share of the items' variance": np.mean(standardised**2)}
+            table = pd.DataFrame(row, pd.Index(["random intercept"], name="variable"))
+            tables["Response style"] = table.dropna(axis=1)
         return tables | {"Slopes": beside(self.slopes_, self.slope_errors_), "Intercepts": intercepts}
 
     def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
@@ -288,10 +357,5 @@ class LatentTrait(LatentModel):
         ]
         if brief:
             return charts
-        sizes = np.array([item.size for item in self.items_])
-        items = GradedItems(sizes, self.slopes_.to_numpy(), self.intercepts_.to_numpy())
-        return [
-            *charts,
-            figures.item_curves(items, self.items_),
-            figures.information_curves(items, self.items_),
-        ]
+        items = self._items(self.slopes_.to_numpy())
+        return [*charts, item_curves(items, self.items_), information_curves(items, self.items_)]

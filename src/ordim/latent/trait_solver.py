@@ -4,15 +4,17 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from scipy import sparse
 
 from ordim.core.answers import Answers, Totals, add_up
 from ordim.core.arrays import Floats, Ints
-from ordim.core.errors import FitError
-from ordim.latent.em import Solution, climb, held_step
-from ordim.latent.graded import GradedItems, GradedResponse, answer_cells, first_guess
+from ordim.latent.em import Solution
+from ordim.latent.graded import GradedResponse, answer_cells
+from ordim.latent.graded_items import GradedItems
 from ordim.latent.information import ErrorKind
 from ordim.latent.quadrature import MOST_GRID_DIMENSIONS, Rule, default_points, rule
 from ordim.latent.rows import Rows
+from ordim.latent.trait_search import Search
 
 # A fit that stops this early has no use for a very exact likelihood.
 _LOOSE_TOL = 1e-3
@@ -27,45 +29,47 @@ class TraitFit:
     """`log_likelihoods` are the rows', by a finer rule than the fit's, and `error` is that of their sum."""
 
     items: GradedItems
-    rule: Rule
+    model: GradedResponse
     solution: Solution
+    n_supported: int | None
     log_likelihoods: Floats
     error: float
 
 
 def fit_traits(
     rows: Rows,
-    n_dimensions: int,
+    n_traits: int,
+    signs: Floats | None,
     n_points: int | None,
     rng: np.random.Generator,
     *,
     tol: float,
     max_iter: int,
 ) -> TraitFit:
-    """Without `n_points`, a rule that proves rough is replaced by finer ones while they are affordable."""
+    """`signs` asks for a random intercept.
+
+    Without `n_points`, a rule that proves rough is replaced by finer ones while they are affordable.
+    """
     answers, cells = rows.answers, answer_cells(rows.answers)
-    items, points, n_passes = first_guess(answers, n_dimensions), n_points or default_points(n_dimensions), 0
-    while True:
-        model = GradedResponse(items, rule(n_dimensions, points, rng, rows.n_rows))
-        step = held_step(model, rows, np.float64, 1)
-        found = climb(step, items.parameters[None], tol * answers.weights.sum(), max_iter)
-        if not np.isfinite(found.objectives[0]):
-            raise FitError("The graded response model found no solution. Ask for fewer dimensions.")
-        items, n_passes = items.with_parameters(found.parameters[0]), n_passes + int(found.n_passes[0])
-        if n_points or points > 2000 or 4 * points * cells.size > _REFINED_EVALUATIONS:
-            break
+    search, idle = Search(rows, n_points, rng, max_iter), tol * answers.weights.sum()
+    # A rough fit of several traits without a random intercept would only be slowed by the verdict.
+    judge = signs is not None or n_traits == 1 or tol < _LOOSE_TOL
+    found, n_supported = search.best(n_traits, signs, idle, judge=judge)
+    n_dimensions = found.items.slopes.shape[1]
+    points = n_points or default_points(n_dimensions)
+    while not n_points and points <= 2000 and 4 * points * cells.size <= _REFINED_EVALUATIONS:
         check = rule(n_dimensions, 2 * points, rng, rows.n_rows)
         errors = (
-            items.posteriors(cells, model.rule).log_likelihoods
-            - items.posteriors(cells, check).log_likelihoods
+            found.items.posteriors(cells, found.model.rule).log_likelihoods
+            - found.items.posteriors(cells, check).log_likelihoods
         )
         if _is_smooth(errors, answers.weights, n_dimensions):
             break
         points *= 4
-    solution = replace(found.solution(), n_passes=n_passes)
-    return TraitFit(
-        items, model.rule, solution, *_fine_likelihoods(items, cells, answers.weights, points, tol, rng)
-    )
+        finer = replace(found.model, shape=found.items, rule=rule(n_dimensions, points, rng, rows.n_rows))
+        found = search.ascend(finer, idle, after=found)
+    likelihoods = _fine_likelihoods(found.items, cells, answers.weights, points, tol, rng)
+    return TraitFit(found.items, found.model, found.solution, n_supported, *likelihoods)
 
 
 def _is_smooth(errors: Floats, weights: Floats, n_dimensions: int) -> bool:
@@ -113,7 +117,7 @@ def total_log_likelihood(fit: TraitFit, sample: Rows, everybody: Rows) -> tuple[
     fine = float(sample.answers.weights @ fit.log_likelihoods)
     if sample is everybody:
         return fine, fit.error
-    count = partial(_count_likelihood, fit.items, fit.rule)
+    count = partial(_count_likelihood, fit.items, fit.model.rule)
     scale = everybody.answers.weights.sum() / sample.answers.weights.sum()
     correction = scale * (fine - sample.total(count)[0])
     return float(everybody.total(count)[0] + correction), float(np.hypot(scale * fit.error, correction))
@@ -123,37 +127,53 @@ def _count_likelihood(items: GradedItems, quadrature: Rule, rows: Rows) -> Total
     return (rows.answers.weights @ items.posteriors(answer_cells(rows.answers), quadrature).log_likelihoods,)
 
 
-def trait_errors(fit: TraitFit, rows: Rows, kind: ErrorKind) -> Floats | None:
-    """The standard errors of a model in one dimension, or None if its information is singular.
+def trait_errors(fit: TraitFit, rows: Rows, kind: ErrorKind) -> GradedItems | None:
+    """The standard errors of a model of one trait, or None if its information is singular.
 
     The observed information is the central difference of the analytic gradient, which costs two passes
     for each parameter.
     """
-    model, parameters = GradedResponse(fit.items, fit.rule), fit.items.parameters
+    model, parameters, ties = fit.model, fit.items.parameters, _ties(fit.items)
 
     def count_scores(chunk: Rows) -> Totals:
-        scores, weights = model.row_scores(fit.items, model.prepare(chunk, np.float64)), chunk.answers.weights
+        scores = model.row_scores(fit.items, model.prepare(chunk, np.float64)) @ ties
+        weights = chunk.answers.weights
         return (scores.T * weights) @ scores, (scores.T * weights**2 / chunk.answers.counts) @ scores
 
     information, meat = rows.total(count_scores)
-    if kind != "outer":
+    if kind == "outer":
+        stiffness = np.append(np.zeros(len(fit.items.intercepts)), model.stiffness(fit.items))
+        information = information + np.diag(stiffness @ ties)
+    else:
         blocks = [model.prepare(block, np.float64) for block in rows.blocks(model.block_rows(1))]
 
         def gradient(shift: Floats) -> Floats:
-            items = fit.items.with_parameters(parameters + shift)
-            return model.gradient(items, add_up(model.expect(items, block) for block in blocks))
+            items = fit.items.with_parameters(parameters + ties @ shift)
+            return model.gradient(items, add_up(model.expect(items, block) for block in blocks)) @ ties
 
         lower, upper = fit.items.bounds
         step = 1e-4 * min(1.0, float(np.min(lower - upper)))
         information = np.array(
-            [gradient(-shift) - gradient(shift) for shift in step * np.eye(len(parameters))]
+            [gradient(-shift) - gradient(shift) for shift in step * np.eye(len(information))]
         )
         information = (information + information.T) / (4 * step)
     scales = np.sqrt(np.abs(np.diag(information))) + 1e-150
     if np.linalg.eigvalsh(information / np.outer(scales, scales))[0] < 1e-6:
         return None
     covariance = np.linalg.inv(information)
-    return np.sqrt(np.diag(covariance if kind == "observed" else covariance @ meat @ covariance))
+    variances = np.diag(covariance if kind == "observed" else covariance @ meat @ covariance)
+    return fit.items.with_parameters(abs(ties) @ np.sqrt(variances))
+
+
+def _ties(items: GradedItems) -> sparse.csr_array:
+    """Parameters × free parameters. A random intercept's slopes are one free parameter, the last."""
+    identity = sparse.eye_array(len(items.parameters), format="csr")
+    if items.signs is None:
+        return identity
+    level = np.zeros(items.slopes.shape)
+    level[:, -1] = items.signs
+    tied = np.append(np.zeros(len(items.intercepts)), level)
+    return sparse.hstack([identity[:, tied == 0], sparse.csr_array(tied[:, None])], format="csr")
 
 
 def draw_answers(items: GradedItems, answers: Answers, rng: np.random.Generator) -> Ints:

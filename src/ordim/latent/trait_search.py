@@ -1,0 +1,179 @@
+"""Finding the graded response model's maximum, and how many of its traits the data support."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import xlogy
+
+from ordim.core.answers import Answers
+from ordim.core.arrays import Floats
+from ordim.core.axes import leading_axes
+from ordim.core.errors import FitError
+from ordim.latent.em import Solution, climb, held_step
+from ordim.latent.graded import GradedResponse, first_guess
+from ordim.latent.graded_items import GradedItems
+from ordim.latent.quadrature import default_points, rule
+from ordim.latent.rows import Rows
+
+_PRIOR = 1.0
+# The prior fades out as the people who gave an item another than its commonest answer reach this number.
+_ENOUGH_PEOPLE = 40
+# BIC's ln N is so small for a few people that it would let noise pass for a trait.
+_LEAST_PENALTY = 4.0
+# Slopes that differ by less than this share are the level's. The logistic curve's own misfit does as much.
+_NEAR_EQUAL = 0.1
+# After these passes only surplus traits still gain much, and they creep on for hundreds more.
+_FIRST_PASSES = 29
+_IDLE_IN_NOISE = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Maximum:
+    """Where EM ended. `model.shape` is where it began."""
+
+    model: GradedResponse
+    solution: Solution
+
+    @property
+    def items(self) -> GradedItems:
+        return self.model.shape.with_parameters(self.solution.parameters)
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """What the fits to one survey share. Each `idle` is the gain in log-likelihood at which a fit stops."""
+
+    rows: Rows
+    n_points: int | None
+    rng: np.random.Generator
+    max_iter: int
+
+    def best(
+        self, n_traits: int, signs: Floats | None, idle: float, *, judge: bool
+    ) -> tuple[Maximum, int | None]:
+        """The model to report, and the number of its traits that the data support, if that was judged."""
+        answers = self.rows.answers
+        if signs is None:
+            start = first_guess(answers, n_traits)
+        else:
+            start = resized(first_guess(answers, min(n_traits + 1, len(signs))), n_traits, signs)
+        if not judge or self.max_iter <= _FIRST_PASSES:
+            return self.ascend(self._model(start), idle), None
+        found = replace(self, max_iter=_FIRST_PASSES).ascend(self._model(start), idle)
+        supported = self._supported(found)
+        n_supported = 0 if supported is None else supported.items.n_traits
+        if n_supported < n_traits and (signs is not None or not n_supported):
+            return self._restrained(found, supported, idle), n_supported
+        if not found.solution.converged:
+            rest = replace(self, max_iter=self.max_iter - _FIRST_PASSES)
+            found = rest.ascend(replace(found.model, shape=found.items), idle, after=found)
+        return found, n_supported
+
+    def ascend(
+        self, model: GradedResponse, idle: float, *, after: Maximum | None = None, patience: int = 2
+    ) -> Maximum:
+        """Climb from `model.shape`. The passes of the fit that this comes `after` are counted in."""
+        step = held_step(model, self.rows, np.float64, 1)
+        found = climb(step, model.shape.parameters[None], idle, self.max_iter, patience=patience).solution()
+        if not math.isfinite(found.objective):
+            raise FitError("The graded response model found no solution. Ask for fewer dimensions.")
+        earlier = after.solution.n_passes if after else 0
+        return Maximum(model, replace(found, n_passes=earlier + found.n_passes))
+
+    def _restrained(self, found: Maximum, supported: Maximum | None, idle: float) -> Maximum:
+        """Fit a model with surplus traits again, so that they stay as weak as they are.
+
+        A trait that has nothing to explain would run off after one item, or take over the random intercept's
+        work at no cost. So every item gets the prior, and the traits get only as much of the level as the
+        `supported` ones need.
+        """
+        items, idle = found.items, max(idle, _IDLE_IN_NOISE)
+        model = replace(found.model, shape=items, prior=_PRIOR / self._efficiency)
+        if supported is not None and items.signs is not None:
+            kept = self.ascend(replace(supported.model, shape=supported.items), idle).items
+            start = _padded(kept, _contrasts(items.trait_slopes, items.signs)[:, kept.n_traits :])
+            model = replace(model, shape=start, holds_means=True)
+        return self.ascend(model, idle, after=found)
+
+    def _supported(self, found: Maximum) -> Maximum | None:
+        """Drop traits while BIC does not rise. None stands for a model of unrelated items."""
+        answers = self.rows.answers
+        price = max(math.log(answers.n_effective), _LEAST_PENALTY) / 2 / self._efficiency
+        while n_traits := found.items.n_traits:
+            items, penalty = found.items, price * (len(answers.items) - n_traits + 1)
+            if items.slopes.shape[1] == 1:
+                return found if found.solution.objective - _unrelated(answers) > penalty else None
+            start = resized(items, n_traits - 1, items.signs)
+            smaller = self.ascend(self._model(start), penalty / 30, patience=1)
+            # Under one rule, the two models' errors of integration mostly cancel.
+            rival = _padded(smaller.items, np.zeros((len(answers.items), 1))).parameters[None]
+            gain = found.solution.objective - held_step(found.model, self.rows, np.float64, 1)(rival)[0][0]
+            if gain > penalty and not _repeats_level(items):
+                break
+            found = smaller
+        return found
+
+    def _model(self, start: GradedItems) -> GradedResponse:
+        n_dimensions = start.slopes.shape[1]
+        quadrature = rule(
+            n_dimensions, self.n_points or default_points(n_dimensions), self.rng, self.rows.n_rows
+        )
+        others = np.array([margin.sum() - margin.max() for margin in self.rows.answers.margins()])
+        thinness = np.maximum(0, 1 - others * self._efficiency / _ENOUGH_PEOPLE)
+        return GradedResponse(start, quadrature, _PRIOR * thinness / self._efficiency)
+
+    @property
+    def _efficiency(self) -> float:
+        """What a unit of the weighted log-likelihood is worth."""
+        return self.rows.answers.n_effective / float(self.rows.answers.weights.sum())
+
+
+def resized(items: GradedItems, n_traits: int, signs: Floats | None) -> GradedItems:
+    """The model with the nearest covariances that has `n_traits`, and with `signs` a random intercept."""
+    level = np.zeros(len(items.sizes)) if signs is None else signs
+    basis, parts = np.linalg.qr(np.column_stack([items.slopes, level]))
+    covariances, shared = parts[:, :-1] @ parts[:, :-1].T, np.outer(parts[:, -1], parts[:, -1])
+
+    def misfit(variance: float) -> float:
+        values = leading_axes(covariances - variance * shared)[0]
+        return float(np.sum(values**2) - np.sum(np.maximum(values[:n_traits], 0) ** 2))
+
+    # EM cannot leave a slope of 0.
+    most = max(float(np.sum((level @ items.slopes / len(level)) ** 2)), 0.05)
+    variance = 0.0 if signs is None else min(most * np.linspace(1, 0.05, 20), key=misfit)
+    values, vectors = leading_axes(covariances - variance * shared, n_traits)
+    slopes = basis @ vectors * np.sqrt(np.maximum(values, 0.01))
+    if signs is not None:
+        slopes = np.column_stack([slopes, math.sqrt(variance) * signs])
+    return _with_slopes(replace(items, signs=signs), slopes)
+
+
+def _with_slopes(items: GradedItems, slopes: Floats) -> GradedItems:
+    """Other slopes, and the intercepts that keep the margins."""
+    widening = replace(items, slopes=slopes).spreads / items.spreads
+    return replace(items, slopes=slopes, intercepts=items.intercepts * np.repeat(widening, items.sizes - 1))
+
+
+def _padded(items: GradedItems, extra: Floats) -> GradedItems:
+    """With more traits, whose slopes are `extra`."""
+    return _with_slopes(items, np.hstack([items.trait_slopes, extra, items.slopes[:, items.n_traits :]]))
+
+
+def _contrasts(slopes: Floats, signs: Floats) -> Floats:
+    """The slopes less what they share with the level, on their principal axes."""
+    contrasts = slopes - np.outer(signs, signs @ slopes / len(signs))
+    return contrasts @ leading_axes(contrasts.T @ contrasts)[1]
+
+
+def _repeats_level(items: GradedItems) -> bool:
+    """Whether some mix of the traits has near-equal slopes, and so is the random intercept over again."""
+    if items.signs is None:
+        return False
+    nearest = items.trait_slopes @ np.linalg.lstsq(items.trait_slopes, items.signs)[0]
+    return bool(np.mean((nearest - items.signs) ** 2) < _NEAR_EQUAL**2)
+
+
+def _unrelated(answers: Answers) -> float:
+    """The log-likelihood of items that have nothing in common."""
+    return sum(float(xlogy(margin, margin / margin.sum()).sum()) for margin in answers.margins())
