@@ -79,10 +79,10 @@ class Climb:
     def then(self, later: "Climb") -> "Climb":
         return replace(later, n_passes=self.n_passes + later.n_passes)
 
-    def solution(self, n_starts: int = 1, n_at_best: int = 1, n_failed: int = 0) -> "Solution":
+    def solution(self, n_starts: int = 1, n_at_best: int = 1, n_failed: int = 0, n_restarts: int = 0) -> "Solution":
         """That of the first start."""
         ending = float(self.objectives[0]), bool(self.converged[0]), int(self.n_passes[0])
-        return Solution(self.parameters[0], *ending, n_starts, n_at_best, n_failed)
+        return Solution(self.parameters[0], *ending, n_starts, n_at_best, n_failed, n_restarts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,10 +96,22 @@ class Solution:
     n_starts: int
     n_at_best: int
     n_failed: int
+    n_restarts: int = 0
+
+
+Search = Callable[[Step, Climb, float, float], tuple[Climb, int]]
+"""From the first maxima, a tolerance and the gap within which two are the same, to better ones and the
+number of restarts that those took."""
 
 
 def solve(
-    model: Model, starts: Floats, stages: Sequence[Population], *, tol: float, max_iter: int | None
+    model: Model,
+    starts: Floats,
+    stages: Sequence[Population],
+    *,
+    tol: float,
+    max_iter: int | None,
+    search_on: Search | None = None,
 ) -> Solution:
     """Compare the starts on the first of the `stages`, and take the best to its maximum in the last.
 
@@ -115,13 +127,23 @@ def solve(
     step = held_step(model, sample, model.search_type, min(len(starts), _STARTS_AT_ONCE))
     groups = np.array_split(starts, -(-len(starts) // _STARTS_AT_ONCE))
     found = Climb.joined([climb(step, group, rough, most, lead=lead) for group in groups])
-    if tol * n_people < rough and found.n_failed < len(starts):
+    n_failed, n_restarts = found.n_failed, 0
+
+    def finished(found: Climb) -> Climb:
+        """The starts that may be the best go on in double precision."""
         close = found.objectives >= found.objectives.max() - lead
-        step = held_step(model, sample, np.float64, int(close.sum()))
+        exact = held_step(model, sample, np.float64, int(close.sum()))
         final = climb(
-            step, found.parameters[close], tol * n_people, most, lead=same, runner_up_tol=rough / 10
+            exact, found.parameters[close], tol * n_people, most, lead=same, runner_up_tol=rough / 10
         )
-        found = Climb.joined([found.take(close).then(final), found.take(~close)])
+        return Climb.joined([found.take(close).then(final), found.take(~close)])
+
+    if tol * n_people < rough and n_failed < len(starts):
+        found = finished(found)
+        n_failed = found.n_failed
+    if search_on and n_failed < len(starts):
+        found, n_restarts = search_on(step, found, rough, same)
+        found = finished(found) if n_restarts else found
 
     # A sample may rank close maxima otherwise than everybody does, so a few of them go on.
     leaders = _distinct_leaders(found.objectives, same)[: _RIVALS if len(stages) > 1 else 1]
@@ -141,7 +163,7 @@ def solve(
     if rivals.n_failed == len(leaders):
         raise FitError(f"None of the {len(starts)} starts gave a usable solution. Try a smaller model.")
     n_at_best = int(np.sum(np.abs(found.objectives - found.objectives[leaders[rivals.best]]) <= same))
-    return rivals.take(rivals.best).solution(len(starts), n_at_best, found.n_failed)
+    return rivals.take(rivals.best).solution(len(starts), n_at_best, n_failed, n_restarts)
 
 
 def _distinct_leaders(objectives: Floats, same: float) -> Ints:

@@ -21,6 +21,7 @@ from ordim.latent.fitted import CategoricalProfiles, Classes
 from ordim.latent.information import ErrorKind, Information, Layout, Uncertainty, information
 from ordim.latent.item_tables import Response, is_nominal
 from ordim.latent.mixture import Mixture
+from ordim.latent.restarts import Restarts
 from ordim.latent.rows import Population, Rows, search_rows, stages
 from ordim.latent.statistics import (
     Classification,
@@ -61,6 +62,8 @@ class LatentModel(Reducer):
     standard_errors: StandardErrors
     identified_: bool
     random_state: Any
+    # The many fits of a bootstrap test keep to their first starts.
+    _searches_on = True
 
     _stored = stored(
         "log_likelihood_", "n_parameters_", "statistics_", "converged_", "n_iter_", "identified_"
@@ -146,7 +149,15 @@ class MixtureModel(LatentModel):
         n_floats = model.n_parameters + n_classes * sum(min(item.size, 101) for item in self.items_)
         require_memory(200.0 * n_starts * n_floats, self._title, "Ask for a smaller model, or fewer starts.")
         starts = model.starts(sample, n_starts, rng)
-        solution = solve(model, starts, samples, tol=max(self.tol, least_tol), max_iter=self._max_iter)
+        searches_on = wanted is not None and self._searches_on and len(samples) == 1 and not least_tol
+        solution = solve(
+            model,
+            starts,
+            samples,
+            tol=max(self.tol, least_tol),
+            max_iter=self._max_iter,
+            search_on=Restarts(model, sample, rng) if searches_on else None,
+        )
         if len(samples) > 1 and n_starts > 1:
             self.notes_.append(
                 f"The starts were compared on a sample of at most {search_rows(sample.n_items):,} "
@@ -170,13 +181,18 @@ class MixtureModel(LatentModel):
             "starts": solution.n_starts,
             "starts at best": solution.n_at_best,
             "failed starts": solution.n_failed,
+            **({"restarts": solution.n_restarts} if solution.n_restarts else {}),
         }
         if solution.n_failed:
             self.notes_.append(f"{solution.n_failed} of {solution.n_starts} starts failed, and were dropped.")
         if solution.n_at_best == 1 < solution.n_starts:
+            searched, advice = "", "Raise n_init."
+            if solution.n_restarts:
+                searched = f" in {solution.n_restarts:,} restarts"
+                advice = "A smaller model, or another seed, shows how much that matters."
             self.notes_.append(
-                f"Only one of {solution.n_starts} starts reached the best likelihood, so a better solution "
-                "may exist. Raise n_init."
+                f"Only one of {solution.n_starts} starts reached the best likelihood{searched}, so a better "
+                f"solution may exist. {advice}"
             )
         return members
 
