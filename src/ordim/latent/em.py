@@ -79,7 +79,9 @@ class Climb:
     def then(self, later: "Climb") -> "Climb":
         return replace(later, n_passes=self.n_passes + later.n_passes)
 
-    def solution(self, n_starts: int = 1, n_at_best: int = 1, n_failed: int = 0, n_restarts: int = 0) -> "Solution":
+    def solution(
+        self, n_starts: int = 1, n_at_best: int = 1, n_failed: int = 0, n_restarts: int = 0
+    ) -> "Solution":
         """That of the first start."""
         ending = float(self.objectives[0]), bool(self.converged[0]), int(self.n_passes[0])
         return Solution(self.parameters[0], *ending, n_starts, n_at_best, n_failed, n_restarts)

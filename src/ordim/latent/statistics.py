@@ -10,7 +10,7 @@ from scipy.special import chdtrc, entr
 
 from ordim.core.answers import Answers, Totals
 from ordim.core.arrays import Floats, Ints
-from ordim.latent.cells import cell_items, first_cells, indicators
+from ordim.latent.cells import first_cells, indicators
 from ordim.latent.fitted import CategoricalProfiles, Classes
 from ordim.latent.rows import Population, Rows
 
@@ -120,14 +120,6 @@ def bivariate_residuals(classes: Classes, profiles: CategoricalProfiles, everybo
 
 def _count_pairs(classes: Classes, profiles: CategoricalProfiles, rows: Rows) -> Totals:
     """The two-way tables, observed and expected among those who answered both items."""
-    answers, probabilities = rows.answers, profiles.probabilities
-    members = classes.posterior(rows)[0] * answers.weights
+    answers = rows.answers
     chosen = (indicators(answers) * np.sqrt(answers.weights)[:, None]).toarray()
-    complete = answers.n_answered == len(answers.items)
-    expected = (probabilities.T * members[:, complete].sum(axis=1)) @ probabilities
-    if not complete.all():
-        answered, items = 1.0 * (answers.codes[~complete] >= 0), cell_items(answers.sizes)
-        for weights, profile in zip(members[:, ~complete], probabilities, strict=True):
-            both = (answered.T * weights) @ answered
-            expected += (both[:, items] * profile)[items] * profile[:, None]
-    return chosen.T @ chosen, expected
+    return chosen.T @ chosen, profiles.expected_pairs(answers, classes.posterior(rows)[0] * answers.weights)
