@@ -23,7 +23,8 @@ def test_polychoric_communalities_are_those_of_psych(bfi, peer_values, options, 
 
 def test_adequacy_and_ordinal_reliability_are_those_of_psych(bfi):
     model = FactorAnalysis(5).fit(bfi.dropna())
-    assert model.statistics_["Kaiser-Meyer-Olkin measure"] == pytest.approx(0.855439, abs=1e-5)
+    assert model.statistics_["Kaiser-Meyer-Olkin measure"] == pytest.approx(0.848645, abs=1e-5)
+    assert model.statistics_["Kaiser-Meyer-Olkin measure, polychoric"] == pytest.approx(0.855439, abs=1e-5)
     assert model.statistics_["Bartlett's chi-square"] == pytest.approx(18146.0656, abs=1e-3)
     assert model.statistics_["Bartlett's degrees of freedom"] == 300
     agreeableness = model.reliability_.loc[model.loadings_.loc["A2"].abs().idxmax()]
@@ -114,7 +115,7 @@ def test_thirty_respondents_give_finite_estimates_and_one_word_on_smoothing(extr
     assert sum("smoothed" in str(warning.message) for warning in caught) == 1
     assert np.abs(scores).max() < 4
     assert model.communalities_.between(0, 1).all()
-    assert np.isnan(model.statistics_["Kaiser-Meyer-Olkin measure"])
+    assert np.isnan(model.statistics_["Kaiser-Meyer-Olkin measure, polychoric"])
 
 
 def test_a_heywood_case_is_named_once():

@@ -1,6 +1,7 @@
 """Exploratory factor analysis."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Literal
 
@@ -15,18 +16,22 @@ from ordim.core.linear_scores import BlankModel, LinearScores
 from ordim.core.loadings import loadings_chart
 from ordim.core.moments import Mended, Moments, mend, mid_ranks, pearson_moments, spearman_moments
 from ordim.core.options import check_choice, check_count, check_dimensions
-from ordim.core.rotation import UNFINISHED_ROTATION, Rotated, Rotation, rotate
-from ordim.core.stored import stored
-from ordim.core.text import counted, listed
+from ordim.core.rotation import Rotated, Rotation, rotate
+from ordim.core.stored import Field, stored
+from ordim.core.text import counted
 from ordim.estimator import Reducer
-from ordim.factor import display, statistics
-from ordim.factor.extraction import LEAST_UNIQUENESS, Extraction, Factors, extract
+from ordim.factor import display, notes, reliability, statistics
+from ordim.factor.extraction import Extraction, Factors, extract
 from ordim.factor.scoring import Scores, score_coefficients, spreads_of
+from ordim.factor.support import Evidence, supported_factors
 from ordim.measures.polychoric import normal_scores, polychoric_matrix
+from ordim.measures.rare_answers import expected_counts, shapes
 
 Correlation = Literal["polychoric", "spearman", "pearson"]
 
 _LEAST_EIGENVALUE = 1e-6
+_NAMES = {"polychoric": "polychoric", "spearman": "Spearman", "pearson": "Pearson"}
+_KMO = "Kaiser-Meyer-Olkin measure"
 
 
 class FactorAnalysis(Reducer):
@@ -47,6 +52,9 @@ class FactorAnalysis(Reducer):
         The rotation of the loadings, with Kaiser's normalisation.
     scoring : {"regression", "bartlett"}
         The kind of factor score. Regression scores err least; Bartlett's are unbiased for complete rows.
+    random_intercept : bool
+        Allow for how high each person answers, by one more factor with equal loadings. It is uncorrelated
+        with the others, and no part of the scores.
     max_iter : int
         The most iterations of the extraction.
     tol : float
@@ -56,18 +64,26 @@ class FactorAnalysis(Reducer):
     ----------
     loadings_ : DataFrame, items by factors
         After an oblique rotation, the pattern.
+    n_supported_ : int
+        How many of the leading factors stand out from chance, at the 1 % level. It is 0 among fewer than
+        30 respondents.
+    intercept_loadings_ : Series or None
+        The loadings on the random intercept, negative for a reversed item. Their square is its variance.
     communalities_ : Series
+        The variance that the factors explain, without any random intercept.
     factor_correlations_ : DataFrame
     correlations_ : DataFrame
         The matrix that was analysed, after any smoothing.
     eigenvalues_ : array
-        All the eigenvalues of that matrix, descending.
+        All the eigenvalues of that matrix less any random intercept, descending.
     statistics_ : Series
-        The Kaiser-Meyer-Olkin measure, Bartlett's test, and the model's fit.
+        The Kaiser-Meyer-Olkin measure of Pearson's correlations and of those analysed, Bartlett's test,
+        and the model's fit.
     item_kmo_ : Series
-        Each item's measure of sampling adequacy. NaN for a smoothed matrix.
+        Each item's measure of sampling adequacy, from Pearson's correlations. NaN if those need smoothing.
     reliability_ : DataFrame
-        Alpha and omega of each factor's items and of all, ordinal ones under polychoric correlations.
+        For each factor's items and for all: the alpha of the sum of the answers, and then alpha and omega
+        from the analysed correlations. NaN for a factor that does not stand out from chance.
     n_iter_ : int
     converged_ : bool
 
@@ -92,6 +108,8 @@ class FactorAnalysis(Reducer):
         "reliability_",
         "n_iter_",
         "converged_",
+        Field("n_supported_", in_format_1=None),
+        Field("intercept_loadings_", in_format_1=None),
         category_scores="_category_scores_",
         scorer="_scorer_",
     )
@@ -104,6 +122,7 @@ class FactorAnalysis(Reducer):
         extraction: Extraction = "minres",
         rotation: Rotation = "varimax",
         scoring: Scores = "regression",
+        random_intercept: bool = False,
         max_iter: int = 1000,
         tol: float = 1e-6,
     ) -> None:
@@ -112,6 +131,7 @@ class FactorAnalysis(Reducer):
         self.extraction = extraction
         self.rotation = rotation
         self.scoring = scoring
+        self.random_intercept = random_intercept
         self.max_iter = max_iter
         self.tol = tol
 
@@ -131,125 +151,142 @@ class FactorAnalysis(Reducer):
     def _fit(self, answers: AnswerSource) -> None:
         self._check_options()
         n_factors = check_dimensions(self.n_components, len(answers.items), answers.n_respondents)
-        moments = spearman_moments(answers) if self.correlation == "spearman" else pearson_moments(answers)
-        observed = polychoric_matrix(answers) if self.correlation == "polychoric" else moments.correlations
-        mended = mend(
-            np.where(np.isnan(moments.correlations), np.nan, observed), n_factors, _LEAST_EIGENVALUE
-        )
-        factors = extract(mended.matrix, n_factors, self.extraction, self.max_iter, self.tol)
+        pearson = pearson_moments(answers)
+        moments = spearman_moments(answers) if self.correlation == "spearman" else pearson
+        margins = answers.margins()
+        self._set_category_scores(margins)
+        observed, kept = moments.correlations, np.ones(len(margins))
+        if self.correlation == "polychoric":
+            observed = np.where(np.isnan(observed), np.nan, polychoric_matrix(answers))
+            kept = spreads_of(self._category_scores_, margins) ** 2
+        values = [item.values for item in self.items_]
+        item_shapes = shapes(self._category_scores_ if self.correlation == "spearman" else values, margins)
+        counts = expected_counts(item_shapes, moments.n_shared)
+        mended = mend(observed, n_factors + self.random_intercept, _LEAST_EIGENVALUE)
+        heavy_tails = None if self.correlation == "polychoric" else counts
+        evidence = Evidence(observed, mended.matrix, moments.n_shared, kept, heavy_tails)
+        signs = np.array([-1.0 if item.reversed else 1.0 for item in self.items_])
+        support = supported_factors(evidence, n_factors, signs if self.random_intercept else None)
+        intercept = np.sqrt(support.variance) * signs
+        content = mended.matrix - np.outer(intercept, intercept)
+        factors = self._extract(content, n_factors)
         rotated = rotate(factors.loadings, self.rotation)
 
-        self.n_scores_ = n_factors
+        self.n_scores_, self.n_supported_ = n_factors, support.n_factors
         items, names = self._item_index(), self.get_feature_names_out()
         self.loadings_ = pd.DataFrame(rotated.pattern, items, names)
+        self.intercept_loadings_ = pd.Series(intercept, items) if self.random_intercept else None
         self.communalities_ = pd.Series(np.sum(factors.loadings**2, axis=1), items)
         self.factor_correlations_ = pd.DataFrame(rotated.correlations, names, names)
         self.correlations_ = pd.DataFrame(mended.matrix, items, items.rename(None))
-        self.eigenvalues_ = np.linalg.eigvalsh(mended.matrix)[::-1].copy()
+        self.eigenvalues_ = np.linalg.eigvalsh(content)[::-1].copy()
         self.n_iter_, self.converged_ = factors.n_iter, factors.converged
-        self._set_scoring(answers, moments, factors, rotated)
-        self._set_statistics(moments, mended, factors)
-        self._set_reliability(mended, factors, rotated)
-        self.notes_ += mended.notes() + self._diagnose(factors, rotated)
+        loadings = (
+            np.column_stack([factors.loadings, intercept]) if self.random_intercept else factors.loadings
+        )
+        self._set_scorer(moments, np.sqrt(kept), loadings, rotated)
+        raw = mend(pearson.correlations, loadings.shape[1], _LEAST_EIGENVALUE)
+        self._set_adequacy(raw, mended)
+        self._set_tests(answers, moments, counts, loadings)
+        self._set_reliability(raw.matrix, pearson.spreads, margins, factors.loadings, intercept)
+        self.notes_ += mended.notes() + notes.solution_notes(factors, rotated, list(items))
+        self.notes_ += notes.support_notes(support, n_factors, self.random_intercept)
 
     def _check_options(self) -> None:
         check_choice("correlation", self.correlation, Correlation)
         check_choice("extraction", self.extraction, Extraction)
         check_choice("rotation", self.rotation or "none", Rotation)
         check_choice("scoring", self.scoring, Scores)
+        if not isinstance(self.random_intercept, bool | np.bool_):
+            raise InputError(f"random_intercept is {self.random_intercept!r}, and must be True or False.")
         check_count("max_iter", self.max_iter)
         if not isinstance(self.tol, Real) or not self.tol > 0:
             raise InputError(f"tol is {self.tol!r}, and must be a number above 0.")
 
-    def _set_scoring(
-        self, answers: AnswerSource, moments: Moments, factors: Factors, rotated: Rotated
-    ) -> None:
-        means, spreads, loadings = moments.means, moments.spreads, factors.loadings
+    def _set_category_scores(self, margins: list[Floats]) -> None:
         self._category_scores_: tuple[Floats, ...] = ()
         if self.correlation == "spearman":
-            self._category_scores_ = tuple(map(mid_ranks, answers.margins()))
+            self._category_scores_ = tuple(map(mid_ranks, margins))
             # A new measurement is ranked among the fitted ones, which a saved model must therefore keep.
             self.holds_answers_ = not all(item.is_rating for item in self.items_)
         elif self.correlation == "polychoric":
-            weights = answers.margins()
-            self._category_scores_ = tuple(normal_scores(margin[None])[0] for margin in weights)
-            means, spreads = np.zeros(len(means)), spreads_of(self._category_scores_, weights)
-            # A category's normal score correlates with the variable behind it as much as it spreads.
-            loadings = loadings * spreads[:, None]
+            self._category_scores_ = tuple(normal_scores(margin[None])[0] for margin in margins)
+
+    def _extract(self, content: Floats, n_factors: int) -> Factors:
+        """The factors of what the intercept leaves of the correlations."""
+        if not self.random_intercept:
+            return extract(content, n_factors, self.extraction, self.max_iter, self.tol)
+        left = content[0, 0]
+        matrix = mend(content / left, n_factors, _LEAST_EIGENVALUE).matrix
+        factors = extract(matrix, n_factors, self.extraction, self.max_iter, self.tol)
+        return replace(factors, loadings=factors.loadings * np.sqrt(left))
+
+    def _set_scorer(self, moments: Moments, kept: Floats, loadings: Floats, rotated: Rotated) -> None:
+        """A category's normal score correlates with the variable behind it as much as it spreads: `kept`."""
+        means, spreads = moments.means, moments.spreads
+        if self.correlation == "polychoric":
+            means, spreads, loadings = np.zeros(len(means)), kept, loadings * kept[:, None]
         model = BlankModel(loadings, 1 - np.sum(loadings**2, axis=1))
-        coefficients = score_coefficients(model, self.scoring) @ rotated.score_matrix
+        coefficients = score_coefficients(model, self.n_scores_, self.scoring) @ rotated.score_matrix
         self._scorer_ = LinearScores(means, spreads, coefficients, model)
 
-    def _set_statistics(self, moments: Moments, mended: Mended, factors: Factors) -> None:
-        n_items, n_factors = factors.loadings.shape
-        # Partial correlations of a smoothed matrix reflect the smoothing, and not the answers.
-        kmo, item_kmo = (np.nan, np.nan) if mended.smoothed else statistics.sampling_adequacy(mended.matrix)
-        if mended.smoothed:
-            self.notes_.append(
-                "The Kaiser-Meyer-Olkin measure is not given, as it needs the inverse of the correlations "
-                "as they were."
+    def _set_adequacy(self, raw: Mended, analysed: Mended) -> None:
+        """Partial correlations of a smoothed matrix reflect the smoothing, so it gets no measure."""
+        kmo, item_kmo = (np.nan, np.nan) if raw.smoothed else statistics.sampling_adequacy(raw.matrix)
+        self.item_kmo_ = pd.Series(item_kmo, self.loadings_.index)
+        self.statistics_ = pd.Series({_KMO: kmo}, dtype=float)
+        if self.correlation != "pearson":
+            self.statistics_[f"{_KMO}, {_NAMES[self.correlation]}"] = (
+                np.nan if analysed.smoothed else statistics.sampling_adequacy(analysed.matrix)[0]
             )
-        n_respondents = statistics.typical_n(moments.n_shared)
+        if raw.smoothed:
+            self.notes_.append(f"The {_KMO} is not given, as Pearson's correlations have no proper inverse.")
+
+    def _set_tests(self, answers: AnswerSource, moments: Moments, counts: Floats, loadings: Floats) -> None:
+        n_items, n_respondents = len(loadings), statistics.typical_n(moments.n_shared)
         # Polychoric correlations vary more than the test allows for, so it always takes observed ones.
         sphericity = statistics.likelihood_ratio(moments.correlations, np.empty((n_items, 0)), n_respondents)
         figures = {
-            "Kaiser-Meyer-Olkin measure": kmo,
             "Bartlett's chi-square": sphericity.statistic,
             "Bartlett's degrees of freedom": sphericity.degrees_of_freedom,
             "Bartlett's p": sphericity.p_value,
             "Root mean square residual": statistics.root_mean_square_residual(
-                mended.matrix, factors.loadings
+                self.correlations_.to_numpy(), loadings
             ),
-            "Model degrees of freedom": statistics.degrees_of_freedom(n_items, n_factors),
+            "Model degrees of freedom": statistics.degrees_of_freedom(n_items, self.n_scores_)
+            - self.random_intercept,
         }
-        if self.extraction == "ml" and self.correlation == "pearson":
-            test = statistics.likelihood_ratio(moments.correlations, factors.loadings, n_respondents)
+        if self.random_intercept:
+            figures["Variance of the random intercept"] = loadings[0, -1] ** 2
+        elif self.extraction == "ml" and self.correlation == "pearson":
+            test = statistics.likelihood_ratio(moments.correlations, loadings, n_respondents)
             figures |= {"Model chi-square": test.statistic, "Model p": test.p_value}
-        self.statistics_ = pd.Series(figures, dtype=float)
-        self.item_kmo_ = pd.Series(item_kmo, self.loadings_.index)
+        self.statistics_ = pd.concat([self.statistics_, pd.Series(figures, dtype=float)])
 
-    def _set_reliability(self, mended: Mended, factors: Factors, rotated: Rotated) -> None:
+    def _set_reliability(
+        self, pearson: Floats, spreads: Floats, margins: list[Floats], loadings: Floats, intercept: Floats
+    ) -> None:
         """An item counts towards its main factor's scale, reversed if its loading is negative."""
-        is_main = np.abs(rotated.pattern).argmax(axis=1)[:, None] == np.arange(self.n_scores_)
-        signs = np.where(np.column_stack([rotated.pattern, factors.loadings[:, 0]]) < 0, -1.0, 1.0)
-        keys = signs * np.column_stack([is_main, np.ones(len(signs))])
+        covariances, reach = pearson * np.outer(spreads, spreads), spreads
+        if self.correlation == "polychoric":
+            # The covariance of an answer with the variable behind it.
+            each = zip(self.items_, self._category_scores_, margins, strict=True)
+            reach = np.array([np.average(item.values * z, weights=margin) for item, z, margin in each])
         rows = [
             (
-                np.count_nonzero(key),
-                np.sum(key < 0),
-                *statistics.reliability(mended.matrix, factors.loadings, key),
+                np.count_nonzero(keys),
+                np.sum(keys < 0),
+                reliability.alpha(covariances, intercept * reach, keys),
+                reliability.alpha(self.correlations_.to_numpy(), intercept, keys),
+                reliability.omega(loadings, intercept, keys),
             )
-            for key in keys.T
+            for keys in reliability.scale_keys(self.loadings_.to_numpy(), loadings[:, 0])
         ]
-        kind = "ordinal " if self.correlation == "polychoric" else ""
+        ordinal = self.correlation == "polychoric"
+        kinds = ["ordinal alpha", "ordinal omega"] if ordinal else ["standardised alpha", "omega"]
         scales = pd.Index([*self.loadings_.columns, "all items"], name="scale")
-        self.reliability_ = pd.DataFrame(rows, scales, ["items", "reversed", f"{kind}alpha", f"{kind}omega"])
-
-    def _diagnose(self, factors: Factors, rotated: Rotated) -> list[str]:
-        n_items, n_factors = factors.loadings.shape
-        notes = []
-        if statistics.degrees_of_freedom(n_items, n_factors) < 0:
-            most = max(k for k in range(n_factors) if statistics.degrees_of_freedom(n_items, k) >= 0)
-            remedy = f"Ask for {most} or fewer." if most else "One factor needs three items."
-            notes.append(
-                f"The model is not identified: with {counted(n_factors, 'factor')} for {n_items} items, "
-                f"other loadings fit as well as these. {remedy}"
-            )
-        if held := listed(self.loadings_.index[factors.heywood]):
-            notes.append(
-                f"Heywood case: the communality of {held} reached 1, and was held at {1 - LEAST_UNIQUENESS}. "
-                "Too many factors, too few respondents or duplicate items cause this."
-            )
-        if n_empty := int(np.sum(np.abs(factors.loadings).max(axis=0) < 1e-3)):
-            notes.append(f"Nothing loads on {counted(n_empty, 'factor')}. Ask for fewer.")
-        if not factors.converged:
-            notes.append(
-                f"The extraction had not converged after {counted(factors.n_iter, 'iteration')}. "
-                "Raise max_iter, or ask for fewer factors."
-            )
-        if not rotated.converged:
-            notes.append(UNFINISHED_ROTATION)
-        return notes
+        self.reliability_ = pd.DataFrame(rows, scales, ["items", "reversed", "alpha", *kinds])
+        self.reliability_.iloc[self.n_supported_ : -1 if self.n_supported_ else None, 2:] = np.nan
 
     def _place(self, answers: Answers) -> Floats:
         if self.correlation == "pearson":
@@ -263,12 +300,18 @@ class FactorAnalysis(Reducer):
 
     def _tables(self) -> dict[str, pd.DataFrame]:
         explained = (self.loadings_ * (self.loadings_ @ self.factor_correlations_)).sum()
+        # A model of format 1 holds only the measures of the analysed correlations.
+        kind = _NAMES[self.correlation] if self.n_supported_ is None else "Pearson"
+        loadings = self.loadings_.copy()
+        if self.intercept_loadings_ is not None:
+            loadings["random intercept"] = self.intercept_loadings_
+        loadings["communality"], loadings[f"KMO, {kind}"] = self.communalities_, self.item_kmo_
         return {
-            "Loadings": self.loadings_.assign(communality=self.communalities_, KMO=self.item_kmo_),
-            "Variance explained": display.variance_table(self.eigenvalues_, explained),
+            "Loadings": loadings,
+            "Variance explained": display.variance_table(self.eigenvalues_, explained, len(loadings)),
             **display.oblique_tables(self.loadings_, self.factor_correlations_),
-            "Adequacy and fit": self.statistics_.to_frame("value"),
-            "Reliability": self.reliability_,
+            "Adequacy and fit": self.statistics_.rename({_KMO: f"{_KMO}, {kind}"}).to_frame("value"),
+            **({} if self.n_supported_ == 0 else {"Reliability": self.reliability_}),
             "Score coefficients": pd.DataFrame(
                 self._scorer_.coefficients, self.loadings_.index, self.loadings_.columns
             ),

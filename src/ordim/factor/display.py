@@ -8,9 +8,9 @@ from ordim.core.charts import Chart
 from ordim.core.loadings import eigenvalue_plane
 
 
-def variance_table(eigenvalues: Floats, explained: pd.Series) -> pd.DataFrame:
-    """Each dimension's share of the variance, beside the eigenvalue of the same rank."""
-    percent = 100 * explained / eigenvalues.sum()
+def variance_table(eigenvalues: Floats, explained: pd.Series, total: float) -> pd.DataFrame:
+    """Each dimension's share of the `total` variance, beside the eigenvalue of the same rank."""
+    percent = 100 * explained / total
     return pd.DataFrame(
         {
             "eigenvalue": eigenvalues[: len(explained)],

@@ -54,7 +54,7 @@ def extract(correlations: Floats, n_factors: int, method: Extraction, max_iter: 
 def residual_loss(uniquenesses: Floats, correlations: Floats, n_factors: int) -> tuple[float, Floats]:
     """Half the sum of squared residuals, and its gradient."""
     reduced = correlations - np.diag(uniquenesses)
-    loadings = _axis_loadings(reduced, n_factors)
+    loadings = axis_loadings(reduced, n_factors)
     residuals = reduced - loadings @ loadings.T
     return float(np.sum(residuals**2) / 2), -np.diag(residuals)
 
@@ -77,7 +77,7 @@ def _starts(correlations: Floats, n_factors: int) -> list[Floats]:
     return [np.clip(start, 0.05, 1) for start in starts[int(unpredictable.min() < 1e-3) :]]
 
 
-def _axis_loadings(matrix: Floats, n_factors: int) -> Floats:
+def axis_loadings(matrix: Floats, n_factors: int) -> Floats:
     """The loadings whose product is nearest to a symmetric matrix."""
     size = len(matrix)
     values, vectors = eigh(matrix, subset_by_index=(size - n_factors, size - 1), check_finite=False)
@@ -87,7 +87,7 @@ def _axis_loadings(matrix: Floats, n_factors: int) -> Floats:
 def _scaled_loadings(log_uniquenesses: Floats, correlations: Floats, n_factors: int) -> Floats:
     """The likeliest loadings, in units of each item's unique standard deviation."""
     scale = np.exp(-log_uniquenesses / 2)
-    return _axis_loadings(correlations * np.outer(scale, scale) - np.eye(len(scale)), n_factors)
+    return axis_loadings(correlations * np.outer(scale, scale) - np.eye(len(scale)), n_factors)
 
 
 def _descend(
@@ -106,7 +106,7 @@ def _minimum_residual(
     uniquenesses, loss, n_iter, converged = _descend(
         lambda x: residual_loss(x, correlations, n_factors), start, Bounds(LEAST_UNIQUENESS, 1), max_iter, tol
     )
-    loadings = _axis_loadings(correlations - np.diag(uniquenesses), n_factors)
+    loadings = axis_loadings(correlations - np.diag(uniquenesses), n_factors)
     return _proper(loadings, uniquenesses, loss, n_iter, converged)
 
 
@@ -129,7 +129,7 @@ def _principal_axes(
 ) -> Factors:
     uniquenesses, n_iter, change = start, 0, np.inf
     while n_iter < max_iter and change >= tol:
-        loadings = _axis_loadings(correlations - np.diag(uniquenesses), n_factors)
+        loadings = axis_loadings(correlations - np.diag(uniquenesses), n_factors)
         updated = np.maximum(1 - np.sum(loadings**2, axis=1), LEAST_UNIQUENESS)
         uniquenesses, n_iter, change = updated, n_iter + 1, np.abs(updated - uniquenesses).max()
     loss, _ = residual_loss(uniquenesses, correlations, n_factors)

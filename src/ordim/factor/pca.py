@@ -129,7 +129,9 @@ class PCA(Reducer):
 
     def _tables(self) -> dict[str, pd.DataFrame]:
         return {
-            "Variance explained": display.variance_table(self.eigenvalues_, self.explained_variance_),
+            "Variance explained": display.variance_table(
+                self.eigenvalues_, self.explained_variance_, self.eigenvalues_.sum()
+            ),
             "Loadings": self.loadings_.assign(communality=self.communalities_),
             **display.oblique_tables(self.loadings_, self.component_correlations_),
             "Score coefficients": pd.DataFrame(

@@ -18,10 +18,12 @@ def spreads_of(tables: Sequence[Floats], margins: Sequence[Floats]) -> Floats:
     )
 
 
-def score_coefficients(model: BlankModel, method: Scores) -> Floats:
-    """The weights of the standardised answers in the scores on uncorrelated factors."""
+def score_coefficients(model: BlankModel, n_factors: int, method: Scores) -> Floats:
+    """The weights of the standardised answers in the scores on the first `n_factors` uncorrelated factors.
+
+    A further factor, the random intercept, counts as noise that the items share.
+    """
     evidence = model.loadings / model.uniquenesses[:, None]
-    information = model.loadings.T @ evidence
-    if method == "regression":
-        information += np.eye(len(information))
-    return evidence @ np.linalg.pinv(information, rtol=1e-12, hermitian=True)
+    has_prior = np.arange(evidence.shape[1]) >= (0 if method == "regression" else n_factors)
+    information = model.loadings.T @ evidence + np.diag(has_prior)
+    return evidence @ np.linalg.pinv(information, rtol=1e-12, hermitian=True)[:, :n_factors]

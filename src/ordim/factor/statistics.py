@@ -1,4 +1,4 @@
-"""Whether correlations suit a factor model, how well it fits, and how reliable its scales are."""
+"""Whether correlations suit a factor model, and how well it fits."""
 
 from dataclasses import dataclass
 
@@ -26,8 +26,12 @@ def degrees_of_freedom(n_items: int, n_factors: int) -> int:
 
 
 def typical_n(n_shared: Floats) -> float:
-    """The harmonic mean of the pairs' sample sizes, which gives the correlations' mean sampling variance."""
+    """The harmonic mean of the pairs' sample sizes, which gives the correlations' mean sampling variance.
+
+    A pair whose size is NaN is passed over.
+    """
     pairs = n_shared[np.triu_indices(len(n_shared), 1)]
+    pairs = pairs[~np.isnan(pairs)]
     return float(1 / np.mean(1 / pairs)) if pairs.all() else 0.0
 
 
@@ -69,13 +73,3 @@ def root_mean_square_residual(correlations: Floats, loadings: Floats) -> float:
     return float(
         np.linalg.norm(correlations - implied_correlations(loadings)) / np.sqrt(n_items**2 - n_items)
     )
-
-
-def reliability(correlations: Floats, loadings: Floats, keys: Floats) -> tuple[float, float]:
-    """Standardised alpha and McDonald's omega total of a sum of items, each with the key 1, -1 or 0."""
-    n_items = np.count_nonzero(keys)
-    if n_items < 2:
-        return np.nan, np.nan
-    alpha = n_items / (n_items - 1) * (1 - n_items / (keys @ correlations @ keys))
-    omega = np.sum((keys @ loadings) ** 2) / (keys @ implied_correlations(loadings) @ keys)
-    return float(alpha), float(omega)
