@@ -16,6 +16,7 @@ from ordim.core.arrays import Floats
 from ordim.core.charts import Chart
 from ordim.core.errors import InputError, OrdimWarning
 from ordim.core.parallel import single_blas
+from ordim.core.reversal import marked_charts, marked_tables
 from ordim.core.stored import Field, stored
 from ordim.core.summary import Summary
 from ordim.core.text import counted, listed
@@ -24,6 +25,7 @@ from ordim.survey.coding import as_frame, encode, encode_like, match, new_answer
 from ordim.survey.partitions import partitions_of, warn_from_worker
 from ordim.survey.stream import Stream, open_stream
 from ordim.survey.survey import Survey
+from ordim.survey.weights import check_spread
 
 MIN_RESPONDENTS = 3
 
@@ -113,13 +115,14 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
     def summary(self) -> Summary:
         """The fit's tables and notes."""
         check_is_fitted(self)
-        return Summary(self._title, self._tables(), tuple(self.notes_))
+        return Summary(self._title, marked_tables(self._tables(), self._reversed), tuple(self.notes_))
 
     def charts(self, X: Any = None, *, brief: bool = False) -> list[Chart]:
         """The fit's figures, for `ordim.draw`. Some need the answers `X`. `brief` keeps the main ones."""
         check_is_fitted(self)
         with single_blas():
-            return self._charts(None if X is None else self._read_new(X), brief)
+            charts = self._charts(None if X is None else self._read_new(X), brief)
+        return marked_charts(charts, self._reversed)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The names of the scores, such as ``catpca_1``."""
@@ -190,6 +193,8 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
                 f"Too few respondents: {self._title} needs at least {MIN_RESPONDENTS} who answered, "
                 f"and has n_samples = {n_people:g}."
             )
+        if survey_weight is not None:
+            check_spread(answers if isinstance(answers, Stream) else informative_rows(answers))
         usable = self._usable(answers.items)
         if len(usable) < len(answers.items):
             answers = answers.select(usable)
@@ -324,6 +329,12 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
         else:
             raise InputError(f"{option} has {len(value)} entries for {len(self.columns_)} items.")
         return [named.get(item.name, default) for item in self.items_]
+
+    @property
+    def _reversed(self) -> set[str]:
+        """The names of the reversed items. A model of format 1 knows them only from its codebook."""
+        codebook = getattr(self, "codebook_", None)
+        return {each.name for each in (*self.items_, *(codebook.items if codebook else ())) if each.reversed}
 
     def _item_index(self) -> pd.Index:
         return pd.Index([item.name for item in self.items_], name="item")

@@ -20,7 +20,7 @@ def test_a_file_of_format_1(spss, codes, agreement):
     np.testing.assert_array_equal(survey.answers["age"][:2], [np.nan, 19])
     assert survey.poles["q1"] == ("Strongly agree", "Strongly disagree")
     assert survey.poles["q2"] == ("warm", "cold")
-    assert survey.labels["q1"] == 'I like "tea"'
+    assert survey.labels["q1"] == 'I like "tea" (reversed)'
 
 
 def test_the_text_gives_the_same_codebook_back(words, spss):

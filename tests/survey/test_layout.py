@@ -69,7 +69,8 @@ def test_slips_of_the_hand_do_not_split_a_battery():
     frame.loc[0, ["q2", "q4", "q6"]] = [55, 6, "x"]
     survey = read_survey(frame)
     assert survey.answers.loc[0, ["q2", "q4", "q6"]].isna().tolist() == [True, False, True]
-    assert survey.answers.shape[1] == 9 and "'55' (1 cell)" in survey.notes[-1]
+    assert survey.answers.shape[1] == 9 and "'55' (1 cell)" in survey.notes[-2]
+    assert "q6: 'x' (1 cell)" in survey.notes[-1]
 
 
 def test_items_that_leave_answers_unused_share_the_scale(codes, words, agreement):
@@ -200,11 +201,11 @@ def test_an_uncertain_order_is_refused_with_the_answers_and_the_fix(codes):
     assert not read_survey(frame, items="q*").answers["q1"].cat.ordered
 
 
-def test_an_item_with_a_stray_answer_is_left_out_and_named(words):
+def test_a_stray_answer_costs_one_cell_and_is_named(words):
     words.loc[0, "q3"] = "Agre"
     survey = read_survey(words)
-    assert list(survey.answers) == ["q1", "q2", "q4", "q5", "q6"]
-    assert "q3" in survey.notes[-1] and "'Agre'" in survey.layout.reason("q3")
+    assert survey.answers.isna().equals(words.isna() | (words == "Agre"))
+    assert "q3: 'Agre' (1 cell)" in survey.notes[-1]
 
 
 def test_a_file_without_ratings_says_what_it_holds(codes):

@@ -247,3 +247,23 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_fit(table, dd, client, tmp
     assert str(os.getpid()) not in readers
     assert len(readers) > 3 and readers[2] not in readers[3:]
     pd.testing.assert_frame_equal(model.loadings_, expected.loadings_, check_exact=True)
+
+
+def test_every_reader_of_a_folder_has_the_same_rows_in_the_same_order(tmp_path):
+    answers = likert(300, 6, factors=2)
+    (tmp_path / "_temporary").mkdir()
+    for k, name in enumerate(["austria.parquet", "france.pq", "uk.parquet"]):
+        answers[100 * k : 100 * k + 100].to_parquet(tmp_path / name, index=False)
+    answers[:50].to_parquet(tmp_path / "_temporary" / "uk.parquet", index=False)
+    np.testing.assert_array_equal(ordim.read_survey(tmp_path).data, answers)
+    model = ordim.PCA().fit(answers)
+    np.testing.assert_allclose(model.transform(tmp_path), model.transform(answers))
+
+
+def test_long_ids_and_the_names_of_partitions_keep_their_digits(tmp_path):
+    for site in ("007", "12"):
+        (tmp_path / f"site={site}").mkdir()
+        columns = {"id": pa.array([2**60 + 1, None]), "q1": [1, 2], "q2": [2, 3]}
+        pq.write_table(pa.table(columns), tmp_path / f"site={site}" / "part.parquet")
+    data = ordim.read_survey(tmp_path, items="q*").data
+    assert data["id"][0] == 2**60 + 1 and data["site"].tolist() == ["007", "007", "12", "12"]

@@ -7,7 +7,8 @@ from typing import Any
 import pandas as pd
 
 from ordim.core.errors import InputError
-from ordim.core.files import staged_file
+from ordim.core.files import write_for_editing
+from ordim.core.reversal import REVERSED
 from ordim.core.summary import Summary
 from ordim.core.text import WIDEST_CELL, clipped, counted
 from ordim.study.checks import check_data
@@ -65,8 +66,7 @@ class Inspection:
             codebook = describe_items(battery.columns)
         else:
             raise InputError("There is no battery to write a codebook for. Name the items with --items.")
-        with staged_file(path, [self.path]) as staged:
-            staged.write_text(codebook.to_text(), encoding="utf-8")
+        write_for_editing({path: codebook.to_text().encode()}, [self.path])
 
     def _items(self) -> dict[str, dict[str, Any]]:
         batteries = {name: battery.id for battery in self.layout.batteries for name in battery.names}
@@ -89,6 +89,7 @@ class Inspection:
                 "n_missing": n_missing,
                 "position": column.position + 1,
                 "level": entry.scale.level,
+                "reversed": entry.reversed,
             }
         return items
 
@@ -111,15 +112,13 @@ class Inspection:
     def _chosen(self, survey: Survey) -> dict[str, pd.DataFrame]:
         wordings = {name: _wording(entry) for name, entry in survey.entries.items()}
         scales = {wording: k + 1 for k, wording in enumerate(dict.fromkeys(wordings.values()))}
+        rows = {n: survey.row_labels[e.name].removesuffix(REVERSED) for n, e in survey.entries.items()}
         items = pd.DataFrame(
             {
                 "column": self.layout.columns[name].position + 1,
-                "item": clipped(
-                    entry.name if len(entry.name) <= WIDEST_CELL else survey.row_labels[entry.name]
-                ),
-                "question": ""
-                if survey.row_labels[entry.name] in entry.name
-                else clipped(survey.row_labels[entry.name]),
+                "item": clipped(entry.name if len(entry.name) <= WIDEST_CELL else rows[name])
+                + REVERSED * entry.reversed,
+                "question": "" if rows[name] in entry.name else clipped(rows[name]),
                 "scale": scales[wordings[name]],
                 "missing": int(survey.answers[entry.name].isna().sum()),
             }

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -15,6 +15,8 @@ from ordim.core.answers import Answers
 from ordim.core.arrays import Bools
 from ordim.core.errors import InputError, OrdimWarning
 from ordim.core.options import check_choice
+from ordim.core.reversal import by_shown_name
+from ordim.estimator import informative_rows
 from ordim.report.content import Wording
 from ordim.report.sections import Source
 from ordim.study.checks import check_data
@@ -22,7 +24,8 @@ from ordim.study.trials import Fitted
 from ordim.survey.coding import as_frame
 from ordim.survey.reading import read_survey
 from ordim.survey.survey import Survey
-from ordim.survey.writing import write_table, write_with_scores
+from ordim.survey.weights import check_spread
+from ordim.survey.writing import write_with_ids, write_with_scores
 
 Center = Literal["respondent"]
 
@@ -34,10 +37,14 @@ class Respondents:
     survey: Survey
     where: str | None = None
     center: Center | None = None
+    # The report's notes on the reading. Each column that the job takes may add one.
+    _notes: list[str] = field(default_factory=list, init=False)
 
     def __post_init__(self) -> None:
         if self.center is not None:
             check_choice("center", self.center, Center)
+        tested = [] if self.where is None else self.survey.tested_by(self.where)
+        self._notes.extend([*self.survey.public_notes, *self.survey.column_notes(tested)])
 
     @cached_property
     def kept(self) -> Bools:
@@ -50,17 +57,23 @@ class Respondents:
 
     @cached_property
     def answers(self) -> Answers:
-        return self._analysed.coded()
+        answers = self._analysed.coded()
+        if self.survey.weights is not None and answers.informative.any():
+            check_spread(informative_rows(answers), self.survey.weight_name)
+        return answers
 
     @cached_property
     def source(self) -> Source:
         survey = self.survey
+        labels, row_labels, short_labels = map(
+            by_shown_name, (survey.labels, survey.row_labels, survey.short_labels)
+        )
         return Source(
             name=survey.path.name if survey.path else "",
             n_rows=len(survey.answers),
             answers=self.answers,
-            wording=Wording(survey.labels, survey.row_labels, survey.short_labels, survey.poles),
-            notes=survey.public_notes,
+            wording=Wording(labels, row_labels, short_labels, survey.poles),
+            notes=self._notes,
             checks=check_data(self._analysed),
             weight_name=survey.weight_name,
             where=self.where and survey.public_condition(self.where),
@@ -73,7 +86,9 @@ class Respondents:
 
     def column(self, name: str) -> pd.Series:
         """Another column of the survey, for the analysed rows."""
-        return self.survey.column(name)[self.kept]
+        column = self.survey.column(name)
+        self._notes.extend(n for n in self.survey.column_notes([str(column.name)]) if n not in self._notes)
+        return column[self.kept]
 
     def facts(self, **settings: Any) -> dict[str, Any]:
         """The entries of results.json that describe the data and the settings."""
@@ -125,9 +140,8 @@ class Scores:
 
     def write_alone(self, path: Path) -> None:
         """Write the survey's ids and the scores as CSV."""
-        ids = self.survey.ids.set_axis(self.frame.index)
-        name = f"{ids.name}_id" if ids.name in self.frame else ids.name
-        write_table(pd.concat([ids.rename(name), self.frame], axis=1), path)
+        for note in write_with_ids(self.survey, self.frame, path):
+            warnings.warn(note, OrdimWarning, stacklevel=3)
 
     def write_with_input(self, path: str | os.PathLike[str]) -> None:
         for note in write_with_scores(self.survey, self.frame, Path(path), self.labels):

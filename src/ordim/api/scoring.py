@@ -8,6 +8,7 @@ import pandas as pd
 
 from ordim.api.respondents import Respondents
 from ordim.core.errors import InputError, OrdimWarning
+from ordim.core.files import refuse_overwrite
 from ordim.estimator import Reducer
 from ordim.store.model_file import load
 from ordim.study.centering import unwrapped
@@ -22,6 +23,7 @@ def score_file(
     model_path: Path, survey_path: Path, output: Path, *, codebook: Path | None, **reading: Any
 ) -> tuple[int, int]:
     """Write the survey with its scores, and return how many of how many rows have one. Notes are warned."""
+    refuse_overwrite([output], [model_path, survey_path, codebook])
     check_output(output)
     model = load(model_path)
     if not model.items_:

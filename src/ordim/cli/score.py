@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ordim.cli import options, running, terminal
-from ordim.core.files import refuse_overwrite
 from ordim.core.text import counted
 
 
@@ -34,7 +33,6 @@ def score(
     jobs: options.Jobs = None,
 ) -> None:
     """Score new respondents with a saved model."""
-    refuse_overwrite([output], [model, survey, codebook])
     with running.running(jobs):
         from ordim.api.scoring import score_file
 

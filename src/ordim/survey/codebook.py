@@ -1,7 +1,6 @@
 """The codebook: a small text file that says how to read a survey's items."""
 
 import json
-import math
 import tomllib
 from collections import Counter
 from collections.abc import Mapping
@@ -11,7 +10,7 @@ from typing import Any, Self, get_args
 
 from ordim.core.answers import MAX_CATEGORIES
 from ordim.core.errors import InputError
-from ordim.core.text import counted, listed, number
+from ordim.core.text import clipped, counted, listed, number
 from ordim.survey.cells import spelling
 from ordim.survey.scale import Answer, Level, Scale
 
@@ -65,7 +64,7 @@ class Codebook:
         """Read what `to_text` wrote, or a user edited."""
         try:
             content = tomllib.loads(text.removeprefix("\ufeff"))
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
+        except (ValueError, RecursionError) as error:
             raise InputError(f"The codebook is not valid TOML: {error}.") from error
         version = content.get("format")
         if isinstance(version, int) and version > FORMAT:
@@ -156,7 +155,7 @@ def _check(place: str, fields: Any, kinds: Mapping[str, type], required: tuple[s
 
 
 def _is_code(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < math.inf
+    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e300
 
 
 def _answer(place: str, value: Any) -> Answer:
@@ -167,7 +166,7 @@ def _answer(place: str, value: Any) -> Answer:
             return Answer(float(code), label)
         case _ if _is_code(value):
             return Answer(float(value))
-    raise _fault(place, f'{value!r} is not a code, a "label" or [code, "label"]')
+    raise _fault(place, f'{clipped(repr(value))} is not a code, a "label" or [code, "label"]')
 
 
 def _scale(name: str, fields: Any) -> Scale:

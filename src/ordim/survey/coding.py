@@ -16,6 +16,7 @@ from ordim.core.scales import scale_ends
 from ordim.core.text import listed, number
 from ordim.survey.cells import spelling
 from ordim.survey.turning import mark_of
+from ordim.survey.weights import check_total
 from ordim.survey.wording import is_off_scale, order_words
 
 _LARGEST_QUICK_CODE = 1000
@@ -51,7 +52,7 @@ def as_frame(data: Any) -> pd.DataFrame:
             "Sparse input is not supported: 0 is an answer. Pass a dense array, with NaN for blanks."
         )
     if not isinstance(data, pd.DataFrame) and hasattr(data, "to_pandas"):
-        data = data.to_pandas()
+        data = _with_long_integers(data.to_pandas(), data)
     if not isinstance(data, pd.DataFrame):
         array = data if np.ma.isMaskedArray(data) else np.asarray(data)
         if array.ndim != 2:
@@ -71,6 +72,26 @@ def as_frame(data: Any) -> pd.DataFrame:
     return data
 
 
+def arrow_frame(table: Any, **options: Any) -> pd.DataFrame:
+    """An Arrow table as a pandas frame, in which long whole numbers keep all their digits."""
+    gappy = [
+        name for name in table.column_names if table[name].null_count and "int64" in str(table[name].type)
+    ]
+    kept = table.select(gappy)
+    return _with_long_integers(table.to_pandas(**options), kept, gappy)
+
+
+def _with_long_integers(frame: pd.DataFrame, source: Any, names: Sequence[str] | None = None) -> pd.DataFrame:
+    """A blank turns a column of integers into floats, which would round an id above 2⁵³."""
+    for name, dtype in frame.dtypes.items():
+        if dtype.kind == "f" and (names is None or name in names) and frame[name].abs().max() >= 2**53:
+            column = source[name]
+            cells = column.to_list() if hasattr(column, "to_list") else column.to_pylist()
+            if given := [cell for cell in cells if isinstance(cell, int)]:
+                frame[name] = pd.array(cells, "Int64" if min(given) < 0 else "UInt64")
+    return frame
+
+
 def encode(data: Any, sample_weight: Any = None, survey_weight: Any = None) -> Answers:
     """Code a table of answers. Words that have no certain order give an item that is not `ordered`.
 
@@ -80,6 +101,8 @@ def encode(data: Any, sample_weight: Any = None, survey_weight: Any = None) -> A
     if isinstance(data, Answers):
         return data
     frame, counts, survey_weights = split_weights(as_frame(data), sample_weight, survey_weight)
+    if counts is not None:
+        check_total("sample_weight", counts)
     for name, weights in (("sample_weight", counts), ("survey_weight", survey_weights)):
         if weights is not None and not weights.any():
             raise InputError(f"{name} is zero in every row: at least one weight must be non-zero.")

@@ -12,6 +12,7 @@ import pandas as pd
 
 from ordim.core.answers import MAX_CATEGORIES
 from ordim.core.arrays import Ints
+from ordim.survey.background import as_numbers, no_answer_codes
 from ordim.survey.cells import as_number, is_date, spelling
 from ordim.survey.questions import Question, split_questions
 from ordim.survey.scale import (
@@ -24,6 +25,7 @@ from ordim.survey.scale import (
 )
 from ordim.survey.sentinels import SURE_CODES, WELL_USED, undeclared_missing
 from ordim.survey.table import SPECIAL_VALUES, Table, Variable
+from ordim.survey.typed import LARGEST_CODE, SHARED_BY, is_own_wording, typed_answers
 from ordim.survey.wording import continues_scale, is_off_scale, is_scale_wording, is_unsure
 
 Kind = Literal["empty", "date", "text", "measurement", "numbers", "labels", "words"]
@@ -31,13 +33,15 @@ Kind = Literal["empty", "date", "text", "measurement", "numbers", "labels", "wor
 
 _MOST_COUNTED = 3 * MAX_CATEGORIES
 _NEIGHBOURS = 6
-_LONGEST_SLIP = 12
-_LARGEST_CODE = 1000
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """One column. `counts` holds the number of each answer on its scale, by key."""
+    """One column. `counts` holds the number of each answer on its scale, by key.
+
+    `typed` holds what single people typed into it, and `codes_apart` the codes that mean no answer if
+    the column is no item. Neither goes into a codebook.
+    """
 
     position: int
     variable: Variable
@@ -47,6 +51,8 @@ class Column:
     counts: Mapping[str, int]
     n_filled: int
     n_distinct: int
+    typed: tuple[str, ...] = ()
+    codes_apart: tuple[float, ...] = ()
 
     @property
     def name(self) -> str:
@@ -84,6 +90,8 @@ class _Tally:
     kind: Kind | None = None
     counts: Counter[Answer] = field(default_factory=Counter)
     missing: list[float | str] = field(default_factory=list)
+    typed: list[str] = field(default_factory=list)
+    codes_apart: tuple[float, ...] = ()
 
     @property
     def codes(self) -> dict[float, int]:
@@ -109,18 +117,23 @@ def describe_columns(table: Table) -> list[Column]:
     questions = split_questions([variable.question for variable in variables], list(table.variables))
     tallies = [_tally(table.data[variable.name], variable) for variable in variables]
     codes = [tally.codes if len(tally.counts) <= 2 * MOST_POINTS else {} for tally in tallies]
+    shared = [{answer.key for answer, n in tally.counts.items() if n >= SHARED_BY} for tally in tallies]
     columns = []
     for j, (variable, question, tally) in enumerate(zip(variables, questions, tallies, strict=True)):
         sides = (range(max(0, j - _NEIGHBOURS), j), range(j + 1, min(len(codes), j + _NEIGHBOURS + 1)))
         nearby = [{c for k in side if questions[k].stem == question.stem for c in codes[k]} for side in sides]
         is_declared = getattr(table.data[variable.name].dtype, "ordered", False)
         if not is_declared:
-            _drop_undeclared(tally, [side for side in nearby if side])
+            neighbours = [side for side in nearby if side]
+            _drop_undeclared(tally, neighbours)
+            if not variable.value_labels or tally.codes:
+                _drop_typed(tally, {key for side in sides for k in side for key in shared[k]}, neighbours)
         kind, scale = _scale(tally, is_declared)
         counts: Counter[str] = Counter()
         for answer, n in tally.counts.items():
             counts[answer.key] += n
-        columns.append(Column(j, variable, question, kind, scale, +counts, tally.n_filled, tally.n_distinct))
+        held = (+counts, tally.n_filled, tally.n_distinct, tuple(tally.typed), tally.codes_apart)
+        columns.append(Column(j, variable, question, kind, scale, *held))
     return columns
 
 
@@ -131,6 +144,8 @@ def _tally(column: pd.Series, variable: Variable) -> _Tally:
     sample = list(values[:_MOST_COUNTED])
     if 2 * sum(map(_is_date, sample[:20])) > len(sample[:20]):
         return replace(tally, kind="date")
+    if values.dtype.kind in "iuf" or any(as_number(str(value)) is not None for value in sample[:20]):
+        tally.codes_apart = no_answer_codes(as_numbers(values), times)
     if len(values) > _MOST_COUNTED:
         return _tally_of_many(tally, values, sample)
     found = dict.fromkeys(variable.value_labels, 0) | dict(zip(sample, times.tolist(), strict=True))
@@ -141,6 +156,8 @@ def _tally(column: pd.Series, variable: Variable) -> _Tally:
         if value not in off_scale:
             if found[value] or is_declared or value in variable.value_labels:
                 tally.counts[answer] += found[value]
+        elif found[value] and is_own_wording(value, variable, found[value]):
+            tally.typed.append(answer.text)
         elif found[value] and answer.text:
             tally.missing.append(answer.label if answer.code is None else answer.code)
     return tally
@@ -188,19 +205,23 @@ def _is_date(value: object) -> bool:
 
 
 def _drop_undeclared(tally: _Tally, neighbours: Sequence[set[float]]) -> None:
-    """Take the usual codes for no answer off the scale, and a rare short word among numbers."""
+    """Take the usual codes for no answer off the scale."""
     worded, codes = [answer for answer in tally.counts if answer.code is None], tally.codes
     apart = undeclared_missing(codes, neighbours)
     if worded and all(code < 0 or code in SURE_CODES for code in codes):
         apart = set(codes)
-    dropped = [a for a in tally.counts if a.code in apart and not is_scale_wording(a.label)]
-    is_rare = sum(tally.counts[answer] for answer in worded) <= max(1, tally.n_filled // 100)
-    are_slips = (len(a.label) <= _LONGEST_SLIP and not is_scale_wording(a.label) for a in worded)
-    if is_rare and len(codes) > 1 and all(are_slips):
-        dropped += worded
-    for answer in dropped:
-        if tally.counts.pop(answer):
-            tally.missing.append(answer.label if answer.code is None else answer.code)
+    for answer in [a for a in tally.counts if a.code in apart and not is_scale_wording(a.label)]:
+        if tally.counts.pop(answer) and answer.code is not None:
+            tally.missing.append(answer.code)
+
+
+def _drop_typed(tally: _Tally, nearby: set[str], neighbours: Sequence[set[float]]) -> None:
+    if typed := typed_answers(tally.counts, nearby):
+        for answer in typed:
+            del tally.counts[answer]
+            tally.typed.append(answer.text)
+        # The codes for no answer stand out only once the slips are gone.
+        _drop_undeclared(tally, neighbours)
 
 
 def _scale(tally: _Tally, is_declared: bool) -> tuple[Kind, Scale]:
@@ -237,7 +258,7 @@ def _rating_codes(counts: Counter[float]) -> Sequence[float] | None:
     codes = sorted(counts)
     is_whole = not any(code % 1 for code in codes)
     repeats = counts.total() / len(codes)
-    if len(codes) > MOST_POINTS or max(map(abs, codes)) >= _LARGEST_CODE:
+    if len(codes) > MOST_POINTS or max(map(abs, codes)) >= LARGEST_CODE:
         return None
     if is_whole and codes[-1] - codes[0] < MOST_POINTS and (repeats >= 2 or codes[-1] <= MOST_POINTS):
         # Between two well-used codes, one that nobody chose is a gap in the numbering.

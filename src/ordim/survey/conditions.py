@@ -50,11 +50,16 @@ def matching_rows(condition: str, table: Table, layout: Layout) -> Bools:
     return _Parser(condition, table, layout).read()
 
 
-def public_wording(condition: str, table: Table, layout: Layout) -> str:
+def tested_columns(condition: str, table: Table, layout: Layout) -> list[str]:
     parser = _Parser(condition, table, layout)
     parser.read()
+    return list(parser.tested)
+
+
+def public_wording(condition: str, table: Table, layout: Layout) -> str:
+    tested = tested_columns(condition, table, layout)
     private = {column.name for role in (Role.ID, Role.TEXT, Role.TOOL) for column in layout.having(role)}
-    return f"selected by {listed(parser.tested)}" if private & set(parser.tested) else condition
+    return f"selected by {listed(tested)}" if private & set(tested) else condition
 
 
 class _Parser:

@@ -83,10 +83,12 @@ class Layout:
     def as_covariate(self, name: str) -> Column:
         """A column for grouping or selecting. Outside a battery, an undeclared 9 may well be a value."""
         column = self.columns[name]
-        if name not in self.skipped:
-            return column
-        sure = tuple(code for code in column.scale.missing if isinstance(code, str) or code in SURE_CODES)
-        return replace(column, scale=replace(column.scale, missing=sure))
+        missing = column.scale.missing
+        if name in self.skipped:
+            sure = [code for code in missing if isinstance(code, str) or code in SURE_CODES]
+            labelled = column.variable.value_labels if column.kind == "labels" else {}
+            missing = tuple(dict.fromkeys([*sure, *(c for c in column.codes_apart if c not in labelled)]))
+        return replace(column, scale=replace(column.scale, missing=(*missing, *column.typed)))
 
     def largest(self) -> Battery | None:
         """The largest battery of ratings. Of two as large, the one with more answers."""

@@ -2,7 +2,6 @@
 
 import operator
 import os
-import re
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -19,6 +18,7 @@ from ordim.core.arrays import Floats
 from ordim.core.errors import InputError, OrdimWarning
 from ordim.core.parallel import single_blas
 from ordim.core.text import listed
+from ordim.survey.sources import parquet_files
 
 Result = TypeVar("Result")
 Work = Callable[[int, pd.DataFrame], Result | None]
@@ -55,7 +55,10 @@ class ParquetFolder:
 
     def __init__(self, path: str | os.PathLike[str], columns: Sequence[str] | None = None) -> None:
         self.path = Path(path)
-        self.files = _parquet_files(self.path)
+        self.files = parquet_files(self.path)
+        if not self.files:
+            problem = "holds no .parquet file" if self.path.is_dir() else "does not exist"
+            raise InputError(f"{path} {problem}. Pass a table of answers, or a folder of Parquet files.")
         self.columns = _data_columns(self.files[0]) if columns is None else list(columns)
 
     def select(self, columns: Sequence[str]) -> "ParquetFolder":
@@ -148,24 +151,6 @@ def _merged(merge: Merge[Result], first: Result | None, second: Result | None = 
     if first is None or second is None:
         return second if first is None else first
     return merge(first, second)
-
-
-def _parquet_files(path: Path) -> list[Path]:
-    if path.is_file():
-        return [path]
-    files = [
-        file
-        for file in path.rglob("*")
-        if file.suffix.lower() in (".parquet", ".parq", ".pq")
-        and file.is_file()
-        and not any(name.startswith(("_", ".")) for name in file.relative_to(path).parts)
-    ]
-    if not files:
-        problem = "holds no .parquet file" if path.is_dir() else "does not exist"
-        raise InputError(f"{path} {problem}. Pass a table of answers, or a folder of Parquet files.")
-    return sorted(
-        files, key=lambda file: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(file)), file)
-    )
 
 
 def _data_columns(file: Path) -> list[str]:

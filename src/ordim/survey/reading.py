@@ -28,6 +28,7 @@ from ordim.survey.selection import Finder, Selection
 from ordim.survey.sources import frame_table, read_table
 from ordim.survey.survey import Survey
 from ordim.survey.table import Table
+from ordim.survey.weights import check_total
 
 
 def read_survey(
@@ -182,6 +183,8 @@ def _weights(
         )
     if not np.any(values > 0):
         raise InputError(f"The {kind} {name} is zero or blank in every row.")
+    if kind == "count":
+        check_total(f"The count {name}", np.nan_to_num(values))
     n_blank = np.isnan(values).sum()
     notes = [f"{name} is blank in {counted(n_blank, 'row')}, which will count as nobody."] if n_blank else []
     return name, np.nan_to_num(values), notes

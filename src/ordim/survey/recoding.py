@@ -15,6 +15,7 @@ from ordim.survey.columns import count_cells, distinct_cells
 from ordim.survey.scale import Answer, Scale, as_answer
 from ordim.survey.table import Variable
 from ordim.survey.turning import code_index
+from ordim.survey.typed import is_own_wording
 from ordim.survey.wording import is_off_scale, split_number
 
 
@@ -55,7 +56,8 @@ def answer_places(column: pd.Series, variable: Variable, scale: Scale) -> Placed
         place = by_words[k]
         is_listed = spelling(answer.text) in missing or answer.code in missing
         if place is None and (is_listed or variable.declares_missing(value) or is_off_scale(answer.text)):
-            placed.off_scale[answer.text] += int(n)
+            is_private = not is_listed and is_own_wording(value, variable, n)
+            (placed.unknown if is_private else placed.off_scale)[answer.text] += int(n)
             continue
         if place is None and answer.code is not None and not renumbered:
             place = by_code.get(answer.code, None if answer.label else by_text.get(answer.text))
@@ -97,7 +99,8 @@ def measurements(
     times = count_cells(cells, len(values))
     for k in np.flatnonzero((is_coded | ~np.isfinite(numbers)) & (times > 0)):
         text = as_answer(values[k], variable).text
-        is_off = is_coded[k] or text in missing or variable.declares_missing(values[k]) or is_off_scale(text)
+        is_off = is_coded[k] or text in missing or variable.declares_missing(values[k])
+        is_off = is_off or (is_off_scale(text) and not is_own_wording(values[k], variable, times[k]))
         if text and text not in BLANKS:
             (off_scale if is_off else unknown)[text] += int(times[k])
         numbers[k] = np.nan
@@ -117,7 +120,7 @@ def with_labels(column: pd.Series, variable: Variable, scale: Scale) -> pd.Serie
     """
     if scale.is_numeric and column.dtype.kind not in "mM":
         values, _, unknown = measurements(column, variable, scale.missing)
-        if not unknown:
+        if all(map(is_off_scale, unknown)):
             is_same = column.dtype.kind in "iuf" and np.isnan(values).sum() == column.isna().sum()
             return column if is_same else pd.Series(values, column.index, name=column.name)
     if not scale.answers:
@@ -126,8 +129,9 @@ def with_labels(column: pd.Series, variable: Variable, scale: Scale) -> pd.Serie
     names = {spelling(answer.text): answer.text for answer in scale.answers}
     texts = []
     for value in distinct:
-        text = as_answer(value, variable).text
-        is_given = text not in BLANKS and not variable.declares_missing(value)
+        answer = as_answer(value, variable)
+        text, is_bare_code = answer.text, not answer.label and answer.code in scale.missing
+        is_given = text not in BLANKS and not variable.declares_missing(value) and not is_bare_code
         texts.append(names.setdefault(spelling(text), text) if is_given else None)
     categories = pd.Index(list(names.values()))
     table = np.append(categories.get_indexer(pd.Index(texts)), MISSING)

@@ -2,17 +2,19 @@
 
 import csv
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import pandas as pd
 
 from ordim.core.errors import InputError
 from ordim.core.memory import require_memory
-from ordim.survey.coding import as_frame
+from ordim.survey.coding import arrow_frame, as_frame
 from ordim.survey.table import Table, Variable, check_size, make_table
 
 PARQUET_KEY = b"ordim.variables"
@@ -91,30 +93,73 @@ def file_format(path: Path) -> str:
     return next(by_content, _SUFFIXES.get(path.suffix.lower(), "text"))
 
 
+def parquet_files(path: Path) -> list[Path]:
+    """The files of a table in parts, in the order of its rows: by name, with part.9 before part.10.
+
+    Names that begin with "_" or "." are a writer's own records or its unfinished work.
+    """
+    if path.is_file():
+        return [path]
+    names = [
+        file.relative_to(path)
+        for file in path.rglob("*")
+        if file.suffix.lower() in (".parquet", ".parq", ".pq") and file.is_file()
+    ]
+    kept = [name.as_posix() for name in names if not any(part.startswith(("_", ".")) for part in name.parts)]
+    kept.sort(key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name))
+    return [path / name for name in kept]
+
+
 def _read_parquet(path: Path) -> Table:
     import pyarrow as pa
     import pyarrow.dataset
 
-    files = (
-        sorted(path.rglob("*.parquet"), key=lambda file: (len(str(file)), file)) if path.is_dir() else [path]
-    )
+    files = parquet_files(path)
     if not files:
         raise InputError("it is a folder without Parquet files. Name the survey's file.")
     try:
         dataset = pyarrow.dataset.dataset(
-            list(map(str, files)), format="parquet", partitioning="hive", partition_base_dir=str(path)
+            list(map(str, files)),
+            format="parquet",
+            partitioning=_partitioning(path, files),
+            partition_base_dir=str(path),
         )
         n_rows, n_columns = dataset.count_rows(), len(dataset.schema)
         check_size(n_rows, n_columns)
         require_memory(16 * n_rows * n_columns, "reading it", "Read a sample, or fit from a Dask frame.")
-        data = dataset.to_table().to_pandas(split_blocks=True, self_destruct=True)
+        data = arrow_frame(dataset.to_table(), split_blocks=True, self_destruct=True)
     except InputError:
         raise
     except (pa.ArrowException, ValueError, KeyError) as error:
         raise InputError(f"it is not a whole Parquet file ({error}). Export it again.") from error
     data = data.reset_index(drop=not any(name and name != "__null_dask_index__" for name in data.index.names))
-    described = _described((dataset.schema.metadata or {}).get(PARQUET_KEY, b"[]"))
+    described, data.attrs = parquet_description(dataset.schema.metadata or {})
     return make_table(data, [described.get(str(name), Variable(str(name))) for name in data.columns])
+
+
+def _partitioning(folder: Path, files: list[Path]) -> Any:
+    """The columns that folders such as ``site=007`` stand for. A number that would not read back is text."""
+    import pyarrow as pa
+    import pyarrow.dataset
+
+    is_number: dict[str, bool] = {}
+    for part in (part for file in files for part in file.relative_to(folder).parts[:-1] if "=" in part):
+        key, _, value = part.partition("=")
+        is_plain = re.fullmatch(r"0|-?[1-9][0-9]{0,8}|__HIVE_DEFAULT_PARTITION__", value) is not None
+        is_number[unquote(key)] = is_number.get(unquote(key), True) and is_plain
+    if all(is_number.values()):
+        return "hive"
+    schema = pa.schema({key: pa.int32() if plain else pa.string() for key, plain in is_number.items()})
+    return pyarrow.dataset.partitioning(schema, flavor="hive")
+
+
+def parquet_description(metadata: Mapping[bytes, bytes]) -> tuple[dict[str, Variable], dict[Any, Any]]:
+    """The variables that a Parquet file describes, and the `attrs` of the frame that it was written from."""
+    try:
+        attrs = dict(json.loads(metadata.get(b"PANDAS_ATTRS", b"{}")))
+    except (ValueError, TypeError):
+        attrs = {}
+    return _described(metadata.get(PARQUET_KEY, b"[]")), attrs
 
 
 def parquet_metadata(variables: list[Variable]) -> bytes:
@@ -132,6 +177,7 @@ def _described(metadata: bytes) -> dict[str, Variable]:
                 value_labels=dict(entry["value_labels"]),
                 missing_values=tuple(entry["missing_values"]),
                 missing_ranges=tuple((low, high) for low, high in entry["missing_ranges"]),
+                measure=str(entry.get("measure", "")),
             )
             for entry in json.loads(metadata)
         }

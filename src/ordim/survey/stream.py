@@ -14,6 +14,7 @@ from ordim.core.arrays import Floats, Ints
 from ordim.core.errors import InputError
 from ordim.survey.coding import Tally, as_frame, describe, encode_like, match, split_weights, tally_columns
 from ordim.survey.partitions import Partitions
+from ordim.survey.weights import MOST_PEOPLE
 
 MOST_DISTINCT = 10_000
 """The most distinct answers to one item. They are all held, so they must not grow with the rows."""
@@ -158,6 +159,8 @@ def open_stream(parts: Partitions, sample_weight: Any = None, survey_weight: Any
     if tallies is None:
         raise InputError("The table is empty: none of its parts has a row.")
     stream = Stream(parts, _Coder(tuple(describe(tallies)[0]), sample_weight, survey_weight))
+    if sample_weight is not None and stream.n_respondents > MOST_PEOPLE:
+        raise InputError(f"{sample_weight} adds up to more than {MOST_PEOPLE:,.0f} people.")
     if survey_weight is None or not stream.n_rows:
         return stream
     return stream._with(survey_scale=stream._census.counts / stream._census.weights)

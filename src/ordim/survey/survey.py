@@ -1,6 +1,7 @@
 """A survey as it was read."""
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,10 +12,13 @@ import pandas as pd
 
 from ordim.core.answers import Answers
 from ordim.core.arrays import Bools, Floats
-from ordim.core.text import counted, listed, printable
+from ordim.core.errors import OrdimWarning
+from ordim.core.reversal import marked_wording
+from ordim.core.text import counted, listed, number, printable
+from ordim.survey.background import as_numbers, no_answer_note
 from ordim.survey.codebook import Codebook, Entry
 from ordim.survey.coding import encode
-from ordim.survey.conditions import matching_rows, public_wording
+from ordim.survey.conditions import matching_rows, public_wording, tested_columns
 from ordim.survey.layout import Layout
 from ordim.survey.questions import own_words, short_labels
 from ordim.survey.recoding import with_labels
@@ -74,18 +78,34 @@ class Survey:
 
     @cached_property
     def labels(self) -> dict[str, str]:
-        """Each item's whole question, or else its name."""
-        return {entry.name: entry.label or entry.name for entry in self.codebook.items}
+        """Each item's whole question, or else its name. Here and below, a reversed item says that it is."""
+        return marked_wording(self._questions, self.reversed)
 
     @cached_property
     def row_labels(self) -> dict[str, str]:
         """Each item's own words: its question without the stem that its grid shares."""
-        return own_words(self.labels)
+        return marked_wording(own_words(self._questions), self.reversed)
 
     @cached_property
     def short_labels(self) -> dict[str, str]:
         """A short and distinct label for each item."""
-        return short_labels(self.labels)
+        return marked_wording(short_labels(self._questions), self.reversed)
+
+    @cached_property
+    def brief_names(self) -> dict[str, str]:
+        """Each item's name, or its short label where the name is a whole question."""
+        short = short_labels(self._questions)
+        brief = {name: name if len(name) <= max(20, len(label)) else label for name, label in short.items()}
+        return marked_wording(brief, self.reversed)
+
+    @cached_property
+    def reversed(self) -> frozenset[str]:
+        """The items that are turned round in `answers`."""
+        return frozenset(entry.name for entry in self.codebook.items if entry.reversed)
+
+    @property
+    def _questions(self) -> dict[str, str]:
+        return {entry.name: entry.label or entry.name for entry in self.codebook.items}
 
     @cached_property
     def poles(self) -> dict[str, tuple[str, str]]:
@@ -93,8 +113,12 @@ class Survey:
         return {entry.name: _poles(entry) for entry in self.codebook.items}
 
     def column(self, name: str | int) -> pd.Series:
-        """Any column of the file, with its value labels applied and NaN for its missing codes."""
+        """Any column of the file, with its value labels applied and NaN for its missing codes.
+
+        A code that the file does not declare, such as an age of 999, is counted in a warning.
+        """
         found = Finder(self.table.variables).one(name)
+        self._warn([found])
         return with_labels(
             self.data[found], self.table.variables[found], self.layout.as_covariate(found).scale
         )
@@ -104,7 +128,31 @@ class Survey:
 
         Values are codes or labels. A row whose value is missing meets no comparison.
         """
+        self._warn(self.tested_by(condition))
         return matching_rows(condition, self.table, self.layout)
+
+    def tested_by(self, condition: str) -> list[str]:
+        """The columns that a condition reads."""
+        return tested_columns(condition, self.table, self.layout)
+
+    def column_notes(self, names: Iterable[str]) -> list[str]:
+        """Notes that count the undeclared codes for no answer in these columns, but for the items."""
+        notes = []
+        for name in (name for name in names if name not in self.entries):
+            column = self.layout.as_covariate(name)
+            variable = column.variable
+            codes = [
+                c for c in column.scale.missing if not (isinstance(c, str) or variable.declares_missing(c))
+            ]
+            # With its label, such a code stays a category.
+            codes = [c for c in codes if column.scale.is_numeric or c not in variable.value_labels]
+            if codes and (n_cells := int(np.isin(as_numbers(self.data[name]), codes).sum())):
+                notes.append(no_answer_note(name, list(map(number, codes)), n_cells))
+        return notes
+
+    def _warn(self, names: Iterable[str]) -> None:
+        for note in self.column_notes(names):
+            warnings.warn(note, OrdimWarning, stacklevel=3)
 
     def public_condition(self, condition: str) -> str:
         """The condition as a report may show it: not at all, if it tests ids or free text."""
@@ -130,12 +178,8 @@ class Survey:
         source = f" {self.path.name}" if self.path else ""
         size = f"{counted(len(self.answers), 'row')}, {counted(self.answers.shape[1], 'item')}"
         weighted = f", weighted by {self.weight_name}" if self.weight_name else ""
-        items = f"Items: {listed(_brief(self.short_labels))}"
+        items = f"Items: {listed(self.brief_names.values())}"
         return "\n".join(map(printable, [f"Survey{source}: {size}{weighted}", items, *self.notes]))
-
-
-def _brief(labels: Mapping[str, str]) -> list[str]:
-    return [name if len(name) <= len(label) else label for name, label in labels.items()]
 
 
 def _poles(entry: Entry) -> tuple[str, str]:

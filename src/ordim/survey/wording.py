@@ -39,6 +39,17 @@ def is_off_scale(answer: str) -> bool:
     return _is_off_scale(answer, languages())
 
 
+def is_stock_phrase(answer: str) -> bool:
+    """Whether an off-scale answer has only the usual words for that, and none of a respondent's own."""
+    text = tidy(answer)
+    if text in _NO_ANSWER or text in SPECIAL_VALUES:
+        return True
+    usual = {
+        word for key in ("off_scale", "off_scale_starts", "unsure") for w in words(key) for word in w.split()
+    }
+    return set(fold(split_number(text, loosely=True)[1]).split()) <= usual
+
+
 def continues_scale(answer: str, others: Sequence[str]) -> bool:
     """Whether an answer that is usually off the scale is on this one, as "Not sure" is beside "Very sure"."""
     last = fold(split_number(answer)[1]).split()[-1:]

@@ -1,0 +1,66 @@
+"""Showing that an item is reversed, wherever its name or wording stands."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import fields, is_dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from ordim.core.charts import Chart
+
+REVERSED = " (reversed)"
+
+
+def marked_wording(labels: Mapping[str, str], names: Collection[str]) -> dict[str, str]:
+    """Each item's label, with the mark on those of `names`."""
+    return {name: label + REVERSED * (name in names) for name, label in labels.items()}
+
+
+def by_shown_name(labels: Mapping[str, str]) -> dict[str, str]:
+    """The labels, to be found also under the marked names that tables and charts have."""
+    return {**labels, **{name + REVERSED: text for name, text in labels.items() if text.endswith(REVERSED)}}
+
+
+def marked_tables(tables: Mapping[str, pd.DataFrame], names: Collection[str]) -> dict[str, pd.DataFrame]:
+    """The tables, with these items marked in their rows, headings and cells."""
+    if not names:
+        return dict(tables)
+    mark = _marker(names)
+    marked = {}
+    for title, table in tables.items():
+        own = table.copy(deep=False)
+        for k, (_, column) in enumerate(table.items()):
+            if column.dtype.kind == "O":
+                own.isetitem(k, column.map(mark).array)
+        own.index, own.columns = (axis.map(mark) if axis.dtype.kind == "O" else axis for axis in own.axes)
+        marked[title] = own
+    return marked
+
+
+def marked_charts(charts: list[Chart], names: Collection[str]) -> list[Chart]:
+    """The charts, with these items marked in their panels."""
+    if not names:
+        return charts
+    mark = _marker(names)
+
+    def marked(part: Any) -> Any:
+        if is_dataclass(part) and not isinstance(part, type):
+            return replace(part, **{each.name: marked(getattr(part, each.name)) for each in fields(part)})
+        is_texts = getattr(getattr(part, "dtype", None), "kind", "") in ("O", "U")
+        return list(map(marked, part)) if is_texts or isinstance(part, list | tuple) else mark(part)
+
+    return [replace(chart, panels=marked(chart.panels)) for chart in charts]
+
+
+def _marker(names: Collection[str]) -> Callable[[Any], Any]:
+    """A function that marks an item's name, alone or before one of its answers."""
+
+    def mark(text: Any) -> Any:
+        if isinstance(text, tuple):
+            return tuple(map(mark, text))
+        if not isinstance(text, str):
+            return text
+        name, colon, answer = (text, "", "") if text in names else text.partition(": ")
+        return f"{name}{REVERSED}{colon}{answer}" if name in names else text
+
+    return mark
