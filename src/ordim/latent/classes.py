@@ -1,6 +1,7 @@
 """Latent class analysis, latent class regression and ordinal clusters."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -14,20 +15,22 @@ from ordim.core.text import counted
 from ordim.latent import figures
 from ordim.latent.cells import cell_items, first_cells, margins
 from ordim.latent.class_model import ClassModel
+from ordim.latent.em import Solution
 from ordim.latent.fitted import CategoricalProfiles, Classes
 from ordim.latent.information import Information
 from ordim.latent.item_tables import Response, beside, cell_index, is_nominal, mean_answers, slope_tables
-from ordim.latent.layouts import multinomial_layout, ordinal_layout
 from ordim.latent.membership import class_dummies
-from ordim.latent.mixture import Mixture
+from ordim.latent.mixture import Membership, Mixture
 from ordim.latent.model import StandardErrors, check_amount
 from ordim.latent.multinomial import Multinomial
 from ordim.latent.ordinal import OrdinalLogit
 from ordim.latent.rows import Population
 from ordim.latent.statistics import Classification
+from ordim.latent.style_logit import StyleLogit
+from ordim.latent.style_model import Categorical, StyleModel, categorical_layout, fitted_profiles, for_errors
 
 
-class LatentClass(ClassModel):
+class LatentClass(ClassModel, StyleModel):
     """Classes of respondents, within each of which the answers to the items are independent.
 
     The scores are the posterior probabilities of the classes, which are sorted by size. A missing answer
@@ -41,6 +44,9 @@ class LatentClass(ClassModel):
         How an item depends on the class. "nominal" gives each class free answer probabilities.
         "ordinal" gives it one slope β, with P(answer m) ∝ exp(α_m + β·m). A mapping sets it by item;
         the items that it omits are nominal.
+    random_intercept : bool
+        Allow for how high each person answers: a normal level, with one slope for all items, that is
+        integrated out and is no part of the scores.
     prior : float
         The number of imaginary respondents who keep estimates off the boundary. They are spread evenly
         over the classes, and answer as the whole sample does. 0 is maximum likelihood.
@@ -60,13 +66,16 @@ class LatentClass(ClassModel):
     Attributes
     ----------
     probabilities_, probability_errors_ : DataFrame
-        Each answer's probability in each class, and its standard error (None if not computed).
+        Each answer's probability in each class, and its standard error (None if not computed). With a
+        random intercept, they are averaged over the levels.
     slopes_, slope_errors_ : DataFrame or None
         With ordinal items: β in each class against the first.
     bivariate_residuals_ : DataFrame or None
         Items × items. Values well above 1 show an association that the classes do not explain.
     class_shares_, coefficients_, log_likelihood_, n_parameters_, statistics_, identified_
         See `ClassModel` and `LatentModel`.
+    style_slope_, style_slope_error_
+        See `StyleModel`.
 
     Examples
     --------
@@ -85,6 +94,7 @@ class LatentClass(ClassModel):
         n_classes: int = 2,
         *,
         response: Response | Mapping[str, Response] = "nominal",
+        random_intercept: bool = False,
         prior: float = 0,
         n_init: int | Literal["auto"] = "auto",
         max_iter: int | Literal["auto"] = "auto",
@@ -94,6 +104,7 @@ class LatentClass(ClassModel):
     ) -> None:
         self.n_classes = n_classes
         self.response = response
+        self.random_intercept = random_intercept
         self.prior = prior
         self.n_init = n_init
         self.max_iter = max_iter
@@ -111,37 +122,24 @@ class LatentClass(ClassModel):
     def _fit_classes(
         self, everybody: Population, answers: AnswerSource
     ) -> tuple[Classes, Information | None]:
-        nominal = self._nominal_items("nominal")
         prior = check_amount("prior", self.prior)
         membership = self._membership(everybody, answers, prior)
-        n_classes, sizes = membership.n_classes, answers.sizes
-        cell_shares, pseudo_count = margins(answers), prior / n_classes
-        measurement: Multinomial | OrdinalLogit = Multinomial(sizes, cell_shares, n_classes, pseudo_count)
-        if not all(nominal) and n_classes > 1:
-            measurement = OrdinalLogit(
-                self.items_, nominal, class_dummies(n_classes), cell_shares, pseudo_count
-            )
-        model = Mixture(measurement, membership)
-        most = 50 if all(nominal) else 24
-        most = most if model.n_parameters < answers.n_respondents else most // 2
-        solution = self._search(
-            model, everybody, lambda work: np.clip(2e7 / work, min(most, 20 if all(nominal) else 10), most)
-        )
+        n_classes = membership.n_classes
+        measurement, model, solution = self._search_classes(membership, everybody, answers)
 
         share_parameters, state = model.unpack(solution.parameters[None])
         order, coefficients = self._by_size(membership, share_parameters, everybody)
-        profiles = CategoricalProfiles(np.exp(measurement.log_probabilities(state)[order]), sizes)
+        profiles = fitted_profiles(measurement, state, order)
         classes = Classes(profiles, coefficients)
         members = self._record_classes(solution, model, classes, everybody, answers)
         if prior:
             self.statistics_["log-posterior"] = solution.objective
         self._record_categorical(classes, profiles, everybody, answers)
-        layout = None
-        if self._wants_errors and isinstance(measurement, OrdinalLogit):
-            layout = ordinal_layout(measurement, class_dummies(n_classes))
-        elif self._wants_errors:
-            layout = multinomial_layout(sizes, n_classes, pseudo_count)
-        matrices, uncertainty = self._record_shares(classes, layout, members, everybody, answers)
+        layout = categorical_layout(measurement, class_dummies(n_classes)) if self._wants_errors else None
+        matrices, uncertainty = self._record_shares(
+            for_errors(classes, layout, everybody), layout, members, everybody, answers
+        )
+        self._record_style(profiles, layout, uncertainty)
 
         on_boundary = self._note_boundary(profiles, members)
         self.probabilities_ = pd.DataFrame(
@@ -149,14 +147,43 @@ class LatentClass(ClassModel):
         )
         self.probability_errors_ = self.slopes_ = self.slope_errors_ = None
         if uncertainty is not None and layout is not None:
-            errors = np.where(on_boundary, np.nan, uncertainty.probability_errors(profiles, layout))
-            self.probability_errors_ = pd.DataFrame(errors.T, self.probabilities_.index, self._class_names)
-        if isinstance(measurement, OrdinalLogit):
-            slopes = (state.slopes[0] @ measurement.design.T)[:, order]
+            errors = [
+                uncertainty.errors(profiles.derivatives(r) @ own) for r, own in enumerate(layout.designs)
+            ]
+            self.probability_errors_ = pd.DataFrame(
+                np.where(on_boundary, np.nan, errors).T, self.probabilities_.index, self._class_names
+            )
+        ordinal = measurement.plain if isinstance(measurement, StyleLogit) else measurement
+        if isinstance(ordinal, OrdinalLogit) and not isinstance(measurement, Multinomial):
+            slopes = (measurement.slopes(state) @ ordinal.design.T)[:, order]
             self.slopes_, self.slope_errors_ = slope_tables(
-                measurement, slopes[:, 1:] - slopes[:, :1], uncertainty, self._class_names[1:]
+                ordinal, slopes[:, 1:] - slopes[:, :1], uncertainty, self._class_names[1:]
             )
         return classes, matrices
+
+    def _search_classes(
+        self, membership: Membership, everybody: Population, answers: AnswerSource
+    ) -> tuple[Categorical, Mixture, Solution]:
+        nominal, n_classes = self._nominal_items("nominal"), membership.n_classes
+        cell_shares, pseudo_count = margins(answers), self.prior / n_classes
+        ordinal = OrdinalLogit(self.items_, nominal, class_dummies(n_classes), cell_shares, pseudo_count)
+        free = all(nominal) or n_classes == 1
+        plain = Multinomial(answers.sizes, cell_shares, n_classes, pseudo_count) if free else ordinal
+        model = Mixture(plain, membership)
+        most = 50 if all(nominal) else 24
+        most = most if model.n_parameters < answers.n_respondents else most // 2
+        if not self._has_intercept:
+            fewest = min(most, 20 if all(nominal) else 10)
+            return (
+                plain,
+                model,
+                self._search(model, everybody, lambda work: np.clip(2e7 / work, fewest, most)),
+            )
+        if free:
+            ordinal = replace(ordinal, nominal=[not item.ordered for item in self.items_])
+        return self._search_with_intercept(
+            ordinal, membership, everybody, lambda work: np.clip(2e6 / work, 10, most // 2), free=free
+        )
 
     def _note_boundary(self, profiles: CategoricalProfiles, members: Classification) -> Bools:
         """Say which probabilities are on the boundary: 0 or 1, but for rounding."""
@@ -176,9 +203,7 @@ class LatentClass(ClassModel):
         return zero | one
 
     def _profiles(self) -> CategoricalProfiles:
-        return CategoricalProfiles(
-            self.probabilities_.to_numpy().T, np.array([item.size for item in self.items_])
-        )
+        return self._categorical_profiles(self.probabilities_.to_numpy().T)
 
     def _log_density(self, answers: Answers) -> Floats:
         return self._profiles().forgiving_log_density(answers, self.class_shares_ * self.n_respondents_)
@@ -191,7 +216,7 @@ class LatentClass(ClassModel):
         ]
 
     def _tables(self) -> dict[str, pd.DataFrame]:
-        tables = self._class_tables()
+        tables = self._class_tables() | self._style_table()
         if len(means := self._means()):
             tables["Mean answers"] = means
         tables["Answer probabilities"] = beside(self.probabilities_, self.probability_errors_)

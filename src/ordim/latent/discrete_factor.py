@@ -7,32 +7,36 @@ import numpy as np
 import pandas as pd
 
 from ordim.core.answers import Answers, Item
-from ordim.core.arrays import Floats
+from ordim.core.arrays import Floats, Ints
 from ordim.core.axes import column_signs
 from ordim.core.charts import Chart
 from ordim.core.errors import InputError
 from ordim.core.options import check_count, check_dimensions
-from ordim.core.stored import stored
+from ordim.core.stored import Field, stored
 from ordim.core.text import listed
 from ordim.latent import figures
 from ordim.latent.cells import margins
+from ordim.latent.em import Solution
 from ordim.latent.factor_grid import FactorGrid
+from ordim.latent.factor_support import with_factors
 from ordim.latent.fitted import CategoricalProfiles, Classes, draw_categories
 from ordim.latent.information import Uncertainty
 from ordim.latent.item_tables import Response, beside, by_item, cell_index, is_nominal, slope_tables
-from ordim.latent.layouts import ordinal_layout
 from ordim.latent.membership import LogitShares
 from ordim.latent.mixture import Mixture, to_posterior
-from ordim.latent.model import MixtureModel, StandardErrors, check_amount
+from ordim.latent.model import StandardErrors, check_amount
 from ordim.latent.ordinal import OrdinalLogit
-from ordim.latent.rows import population
+from ordim.latent.rows import Population, population
+from ordim.latent.statistics import classify, criteria
+from ordim.latent.style_logit import StyleLogit, StyleState
+from ordim.latent.style_model import StyleModel, categorical_layout, fitted_profiles, for_errors
 
 MAX_COMBINATIONS = 1024
 # A factor that moves the log odds of an item's ends this far decides the answer.
 _DECISIVE_SLOPE = 12.0
 
 
-class DiscreteFactor(MixtureModel):
+class DiscreteFactor(StyleModel):
     """Factors with a few ordered levels each, scored evenly from 0 to 1.
 
     P(answer m) ∝ exp(α_m + m·Σ β_f·v_f) for a respondent with the factor scores v. The scores that
@@ -50,6 +54,9 @@ class DiscreteFactor(MixtureModel):
         item; the items that it omits are ordinal.
     correlated : bool
         Let the factors correlate, through a linear-by-linear association of each pair.
+    random_intercept : bool
+        Allow for how high each person answers: a normal level, with one slope for all items, that is
+        integrated out and is no part of the scores.
     prior : float
         The number of imaginary respondents who keep estimates off the boundary. 0 is maximum likelihood.
     n_init : int or "auto"
@@ -78,6 +85,13 @@ class DiscreteFactor(MixtureModel):
         The share of each combination of levels, with an axis for each factor.
     probabilities_ : ndarray
         Combinations × the answers of all items. The last factor's level changes fastest.
+    n_supported_ : int or None
+        With `random_intercept`: the number of leading factors that has the lowest BIC. It is 0 where the
+        answers hold nothing but each person's level.
+    support_ : DataFrame or None
+        The fit of the intercept alone, and with each number of the leading factors.
+    style_slope_, style_slope_error_
+        See `StyleModel`.
     bivariate_residuals_, log_likelihood_, n_parameters_, statistics_, identified_
         As in `LatentClass`.
 
@@ -98,6 +112,8 @@ class DiscreteFactor(MixtureModel):
         "level_shares_",
         "level_share_errors_",
         "bivariate_residuals_",
+        Field("n_supported_", in_format_1=None),
+        Field("support_", in_format_1=None),
     )
 
     def __init__(
@@ -107,6 +123,7 @@ class DiscreteFactor(MixtureModel):
         n_levels: int = 2,
         response: Response | Mapping[str, Response] = "ordinal",
         correlated: bool = False,
+        random_intercept: bool = False,
         prior: float = 0,
         n_init: int | Literal["auto"] = "auto",
         max_iter: int | Literal["auto"] = "auto",
@@ -118,6 +135,7 @@ class DiscreteFactor(MixtureModel):
         self.n_levels = n_levels
         self.response = response
         self.correlated = correlated
+        self.random_intercept = random_intercept
         self.prior = prior
         self.n_init = n_init
         self.max_iter = max_iter
@@ -138,44 +156,79 @@ class DiscreteFactor(MixtureModel):
         membership = LogitShares(
             grid.share_design(self.correlated), np.ones(1), pseudo_count / answers.n_respondents
         )
-        measurement = OrdinalLogit(
+        ordinal = OrdinalLogit(
             self.items_, self._nominal_items("ordinal"), grid.scores, margins(answers), pseudo_count
         )
-        model = Mixture(measurement, membership)
-        # The M step costs as much as the E step of some hundreds of respondents.
-        m_step = 40 * len(measurement.margins) * len(grid.levels)
-        most = 64 if model.n_parameters < answers.n_respondents else 8
-        solution = self._search(
-            model, everybody, lambda work: np.clip(np.sqrt(2e8 / (work + m_step)), 4, most)
-        )
+        measurement, model, solution = self._search_factors(ordinal, membership, everybody, answers)
 
         share_parameters, state = model.unpack(solution.parameters[None])
         log_shares = membership.log_shares(share_parameters, np.ones((1, 1)))[0]
-        probabilities = np.exp(measurement.log_probabilities(state))
-        loadings = _loadings(measurement, probabilities, np.exp(log_shares[:, 0]))
-        slopes = state.slopes[0]
-        signs = column_signs(
-            slopes if all(measurement.nominal) else loadings[np.logical_not(measurement.nominal)]
-        )
+        probabilities = fitted_profiles(measurement, state, np.arange(len(grid.levels))).probabilities
+        loadings = _loadings(ordinal, probabilities, np.exp(log_shares[:, 0]))
+        slopes = measurement.slopes(state)
+        signs = column_signs(slopes if all(ordinal.nominal) else loadings[np.logical_not(ordinal.nominal)])
         order = np.argsort(-np.sum(loadings**2, axis=0), kind="stable")
         combinations = grid.relabelled(order, signs)
-        profiles = CategoricalProfiles(probabilities[combinations], answers.sizes)
+        profiles = fitted_profiles(measurement, state, combinations)
         classes = Classes(profiles, log_shares[combinations])
 
         members = self._record_classes(solution, model, classes, everybody, answers)
         if prior:
             self.statistics_["log-posterior"] = solution.objective
         self._record_categorical(classes, profiles, everybody, answers)
-        uncertainty = None
+        uncertainty = layout = None
         if self._wants_errors:
-            layout = ordinal_layout(measurement, membership.design)
-            uncertainty = self._uncertainty(
-                self._information(classes, layout, members, everybody, answers), answers
+            layout = categorical_layout(measurement, membership.design)
+            matrices = self._information(
+                for_errors(classes, layout, everybody), layout, members, everybody, answers
             )
+            uncertainty = self._uncertainty(matrices, answers)
+        self._record_style(profiles, layout, uncertainty)
         self.probabilities_ = profiles.probabilities
         self.combination_shares_ = members.shares.reshape([grid.n_levels] * grid.n_factors)
-        self._record_factors(measurement, (slopes * signs)[:, order], uncertainty)
+        self._record_factors(ordinal, (slopes * signs)[:, order], uncertainty)
+        self.n_supported_: int | None = None
+        self.support_: pd.DataFrame | None = None
+        if isinstance(measurement, StyleLogit):
+            self._record_support(measurement, state, order, everybody, answers)
         self.n_scores_ = grid.n_factors
+
+    def _search_factors(
+        self, ordinal: OrdinalLogit, membership: LogitShares, everybody: Population, answers: Answers
+    ) -> tuple[OrdinalLogit | StyleLogit, Mixture, Solution]:
+        model = Mixture(ordinal, membership)
+        # The M step costs as much as the E step of some hundreds of respondents.
+        m_step = 40 * len(ordinal.margins) * len(ordinal.design)
+        most = 64 if model.n_parameters < answers.n_respondents else 8
+        if self._has_intercept:
+            return self._search_with_intercept(
+                ordinal, membership, everybody, lambda work: np.clip(np.sqrt(2e7 / (work + m_step)), 4, most)
+            )
+        solution = self._search(
+            model, everybody, lambda work: np.clip(np.sqrt(2e8 / (work + m_step)), 4, most)
+        )
+        return ordinal, model, solution
+
+    def _record_support(
+        self, measurement: StyleLogit, state: StyleState, order: Ints, everybody: Population, answers: Answers
+    ) -> None:
+        columns = ["log-likelihood", "parameters", "BIC"]
+        fits = []
+        for k in range(len(order)):
+            classes, n_parameters = with_factors(
+                measurement, state, order[:k], self.n_levels, self.correlated, everybody
+            )
+            log_likelihood = classify(classes, everybody).log_likelihood
+            bic = criteria(log_likelihood, n_parameters, answers.n_respondents)["BIC"]
+            fits.append([log_likelihood, n_parameters, bic])
+        fits.append([self.statistics_[name] for name in columns])
+        self.support_ = pd.DataFrame(fits, columns=columns).rename_axis("factors")
+        self.n_supported_ = self.statistics_["supported factors"] = int(self.support_["BIC"].argmin())
+        if not self.n_supported_:
+            self.notes_.append(
+                "The data support no factor: by BIC, how high each person answers is enough to account for "
+                "the answers. Do not interpret the factors or their scores."
+            )
 
     def _checked_grid(self, answers: Answers) -> FactorGrid:
         n_factors = check_dimensions(self.n_components, len(self.items_), answers.n_respondents)
@@ -224,7 +277,7 @@ class DiscreteFactor(MixtureModel):
         return FactorGrid(self.combination_shares_.ndim, len(self.combination_shares_))
 
     def _profiles(self) -> CategoricalProfiles:
-        return CategoricalProfiles(self.probabilities_, np.array([item.size for item in self.items_]))
+        return self._categorical_profiles(self.probabilities_)
 
     def _place(self, answers: Answers) -> Floats:
         shares = self.combination_shares_.ravel()
@@ -247,6 +300,9 @@ class DiscreteFactor(MixtureModel):
             "Shares of the levels": beside(self.level_shares_, self.level_share_errors_),
             "Slopes": beside(self.slopes_, self.slope_errors_),
         }
+        tables |= self._style_table()
+        if self.support_ is not None:
+            tables["Fit with the leading factors"] = self.support_
         if self.correlated:
             scores = _standardised(grid.scores, shares)
             tables["Factor correlations"] = pd.DataFrame((scores.T * shares) @ scores, factors, list(factors))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 from scipy import sparse
@@ -78,12 +78,14 @@ class CategoricalProfiles:
         zero = self.probabilities < ZERO_PROBABILITY
         if zero.any(axis=1).all():
             impossible = np.all(indicators(answers) @ zero.T > 0, axis=1)
-            margins = class_sizes @ self.probabilities / class_sizes.sum()
-            smoothed = (class_sizes[:, None] * self.probabilities + margins) / (class_sizes[:, None] + 1)
-            densities[:, impossible] = replace(self, probabilities=smoothed).log_density(
-                answers.take(impossible)
-            )
+            if impossible.any():
+                densities[:, impossible] = self.smoothed(class_sizes).log_density(answers.take(impossible))
         return densities
+
+    def smoothed(self, class_sizes: Floats) -> Self:
+        margins = class_sizes @ self.probabilities / class_sizes.sum()
+        counts = class_sizes[:, None] * self.probabilities + margins
+        return replace(self, probabilities=counts / (class_sizes[:, None] + 1))
 
     def scores(self, answers: Answers) -> Iterator[Floats]:
         chosen = indicators(answers).T.toarray(order="C")
@@ -95,6 +97,10 @@ class CategoricalProfiles:
         own = self.probabilities[r]
         entries = answered[items] * own[first] * ((first == second) - own[second])
         return sparse.csr_array((entries, (first, second)))
+
+    def derivatives(self, r: int) -> sparse.csr_array:
+        """Cells × parameters: how the probabilities of class `r` change with its own parameters."""
+        return self.information(r, np.ones(len(self.sizes)))
 
     @cached_property
     def _rivals(self) -> tuple[Ints, Ints, Ints]:

@@ -1,5 +1,7 @@
 """For each measurement part, how its free parameters make up those of the classes."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 
@@ -31,6 +33,12 @@ def ordinal_layout(measurement: OrdinalLogit, share_design: Floats) -> Layout:
     slope_items = np.repeat(measurement.term_items, measurement.design.shape[1])
     items = np.concatenate([cell_items(measurement.sizes), slope_items])
     return Layout(designs, items, share_design, measurement.pseudo_count)
+
+
+def with_slope(layout: Layout, unit: float = 1.0) -> Layout:
+    """The same, and last the slope of a random intercept in this `unit`, which all classes share."""
+    designs = [sparse.block_diag([design, np.array([[unit]])], format="csr") for design in layout.designs]
+    return replace(layout, designs=designs, items=np.append(layout.items, layout.items.max() + 1))
 
 
 def normal_layout(scales: Floats, n_classes: int, equal: bool) -> Layout:

@@ -16,9 +16,14 @@ def log_softmax(logits: Floats, axis: int) -> Floats:
 
 def newton_direction(information: Floats, gradient: Floats) -> Floats:
     """Solve a stack of systems, whose matrices may be singular."""
+    return newton_directions(information, gradient[..., None])[..., 0]
+
+
+def newton_directions(information: Floats, gradients: Floats) -> Floats:
+    """`newton_direction` for each column of `gradients`."""
     ridge = _RIDGE + 1e-12 * np.einsum("...ii->...", information)
     damped = information + ridge[..., None, None] * np.eye(information.shape[-1])
-    return np.linalg.solve(damped, gradient[..., None])[..., 0]
+    return np.linalg.solve(damped, gradients)
 
 
 def safe_length(spread: Floats) -> Floats:

@@ -52,7 +52,11 @@ class Logits:
 
 @dataclass(frozen=True, eq=False)
 class OrdinalLogit:
-    """`design` is classes × effects. `margins` and `pseudo_count` are as in `Multinomial`."""
+    """`design` is classes × effects. `margins` and `pseudo_count` are as in `Multinomial`.
+
+    `places` spaces the cells otherwise than their values do. `curved` gives an ordinal item the square
+    of its place as a second contrast, so that classes differ in its spread too.
+    """
 
     items: Sequence[Item]
     nominal: Sequence[bool]
@@ -60,6 +64,8 @@ class OrdinalLogit:
     margins: Floats
     pseudo_count: float = 0.0
     search_type: type = np.float32
+    places: Floats | None = None
+    curved: bool = False
 
     @cached_property
     def sizes(self) -> Ints:
@@ -69,11 +75,15 @@ class OrdinalLogit:
     def item_contrasts(self) -> list[Floats]:
         """Answers × contrasts for each item. They are centred and span 1, for well-scaled sums."""
         margins = np.split(self.margins, first_cells(self.sizes)[1:])
+        places = [item.values for item in self.items]
+        if self.places is not None:
+            places = np.split(self.places, first_cells(self.sizes)[1:])
         raw = [
-            np.eye(item.size)[:, 1:]
+            np.eye(len(own))[:, 1:]
             if nominal
-            else (item.values - item.values[0])[:, None] / np.ptp(item.values)
-            for item, nominal in zip(self.items, self.nominal, strict=True)
+            else ((own - own[0]) / (own[-1] - own[0]))[:, None]
+            ** np.arange(1, min(len(own), 2 + self.curved))
+            for own, nominal in zip(places, self.nominal, strict=True)
         ]
         return [contrast - shares @ contrast for contrast, shares in zip(raw, margins, strict=True)]
 
@@ -117,12 +127,20 @@ class OrdinalLogit:
             groups.append(_Group(items, cells, terms, contrasts))
         return groups
 
-    def starts(self, answers: Answers, n_starts: int, rng: np.random.Generator) -> Floats:
+    def starts(
+        self, answers: Answers, n_starts: int, rng: np.random.Generator, apart_from: Floats | None = None
+    ) -> Floats:
         """Slopes along the principal components: varimax-rotated, as they are, then turned at random.
 
         After the first few, most starts are wholly random, for the solutions that lie off those components.
+        `apart_from` is a number for each row, whose part in the answers the components leave out.
         """
         scores = self.prepare(answers, np.float64)[0][len(self.items) :]
+        if apart_from is not None:
+            level = apart_from - np.average(apart_from, weights=answers.weights)
+            scores -= np.outer(scores @ (level * answers.weights), level) / (
+                level**2 @ answers.weights + 1e-9
+            )
         covariances = (scores * answers.weights) @ scores.T / answers.weights.sum()
         spreads = np.sqrt(np.diag(covariances)) + 1e-3
         n_terms, n_effects = len(spreads), self.design.shape[1]
@@ -139,14 +157,14 @@ class OrdinalLogit:
         return np.hstack([intercepts, slopes.reshape(n_starts, -1)])
 
     @cached_property
-    def _centred(self) -> Floats:
+    def centred(self) -> Floats:
         """The design about its mean, which keeps the intercepts near the margins."""
         return self.design - self.design.mean(axis=0)
 
     @property
     def _whitening(self) -> Floats:
         """From effects of unit variance over equally likely classes to those of the design."""
-        return np.linalg.inv(np.linalg.cholesky(self._centred.T @ self._centred / len(self.design)))
+        return np.linalg.inv(np.linalg.cholesky(self.centred.T @ self.centred / len(self.design)))
 
     def prepare(self, answers: Answers, dtype: type) -> tuple[Floats, Floats]:
         """Features × rows, and the weight of each cell."""
@@ -162,11 +180,14 @@ class OrdinalLogit:
                 features[len(self.items) + terms] = table.ravel().take(places)
         return features, np.concatenate(answers.margins())
 
+    def split(self, parameters: Floats) -> tuple[Floats, Floats]:
+        """The starts × cells intercepts, and the starts × contrasts × effects slopes."""
+        n_cells, shape = len(self.margins), (len(parameters), len(self.term_items), self.design.shape[1])
+        return parameters[:, :n_cells], parameters[:, n_cells:].reshape(shape)
+
     def unpack(self, parameters: Floats) -> Logits:
-        n_starts, n_cells = len(parameters), len(self.margins)
-        intercepts = parameters[:, :n_cells]
-        slopes = parameters[:, n_cells:].reshape(n_starts, len(self.term_items), self.design.shape[1])
-        tilts = self._centred @ slopes.swapaxes(1, 2)
+        n_starts, (intercepts, slopes) = len(parameters), self.split(parameters)
+        tilts = self.centred @ slopes.swapaxes(1, 2)
         log_norms = np.empty((n_starts, len(self.design), len(self.items)))
         probabilities = []
         for group in self._groups:
@@ -180,6 +201,10 @@ class OrdinalLogit:
     def log_probabilities(self, state: Logits) -> Floats:
         """Classes × cells, for the first start."""
         return state.intercepts[0] + state.coefficients[0] @ self._cell_features.T
+
+    def slopes(self, state: Logits) -> Floats:
+        """Contrasts × effects, for the first start."""
+        return state.slopes[0]
 
     def log_density(self, state: Logits, features: tuple[Floats, Floats]) -> Floats:
         return weigh(state.coefficients, features[0])
@@ -196,7 +221,7 @@ class OrdinalLogit:
             real = group.cells >= 0
             level_steps, slope_steps = _newton_step(
                 group,
-                self._centred,
+                self.centred,
                 probabilities,
                 answered=sums[:, :, group.items].swapaxes(0, 1),
                 contrast_sums=sums[:, :, len(self.items) + group.terms].transpose(2, 1, 0, 3),

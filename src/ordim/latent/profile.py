@@ -1,23 +1,24 @@
 """Latent profile analysis: a mixture of normal distributions."""
 
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ordim.core.answers import Answers, AnswerSource, Totals
+from ordim.core.answers import Answers, AnswerSource, Item, Totals
 from ordim.core.arrays import Floats
 from ordim.core.charts import Chart
 from ordim.core.errors import FitError, InputError
 from ordim.core.options import check_choice
-from ordim.core.stored import stored
+from ordim.core.stored import Field, stored
 from ordim.core.text import listed
 from ordim.latent import figures
+from ordim.latent.cells import margins
 from ordim.latent.class_model import ClassModel
 from ordim.latent.em import Solution
-from ordim.latent.fitted import Classes, NormalProfiles
+from ordim.latent.fitted import Classes, NormalProfiles, Profiles
 from ordim.latent.gaussian import (
     LEAST_VARIANCE,
     SPARE_MEMBERS,
@@ -27,22 +28,33 @@ from ordim.latent.gaussian import (
 )
 from ordim.latent.information import Information
 from ordim.latent.item_tables import beside
-from ordim.latent.layouts import normal_layout
+from ordim.latent.layouts import normal_layout, with_slope
+from ordim.latent.membership import class_dummies
 from ordim.latent.mixture import Membership, Mixture
 from ordim.latent.model import StandardErrors
+from ordim.latent.ordinal import OrdinalLogit
 from ordim.latent.rows import Population, Rows
+from ordim.latent.scale_points import on_points, scale_points
 from ordim.latent.statistics import CRITERIA
+from ordim.latent.style_gaussian import StyleGaussian, StyleNormalProfiles
+from ordim.latent.style_model import StyleModel, categorical_layout, fitted_profiles, for_errors
+from ordim.latent.style_profiles import StyleProfiles
+from ordim.latent.style_scales import directions
 
 Variances = Literal["equal", "varying"]
 Covariance = Literal["diagonal", "full"]
 
 
-class LatentProfile(ClassModel):
+class LatentProfile(ClassModel, StyleModel):
     """Classes of respondents, within each of which the answers are normally distributed.
 
     The answers are taken as numbers, and may be measurements. The scores are the posterior probabilities
     of the classes, which are sorted by size. A missing answer leaves the likelihood. With covariates in
     `fit`, the shares are a multinomial logit of those.
+
+    Under a random intercept, ratings and other answers with a floor or a ceiling keep to the points of
+    their scale: the normal distribution gives way to its discrete counterpart, the adjacent-category
+    logit. With equal variances, that is the ordinal `LatentClass`.
 
     Parameters
     ----------
@@ -53,6 +65,9 @@ class LatentProfile(ClassModel):
         tends to collapse onto one answer.
     covariance : {"diagonal", "full"}
         Whether the items are independent within a class, or correlate.
+    random_intercept : bool
+        Allow for how high each person answers: a normal level, with one slope for all items, that is
+        integrated out and is no part of the scores.
     n_init : int or "auto"
         The number of random starts. "auto" takes from 10 to 30, the more the cheaper they are.
     max_iter : int or "auto"
@@ -71,7 +86,12 @@ class LatentProfile(ClassModel):
     means_, mean_errors_ : DataFrame
         Items × classes, and the standard errors (None if not computed).
     covariances_ : ndarray
-        Classes × items variances, or classes × items × items for a full covariance.
+        Classes × items variances, or classes × items × items for a full covariance. With a random
+        intercept, they are the variances among people of the same level.
+    points_ : tuple of Item or None
+        With a random intercept: the items as they were fitted, if on the points of their scale.
+    style_slope_, style_slope_error_
+        See `StyleModel`.
     class_shares_, coefficients_, log_likelihood_, n_parameters_, statistics_
         See `ClassModel` and `LatentModel`.
 
@@ -84,7 +104,7 @@ class LatentProfile(ClassModel):
 
     _title = "Latent profile analysis"
     _takes_measurements = True
-    _stored = stored("means_", "mean_errors_", "covariances_")
+    _stored = stored("means_", "mean_errors_", "covariances_", Field("points_", in_format_1=None))
 
     def __init__(
         self,
@@ -92,6 +112,7 @@ class LatentProfile(ClassModel):
         *,
         variances: Variances = "equal",
         covariance: Covariance = "diagonal",
+        random_intercept: bool = False,
         n_init: int | Literal["auto"] = "auto",
         max_iter: int | Literal["auto"] = "auto",
         tol: float = 1e-10,
@@ -101,6 +122,7 @@ class LatentProfile(ClassModel):
         self.n_classes = n_classes
         self.variances = variances
         self.covariance = covariance
+        self.random_intercept = random_intercept
         self.n_init = n_init
         self.max_iter = max_iter
         self.tol = tol
@@ -115,15 +137,38 @@ class LatentProfile(ClassModel):
         self, everybody: Population, answers: AnswerSource
     ) -> tuple[Classes, Information | None]:
         membership = self._membership(everybody, answers)
+        check_choice("variances", self.variances, Variances)
+        check_choice("covariance", self.covariance, Covariance)
+        self.points_: tuple[Item, ...] | None = None
+        if self._has_intercept:
+            if self.covariance == "full":
+                raise InputError(
+                    "A full covariance cannot be told from a random intercept, which is one part of it. "
+                    'Set covariance to "diagonal", or leave the intercept out.'
+                )
+            self.points_ = scale_points(cast(Answers, answers))
+        if self.points_ is not None:
+            rows = cast(Rows, everybody)
+            rows = replace(rows, answers=on_points(rows.answers, self.points_))
+            return self._fit_on_points(membership, rows, answers)
+        return self._fit_normal(membership, everybody, answers)
+
+    def _fit_normal(
+        self, membership: Membership, everybody: Population, answers: AnswerSource
+    ) -> tuple[Classes, Information | None]:
         measurement = self._measurement(everybody, membership.n_classes, answers.n_respondents)
         model, solution = self._search_uncollapsed(measurement, membership, everybody)
 
-        share_parameters, (means, spreads) = model.unpack(solution.parameters[None])
+        share_parameters, (means, spreads, *slopes) = model.unpack(solution.parameters[None])
         order, coefficients = self._by_size(membership, share_parameters, everybody)
         spreads = np.broadcast_to(spreads[0], (len(order), *spreads.shape[2:]))[order]
         scales, diagonal = measurement.scales, spreads.ndim == 2
         self.covariances_ = spreads * (scales**2 if diagonal else np.outer(scales, scales))
-        profiles = NormalProfiles(measurement.centres + scales * means[0, order], self.covariances_)
+        if slopes:
+            # EM only approaches a slope of 0.
+            slope = abs(float(slopes[0][0]))
+            self.style_slope_ = slope if slope**2 * np.sum(scales**-2) > 1e-6 else 0.0
+        profiles = self._normal_profiles(measurement.centres + scales * means[0, order])
         classes = Classes(profiles, coefficients)
         n_earlier = len(self.notes_)
         members = self._record_classes(solution, model, classes, everybody, answers)
@@ -137,10 +182,14 @@ class LatentProfile(ClassModel):
                 "The smallest class has hardly more respondents than items, so its covariances are not to be "
                 "trusted. Try equal variances, or fewer classes."
             )
-        layout = (
-            normal_layout(scales, len(order), measurement.equal) if diagonal and self._wants_errors else None
+        layout = None
+        if diagonal and self._wants_errors:
+            layout = normal_layout(scales, len(order), measurement.equal)
+            layout = with_slope(layout, float(scales.mean())) if slopes else layout
+        matrices, uncertainty = self._record_shares(
+            for_errors(classes, layout, everybody), layout, members, everybody, answers
         )
-        matrices, uncertainty = self._record_shares(classes, layout, members, everybody, answers)
+        self._record_slope_error(layout, uncertainty)
 
         self.means_ = pd.DataFrame(profiles.means.T, self._item_index(), self._class_names)
         self.mean_errors_ = None
@@ -151,11 +200,44 @@ class LatentProfile(ClassModel):
             )
         return classes, matrices
 
+    def _fit_on_points(
+        self, membership: Membership, rows: Rows, answers: AnswerSource
+    ) -> tuple[Classes, Information | None]:
+        items, dummies = rows.answers.items, class_dummies(membership.n_classes)
+        ordinal = OrdinalLogit(
+            items, [False] * len(items), dummies, margins(rows.answers), curved=self.variances == "varying"
+        )
+        measurement, model, solution = self._search_with_intercept(
+            ordinal, membership, rows, lambda work: np.clip(2e6 / work, 10, 12)
+        )
+        share_parameters, state = model.unpack(solution.parameters[None])
+        order, coefficients = self._by_size(membership, share_parameters, rows)
+        profiles = cast(StyleProfiles, fitted_profiles(measurement, state, order))
+        classes = Classes(profiles, coefficients)
+        members = self._record_classes(solution, model, classes, rows, answers)
+        self.identified_ = True
+        layout = categorical_layout(measurement, dummies) if self._wants_errors else None
+        matrices, uncertainty = self._record_shares(
+            for_errors(classes, layout, rows), layout, members, rows, answers
+        )
+        self._record_style(profiles, layout, uncertainty)
+
+        values = sparse.csr_array(sparse.block_diag([item.values[None] for item in items]))
+        self.means_ = pd.DataFrame(values @ profiles.probabilities.T, self._item_index(), self._class_names)
+        self.covariances_ = profiles.variances(np.concatenate([item.values for item in items]))
+        self.mean_errors_ = None
+        if uncertainty is not None and layout is not None:
+            gradients = [values @ profiles.derivatives(r) @ own for r, own in enumerate(layout.designs)]
+            self.mean_errors_ = pd.DataFrame(
+                np.column_stack(list(map(uncertainty.errors, gradients))),
+                self._item_index(),
+                self._class_names,
+            )
+        return classes, matrices
+
     def _measurement(
         self, everybody: Population, n_classes: int, n_people: float
     ) -> DiagonalGaussian | FullGaussian:
-        check_choice("variances", self.variances, Variances)
-        check_choice("covariance", self.covariance, Covariance)
         equal, n_items = self.variances == "equal", len(self.items_)
         count, first, second = everybody.total(_count_moments)
         centres = first / count + [item.values[0] for item in self.items_]
@@ -179,12 +261,21 @@ class LatentProfile(ClassModel):
         """The best solution in which no variance collapses. Only if there is none may one do so."""
         budget = 8e6 if isinstance(measurement, DiagonalGaussian) else 2e7 / len(self.items_)
         try:
-            model = Mixture(measurement, membership)
+            model = self._mixture(measurement, membership)
             return model, self._search(model, everybody, lambda work: np.clip(budget / work, 10, 30))
         except FitError:
-            model = Mixture(replace(measurement, hold_collapsed=True, search_type=np.float64), membership)
+            model = self._mixture(
+                replace(measurement, hold_collapsed=True, search_type=np.float64), membership
+            )
             # A collapsed variance makes the likelihood too noisy for a tight tolerance.
             return model, self._search(model, everybody, lambda work: 6, least_tol=1e-5)
+
+    def _mixture(self, measurement: DiagonalGaussian | FullGaussian, membership: Membership) -> Mixture:
+        if self.random_intercept and isinstance(measurement, DiagonalGaussian):
+            return Mixture(
+                StyleGaussian(measurement, directions(self.items_) / measurement.scales), membership
+            )
+        return Mixture(measurement, membership)
 
     def _note_collapse(self, spreads: Floats) -> bool:
         """Name the items whose standardised variance, given the other items, has collapsed."""
@@ -204,14 +295,32 @@ class LatentProfile(ClassModel):
             }
         return bool(collapsed)
 
-    def _profiles(self) -> NormalProfiles:
-        return NormalProfiles(self.means_.to_numpy().T, self.covariances_)
+    def _normal_profiles(self, means: Floats) -> NormalProfiles:
+        if self.style_slope_ is None:
+            return NormalProfiles(means, self.covariances_)
+        return StyleNormalProfiles(means, self.covariances_, directions(self.items_), self.style_slope_)
+
+    def _profiles(self) -> Profiles:
+        on_scale = self.points_ and self._style_profiles(np.array([item.size for item in self.points_]))
+        return on_scale or self._normal_profiles(self.means_.to_numpy().T)
+
+    def _as_fitted(self, answers: Answers) -> Answers:
+        return answers if self.points_ is None else on_points(answers, self.points_)
+
+    def _log_density(self, answers: Answers) -> Floats:
+        return super()._log_density(self._as_fitted(answers))
+
+    def _simulate(
+        self, answers: Answers, covariates: pd.DataFrame | None, rng: np.random.Generator
+    ) -> Answers:
+        return super()._simulate(self._as_fitted(answers), covariates, rng)
 
     def _tables(self) -> dict[str, pd.DataFrame]:
-        deviations = np.sqrt(self._profiles().variances).T
+        deviations = np.sqrt(NormalProfiles(self.means_.to_numpy().T, self.covariances_).variances).T
         return self._class_tables() | {
             "Means": beside(self.means_, self.mean_errors_),
             "Standard deviations": pd.DataFrame(deviations, self._item_index(), self._class_names),
+            **self._style_table(),
         }
 
     def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
