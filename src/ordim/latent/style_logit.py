@@ -219,10 +219,10 @@ class StyleLogit:
     def n_parameters(self) -> int:
         return self.plain.n_parameters + 1
 
-    @property
-    def n_nodes(self) -> int:
-        """By how many plain classes one class's cost is to be reckoned."""
-        return 1 + len(self.nodes) // 12
+    def work(self, answers: Answers) -> float:
+        """Roughly the nanoseconds that the nodes add to one start's pass. Complete rows share theirs."""
+        n_gappy = np.count_nonzero(answers.n_answered < len(answers.items))
+        return len(self.ordinal.design) * (12.0 * len(self.nodes) * len(self.scales.places) + 400 * n_gappy)
 
     def starts(self, answers: Answers, n_starts: int, rng: np.random.Generator) -> Floats:
         ordinal = self.ordinal.starts(answers, n_starts, rng, apart_from=self.scales.sums(answers))
