@@ -33,9 +33,9 @@ from ordim.latent.information import Information, Layout, Uncertainty
 from ordim.latent.logit import log_softmax
 from ordim.latent.membership import FreeShares, LogitShares, class_dummies
 from ordim.latent.mixture import Membership, to_posterior
-from ordim.latent.model import MixtureModel, is_weighted
+from ordim.latent.model import MixtureModel
 from ordim.latent.rows import Population, Rows, population
-from ordim.latent.statistics import Classification
+from ordim.latent.statistics import Classification, is_weighted
 from ordim.survey.coding import as_frame, rescale_weights, split_weights
 from ordim.survey.partitions import partitions_of
 

@@ -28,6 +28,8 @@ from ordim.latent.statistics import (
     bivariate_residuals,
     classify,
     criteria,
+    design_effect,
+    is_weighted,
     n_table_cells,
     table_fit,
 )
@@ -62,8 +64,9 @@ class LatentModel(Reducer):
     standard_errors: StandardErrors
     identified_: bool
     random_state: Any
-    # The many fits of a bootstrap test keep to their first starts.
-    _searches_on = True
+    # The many fits of a bootstrap test keep to their first starts, and keep each row's likelihood.
+    _in_test = False
+    _row_fit: tuple[Rows, Floats] | None = None
 
     _stored = stored(
         "log_likelihood_", "n_parameters_", "statistics_", "converged_", "n_iter_", "identified_"
@@ -84,19 +87,23 @@ class LatentModel(Reducer):
         check_choice("standard_errors", self.standard_errors, StandardErrors)
 
     def _record_fit(
-        self, solution: Solution, log_likelihood: float, n_parameters: int, answers: AnswerSource
+        self,
+        solution: Solution,
+        log_likelihood: float,
+        n_parameters: int,
+        answers: AnswerSource,
+        members: Classification | None = None,
     ) -> None:
         self.log_likelihood_ = log_likelihood
         self.n_parameters_ = n_parameters
         self.converged_ = solution.converged
         self.n_iter_ = solution.n_passes
-        n_people = answers.n_respondents
         self.statistics_: dict[str, Any] = {
-            "respondents": whole(n_people),
+            "respondents": whole(answers.n_respondents),
             **({"effective respondents": answers.n_effective} if is_weighted(answers) else {}),
             "log-likelihood": log_likelihood,
             "parameters": n_parameters,
-            **criteria(log_likelihood, n_parameters, n_people),
+            **criteria(log_likelihood, n_parameters, answers, members),
         }
         if not solution.converged:
             self.notes_.append(
@@ -110,11 +117,18 @@ class LatentModel(Reducer):
         """Add the degrees of freedom, and G² and X² if the table of answers is at hand and complete."""
         n_free = min(whole(answers.n_respondents), n_table_cells(answers.sizes) - 1)
         self.statistics_["degrees of freedom"] = n_free - self.n_parameters_
+        self._keep_row_fit(everybody, answers, log_probabilities)
         if log_probabilities and isinstance(everybody, Rows) and everybody.is_table:
-            efficiency = answers.n_effective / answers.n_respondents
             self.statistics_ |= table_fit(
-                everybody.answers, log_probabilities(everybody), self.n_parameters_, efficiency
+                everybody, log_probabilities(everybody), self.n_parameters_, design_effect(answers)
             )
+
+    def _keep_row_fit(
+        self, everybody: Population, answers: AnswerSource, log_probabilities: Callable[[Rows], Floats] | None
+    ) -> None:
+        wanted = self._in_test and self._row_fit is None and is_weighted(answers)
+        if wanted and log_probabilities and isinstance(everybody, Rows):
+            self._row_fit = everybody, log_probabilities(everybody)
 
     def _error_kind(self, weighted: bool) -> ErrorKind:
         if self.standard_errors in ("sandwich", "outer"):
@@ -149,7 +163,7 @@ class MixtureModel(LatentModel):
         n_floats = model.n_parameters + n_classes * sum(min(item.size, 101) for item in self.items_)
         require_memory(200.0 * n_starts * n_floats, self._title, "Ask for a smaller model, or fewer starts.")
         starts = model.starts(sample, n_starts, rng)
-        searches_on = wanted is not None and self._searches_on and len(samples) == 1 and not least_tol
+        searches_on = wanted is not None and len(samples) == 1 and not (least_tol or self._in_test)
         solution = solve(
             model,
             starts,
@@ -174,8 +188,8 @@ class MixtureModel(LatentModel):
         answers: AnswerSource,
     ) -> Classification:
         members = classify(classes, everybody)
-        self._record_fit(solution, members.log_likelihood, model.n_parameters, answers)
-        self.statistics_["ICL-BIC"] = self.statistics_["BIC"] + 2 * members.entropy
+        self._record_fit(solution, members.log_likelihood, model.n_parameters, answers, members)
+        self._keep_row_fit(everybody, answers, classes.log_likelihoods)
         self.statistics_ |= members.statistics()
         self.statistics_ |= {
             "starts": solution.n_starts,
@@ -217,11 +231,9 @@ class MixtureModel(LatentModel):
         )
         self.bivariate_residuals_ = None
         if cost <= _AFFORDABLE and n_cells <= 5000:
-            residuals = bivariate_residuals(classes, profiles, everybody)
+            residuals = bivariate_residuals(classes, profiles, everybody, design_effect(answers))
             self.bivariate_residuals_ = pd.DataFrame(
-                residuals * answers.n_effective / answers.n_respondents,
-                index=self._item_index(),
-                columns=self._item_index().rename(None),
+                residuals, index=self._item_index(), columns=self._item_index().rename(None)
             )
 
     def _nominal_items(self, default: Response) -> list[bool]:
@@ -286,11 +298,6 @@ def check_amount(name: str, value: Any) -> float:
     if not isinstance(value, Real) or not 0 <= float(value) < np.inf:
         raise InputError(f"{name} is {value!r}, and must be a number, 0 or more.")
     return float(value)
-
-
-def is_weighted(answers: AnswerSource) -> bool:
-    """Whether survey weights differ between people."""
-    return answers.n_effective < answers.n_respondents * (1 - 1e-9)
 
 
 def whole(amount: float) -> float:

@@ -41,6 +41,11 @@ class Rows:
         return len(self.answers.items)
 
     @property
+    def squared_weights(self) -> Floats:
+        """Summed over the people behind each row."""
+        return self.answers.weights / self.answers.counts * self.answers.weights
+
+    @property
     def is_table(self) -> bool:
         """Whether the rows are cells of one table of answers: none has a blank or a covariate."""
         return self.covariates.shape[1] == 1 and self.answers.codes.min() >= 0
@@ -57,7 +62,7 @@ class Rows:
             _, first, pattern = np.unique(keys, axis=0, return_index=True, return_inverse=True)
             rows = self.take(first)
         weights = np.bincount(pattern, self.answers.weights).astype(float)
-        squares = np.bincount(pattern, self.answers.weights / self.answers.counts * self.answers.weights)
+        squares = np.bincount(pattern, self.squared_weights)
         counts = weights * (weights / squares)
         return replace(rows, answers=replace(rows.answers, weights=weights, counts=counts))
 

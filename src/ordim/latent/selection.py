@@ -2,8 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -11,26 +10,22 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from ordim.core.answers import Answers
-from ordim.core.arrays import Ints
 from ordim.core.charts import Chart, Line, Plane
 from ordim.core.errors import FitError, InputError, OrdimWarning
 from ordim.core.options import check_count, generator
-from ordim.core.parallel import job_map, thread_map
+from ordim.core.parallel import thread_map
 from ordim.core.progress import Progress, begin, silent
 from ordim.core.summary import Summary
-from ordim.core.text import counted
-from ordim.estimator import table_and_weights
+from ordim.core.text import counted, listed
 from ordim.latent.class_model import ClassModel
-from ordim.latent.covariates import covariate_frame
 from ordim.latent.model import LatentModel
+from ordim.latent.ratio_test import bootstrap_test, tested_people
 from ordim.latent.statistics import CRITERIA
-from ordim.survey.coding import encode
-from ordim.survey.partitions import partitions_of
 
 _COLUMNS = [
     "log-likelihood",
     "parameters",
+    "effective parameters",
     *CRITERIA,
     "entropy R2",
     "relative entropy",
@@ -39,7 +34,6 @@ _COLUMNS = [
     "starts",
     "error of the log-likelihood",
 ]
-_MOST_BOOTSTRAP_CELLS = 20_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +51,8 @@ class SizeComparison:
         The model with the lowest BIC.
     notes
         Those of all the models, each after its size.
+    why
+        A sentence on why `best` was chosen, which says so if the range ended before BIC turned.
     """
 
     models: Mapping[int, LatentModel]
@@ -64,6 +60,7 @@ class SizeComparison:
     chart: Chart
     best: LatentModel
     notes: Sequence[str]
+    why: str
 
     def summary(self) -> Summary:
         return Summary(self.chart.title, {"Fit by size": self.table}, self.notes)
@@ -118,7 +115,7 @@ def compare_sizes(
         raise InputError(f"There is nothing to compare. Give at least one number of {unit}.")
     people = None
     if check_count("n_bootstrap", n_bootstrap, 0):
-        people = _people(X, sample_weight, survey_weight, covariates)
+        people = tested_people(X, sample_weight, survey_weight, covariates)
 
     options = {"sample_weight": sample_weight, "survey_weight": survey_weight}
     options |= {} if covariates is None else {"covariates": covariates}
@@ -137,98 +134,61 @@ def compare_sizes(
     if people is not None:
         seeds = generator(estimator.random_state).integers(2**63, size=(len(sizes) - 1, n_bootstrap))
         tests = [
-            _bootstrap_test(small, large, *people, own, progress)
+            bootstrap_test(small, large, *people, own, progress)
             for (small, large), own in zip(pairwise(models.values()), seeds, strict=True)
         ]
         table.insert(3, "bootstrap p", [np.nan, *(p for p, _ in tests)])
         table.insert(4, "bootstrap samples", [0, *(n_samples for _, n_samples in tests)])
-    best = int(table["BIC"].idxmin())
-    notes = _notes(models, table, best, unit)
+    best, why, open_end = _choice(table, unit)
+    notes = _notes(models, table, best, unit) + open_end
     estimator._warn(X, notes)
-    return SizeComparison(models, table, _chart(table, unit), models[best], notes)
+    return SizeComparison(models, table, _chart(table, unit), models[best], notes, why)
 
 
 def _resized(estimator: LatentModel, size: int) -> LatentModel:
     return clone(estimator).set_params(**{estimator._size_option: size})
 
 
-def _people(
-    X: Any, sample_weight: Any, survey_weight: Any, covariates: Any
-) -> tuple[Answers, pd.DataFrame | None]:
-    """One row for each person in the fit, in an order that does not depend on that of the input."""
-    if partitions_of(X) is not None:
-        raise InputError("The bootstrap test needs the answers in memory, as a pandas DataFrame.")
-    answers = encode(*table_and_weights(X, sample_weight, survey_weight))
-    frame = None if covariates is None else covariate_frame(covariates, answers.n_rows).reset_index(drop=True)
-    used = answers.informative & (True if frame is None else frame.notna().all(axis=1).to_numpy())
-    heads = np.round(answers.counts * used).astype(np.int64)
-    if not np.allclose(heads, answers.counts * used):
-        raise InputError(
-            "The bootstrap test needs whole frequencies. Pass sampling weights as survey_weight."
+def _choice(table: pd.DataFrame, unit: str) -> tuple[int, str, list[str]]:
+    """The size with the lowest BIC, why that one, and a note if the range ended too soon to tell."""
+    bic = table["BIC"].dropna()
+    best, first, last = int(bic.idxmin()), int(table.index[0]), int(table.index[-1])
+    if first == last:
+        return best, "That is the only number that was tried.", []
+    if best == last:
+        cause = f"BIC was still falling at {_named(last, unit)}, where the range ended"
+        return (
+            best,
+            f"{cause}, so that is only the best number of those tried.",
+            [f"{cause}, so more may fit better still. Try a range that goes further."],
         )
-    if heads.sum() * len(answers.items) > _MOST_BOOTSTRAP_CELLS:
-        raise InputError(
-            f"The bootstrap test would simulate {counted(heads.sum(), 'respondent')} in every sample, "
-            "which is too many. Go by BIC, or test a sample of the respondents."
+    if best == first > 1:
+        cause = f"BIC was lowest at {_named(first, unit)}, where the range began"
+        return (
+            best,
+            f"{cause}, so that is only the best number of those tried.",
+            [f"{cause}, so fewer may fit better still. Try a range that starts at 1."],
         )
-    each = np.divide(answers.weights, heads, out=np.zeros(len(heads)), where=used)
-    keys = [] if frame is None else [pd.factorize(column, sort=True)[0] for _, column in frame.items()]
-    order = np.lexsort([*keys, each.round(9), answers.patterns()[1]])
-    rows = np.repeat(order, heads[order])
-    people = replace(answers.take(rows), weights=each[rows] / each[rows].mean(), counts=np.ones(len(rows)))
-    return people, None if frame is None else frame.iloc[rows]
+    tried = f"from {first} to {last}" if len(table) > last - first else f"of {listed(map(str, table.index))}"
+    return best, f"That number has the lowest BIC {tried}.", []
 
 
-def _bootstrap_test(
-    small: LatentModel,
-    large: LatentModel,
-    people: Answers,
-    covariates: pd.DataFrame | None,
-    seeds: Ints,
-    progress: Progress,
-) -> tuple[float, int]:
-    """The p-value, and the number of samples that could be fitted."""
-    if "BIC" not in small.statistics_ or "BIC" not in large.statistics_:
-        return np.nan, 0
-    finished = begin(progress, f"Bootstrap test of size {getattr(large, large._size_option)}", len(seeds))
-    work = partial(_simulated_gain, small, large, small._read_new(people), covariates)
-    gains = np.array([finished(gain) for gain in job_map(work, seeds.tolist())])
-    gains = gains[np.isfinite(gains)]
-    # Gains that differ only by what EM leaves unfinished are ties.
-    as_large = np.sum(gains >= large.log_likelihood_ - small.log_likelihood_ - 1e-3)
-    return (1 + as_large) / (1 + len(gains)) if len(gains) else np.nan, len(gains)
-
-
-def _simulated_gain(
-    small: LatentModel, large: LatentModel, people: Answers, covariates: pd.DataFrame | None, seed: int
-) -> float:
-    """The larger model's gain on answers drawn from the smaller, or NaN if they cannot be fitted."""
-    answers = small._simulate(people, covariates, np.random.default_rng(seed))
-    options = {} if covariates is None else {"covariates": covariates}
-    # The test needs no more than three decimals of each likelihood.
-    quick = {"standard_errors": "none", "tol": max(small.tol, 1e-4 / answers.n_rows), "random_state": seed}
-    try:
-        first, second = (clone(model).set_params(**quick).fit(answers, **options) for model in (small, large))
-    except InputError:
-        return np.nan
-    return second.log_likelihood_ - first.log_likelihood_
+def _named(size: int, unit: str) -> str:
+    return counted(size, "class" if unit == "classes" else "dimension", unit)
 
 
 def _notes(models: Mapping[int, LatentModel], table: pd.DataFrame, best: int, unit: str) -> list[str]:
-    singular = "class" if unit == "classes" else "dimension"
     shared = [note for note in models[best].notes_ if all(note in model.notes_ for model in models.values())]
     own = [
-        f"With {counted(size, singular, unit)}: {note}"
+        f"With {_named(size, unit)}: {note}"
         for size, model in models.items()
         for note in model.notes_
         if note not in shared
     ]
-    if len(models) > 1 and best == max(models):
-        own.append(f"BIC is lowest for the most {unit} that were tried, so more may fit better still.")
     for size in table.index[table["LR"] < -0.01]:
         own.append(
-            f"With {counted(size, singular, unit)} the likelihood is lower than with fewer, "
-            "so that fit is a local maximum."
+            f"With {_named(size, unit)} the likelihood is lower than with fewer, so that fit is a local "
+            "maximum."
         )
     return shared + own
 

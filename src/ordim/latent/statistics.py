@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 from scipy.special import chdtrc, entr
 
-from ordim.core.answers import Answers, Totals
+from ordim.core.answers import AnswerSource, Totals
 from ordim.core.arrays import Floats, Ints
-from ordim.latent.cells import first_cells, indicators
+from ordim.latent.cells import first_cells, indicators, within_items
 from ordim.latent.fitted import CategoricalProfiles, Classes
 from ordim.latent.rows import Population, Rows
 
@@ -30,6 +30,8 @@ class Classification:
         Classes × classes: the posteriors (columns) of those whose likeliest class is the row's.
     answered
         Classes × items: the members who answered.
+    squares
+        The squared survey weights of each class's members.
     """
 
     log_likelihood: float
@@ -37,6 +39,17 @@ class Classification:
     shares: Floats
     assigned: Floats
     answered: Floats
+    squares: Floats
+
+    @property
+    def excess_design_effect(self) -> float:
+        """How much more than in the whole sample the weights inflate a class's variances, on average.
+
+        A few heavy respondents can make up a class by chance. Light ones earn no discount, as the
+        classes share parameters.
+        """
+        sizes = self.assigned.sum(axis=0)
+        return float(np.mean(np.maximum(1, self.squares / sizes * (sizes.sum() / self.squares.sum()))))
 
     def statistics(self) -> dict[str, float]:
         """Entropy R² is against the class shares, and relative entropy against equal ones."""
@@ -52,8 +65,8 @@ class Classification:
 
 
 def classify(classes: Classes, everybody: Population) -> Classification:
-    (log_likelihood, entropy), sizes, assigned, answered = everybody.total(partial(_count_members, classes))
-    return Classification(float(log_likelihood), float(entropy), sizes / sizes.sum(), assigned, answered)
+    (log_likelihood, entropy), sizes, *sums = everybody.total(partial(_count_members, classes))
+    return Classification(float(log_likelihood), float(entropy), sizes / sizes.sum(), *sums)
 
 
 def _count_members(classes: Classes, rows: Rows) -> Totals:
@@ -67,10 +80,30 @@ def _count_members(classes: Classes, rows: Rows) -> Totals:
         np.sum(np.exp(classes.log_shares(rows.covariates)) * weights, axis=1),
         likeliest @ posterior.T,
         (posterior * weights) @ (rows.answers.codes >= 0),
+        posterior @ rows.squared_weights,
     )
 
 
-def criteria(log_likelihood: float, n_parameters: int, n_people: float) -> dict[str, float]:
+def is_weighted(answers: AnswerSource) -> bool:
+    """Whether survey weights differ between people."""
+    return answers.n_effective < answers.n_respondents * (1 - 1e-9)
+
+
+def design_effect(answers: AnswerSource) -> float:
+    """Kish's: the factor by which weights that are mere noise inflate variances and likelihood ratios."""
+    return answers.n_respondents / answers.n_effective if is_weighted(answers) else 1.0
+
+
+def criteria(
+    log_likelihood: float, n_parameters: int, answers: AnswerSource, members: Classification | None = None
+) -> dict[str, float]:
+    """The information criteria. With survey weights, those of the effective sample."""
+    effect = design_effect(answers)
+    n_people, deviance = answers.n_respondents / effect, -2 * log_likelihood / effect
+    n_counted = float(n_parameters)
+    found: dict[str, float] = {}
+    if members is not None and is_weighted(answers):
+        n_counted = found["effective parameters"] = n_parameters * members.excess_design_effect
     penalties = {
         "AIC": 2.0,
         "AIC3": 3.0,
@@ -78,7 +111,10 @@ def criteria(log_likelihood: float, n_parameters: int, n_people: float) -> dict[
         "CAIC": math.log(n_people) + 1,
         "SABIC": math.log((n_people + 2) / 24),
     }
-    return {name: -2 * log_likelihood + penalty * n_parameters for name, penalty in penalties.items()}
+    found |= {name: deviance + penalty * n_counted for name, penalty in penalties.items()}
+    if members is not None:
+        found["ICL-BIC"] = found["BIC"] + 2 * members.entropy / effect
+    return found
 
 
 def n_table_cells(sizes: Ints) -> int:
@@ -87,39 +123,67 @@ def n_table_cells(sizes: Ints) -> int:
 
 
 def table_fit(
-    patterns: Answers, log_probabilities: Floats, n_parameters: int, efficiency: float
+    patterns: Rows, log_probabilities: Floats, n_parameters: int, effect: float
 ) -> dict[str, float]:
     """G² and X² of distinct, complete `patterns`, with a p-value unless their table is sparse.
 
-    `efficiency` is the effective sample size as a share of the respondents. It scales G² for its test.
+    `effect` is Kish's design effect. As in Rao and Scott's corrections, the figures are divided by the
+    cells' mean design effect, and the test loses degrees of freedom as far as those effects differ.
     """
-    n_people, n_cells = float(patterns.weights.sum()), n_table_cells(patterns.sizes)
-    log_ratios = np.log(patterns.weights / n_people) - log_probabilities
+    weights, n_cells = patterns.answers.weights, n_table_cells(patterns.answers.sizes)
+    n_people, n_free = float(weights.sum()), n_cells - 1 - n_parameters
+    testable = n_free > 0 and n_cells <= n_people / effect / _PEOPLE_PER_CELL
+    spread = 1.0
+    if testable and effect > 1:
+        empty = np.full(n_cells - len(weights), effect)
+        effects = np.append(_cell_effects(weights, patterns.squared_weights, effect), empty)
+        effect = float(effects.mean())
+        spread += float(effects.var()) / effect**2 * n_free / n_cells
+    log_ratios = np.log(weights / n_people) - log_probabilities
     with np.errstate(over="ignore"):
-        pearson = float(patterns.weights @ np.exp(log_ratios)) - n_people
-    fit = {"G2": max(0.0, 2 * float(patterns.weights @ log_ratios))}
+        pearson = float(weights @ np.exp(log_ratios)) - n_people
+    fit = {"G2": max(0.0, 2 * float(weights @ log_ratios)) / effect}
     if math.isfinite(pearson):
-        fit["X2"] = max(0.0, pearson)
-    if n_parameters + 1 < n_cells <= n_people * efficiency / _PEOPLE_PER_CELL:
-        fit["p of G2"] = float(chdtrc(n_cells - 1 - n_parameters, fit["G2"] * efficiency))
+        fit["X2"] = max(0.0, pearson) / effect
+    if testable:
+        fit["p of G2"] = float(chdtrc(n_free / spread, fit["G2"] / spread))
     return fit
 
 
-def bivariate_residuals(classes: Classes, profiles: CategoricalProfiles, everybody: Population) -> Floats:
-    """Items × items: Pearson's X² of each pair's table against the model, over its degrees of freedom."""
-    observed, expected = everybody.total(partial(_count_pairs, classes, profiles))
+def _cell_effects(weights: Floats, squares: Floats, effect: float) -> Floats:
+    """The design effect of each cell. One more person, of the overall `effect`, steadies thin ones."""
+    return (squares + effect**2) / (weights + effect)
+
+
+def bivariate_residuals(
+    classes: Classes, profiles: CategoricalProfiles, everybody: Population, effect: float
+) -> Floats:
+    """Items × items: Pearson's X² of each pair's table against the model, over its degrees of freedom.
+
+    With a design `effect` above 1, each is also divided by the design effect of that pair's association.
+    """
+    observed, expected, *squares = everybody.total(partial(_count_pairs, classes, profiles, effect > 1))
     sizes, firsts = profiles.sizes, first_cells(profiles.sizes)
 
     def by_pair(cells: Floats) -> Floats:
         return np.add.reduceat(np.add.reduceat(cells, firsts, axis=0), firsts, axis=1)
 
-    residuals = by_pair((observed - expected) ** 2 / (expected + 1e-12)) / np.outer(sizes - 1, sizes - 1)
+    degrees = np.outer(sizes - 1, sizes - 1)
+    if squares:
+        others = 1 - within_items(np.diag(observed), sizes)
+        degrees = by_pair(_cell_effects(observed, squares[0], effect) * np.outer(others, others))
+    residuals = by_pair((observed - expected) ** 2 / (expected + 1e-12)) / degrees
     residuals[(by_pair(observed) == 0) | np.eye(len(sizes), dtype=bool)] = np.nan
     return residuals
 
 
-def _count_pairs(classes: Classes, profiles: CategoricalProfiles, rows: Rows) -> Totals:
-    """The two-way tables, observed and expected among those who answered both items."""
+def _count_pairs(classes: Classes, profiles: CategoricalProfiles, weighted: bool, rows: Rows) -> Totals:
+    """The two-way tables among those who answered both items: observed, expected, and of squared weights."""
     answers = rows.answers
-    chosen = (indicators(answers) * np.sqrt(answers.weights)[:, None]).toarray()
-    return chosen.T @ chosen, profiles.expected_pairs(answers, classes.posterior(rows)[0] * answers.weights)
+
+    def table(weights: Floats) -> Floats:
+        chosen = (indicators(answers) * np.sqrt(weights)[:, None]).toarray()
+        return chosen.T @ chosen
+
+    expected = profiles.expected_pairs(answers, classes.posterior(rows)[0] * answers.weights)
+    return table(answers.weights), expected, *([table(rows.squared_weights)] if weighted else [])
