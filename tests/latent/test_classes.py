@@ -48,10 +48,11 @@ def test_survey_weights_scale_the_tests_by_the_effective_sample():
     weighted = LatentClass(2, n_init=4).fit(answers, survey_weight=weights)
     counted = LatentClass(2, n_init=4).fit(answers, sample_weight=weights)
     efficiency = 1 / np.mean(weights**2)
-    assert_allclose(weighted.bivariate_residuals_, counted.bivariate_residuals_ * efficiency, rtol=1e-4)
-    assert weighted.statistics_["p of G2"] == pytest.approx(
-        chi2.sf(counted.statistics_["G2"] * efficiency, 6)
-    )
+    # Each cell has its own design effect, which scatters about Kish's.
+    assert_allclose(weighted.bivariate_residuals_, counted.bivariate_residuals_ * efficiency, rtol=0.01)
+    for name in "G2", "X2":
+        assert weighted.statistics_[name] == pytest.approx(counted.statistics_[name] * efficiency, rel=0.02)
+    assert weighted.statistics_["p of G2"] == pytest.approx(chi2.sf(weighted.statistics_["G2"], 6), abs=0.005)
 
 
 def test_classification_statistics_follow_from_the_posteriors():

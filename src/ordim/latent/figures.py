@@ -8,15 +8,12 @@ from ordim.core.answers import Item
 from ordim.core.arrays import Floats
 from ordim.core.charts import Chart, Heatmap, Line, Plane, Stacks
 from ordim.latent.covariates import Covariate
-from ordim.latent.graded import GradedItems
 from ordim.latent.item_tables import by_item
 from ordim.latent.logit import log_softmax
 
 MOST_PANELS = 12
 _MOST_LINES = 8
 _MOST_TICKS = 40
-_MOST_ANSWERS = 11
-_TRAIT = np.linspace(-4, 4, 81)
 
 
 def class_profiles(means: Floats, items: Sequence[Item], shares: Floats) -> Chart:
@@ -82,59 +79,3 @@ def loading_map(loadings: Floats, items: Sequence[str], factors: Sequence[str], 
 def strongest(strengths: Floats) -> list[int]:
     """The items that get a panel, in their own order."""
     return sorted(np.argsort(-strengths, kind="stable")[:MOST_PANELS].tolist())
-
-
-def item_curves(model: GradedItems, items: Sequence[Item]) -> Chart:
-    """Each item's answer probabilities along its main trait."""
-    main = np.argmax(np.abs(model.slopes), axis=1)
-    slopes = model.slopes[np.arange(len(items)), main]
-    tables = by_item(model.probabilities(np.outer(_TRAIT, slopes)), items)
-    # The best items of every trait come first.
-    places = np.array(
-        [
-            np.sum((main == trait) & (np.abs(slopes) > abs(slope)))
-            for trait, slope in zip(main, slopes, strict=True)
-        ]
-    )
-    panels = []
-    for j in strongest(-places):
-        answers = np.array_split(np.arange(items[j].size), min(items[j].size, _MOST_ANSWERS))
-        words = items[j].categories
-        lines = [
-            Line(
-                _TRAIT,
-                tables[j][:, run].sum(axis=1),
-                " to ".join(dict.fromkeys([words[run[0]], words[run[-1]]])),
-                style="smooth",
-            )
-            for run in answers
-        ]
-        panels.append(Plane(lines, f"trait {main[j] + 1}", "probability", items[j].name))
-    which = (
-        "each item" if len(panels) == len(items) else f"the {len(panels)} items that follow their traits best"
-    )
-    others = ", with the other traits at 0" if model.slopes.shape[1] > 1 else ""
-    return Chart(
-        "Item curves", f"The probability of each answer to {which}, along its main trait{others}.", panels
-    )
-
-
-def information_curves(model: GradedItems, items: Sequence[Item]) -> Chart:
-    """The test's information along each trait; with one trait, also that of the best items."""
-    curves = [model.information(np.outer(_TRAIT, slopes)) * slopes**2 for slopes in model.slopes.T]
-    lines = [
-        Line(_TRAIT, curve.sum(axis=1), f"trait {k + 1}", style="smooth") for k, curve in enumerate(curves)
-    ]
-    panels = [Plane(lines[:_MOST_LINES], "trait", "information", "All items")]
-    caption = (
-        "How precisely the items measure at each level. A score's error is about 1 / √(1 + information)."
-    )
-    if len(curves) == 1:
-        best = np.sort(np.argsort(-curves[0].sum(axis=0))[:_MOST_LINES])
-        lines = [Line(_TRAIT, curves[0][:, j], items[j].name, style="smooth") for j in best]
-        panels.append(
-            Plane(lines, "trait", "information", "Each item" if len(best) == len(items) else "The best items")
-        )
-    else:
-        caption = "How precisely the items measure at each level of a trait, if the others are known to be 0."
-    return Chart("Information", caption, panels)

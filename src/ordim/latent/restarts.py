@@ -77,7 +77,7 @@ def pass_work(model: Mixture, rows: Rows) -> float:
         update = 3 * update + 70 * n_classes * len(measurement.margins)
     elif isinstance(measurement, FullGaussian):
         each_row, update = each_row + 25 * n_classes * rows.n_items, 1e5 * n_classes
-    return each_row * rows.n_rows + update
+    return float(getattr(measurement, "n_nodes", 1) * (each_row * rows.n_rows + update))
 
 
 def _at_best(found: Climb, origins: Ints, same: float) -> Ints:
