@@ -11,7 +11,9 @@ import pytest
 from ordim.core.errors import InputError
 from ordim.survey.reading import read_survey
 from ordim.survey.workbook import sheet_cells
-from ordim.survey.writing import SUFFIXES, check_output, write_table, write_with_scores
+from ordim.survey.writing import SUFFIXES, check_output, write_with_scores
+from ordim.survey.writing_text import write_table
+from tests.simulated import likert
 
 
 @pytest.fixture
@@ -151,3 +153,19 @@ def test_a_codebook_finds_its_items_under_the_names_that_stata_allows(words, sco
     pd.testing.assert_frame_equal(
         read_survey(tmp_path / "a.dta", codebook=survey.codebook).answers, survey.answers
     )
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_disk_that_fills_up_is_named_and_the_earlier_file_stays(suffix, tmp_path):
+    resource = pytest.importorskip("resource")
+    frame = likert(3000, 4, 1).assign(text=[f"{k**7:x}" * 3 for k in range(3000)])
+    survey, path = read_survey(frame), tmp_path / f"out{suffix}"
+    path.write_text("earlier")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (70_000, limits[1]))
+    try:
+        with pytest.raises(InputError, match=rf"out\{suffix}: File too large"):
+            write_with_scores(survey, pd.DataFrame({"score": np.arange(3000) / 7}), path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [(file, file.read_text()) for file in tmp_path.iterdir()] == [(path, "earlier")]

@@ -51,7 +51,8 @@ def spelling(text: str) -> str:
 
 
 def plain_name(name: str) -> str:
-    """A name in the ASCII letters, digits and underscores that every program takes, without a grid's stem."""
-    row = name.rstrip("]").rpartition(" [")[2]
-    letters = unicodedata.normalize("NFKD", row).encode("ascii", "ignore").decode()
-    return re.sub(r"[^A-Za-z0-9]+", "_", letters).strip("_")
+    """A name in letters, digits and underscores alone, without a grid's stem or accents on Latin letters."""
+    row = unicodedata.normalize("NFKD", name.rstrip("]").rpartition(" [")[2])
+    bare = unicodedata.normalize("NFC", re.sub(r"(?<=[A-Za-z])[\u0300-\u036f]+", "", row))
+    letters = "".join(each for each in bare if each.isascii() or each.isalpha())
+    return re.sub(r"[\W_]+", "_", letters).strip("_")

@@ -10,8 +10,10 @@ import pyreadstat
 
 from ordim.core.errors import InputError
 from ordim.core.memory import require_memory
+from ordim.survey.clocks import Clock, clock_of
 from ordim.survey.delimited import decode
-from ordim.survey.table import Table, Variable, check_size, make_table
+from ordim.survey.dictionaries import spss_weight
+from ordim.survey.table import Origin, Program, Table, Variable, check_size, make_table
 
 Labels = Mapping[str, Mapping[Any, str]]
 
@@ -67,36 +69,62 @@ def _call(read: Callable[..., Any], path: Path, program: str, **options: Any) ->
 
 
 def _read(
-    read: Callable[..., Any], path: Path, program: str, formats: Labels | None = None, **options: Any
+    read: Callable[..., Any], path: Path, program: Program, formats: Labels | None = None, **options: Any
 ) -> Table:
     """A file's table. `formats` holds sets of value labels by name, where the file itself has none."""
     _, meta = _call(read, path, program, metadataonly=True, **options)
     n_rows = max(meta.number_rows or 0, 0)
     check_size(n_rows, meta.number_columns)
     require_memory(_BYTES_PER_CELL * n_rows * meta.number_columns, "reading it", "Export fewer columns.")
-    data, meta = _call(read, path, program, **options)
+    data, meta = _call(read, path, program, disable_datetime_conversion=True, **options)
     label_sets = formats or meta.value_labels
-    variables = []
+    variables, cells = [], {}
     for name in data.columns:
         labels = label_sets.get(meta.variable_to_label.get(name), {})
         special = {letter: f".{letter.lower()}" for letter in meta.missing_user_values.get(name, [])}
-        if meta.readstat_variable_types[name] != "string":
+        stored = meta.readstat_variable_types[name]
+        if stored != "string":
             # A letter among a numeric column's codes is a special missing value.
             labels = {f".{k.lower()}" if isinstance(k, str) else float(k): text for k, text in labels.items()}
             if special:
                 data[name] = data[name].astype(object).replace(special)
+            elif data[name].dtype == object:  # Whole numbers with blanks.
+                data[name] = data[name].astype(float)
+            elif stored == "float":
+                cells[name] = data[name].astype("float32")
         ranges = [(each["lo"], each["hi"]) for each in meta.missing_ranges.get(name, [])]
-        variables.append(
-            Variable(
-                name,
-                label=meta.column_names_to_labels.get(name) or "",
-                value_labels=labels,
-                missing_values=(*special.values(), *(low for low, high in ranges if low == high)),
-                missing_ranges=tuple((low, high) for low, high in ranges if low != high),
-                measure=meta.variable_measure.get(name, ""),
-            )
+        variable = Variable(
+            name,
+            label=meta.column_names_to_labels.get(name) or "",
+            value_labels=labels,
+            missing_values=(*special.values(), *(low for low, high in ranges if low == high)),
+            missing_ranges=tuple((low, high) for low, high in ranges if low != high),
+            measure=meta.variable_measure.get(name, ""),
+            format=meta.original_variable_types.get(name) or "",
+            width=meta.variable_display_width.get(name) or 0,
         )
-    return make_table(data, variables)
+        if stored != "string" and (clock := clock_of(program, variable.format)):
+            cells[name], data[name] = data[name], _dates(data[name], variable, clock)
+        variables.append(variable)
+    numeric = [name for name in data.columns if meta.readstat_variable_types[name] != "string"]
+    weight = spss_weight(path) if read is pyreadstat.read_sav else None
+    origin = Origin(
+        program,
+        cells,
+        label=meta.file_label or "",
+        notes=tuple(meta.notes),
+        weight="" if weight is None or weight >= len(numeric) else numeric[weight],
+        response_sets=tuple(meta.mr_sets or ()),
+    )
+    return make_table(data, variables, origin=origin)
+
+
+def _dates(column: pd.Series, variable: Variable, clock: Clock) -> pd.Series:
+    numbers = pd.to_numeric(column, errors="coerce").astype(float)
+    is_missing = numbers.isin([code for code in variable.missing_values if not isinstance(code, str)])
+    for low, high in variable.missing_ranges:
+        is_missing |= numbers.between(low, high)
+    return clock.read(numbers.mask(is_missing))
 
 
 def _decoded(table: Table, encoding: str | None) -> Table:
@@ -104,6 +132,7 @@ def _decoded(table: Table, encoding: str | None) -> Table:
     columns = [name for name in table.data if table.data[name].dtype == "str"]
     texts = [text for each in table.variables.values() for text in (each.label, *each.value_labels.values())]
     texts += [text for name in columns for text in table.data[name].dropna().unique()]
+    texts += [table.origin.label, *table.origin.notes]
     foreign = sorted({text for text in texts if not text.isascii()})
     if not foreign:
         return table
@@ -117,4 +146,6 @@ def _decoded(table: Table, encoding: str | None) -> Table:
         )
         for name, each in table.variables.items()
     }
-    return Table(table.data.replace(dict.fromkeys(columns, true)), variables, tuple(notes))
+    label, *documents = (true.get(text, text) for text in (table.origin.label, *table.origin.notes))
+    origin = replace(table.origin, label=label, notes=tuple(documents))
+    return Table(table.data.replace(dict.fromkeys(columns, true)), variables, tuple(notes), origin)

@@ -1,6 +1,6 @@
 """From the text cells below a header to a table of typed columns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 
 import numpy as np
@@ -11,7 +11,7 @@ from ordim.core.arrays import Bools
 from ordim.core.text import counted
 from ordim.survey.cells import BLANKS, NUMBER, as_number
 from ordim.survey.headers import Header, Row
-from ordim.survey.table import Table, Variable, check_size, make_table
+from ordim.survey.table import Origin, Table, check_size, make_table
 from ordim.survey.vocabulary import fold, words
 from ordim.survey.wording import is_off_scale, is_scale_wording
 
@@ -19,8 +19,9 @@ TEXT = pa.dictionary(pa.int32(), pa.string())
 _CELLS_PER_BATCH = 1_000_000
 _MOST_SUMMARY_ROWS = 3
 _FEWEST_WITH_IDS = 11
-# Leading zeros and more digits than a float holds belong to ids, which must come back as they were.
-_ID_LIKE = r"0[0-9]+|[0-9]{16,}"
+# Leading zeros, more digits than a float holds, and an E as no program writes it belong to ids.
+_ID_LIKE = r"[+-]?(?:0[0-9].*|[0-9]{16,}(?:\.0*)?)|[0-9]+[eE][0-9]+"
+_PADDED_FRACTION = r"\.[0-9]*[1-9]0+$"
 
 
 def text_columns(rows: Iterable[Row], width: int) -> list[pd.Categorical]:
@@ -36,9 +37,17 @@ def text_columns(rows: Iterable[Row], width: int) -> list[pd.Categorical]:
 
 
 def build_table(
-    header: Header, columns: Sequence[pd.Categorical], notes: Sequence[str], *, decimal_comma: bool
+    header: Header,
+    columns: Sequence[pd.Categorical],
+    notes: Sequence[str],
+    *,
+    decimal_comma: bool,
+    sheet: Mapping[int, pd.Series] | None = None,
 ) -> Table:
-    """The table of respondents. Columns without a name or a value are left out."""
+    """The table of respondents. Columns without a name or a value are left out.
+
+    `sheet` has, by position, a workbook's own cells in the columns that hold more than numbers.
+    """
     notes = [*notes, *header.notes]
     n_rows = len(columns[0])
     repeats = np.zeros(n_rows, dtype=bool)
@@ -54,13 +63,17 @@ def build_table(
     dropped |= _padding(empty, columns, dropped)
     if dropped.any():
         columns = [column[~dropped].remove_unused_categories() for column in columns]
-    kept: list[tuple[Variable, pd.Series]] = []
-    for variable, column in zip(header.variables, columns, strict=True):
+    data, cells = {}, {}
+    for j, (variable, column) in enumerate(zip(header.variables, columns, strict=True)):
         values = _typed(column, decimal_comma)
         if variable.name or values.notna().any():
-            kept.append((variable, values))
-    data = pd.DataFrame({j: values for j, (_, values) in enumerate(kept)}, copy=False)
-    return make_table(data, [variable for variable, _ in kept], notes)
+            data[j] = values
+            if sheet is None and values.dtype.kind in "if":
+                cells[j] = _without_empty(column)
+            elif sheet is not None and j in sheet:
+                cells[j] = sheet[j][~dropped].reset_index(drop=True)
+    origin = Origin("text" if sheet is None else "Excel", cells)
+    return make_table(pd.DataFrame(data, copy=False), [header.variables[j] for j in data], notes, origin)
 
 
 def _rows_equal_to(row: Row, columns: Sequence[pd.Categorical]) -> Bools:
@@ -116,16 +129,34 @@ def _padding(empty: Bools, columns: Sequence[pd.Categorical], dropped: Bools) ->
 
 
 def _typed(column: pd.Categorical, decimal_comma: bool) -> pd.Series:
-    """Numbers if every cell is one or is blank, and text otherwise."""
+    """Numbers if every cell is one or is blank, and text otherwise or if it is their spelling that counts."""
     texts = column.categories.str.strip()
     blank = np.asarray(texts.isin(BLANKS))
     figures = texts[~blank]
     if decimal_comma and not figures.str.contains(".", regex=False).any():
         figures = figures.str.replace(",", ".", regex=False)
-    if figures.str.fullmatch(NUMBER).all() and not figures.str.fullmatch(_ID_LIKE).any():
+    if figures.str.fullmatch(NUMBER).all() and not _are_ids(figures):
         numbers = np.full(len(texts), np.nan)
         numbers[~blank] = figures.astype(float)
         whole = not blank.any() and not np.any(numbers % 1) and np.all(np.abs(numbers) < 2**53)
         return pd.Series((numbers.astype(np.int64) if whole else numbers)[column.codes], copy=False)
-    values = pd.Series(column.remove_categories(column.categories[texts == ""]))
+    values = _without_empty(column)
     return values if 2 * len(texts) <= len(column) else values.astype("str")
+
+
+def _without_empty(column: pd.Categorical) -> pd.Series:
+    empty = column.categories[column.categories.str.strip() == ""]
+    return pd.Series(column.remove_categories(empty) if len(empty) else column, copy=False)
+
+
+def _are_ids(figures: pd.Index) -> bool:
+    """Whether no one way of writing numbers gives these texts, as with 007, +4479…, 10E1, or 1.9 and 1.10."""
+    if figures.str.fullmatch(_ID_LIKE).any():
+        return True
+    if figures.str.startswith("+").any() and not figures.str.startswith("-").any():
+        return True
+    if not figures.str.contains(_PADDED_FRACTION).any():
+        return False
+    fractions = figures[figures.str.contains(r"\.[0-9]*[1-9][0-9]*$")]
+    n_decimals = fractions.str.len() - fractions.str.find(".")
+    return bool(n_decimals.min() < n_decimals.max())

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from string import ascii_lowercase
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -13,6 +14,9 @@ MAX_ROWS = 20_000_000
 MAX_COLUMNS = 20_000
 SPECIAL_VALUES = tuple(f".{letter}" for letter in f"{ascii_lowercase}_")
 """Stata's and SAS's missing values, as a table holds them among numbers."""
+
+Program = Literal["", "text", "Excel", "SPSS", "Stata", "SAS"]
+"""Whose file a table is read from or written to. Parquet and frames, whose types are ours, have none."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,8 @@ class Variable:
         Unique in the table. Columns that share a `heading` are named ``heading#1``, ``heading#2``, …
     missing_values, missing_ranges
         What the file declares missing. These may be `SPECIAL_VALUES`.
+    format, width
+        How the file's program shows the values, such as ``F8.2`` or ``%td``, and in how wide a column.
     """
 
     name: str
@@ -34,6 +40,8 @@ class Variable:
     missing_values: tuple[float | str, ...] = ()
     missing_ranges: tuple[tuple[float, float], ...] = ()
     measure: str = ""
+    format: str = ""
+    width: int = 0
 
     @property
     def question(self) -> str:
@@ -45,16 +53,46 @@ class Variable:
 
 
 @dataclass(frozen=True, eq=False)
+class Origin:
+    """What a file holds that no analysis needs, and that must come back when the scores are written.
+
+    Attributes
+    ----------
+    cells
+        The columns that reading changed, as they were: the texts of numbers, the numbers of dates, and
+        a workbook's own types. Their index labels are those of the table's rows.
+    label, notes, weight, response_sets
+        The file's label and documents, the column that WEIGHT BY names, and its multiple response sets.
+    """
+
+    program: Program = ""
+    cells: Mapping[Any, pd.Series] = field(default_factory=dict)
+    label: str = ""
+    notes: tuple[str, ...] = ()
+    weight: str = ""
+    response_sets: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
 class Table:
     """The data rows, a variable for each column by name, and notes on rows that were passed over."""
 
     data: pd.DataFrame
     variables: Mapping[str, Variable]
     notes: tuple[str, ...] = ()
+    origin: Origin = field(default_factory=Origin)
+
+    def cells(self, name: str) -> pd.Series:
+        """A column as the file had it."""
+        return (
+            self.origin.cells[name].reindex(self.data.index) if name in self.origin.cells else self.data[name]
+        )
 
 
-def make_table(data: pd.DataFrame, variables: Sequence[Variable], notes: Sequence[str] = ()) -> Table:
-    """A table in which every column has a name of its own."""
+def make_table(
+    data: pd.DataFrame, variables: Sequence[Variable], notes: Sequence[str] = (), origin: Origin | None = None
+) -> Table:
+    """A table in which every column has a name of its own. `origin` knows the columns as `data` does."""
     check_size(*data.shape)
     if not len(data) or not variables:
         raise InputError("it has no rows of answers.")
@@ -67,7 +105,9 @@ def make_table(data: pd.DataFrame, variables: Sequence[Variable], notes: Sequenc
             name = next(f"{heading}#{k}" for k in range(1, 2 * MAX_COLUMNS) if f"{heading}#{k}" not in taken)
             taken.add(name)
         named[name] = replace(variable, name=name, heading=heading)
-    return Table(data.set_axis(list(named), axis=1), named, tuple(notes))
+    origin = origin or Origin()
+    cells = {name: origin.cells[key] for name, key in zip(named, data, strict=True) if key in origin.cells}
+    return Table(data.set_axis(list(named), axis=1), named, tuple(notes), replace(origin, cells=cells))
 
 
 def check_size(n_rows: int, n_columns: int) -> None:

@@ -4,10 +4,12 @@ import re
 import sys
 import zipfile
 import zlib
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+import pandas as pd
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from ordim.core.errors import InputError
 from ordim.core.memory import require_memory
@@ -18,20 +20,31 @@ from ordim.survey.table import Table, check_size
 
 MAX_UNPACKED_BYTES = 2_000_000_000
 MAX_CELLS = 100_000_000
-_BYTES_PER_CELL = 32
+_BYTES_PER_CELL = 64
 _EXTENT = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
 
 
 def read_workbook(path: Path, sheet: str | int | None) -> Table:
-    rows, notes = sheet_cells(path, sheet)
-    header = find_header(rows[:ROWS_TO_SEE])
-    return build_table(
-        header, text_columns(rows[header.end :], len(header.variables)), notes, decimal_comma=False
-    )
+    found, notes = _read_sheet(path, sheet)
+    cells = list(found.iter_rows())
+    header = find_header([list(map(_text, row)) for row in cells[:ROWS_TO_SEE]])
+    body = cells[header.end :]
+    columns = text_columns((list(map(_text, row)) for row in body), len(header.variables))
+    own = {}
+    for j, column in enumerate(zip(*body, strict=True)):
+        kinds = Counter(map(type, column))
+        if kinds[float] + kinds[int] + column.count("") < len(column):
+            own[j] = pd.Series([None if cell == "" else cell for cell in column], dtype=object)
+    return build_table(header, columns, notes, decimal_comma=False, sheet=own)
 
 
 def sheet_cells(path: Path, sheet: str | int | None) -> tuple[list[list[str]], list[str]]:
-    """The cells of the named or numbered sheet, or else of the largest visible one, with a note."""
+    """The texts of the named or numbered sheet, or else of the largest visible one, with a note."""
+    found, notes = _read_sheet(path, sheet)
+    return [list(map(_text, row)) for row in found.iter_rows()], notes
+
+
+def _read_sheet(path: Path, sheet: str | int | None) -> tuple[CalamineSheet, list[str]]:
     try:
         if zipfile.is_zipfile(path):
             _check_unpacked_size(path)
@@ -47,7 +60,7 @@ def sheet_cells(path: Path, sheet: str | int | None) -> tuple[list[list[str]], l
     check_size(sheets[name].height, sheets[name].width)
     others = listed(repr(other) for other in sizes if other != name and sizes[other])
     notes = [f"Read the largest sheet, {name!r}. For {others}, use --sheet."] if others else []
-    return [list(map(_text, row)) for row in sheets[name].iter_rows()], notes
+    return sheets[name], notes
 
 
 def _check_unpacked_size(path: Path) -> None:

@@ -1,44 +1,33 @@
-"""Writing tables, and a survey's own columns with its scores. No text becomes a formula."""
+"""Writing a survey's own columns with its scores."""
 
-import codecs
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 
 from ordim.core.errors import InputError
 from ordim.core.files import check_folder, refuse_overwrite, staged_file
-from ordim.core.summary import flattened
 from ordim.core.text import listed
-from ordim.survey.cells import NUMBER
+from ordim.survey.carrying import blanked_dates, carried, carried_column, note_on, uniform
+from ordim.survey.clocks import clock_of
 from ordim.survey.sources import PARQUET_KEY, parquet_metadata
 from ordim.survey.special_values import with_numeric_missing
 from ordim.survey.survey import Survey
-from ordim.survey.table import Table, Variable
+from ordim.survey.table import Program, Table, Variable
+from ordim.survey.worded_codes import with_codes
+from ordim.survey.writing_text import write_table
 
-SUFFIXES = (".csv", ".tsv", ".xlsx", ".sav", ".dta", ".parquet")
-
-_CELLS_PER_BATCH = 2_000_000
-_FORMULA = r"^(?:[\t\r]|\s*[=+\-@＝＋－＠])"
-_PLAIN_NUMBER = rf"^ *(?:{NUMBER}|[+-]?[0-9]+,[0-9]+) *$"
-
-
-def write_table(frame: pd.DataFrame, path: Path, index: bool = False, *, separator: str = ",") -> None:
-    """Write a UTF-8 CSV file. A text that a spreadsheet would run gets an apostrophe before it."""
-    flat = flattened(frame if index else frame.reset_index(drop=True))
-    headings = _defused(pa.array(list(flat.columns), pa.string())).to_pylist()
-    step = max(1, _CELLS_PER_BATCH // max(1, flat.shape[1]))
-    with Path(path).open("wb") as file:
-        file.write(codecs.BOM_UTF8)  # Without it, Excel reads the file in the computer's old code page.
-        for start in range(0, max(1, len(flat)), step):
-            columns = [_csv_column(column) for _, column in flat.iloc[start : start + step].items()]
-            options = pyarrow.csv.WriteOptions(include_header=start == 0, delimiter=separator)
-            pyarrow.csv.write_csv(pa.table(columns, names=headings), file, options)
+_PROGRAMS: dict[str, Program] = {
+    ".csv": "text",
+    ".tsv": "text",
+    ".xlsx": "Excel",
+    ".sav": "SPSS",
+    ".dta": "Stata",
+    ".parquet": "",
+}
+SUFFIXES = tuple(_PROGRAMS)
 
 
 def check_output(path: Path) -> None:
@@ -62,38 +51,60 @@ def write_with_scores(
         raise InputError(
             f"There are {len(scores):,} rows of scores for {len(survey.data):,} rows of the survey."
         )
-    table, notes = _joined(survey.table, scores, labels or {})
-    suffix = path.suffix.lower()
-    declares_codes = any(each.missing_values or each.missing_ranges for each in table.variables.values())
-    if declares_codes and suffix in (".csv", ".tsv", ".xlsx"):
-        notes.append(
-            f"{path.name} holds the missing codes as they were, but only .sav and .dta can declare them."
-        )
+    program = _PROGRAMS[path.suffix.lower()]
+    table, notes = _joined(carried(survey, program), scores, labels or {})
+    if lost := _left_behind(table, program):
+        notes.append(f"{path.name} is written without {listed(lost)}.")
     with staged_file(path) as staged:
-        if suffix in (".csv", ".tsv"):
+        if program == "text":
             headings = [variable.heading for variable in table.variables.values()]
-            write_table(
-                table.data.set_axis(headings, axis=1), staged, separator="," if suffix == ".csv" else "\t"
-            )
-        elif suffix == ".parquet":
-            _write_parquet(table, staged)
-        elif suffix == ".xlsx":
+            separator = "," if path.suffix.lower() == ".csv" else "\t"
+            defused = write_table(table.data.set_axis(headings, axis=1), staged, separator=separator)
+            notes += _defused_note(path, defused)
+        elif program == "Excel":
             from ordim.survey.writing_excel import write_workbook
 
             notes += write_workbook(table, staged)
-        else:
+        elif program:
             from ordim.survey.writing_labelled import write_spss, write_stata
 
-            notes += write_spss(table, staged) if suffix == ".sav" else write_stata(table, staged)
+            table, coding_notes = with_codes(table, survey, program)
+            notes += coding_notes + (write_spss if program == "SPSS" else write_stata)(table, staged)
+        else:
+            notes += blanked_dates(survey.table) + _write_parquet(table, staged)
     return notes
 
 
 def write_with_ids(survey: Survey, scores: pd.DataFrame, path: Path) -> list[str]:
     """Write the survey's ids and then `scores` as CSV. Returns notes on what that could not keep."""
-    ids = survey.ids.set_axis(scores.index)
+    column = survey.layout.id_column
+    ids = survey.ids if column is None else carried_column(survey, column, "text").rename(column)
     name = f"{ids.name}_id" if ids.name in scores else ids.name
-    write_table(pd.concat([ids.rename(name), scores], axis=1), path)
-    return []
+    frame = pd.concat([ids.rename(name).reset_index(drop=True), scores.reset_index(drop=True)], axis=1)
+    return _defused_note(path, write_table(frame, path))
+
+
+def _defused_note(path: Path, columns: list[str]) -> list[str]:
+    note = (
+        f"An apostrophe keeps a spreadsheet from running the texts in {{}} of {path.name} that begin with "
+        "=, +, - or @. Scores written as .xlsx, .sav, .dta or .parquet need none."
+    )
+    return note_on(note, columns)
+
+
+def _left_behind(table: Table, program: Program) -> list[str]:
+    """What the input says about its columns, and a file for this program will not."""
+    origin, variables = table.origin, table.variables.values()
+    has_codes = any(each.missing_values or each.missing_ranges for each in variables)
+    is_lost = {
+        "the value labels": program == "text" and any(each.value_labels for each in variables),
+        "the declaration of which codes are missing": program in ("text", "Excel") and has_codes,
+        f"SPSS's WEIGHT BY {origin.weight}": program != "SPSS" and origin.weight,
+        f"the file's label {origin.label!r}": program not in ("SPSS", "Stata") and origin.label,
+        "the file's notes": program != "SPSS" and origin.notes,
+        f"the multiple response sets ({', '.join(origin.response_sets)})": origin.response_sets,
+    }
+    return [what for what, lost in is_lost.items() if lost]
 
 
 def _joined(table: Table, scores: pd.DataFrame, labels: Mapping[str, str]) -> tuple[Table, list[str]]:
@@ -102,52 +113,27 @@ def _joined(table: Table, scores: pd.DataFrame, labels: Mapping[str, str]) -> tu
     endings = ("" if k == 1 else f"_v{k}" for k in range(1, len(taken) + 2))
     ending = next(end for end in endings if not taken & {(score + end).casefold() for score in scored})
     variables = dict(table.variables)
-    for score in scored:
-        variables[score + ending] = Variable(score + ending, score + ending, labels.get(score, ""))
-    data = pd.concat([table.data.reset_index(drop=True), scores.reset_index(drop=True)], axis=1)
+    for score, dtype in zip(scored, scores.dtypes, strict=True):
+        name, measure = score + ending, "scale" if dtype.kind == "f" else "nominal"
+        variables[name] = Variable(name, name, labels.get(score, ""), measure=measure)
+    data = pd.concat([table.data, scores.reset_index(drop=True)], axis=1)
     renamed = listed(score + ending for score in scored)
     notes = [f"The survey has columns of the scores' names, so the new ones are {renamed}."] if ending else []
     return replace(table, data=data.set_axis(list(variables), axis=1), variables=variables), notes
 
 
-def _as_arrow(column: pd.Series) -> pa.Array:
-    """A column whose cells are all of one type. Mixed ones become text."""
-    try:
-        return pa.array(column, from_pandas=True)
-    except (pa.ArrowException, OverflowError):
-        return pa.array(
-            [_text(cell) for cell in column.astype(object).where(column.notna(), None)], pa.string()
-        )
-
-
-def _text(cell: object) -> str | None:
-    if isinstance(cell, float | np.floating):
-        return str(cell).removesuffix(".0")
-    return None if cell is None else str(cell)
-
-
-def _csv_column(column: pd.Series) -> pa.Array:
-    is_plain = column.dtype.kind not in "mM" and not isinstance(column.dtype, pd.IntervalDtype)
-    cells = _as_arrow(column if is_plain else column.astype("str"))
-    if pa.types.is_dictionary(cells.type):
-        cells = cells.cast(cells.type.value_type)
-    if pa.types.is_nested(cells.type):
-        cells = _as_arrow(column.astype("str"))
-    return _defused(cells.cast(pa.string())) if "string" in str(cells.type) else cells
-
-
-def _defused(texts: pa.Array) -> pa.Array:
-    runs = pc.and_not(
-        pc.match_substring_regex(texts, _FORMULA), pc.match_substring_regex(texts, _PLAIN_NUMBER)
-    )
-    return pc.if_else(runs, pc.binary_join_element_wise("'", texts, ""), texts)
-
-
-def _write_parquet(table: Table, path: Path) -> None:
+def _write_parquet(table: Table, path: Path) -> list[str]:
     import pyarrow.parquet as parquet
 
-    table = with_numeric_missing(table)
-    columns = {name: _as_arrow(column) for name, column in table.data.items()}
+    variables = {
+        name: Variable(name, each.heading, each.label)
+        if clock_of(table.origin.program, each.format)
+        else each
+        for name, each in table.variables.items()
+    }
+    table, notes = with_numeric_missing(replace(table, variables=variables))
+    columns = {name: pa.array(uniform(column), from_pandas=True) for name, column in table.data.items()}
     metadata = {PARQUET_KEY: parquet_metadata(list(table.variables.values()))}
     with path.open("wb") as file:
         parquet.write_table(pa.table(columns, metadata=metadata), file)
+    return notes

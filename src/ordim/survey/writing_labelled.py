@@ -1,95 +1,229 @@
-"""Writing SPSS and Stata files, within those programs' limits on names, labels and texts."""
+"""Writing SPSS and Stata files, with notes on what those programs cannot hold."""
 
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyreadstat
 
 from ordim.core.errors import InputError
-from ordim.core.text import counted, listed
-from ordim.survey.cells import plain_name, tidy
+from ordim.survey.carrying import as_text, decimals, note_on, uniform
+from ordim.survey.clocks import FORMATS, as_seconds, clock_of, is_zoned
+from ordim.survey.dictionaries import set_spss_weight, set_stata_names
+from ordim.survey.program_names import SPSS, STATA, cut_bytes, renamed
 from ordim.survey.special_values import special_values, with_lettered_missing, with_numeric_missing
-from ordim.survey.table import Table, Variable
+from ordim.survey.table import Program, Table, Variable
 
-_SPSS_NAME = re.compile(r"(?!(?i:all|and|by|eq|ge|gt|le|lt|ne|not|or|to|with)$)[^\W\d_][\w.@#$]*(?<!\.)")
-_STATA_NAME = re.compile(
-    r"(?!(?:_all|_b|_coef|_cons|_n|_N|_pi|_pred|_rc|_skip|byte|double|float|if|in|int|long|str\d*|strL|using|with)$)"
-    r"[A-Za-z_][A-Za-z0-9_]*"
-)
-_SPSS_NAME_BYTES, _SPSS_LABEL_BYTES, _SPSS_VALUE_LABEL_BYTES, _SPSS_TEXT_BYTES = 64, 255, 120, 32_767
-_STATA_NAME_BYTES, _STATA_LABEL_CHARACTERS = 32, 80
-_GRID_LABEL = re.compile(r"(.+?)( \[(?=.*\]$)| - )(.+)")
+_SPSS_VALUE_LABEL_BYTES, _SPSS_TEXT_BYTES, _SPSS_FILE_LABEL_BYTES, _SPSS_NOTE_BYTES = 120, 32_767, 64, 80
+_SPSS_TEXT_FORMAT = re.compile(r"A(\d+)")
+_STATA_LARGEST, _STATA_LARGEST_LABELLED = 8.988e307, 2**31 - 28
+_READSTAT_FILE_LABEL_BYTES = 256
 _MOST_EXACT = 2**53
+_MOST_SHOWN_DECIMALS = 4
 
 
 def write_spss(table: Table, path: Path) -> list[str]:
-    table, notes = _renamed(with_numeric_missing(table), _SPSS_NAME, _SPSS_NAME_BYTES, "SPSS")
-    data = pd.DataFrame({name: _plain(column) for name, column in table.data.items()}, copy=False)
-    texts = [name for name in data if data[name].dtype == "str"]
-    if long := [name for name in texts if data[name].str.len().max() > _SPSS_TEXT_BYTES // 4]:
-        cut = {name: data[name].map(lambda text: _cut(text, _SPSS_TEXT_BYTES)) for name in long}
-        if changed := [name for name in long if not cut[name].equals(data[name])]:
-            notes.append(f"Texts in {listed(changed)} were cut to SPSS's {_SPSS_TEXT_BYTES:,} bytes.")
-        data = data.assign(**cut)
+    origin = table.origin
+    table, time_notes = _storable(table, "SPSS")
+    table, code_notes = with_numeric_missing(table)
+    numeric = [name for name, column in table.data.items() if column.dtype != "str"]
+    table, name_notes = renamed(table, SPSS)
     variables = table.variables
+    texts = {name: _spss_texts(c, variables[name]) for name, c in table.data.items() if c.dtype == "str"}
+    label = cut_bytes(origin.label, _SPSS_FILE_LABEL_BYTES)
+    documents = [line for note in origin.notes for line in _lines(note)]
     _write(
         pyreadstat.write_sav,
-        data,
+        table.data.assign(**{name: column for name, (column, _) in texts.items()}) if texts else table.data,
         path,
         row_compress=True,
-        column_labels={name: _fitted(each.label, _SPSS_LABEL_BYTES) for name, each in variables.items()},
+        file_label=label,
+        note=documents,
+        column_labels=[each.label for each in variables.values()],
         variable_value_labels={
-            name: {code: _cut(label, _SPSS_VALUE_LABEL_BYTES) for code, label in each.value_labels.items()}
+            name: {code: cut_bytes(text, _SPSS_VALUE_LABEL_BYTES) for code, text in each.value_labels.items()}
             for name, each in variables.items()
-            if each.value_labels
         },
         missing_ranges={
             name: [*({"lo": low, "hi": high} for low, high in each.missing_ranges), *each.missing_values]
             for name, each in variables.items()
-            if each.missing_ranges or each.missing_values
         },
-        variable_measure={name: each.measure for name, each in variables.items() if each.measure},
+        variable_measure={name: each.measure for name, each in variables.items()},
+        variable_format={name: each.format for name, each in variables.items() if name not in texts},
+        variable_display_width={name: each.width for name, each in variables.items() if name not in texts},
     )
-    return notes
+    if origin.weight in numeric:
+        set_spss_weight(path, numeric.index(origin.weight))
+    long_labels = (
+        name
+        for name, each in variables.items()
+        if any(len(text.encode()) > _SPSS_VALUE_LABEL_BYTES for text in each.value_labels.values())
+    )
+    return [
+        *time_notes,
+        *code_notes,
+        *name_notes,
+        *note_on("Texts in {} were cut to SPSS's 32,767 bytes.", (n for n, (_, cut) in texts.items() if cut)),
+        *note_on("Value labels of {} were cut to SPSS's 120 bytes.", long_labels),
+        *(["The file's label was cut to SPSS's 64 bytes."] if label != origin.label else []),
+    ]
 
 
 def write_stata(table: Table, path: Path) -> list[str]:
-    table, notes = _renamed(with_lettered_missing(table), _STATA_NAME, _STATA_NAME_BYTES, "Stata")
-    columns, value_labels, missing = {}, {}, {}
-    for name, variable in table.variables.items():
-        letters = {value: value[1:] for value in special_values(variable, table.data[name])}
+    # The codes first, since a date on Stata's clock may equal one.
+    table, code_notes = with_lettered_missing(table)
+    table, time_notes = _storable(table, "Stata")
+    table, name_notes = renamed(table, STATA)
+    columns, value_labels, missing, formats = {}, {}, {}, {}
+    unlabelled, infinite = [], []
+    for j, (name, variable) in enumerate(table.variables.items()):
+        key, column = f"v{j}_", table.data[name]
+        letters = {value: value[1:] for value in special_values(variable, column)}
         if letters:
-            columns[name], missing[name] = (
-                _lettered(table.data[name], letters),
-                list(letters.values()),
-            )
-        else:
-            columns[name] = _plain(table.data[name])
-        # Stata labels only whole numbers.
-        if labels := {
+            column, missing[key] = _lettered(column, letters), list(letters.values())
+        elif column.dtype != "str" and (too_large := column.abs() > _STATA_LARGEST).any():
+            column = column.mask(too_large)
+            infinite.append(name)
+        columns[key], formats[key] = column, variable.format
+        value_labels[key] = {
             letters[code] if isinstance(code, str) else int(code): label
             for code, label in variable.value_labels.items()
-            if code in letters or (not isinstance(code, str) and code % 1 == 0 and abs(code) < 2**31 - 28)
-        }:
-            value_labels[name] = labels
+            if code in letters
+            or (not isinstance(code, str) and code % 1 == 0 and abs(code) < _STATA_LARGEST_LABELLED)
+        }
+        has_missing_texts = column.dtype == "str" and variable.missing_values
+        if has_missing_texts or len(value_labels[key]) < len(variable.value_labels):
+            unlabelled.append(name)
+    label = cut_bytes(table.origin.label[: STATA.label_size], _READSTAT_FILE_LABEL_BYTES)
     _write(
         pyreadstat.write_dta,
         pd.DataFrame(columns, copy=False),
         path,
         version=14,
-        column_labels={
-            name: _fitted(each.label, _STATA_LABEL_CHARACTERS) for name, each in table.variables.items()
-        },
+        file_label=label,
+        column_labels=[each.label for each in table.variables.values()],
         variable_value_labels=value_labels,
         missing_user_values=missing,
+        variable_format=formats,
     )
-    return notes
+    set_stata_names(path, list(table.variables))
+    return [
+        *time_notes,
+        *code_notes,
+        *name_notes,
+        *note_on(
+            "Stata labels only whole numbers: other codes in {} lose their labels.",
+            unlabelled,
+        ),
+        *note_on("Stata has no infinite numbers, so those in {} are blank.", infinite),
+        *(["The file's label was cut to Stata's length."] if label != table.origin.label else []),
+    ]
+
+
+def _write(write: Callable[..., None], data: pd.DataFrame, path: Path, **options: Any) -> None:
+    try:
+        write(data, path, **options)
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
+        # pyreadstat does not say when the disk is at fault. If it is, this raises the true cause.
+        with path.open("ab") as file:
+            file.write(bytes(2**16))
+        raise InputError(f"Cannot write {path.name}: {error}. Write .csv or .parquet.") from error
+
+
+def _storable(table: Table, program: Program) -> tuple[Table, list[str]]:
+    """The table in floats and texts, which is all that these programs hold, with their own formats."""
+    source, columns, variables = table.origin.program, {}, {}
+    zoned, leaping, wrapped = [], [], []
+    for name, variable in table.variables.items():
+        column, format = table.data[name], variable.format if source == program else ""
+        is_lettered = bool(special_values(variable, column)) and column.dtype == object
+        if is_zoned(column):
+            zoned.append(name)
+        plain = pd.to_numeric(column, errors="coerce").astype(float) if is_lettered else _plain(column)
+        clock, times = clock_of(source, variable.format), None
+        if plain.dtype.kind in "mM":
+            times = as_seconds(plain)
+        elif clock and plain.dtype.kind == "f" and not format:
+            times = clock.seconds(plain.to_numpy()), clock.kind
+            leaping += [name] * ("tC" in variable.format)
+        if times:
+            seconds, kind = times
+            format = FORMATS[program][kind]
+            target = clock_of(program, format)
+            assert target is not None
+            plain = pd.Series(target.numbers(seconds), column.index)
+            if program == "Stata" and kind == "duration" and np.any((seconds < 0) | (seconds >= 86_400)):
+                format = _number_format(program, replace(variable, format=""), plain)
+                wrapped.append(name)
+        elif plain.dtype.kind == "f" and not format:
+            format = _number_format(program, variable, plain)
+        columns[name] = plain.astype(object).where(plain.notna(), column) if is_lettered else plain
+        variables[name] = replace(variable, format=format, width=variable.width if source == program else 0)
+    return replace(table, data=pd.DataFrame(columns, copy=False), variables=variables), [
+        *note_on(f"{program} has no time zones, so {{}} holds the local times alone.", zoned),
+        *note_on("Times in {} count leap seconds, which makes them up to 27 seconds late here.", leaping),
+        *note_on("Stata has no format for durations, so {} counts milliseconds.", wrapped),
+    ]
+
+
+def _plain(column: pd.Series) -> pd.Series:
+    """A column as floats, as NumPy's dates or durations, or else as texts."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        is_text = column.cat.categories.dtype == "str"
+        column = column.astype("str" if is_text else object)
+    column = uniform(column)
+    kind, stored = column.dtype.kind, getattr(column.dtype, "pyarrow_dtype", pa.string())
+    if kind == "M":
+        return (column.dt.tz_localize(None) if is_zoned(column) else column).astype("M8[us]")
+    if kind == "m":
+        return column.astype("m8[us]")
+    if pa.types.is_time(stored):
+        return pd.to_timedelta(as_text(column))
+    if kind in "fiub" or pa.types.is_null(stored) or (pa.types.is_decimal(stored) and stored.precision <= 15):
+        numbers = pd.Series(column.to_numpy(dtype=float, na_value=np.nan), column.index, copy=False)
+        if kind not in "iu" or not (numbers.abs() >= _MOST_EXACT).any():
+            return numbers
+    texts = column.astype("str") if pd.api.types.is_string_dtype(column) else as_text(column)
+    return texts.fillna("").str.replace("\0", "")
+
+
+def _number_format(program: Program, variable: Variable, numbers: pd.Series) -> str:
+    """A format that is wide enough. The programs' own would show a long id as 1.14e+11."""
+    n_decimals = decimals(variable, numbers)
+    if n_decimals is None and program == "Stata":
+        return ""
+    n_decimals = _MOST_SHOWN_DECIMALS if n_decimals is None else n_decimals
+    largest = np.abs(numbers.to_numpy()[np.isfinite(numbers)]).max(initial=0)
+    width = min(max(len(f"-{largest:.{n_decimals}f}"), 8), 40)
+    return f"F{width}.{n_decimals}" if program == "SPSS" else f"%{width}.{n_decimals}f"
+
+
+def _spss_texts(column: pd.Series, variable: Variable) -> tuple[pd.Series, bool]:
+    """The texts within SPSS's limit, and whether any was cut."""
+    texts = column
+    if column.str.len().max() > _SPSS_TEXT_BYTES // 4:
+        texts = column.map(lambda text: cut_bytes(text, _SPSS_TEXT_BYTES))
+    is_cut = texts is not column and not texts.equals(column)
+    # pyreadstat makes a variable as wide as its longest text, and SPSS joins no files whose widths differ.
+    stated = _SPSS_TEXT_FORMAT.fullmatch(variable.format)
+    codes = [str(code).encode() for code in (*variable.value_labels, *variable.missing_values)]
+    width = max(int(stated[1]) if stated else 0, *map(len, codes), 0)
+    texts = texts.copy()
+    texts.iloc[0] += " " * (width - len(texts.iloc[0].encode()))
+    return texts, is_cut
+
+
+def _lines(note: str) -> list[str]:
+    lines = []
+    while note:
+        lines.append(cut_bytes(note, _SPSS_NOTE_BYTES))
+        note = note[len(lines[-1]) :]
+    return lines or [""]
 
 
 def _lettered(column: pd.Series, letters: Mapping[str, str]) -> pd.Categorical:
@@ -98,84 +232,3 @@ def _lettered(column: pd.Series, letters: Mapping[str, str]) -> pd.Categorical:
     found = [letters[value] if isinstance(value, str) else float(value) for value in values]
     categories = pd.Index(list(dict.fromkeys([0.0, *found])), dtype=object)
     return pd.Categorical.from_codes(np.append(categories.get_indexer(found), -1)[cells], categories)
-
-
-def _write(write: Callable[..., None], data: pd.DataFrame, path: Path, **options: Any) -> None:
-    try:
-        write(data, path, **options)
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
-        raise InputError(f"Cannot write {path.name}: {error}. Write .csv or .parquet.") from error
-
-
-def _plain(column: pd.Series) -> pd.Series:
-    """A column of floats, dates or texts, which is all that these formats hold."""
-    values = (
-        column.astype(object).infer_objects() if isinstance(column.dtype, pd.CategoricalDtype) else column
-    )
-    if values.dtype.kind == "f" or (
-        values.dtype.kind in "iub" and not (values.astype(float).abs() > _MOST_EXACT).any()
-    ):
-        return values.astype(float)
-    if values.dtype.kind == "M":
-        return values.dt.tz_localize(None)
-    if pd.api.types.infer_dtype(values) in ("date", "time", "datetime"):
-        return values
-    if pd.api.types.infer_dtype(values) in (
-        "empty",
-        "floating",
-        "integer-na",
-        "mixed-integer-float",
-        "boolean",
-    ):
-        return values.astype(float)
-    return values.astype("str").fillna("").str.replace("\0", "")
-
-
-def _cut(text: str, n_bytes: int) -> str:
-    return text.encode()[:n_bytes].decode(errors="ignore")
-
-
-def _fitted(label: str, n_bytes: int) -> str:
-    """A label that is short enough. In a grid the stem gives way first, as the row tells items apart."""
-    if len(label.encode()) <= n_bytes:
-        return label
-    grid = _GRID_LABEL.fullmatch(tidy(label))
-    if grid is None:
-        return _cut(tidy(label), n_bytes)
-    stem, opening, row = grid.groups()
-    closing = "]" if opening == " [" else ""
-    return (
-        _cut(_cut(stem, n_bytes // 3) + opening + row.removesuffix(closing), n_bytes - len(closing)) + closing
-    )
-
-
-def _renamed(table: Table, valid: re.Pattern[str], n_bytes: int, program: str) -> tuple[Table, list[str]]:
-    """The table with names that the program accepts. A changed name is kept in the column's label."""
-    kept: dict[str, str] = {}
-    for name in table.variables:
-        if valid.fullmatch(name) and len(name.encode()) <= n_bytes:
-            kept.setdefault(name.casefold(), name)
-    taken = set(kept)
-    variables: dict[str, Variable] = {}
-    for old, variable in table.variables.items():
-        name = old if kept.get(old.casefold()) == old else _new_name(old, valid, n_bytes, taken)
-        taken.add(name.casefold())
-        variables[name] = replace(variable, name=name, label=variable.label or (old if name != old else ""))
-    return replace(table, data=table.data.set_axis(list(variables), axis=1), variables=variables), _changes(
-        table.variables, variables, program
-    )
-
-
-def _new_name(old: str, valid: re.Pattern[str], n_bytes: int, taken: set[str]) -> str:
-    stem = plain_name(old)
-    stem = stem if valid.fullmatch(stem) else f"v_{stem}".rstrip("_")
-    suffixes = ("" if k == 1 else f"_{k}" for k in count(1))
-    candidates = (stem[: n_bytes - len(suffix)].rstrip("_") + suffix for suffix in suffixes)
-    return next(name for name in candidates if name.casefold() not in taken)
-
-
-def _changes(old: Mapping[str, Variable], new: Mapping[str, Variable], program: str) -> list[str]:
-    changed = [after for before, after in zip(old, new, strict=True) if before != after]
-    if not changed:
-        return []
-    return [f"{program} does not accept {counted(len(changed), 'column name')}, now {listed(changed, 4)}."]
