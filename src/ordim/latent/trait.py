@@ -14,17 +14,17 @@ from ordim.core.options import check_choice, check_count, check_dimensions, gene
 from ordim.core.parallel import single_blas, thread_budget
 from ordim.core.rotation import Rotation, rotate
 from ordim.core.stored import Field, stored
-from ordim.core.text import counted, listed
 from ordim.latent import figures
 from ordim.latent.fitted import with_codes
 from ordim.latent.graded import answer_cells
-from ordim.latent.graded_items import STEEPEST, GradedItems
+from ordim.latent.graded_items import GradedItems
 from ordim.latent.information import ErrorKind
 from ordim.latent.item_tables import beside, cell_index
 from ordim.latent.model import ERROR_NAMES, LatentModel, StandardErrors, is_weighted
 from ordim.latent.quadrature import MOST_GRID_DIMENSIONS, scoring_rule
 from ordim.latent.rows import Rows
 from ordim.latent.trait_figures import information_curves, item_curves
+from ordim.latent.trait_notes import boundary_notes, is_identified, size_notes, support_notes, thin_notes
 from ordim.latent.trait_solver import (
     TraitFit,
     covering_sample,
@@ -40,6 +40,8 @@ _FIT_ROWS = 50_000
 _FIT_CELLS = 2_500_000
 # Answers × parameters up to which the observed information takes about a second.
 _AFFORDABLE = 3e6
+# The sum of squared loadings under which a trait is not rotated.
+_VANISHED = 0.05
 
 
 class LatentTrait(LatentModel):
@@ -69,7 +71,7 @@ class LatentTrait(LatentModel):
         The kind of standard errors, for one trait. "auto" is "observed" where that takes about a
         second at most, and else "outer". With survey weights every kind is a sandwich.
     random_state : int, Generator or None
-        The seed of the random rule, and of the sample that stands in for a very large survey.
+        The seed of the random starts and rule, and of the sample that stands in for a very large survey.
     n_jobs : int or None
         The number of threads. None is every core. The results do not depend on it.
 
@@ -181,10 +183,9 @@ class LatentTrait(LatentModel):
             "error of the log-likelihood": self.log_likelihood_error_,
         }
         self._record_items(fit.items)
-        sound = self._note_trouble(fit.items)
-        self._record_support(fit.n_supported if self.identified_ else None, n_traits)
+        regular = self._record_verdicts(fit, answers)
         self.slope_errors_ = self.intercept_errors_ = self.random_intercept_error_ = None
-        if sound and n_traits == 1 and self.n_supported_ != 0 and self.standard_errors != "none":
+        if regular and n_traits == 1 and self.standard_errors != "none":
             self._record_errors(fit, sample, is_weighted(answers) and sample is everybody)
         self.n_scores_ = n_traits
 
@@ -210,74 +211,42 @@ class LatentTrait(LatentModel):
     def _record_items(self, items: GradedItems) -> None:
         spreads = items.spreads[:, None]
         loadings = items.trait_slopes / spreads
-        loadings = loadings @ leading_axes(loadings.T @ loadings)[1]
-        rotated = rotate(loadings * column_signs(loadings), self.rotation)
+        strengths, axes = leading_axes(loadings.T @ loadings)
+        loadings = loadings @ axes * column_signs(loadings @ axes)
+        # An oblique rotation would blow up a trait that has all but vanished.
+        n_turned = max(1, np.sum(strengths > _VANISHED))
+        rotated = rotate(loadings[:, :n_turned], self.rotation)
+        pattern = np.hstack([rotated.pattern, loadings[:, n_turned:]])
+        correlations = np.eye(items.n_traits)
+        correlations[:n_turned, :n_turned] = rotated.correlations
         if not rotated.converged:
             self.notes_.append(
                 f"The {self.rotation} rotation did not converge. Try another, or fewer traits."
             )
         traits = [f"trait {k + 1}" for k in range(loadings.shape[1])]
-        self.loadings_ = pd.DataFrame(rotated.pattern, self._item_index(), traits)
+        self.loadings_ = pd.DataFrame(pattern, self._item_index(), traits)
         self.slopes_ = self.loadings_ * spreads
-        self.factor_correlations_ = pd.DataFrame(rotated.correlations, pd.Index(traits, name="trait"), traits)
+        self.factor_correlations_ = pd.DataFrame(correlations, pd.Index(traits, name="trait"), traits)
         self.intercepts_ = pd.Series(
             items.intercepts, cell_index(self.items_)[items.upper_cells], name="intercept"
         )
         self.random_intercept_slope_ = None if items.signs is None else items.level_slope
 
-    def _record_support(self, n_supported: int | None, n_traits: int) -> None:
-        self.n_supported_ = n_supported
-        if n_supported is None:
-            return
-        self.statistics_["traits supported"] = n_supported
-        levelled = self.random_intercept_slope_ is not None
-        if n_supported == 0:
-            found, rival = (
-                (" beyond how high each person answers", "the random intercept alone")
-                if levelled
-                else ("", "a model of unrelated items")
-            )
-            self.notes_.append(
-                f"No trait was found{found}: {rival} accounts for these answers as well. "
-                "Do not interpret the loadings or the scores."
-            )
-        elif n_supported < n_traits:
-            beside_level = " beside the random intercept" if levelled else ""
-            self.notes_.append(
-                f"The answers support {n_supported} of the {n_traits} traits{beside_level}. "
-                f"Fit {counted(n_supported, 'dimension')}."
-            )
-
-    def _note_trouble(self, items: GradedItems) -> bool:
-        """Say if the model is unidentified or on the boundary. Returns whether it is neither."""
-        (n_items, n_traits), levelled = items.trait_slopes.shape, items.signs is not None
-        # Ledermann's bound: there must be no more free loadings than correlations.
-        self.identified_ = (n_items - n_traits) ** 2 >= n_items + n_traits + 2 * levelled
-        if not self.identified_:
-            self.notes_.append(
-                f"The model is unidentified: {n_items} items are too few for {counted(n_traits, 'trait')}"
-                f"{' and a random intercept' if levelled else ''}. Do not interpret its slopes."
-            )
-        elif self.n_parameters_ > self.n_respondents_:
-            self.notes_.append(
-                f"The model has {self.n_parameters_:,} parameters for "
-                f"{counted(self.n_respondents_, 'respondent')}, so the estimates for single items are rough."
-            )
-        lengths = np.linalg.norm(items.trait_slopes, axis=1)
-        if steep := [
-            item.name for item, length in zip(self.items_, lengths, strict=True) if length > 0.99 * STEEPEST
-        ]:
-            self.notes_.append(
-                f"The solution is on the boundary: the traits all but decide the answers to {listed(steep)}, "
-                f"whose slopes are held at {STEEPEST:g}. Look for items that repeat each other, "
-                "or fit fewer traits."
-            )
-        if flat := items.level_slope > 0.99 * STEEPEST:
-            self.notes_.append(
-                "The solution is on the boundary: people all but give one answer throughout, and the random "
-                f"intercept's slope is held at {STEEPEST:g}."
-            )
-        return self.identified_ and not steep and not flat
+    def _record_verdicts(self, fit: TraitFit, answers: Answers) -> bool:
+        """Say what the data can bear. Returns whether the estimates are regular enough to have errors."""
+        self.identified_ = is_identified(fit.items)
+        self.n_supported_ = fit.n_supported if self.identified_ else None
+        if self.n_supported_ is not None:
+            self.statistics_["traits supported"] = self.n_supported_
+        if n_steadied := np.count_nonzero(np.broadcast_to(fit.model.prior, len(self.items_))):
+            self.statistics_["items with a prior"] = int(n_steadied)
+        boundary = boundary_notes(fit.items, answers.names)
+        self.notes_ += support_notes(fit.items, self.n_supported_)
+        self.notes_ += size_notes(fit.items, self.n_respondents_) + boundary
+        if self.n_supported_ == 0:
+            return False
+        self.notes_ += thin_notes(answers)
+        return self.identified_ and not boundary
 
     def _record_errors(self, fit: TraitFit, rows: Rows, weighted: bool) -> None:
         n_parameters = fit.items.n_free
@@ -334,7 +303,7 @@ class LatentTrait(LatentModel):
         communalities = np.sum(loadings.to_numpy() @ correlations.to_numpy() * loadings.to_numpy(), axis=1)
         errors = None if self.intercept_errors_ is None else self.intercept_errors_.to_frame()
         intercepts = beside(self.intercepts_.to_frame(), errors)
-        if self.n_scores_ == 1:
+        if self.n_scores_ == 1 and self.n_supported_ != 0:
             slopes = np.repeat(self.slopes_.to_numpy()[:, 0], [item.size - 1 for item in self.items_])
             intercepts["threshold"] = -self.intercepts_ / np.where(slopes != 0, slopes, np.nan)
         tables = {"Fit": self._fit_table(), "Loadings": loadings.assign(communality=communalities)}

@@ -11,21 +11,29 @@ from ordim.core.arrays import Floats
 from ordim.core.axes import leading_axes
 from ordim.core.errors import FitError
 from ordim.latent.em import Solution, climb, held_step
-from ordim.latent.graded import GradedResponse, first_guess
+from ordim.latent.graded import GradedResponse, answer_cells, first_guess
 from ordim.latent.graded_items import GradedItems
-from ordim.latent.quadrature import default_points, rule
+from ordim.latent.quadrature import MOST_GRID_DIMENSIONS, default_points, rule
 from ordim.latent.rows import Rows
 
 _PRIOR = 1.0
+_PRIOR_IN_NOISE = 0.6
 # The prior fades out as the people who gave an item another than its commonest answer reach this number.
 _ENOUGH_PEOPLE = 40
 # BIC's ln N is so small for a few people that it would let noise pass for a trait.
 _LEAST_PENALTY = 4.0
 # Slopes that differ by less than this share are the level's. The logistic curve's own misfit does as much.
 _NEAR_EQUAL = 0.1
+# The sum of squared slopes under which a trait's scores would have a reliability below 0.15.
+_FAINT = 0.5
 # After these passes only surplus traits still gain much, and they creep on for hundreds more.
 _FIRST_PASSES = 29
 _IDLE_IN_NOISE = 0.01
+# Local maxima come with few people, or with a level that the traits can share in several ways.
+_SMALL_CELLS = 5000
+_SMALL_CELLS_WITH_LEVEL = 20_000
+_MOST_STARTS = 8
+_SAME = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,24 +58,29 @@ class Search:
     max_iter: int
 
     def best(
-        self, n_traits: int, signs: Floats | None, idle: float, *, judge: bool
+        self, n_traits: int, signs: Floats | None, idle: float, *, quick: bool
     ) -> tuple[Maximum, int | None]:
-        """The model to report, and the number of its traits that the data support, if that was judged."""
+        """The model to report, and the number of its traits that the data support, if that was judged.
+
+        A `quick` search has one start, and judges several traits only if the estimates depend on the verdict.
+        """
         answers = self.rows.answers
         if signs is None:
             start = first_guess(answers, n_traits)
         else:
             start = resized(first_guess(answers, min(n_traits + 1, len(signs))), n_traits, signs)
-        if not judge or self.max_iter <= _FIRST_PASSES:
+        if (quick and signs is None and n_traits > 1) or self.max_iter <= _FIRST_PASSES:
             return self.ascend(self._model(start), idle), None
         found = replace(self, max_iter=_FIRST_PASSES).ascend(self._model(start), idle)
         supported = self._supported(found)
         n_supported = 0 if supported is None else supported.items.n_traits
         if n_supported < n_traits and (signs is not None or not n_supported):
             return self._restrained(found, supported, idle), n_supported
+        rest = replace(self, max_iter=self.max_iter - _FIRST_PASSES)
         if not found.solution.converged:
-            rest = replace(self, max_iter=self.max_iter - _FIRST_PASSES)
             found = rest.ascend(replace(found.model, shape=found.items), idle, after=found)
+        if not quick and n_supported == n_traits and (rival := self._higher_maximum(found)):
+            found = rest.ascend(replace(rival.model, shape=rival.items), idle, after=rival)
         return found, n_supported
 
     def ascend(
@@ -81,6 +94,25 @@ class Search:
         earlier = after.solution.n_passes if after else 0
         return Maximum(model, replace(found, n_passes=earlier + found.n_passes))
 
+    def _higher_maximum(self, found: Maximum) -> Maximum | None:
+        """On a small survey, try random starts until the best maximum has recurred twice."""
+        items, rows = found.items, self.rows
+        most_cells = _SMALL_CELLS if items.signs is None else _SMALL_CELLS_WITH_LEVEL
+        if items.slopes.shape[1] == 1 or rows.answers.codes.size > most_cells:
+            return None
+        best, n_at_best, search = found, 1, replace(self, max_iter=min(self.max_iter, 2 * _FIRST_PASSES))
+        for _ in range(_MOST_STARTS):
+            slopes = items.slopes.copy()
+            slopes[:, : items.n_traits] = self.rng.normal(0, 0.7, items.trait_slopes.shape)
+            rival = search.ascend(
+                replace(found.model, shape=_with_slopes(items, slopes)), _SAME / 5, patience=1
+            )
+            lead = rival.solution.objective - best.solution.objective
+            best, n_at_best = (rival, 1) if lead > _SAME else (best, n_at_best + (lead > -_SAME))
+            if n_at_best == 3:
+                break
+        return None if best is found else best
+
     def _restrained(self, found: Maximum, supported: Maximum | None, idle: float) -> Maximum:
         """Fit a model with surplus traits again, so that they stay as weak as they are.
 
@@ -89,7 +121,11 @@ class Search:
         `supported` ones need.
         """
         items, idle = found.items, max(idle, _IDLE_IN_NOISE)
-        model = replace(found.model, shape=items, prior=_PRIOR / self._efficiency)
+        prior = _PRIOR
+        if supported is None or not supported.items.n_traits:
+            # Chance pulls on the slopes with the root of the sample's size.
+            prior = _PRIOR_IN_NOISE * math.sqrt(max(self.rows.answers.n_effective, 100))
+        model = replace(found.model, shape=items, prior=prior / self._efficiency)
         if supported is not None and items.signs is not None:
             kept = self.ascend(replace(supported.model, shape=supported.items), idle).items
             start = _padded(kept, _contrasts(items.trait_slopes, items.signs)[:, kept.n_traits :])
@@ -106,27 +142,45 @@ class Search:
                 return found if found.solution.objective - _unrelated(answers) > penalty else None
             start = resized(items, n_traits - 1, items.signs)
             smaller = self.ascend(self._model(start), penalty / 30, patience=1)
-            # Under one rule, the two models' errors of integration mostly cancel.
-            rival = _padded(smaller.items, np.zeros((len(answers.items), 1))).parameters[None]
-            gain = found.solution.objective - held_step(found.model, self.rows, np.float64, 1)(rival)[0][0]
-            if gain > penalty and not _repeats_level(items):
+            if not _repeats_level(items) and self._gain(found, smaller.items) > penalty:
                 break
             found = smaller
         return found
+
+    def _gain(self, found: Maximum, smaller: GradedItems) -> float:
+        """Over a model with one trait fewer. Under one rule, their errors of integration mostly cancel."""
+        model, answers, n_dimensions = found.model, self.rows.answers, found.items.slopes.shape[1]
+
+        def objective(items: GradedItems) -> float:
+            logs = items.posteriors(answer_cells(answers), model.rule).log_likelihoods
+            return float(answers.weights @ logs) + model.log_prior(items)
+
+        own = found.solution.objective
+        if n_dimensions > MOST_GRID_DIMENSIONS:
+            # A fit profits from its random rule's errors, the more so the more people share a row.
+            crowding = min(8, answers.weights @ answers.weights / answers.weights.sum())
+            n_points = round(2 * crowding * default_points(n_dimensions))
+            model = replace(model, rule=rule(n_dimensions, n_points, self.rng, answers.n_rows))
+            own = objective(found.items)
+        return own - objective(_padded(smaller, np.zeros((len(answers.items), 1))))
 
     def _model(self, start: GradedItems) -> GradedResponse:
         n_dimensions = start.slopes.shape[1]
         quadrature = rule(
             n_dimensions, self.n_points or default_points(n_dimensions), self.rng, self.rows.n_rows
         )
-        others = np.array([margin.sum() - margin.max() for margin in self.rows.answers.margins()])
-        thinness = np.maximum(0, 1 - others * self._efficiency / _ENOUGH_PEOPLE)
-        return GradedResponse(start, quadrature, _PRIOR * thinness / self._efficiency)
+        return GradedResponse(start, quadrature, _PRIOR * thinness(self.rows.answers) / self._efficiency)
 
     @property
     def _efficiency(self) -> float:
         """What a unit of the weighted log-likelihood is worth."""
         return self.rows.answers.n_effective / float(self.rows.answers.weights.sum())
+
+
+def thinness(answers: Answers) -> Floats:
+    """For each item, from 0 where its answers vary among enough people, to 1 where they do not vary."""
+    others = np.array([margin.sum() - margin.max() for margin in answers.margins()]) / answers.weights.sum()
+    return np.maximum(0, 1 - others * answers.n_effective / _ENOUGH_PEOPLE)
 
 
 def resized(items: GradedItems, n_traits: int, signs: Floats | None) -> GradedItems:
@@ -167,11 +221,12 @@ def _contrasts(slopes: Floats, signs: Floats) -> Floats:
 
 
 def _repeats_level(items: GradedItems) -> bool:
-    """Whether some mix of the traits has near-equal slopes, and so is the random intercept over again."""
+    """Whether one dimension fewer would do, if the level's slopes could differ a little between the items."""
     if items.signs is None:
         return False
-    nearest = items.trait_slopes @ np.linalg.lstsq(items.trait_slopes, items.signs)[0]
-    return bool(np.mean((nearest - items.signs) ** 2) < _NEAR_EQUAL**2)
+    axes, lengths, _ = np.linalg.svd(items.slopes, full_matrices=False)
+    unevenness = 1 - np.sum((items.signs @ axes[:, :-1]) ** 2) / len(axes)
+    return bool(lengths[-1] ** 2 < _FAINT and unevenness < _NEAR_EQUAL**2)
 
 
 def _unrelated(answers: Answers) -> float:

@@ -52,9 +52,7 @@ def fit_traits(
     """
     answers, cells = rows.answers, answer_cells(rows.answers)
     search, idle = Search(rows, n_points, rng, max_iter), tol * answers.weights.sum()
-    # A rough fit of several traits without a random intercept would only be slowed by the verdict.
-    judge = signs is not None or n_traits == 1 or tol < _LOOSE_TOL
-    found, n_supported = search.best(n_traits, signs, idle, judge=judge)
+    found, n_supported = search.best(n_traits, signs, idle, quick=tol >= _LOOSE_TOL)
     n_dimensions = found.items.slopes.shape[1]
     points = n_points or default_points(n_dimensions)
     while not n_points and points <= 2000 and 4 * points * cells.size <= _REFINED_EVALUATIONS:
