@@ -20,9 +20,10 @@ from ordim.latent.graded import answer_cells
 from ordim.latent.graded_items import GradedItems
 from ordim.latent.information import ErrorKind
 from ordim.latent.item_tables import beside, cell_index
-from ordim.latent.model import ERROR_NAMES, LatentModel, StandardErrors, is_weighted
+from ordim.latent.model import ERROR_NAMES, LatentModel, StandardErrors
 from ordim.latent.quadrature import MOST_GRID_DIMENSIONS, scoring_rule
 from ordim.latent.rows import Rows
+from ordim.latent.statistics import is_weighted
 from ordim.latent.trait_figures import information_curves, item_curves
 from ordim.latent.trait_notes import boundary_notes, is_identified, size_notes, support_notes, thin_notes
 from ordim.latent.trait_solver import (
@@ -105,6 +106,7 @@ class LatentTrait(LatentModel):
 
     _title = "Graded response model"
     _size_option = "n_components"
+    random_intercept_error_: float | None
     _stored = stored(
         "loadings_",
         "slopes_",

@@ -73,14 +73,17 @@ class Search:
             return self.ascend(self._model(start), idle), None
         found = replace(self, max_iter=_FIRST_PASSES).ascend(self._model(start), idle)
         supported = self._supported(found)
+        if supported is found:
+            found = supported = self._finished(found, idle)
+            if not quick and (rival := self._higher_maximum(found)):
+                found = supported = self.ascend(replace(rival.model, shape=rival.items), idle, after=rival)
+            if _repeats_level(found.items):
+                supported = self._supported(found)
+        elif supported is not None and signs is None:
+            found = self._finished(found, idle)
         n_supported = 0 if supported is None else supported.items.n_traits
         if n_supported < n_traits and (signs is not None or not n_supported):
-            return self._restrained(found, supported, idle), n_supported
-        rest = replace(self, max_iter=self.max_iter - _FIRST_PASSES)
-        if not found.solution.converged:
-            found = rest.ascend(replace(found.model, shape=found.items), idle, after=found)
-        if not quick and n_supported == n_traits and (rival := self._higher_maximum(found)):
-            found = rest.ascend(replace(rival.model, shape=rival.items), idle, after=rival)
+            found = self._restrained(found, supported, idle)
         return found, n_supported
 
     def ascend(
@@ -93,6 +96,13 @@ class Search:
             raise FitError("The graded response model found no solution. Ask for fewer dimensions.")
         earlier = after.solution.n_passes if after else 0
         return Maximum(model, replace(found, n_passes=earlier + found.n_passes))
+
+    def _finished(self, found: Maximum, idle: float) -> Maximum:
+        """Go on from where the first passes ended."""
+        if found.solution.converged:
+            return found
+        rest = replace(self, max_iter=self.max_iter - _FIRST_PASSES)
+        return rest.ascend(replace(found.model, shape=found.items), idle, after=found)
 
     def _higher_maximum(self, found: Maximum) -> Maximum | None:
         """On a small survey, try random starts until the best maximum has recurred twice."""
