@@ -3,6 +3,7 @@
 import datetime
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +17,9 @@ from ordim.survey.survey import Survey
 from ordim.survey.table import Program, Table, Variable
 
 _DECIMALS = re.compile(r"(?:F|COMMA|DOT|DOLLAR|PCT)\d+\.(\d+)|%-?0?\d+[.,](\d+)fc?")
+_FRACTION = re.compile(r"[.,]([0-9]+)")
 _MOST_DECIMALS = 16
+_TEXTS_TO_SEE = 1000
 _NO_TEXT = ("date", "datetime", "time", "timedelta", "boolean")
 
 
@@ -29,7 +32,7 @@ def carried(survey: Survey, program: Program) -> Table:
             variables[name] = Variable(name, name)
     for name, variable in table.variables.items():
         columns[name] = carried_column(survey, name, program).reset_index(drop=True)
-        is_spelt = table.origin.program == "text" and name in table.origin.cells
+        is_spelt = table.origin.program == "text" and table.data[name].dtype.kind == "f"
         variables[name] = replace(variable, format=_spelt_format(table.cells(name))) if is_spelt else variable
     origin = replace(table.origin, cells={})
     return replace(table, data=pd.DataFrame(columns, copy=False), variables=variables, origin=origin)
@@ -46,12 +49,8 @@ def carried_column(survey: Survey, name: str, program: Program) -> pd.Series:
     if source in ("text", "Excel"):
         # As a number, the id 1.10 would be 1.1.
         if survey.layout.skipped.get(name) is Role.ID and values.dtype.kind == "f" and (values % 1).any():
-            return cells
-        if program != "text" or _is_written_plainly(cells):
-            return values
-        # The scores beside them have decimal points.
-        spellings = cells.cat.categories.str.replace(",", ".", regex=False)
-        return cells.cat.rename_categories(spellings)
+            return cells.astype("str").mask(values.isna())
+        return _spelt(cells, values) if program == "text" else values
     if program in ("SPSS", "Stata") or not clock_of(source, table.variables[name].format):
         return cells
     is_code = values.isna() & cells.notna()
@@ -119,17 +118,21 @@ def cell_text(cell: object) -> str:
     return str(cell)
 
 
-def _is_written_plainly(cells: pd.Series) -> bool:
-    """Whether the numbers would be spelt as these texts are."""
-    texts = pa.array(cells.cat.categories)
-    try:
-        respelt = texts.cast(pa.float64()).cast(texts.type)
-    except pa.ArrowInvalid:
-        return False
-    return respelt.equals(texts) and not cells.cat.categories.str.contains("e", regex=False).any()
+def _spelt(cells: pd.Series, numbers: pd.Series) -> pd.Series:
+    """The texts of a column of numbers, or the numbers themselves if they would be written the same."""
+    texts = cells.cat.categories
+    given = pa.array(texts[texts != ""])
+    with suppress(pa.ArrowInvalid):
+        respelt = given.cast(pa.from_numpy_dtype(numbers.dtype)).cast(given.type)
+        if respelt.equals(given) and not texts.str.contains("e", regex=False).any():
+            return numbers
+    if texts.str.contains(",", regex=False).any():  # The scores beside them have decimal points.
+        cells = cells.cat.rename_categories(texts.str.replace(",", ".", regex=False))
+    return cells.mask(np.asarray(texts == "")[cells.array.codes])
 
 
 def _spelt_format(cells: pd.Series) -> str:
-    """The format that shows all the decimals of these texts."""
-    most = cells.cat.categories.str.replace(r"^[^.,]*[.,]?|\s", "", regex=True).str.len().max()
-    return f"F8.{most}" if most > 0 and not cells.cat.categories.str.contains("[0-9][eE]").any() else ""
+    """The format that shows the decimals of these texts."""
+    texts = [text.strip() for text in cells.cat.categories[:_TEXTS_TO_SEE].tolist()]
+    most = max((len(found[1]) for text in texts if (found := _FRACTION.search(text))), default=0)
+    return f"F8.{most}" if most and not any("e" in text.lower() for text in texts) else ""

@@ -21,7 +21,7 @@ _MOST_SUMMARY_ROWS = 3
 _FEWEST_WITH_IDS = 11
 # Leading zeros, more digits than a float holds, and an E as no program writes it belong to ids.
 _ID_LIKE = r"[+-]?(?:0[0-9].*|[0-9]{16,}(?:\.0*)?)|[0-9]+[eE][0-9]+"
-_PADDED_FRACTION = r"\.[0-9]*[1-9]0+$"
+_PADDED_FRACTION = r"[+-]?[0-9]*\.[0-9]*[1-9]0+"
 
 
 def text_columns(rows: Iterable[Row], width: int) -> list[pd.Categorical]:
@@ -69,7 +69,7 @@ def build_table(
         if variable.name or values.notna().any():
             data[j] = values
             if sheet is None and values.dtype.kind in "if":
-                cells[j] = _without_empty(column)
+                cells[j] = pd.Series(column, copy=False)
             elif sheet is not None and j in sheet:
                 cells[j] = sheet[j][~dropped].reset_index(drop=True)
     origin = Origin("text" if sheet is None else "Excel", cells)
@@ -140,22 +140,18 @@ def _typed(column: pd.Categorical, decimal_comma: bool) -> pd.Series:
         numbers[~blank] = figures.astype(float)
         whole = not blank.any() and not np.any(numbers % 1) and np.all(np.abs(numbers) < 2**53)
         return pd.Series((numbers.astype(np.int64) if whole else numbers)[column.codes], copy=False)
-    values = _without_empty(column)
+    values = pd.Series(column.remove_categories(column.categories[texts == ""]))
     return values if 2 * len(texts) <= len(column) else values.astype("str")
-
-
-def _without_empty(column: pd.Categorical) -> pd.Series:
-    empty = column.categories[column.categories.str.strip() == ""]
-    return pd.Series(column.remove_categories(empty) if len(empty) else column, copy=False)
 
 
 def _are_ids(figures: pd.Index) -> bool:
     """Whether no one way of writing numbers gives these texts, as with 007, +4479…, 10E1, or 1.9 and 1.10."""
-    if figures.str.fullmatch(_ID_LIKE).any():
+    odd = figures[figures.str.fullmatch(rf"{_ID_LIKE}|\+.*|{_PADDED_FRACTION}")]
+    if odd.str.fullmatch(_ID_LIKE).any():
         return True
-    if figures.str.startswith("+").any() and not figures.str.startswith("-").any():
+    if odd.str.startswith("+").any() and not figures.str.startswith("-").any():
         return True
-    if not figures.str.contains(_PADDED_FRACTION).any():
+    if not odd.str.fullmatch(_PADDED_FRACTION).any():
         return False
     fractions = figures[figures.str.contains(r"\.[0-9]*[1-9][0-9]*$")]
     n_decimals = fractions.str.len() - fractions.str.find(".")

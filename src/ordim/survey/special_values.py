@@ -21,17 +21,18 @@ def special_values(variable: Variable, column: pd.Series) -> list[str]:
 
 def with_numeric_missing(table: Table) -> tuple[Table, list[str]]:
     """The table with .a, .b, … as numbers above all of a column's answers, declared missing, and a note."""
-    data, variables, changed = table.data.copy(deep=False), dict(table.variables), []
+    data, variables, changed = dict(table.data.items()), dict(table.variables), []
     for name, variable in table.variables.items():
         if not (special := special_values(variable, data[name])):
             continue
-        numbers = pd.to_numeric(data[name], errors="coerce")
+        cells, values = pd.factorize(data[name])
+        numbers = [value for value in values if not isinstance(value, str)]
         labelled = [code for code in variable.value_labels if not isinstance(code, str)]
-        base = 9 * 10 ** math.ceil(math.log10(np.nanmax([numbers.max(), *labelled, 99]) + 1))
+        base = 9 * 10 ** math.ceil(math.log10(max([*numbers, *labelled, 99]) + 1))
         codes: dict[float | str, float] = {
             value: base + 1.0 + SPECIAL_VALUES.index(value) for value in special
         }
-        data[name] = numbers.fillna(data[name].map(codes)).astype(float)
+        data[name] = np.array([*(codes.get(value, value) for value in values), np.nan], dtype=float)[cells]
         labels = {value: value for value in codes} | dict(variable.value_labels)
         variables[name] = replace(
             variable,
@@ -41,7 +42,8 @@ def with_numeric_missing(table: Table) -> tuple[Table, list[str]]:
         )
         changed.append(name)
     note = "In {}, the values .a, .b, … are now 901, 902, … or larger, and declared missing."
-    return replace(table, data=data, variables=variables), note_on(note, changed)
+    frame = pd.DataFrame(data, table.data.index, copy=False)
+    return replace(table, data=frame, variables=variables), note_on(note, changed)
 
 
 def with_lettered_missing(table: Table) -> tuple[Table, list[str]]:

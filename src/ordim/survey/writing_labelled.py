@@ -144,7 +144,9 @@ def _storable(table: Table, program: Program) -> tuple[Table, list[str]]:
         is_lettered = bool(special_values(variable, column)) and column.dtype == object
         if is_zoned(column):
             zoned.append(name)
-        plain = pd.to_numeric(column, errors="coerce").astype(float) if is_lettered else _plain(column)
+        # Numbers among letters are converted once each.
+        cells, values = pd.factorize(column) if is_lettered else (None, None)
+        plain = _plain(column) if values is None else pd.to_numeric(pd.Series(values), "coerce").astype(float)
         clock, times = clock_of(source, variable.format), None
         if plain.dtype.kind in "mM":
             times = as_seconds(plain)
@@ -156,13 +158,16 @@ def _storable(table: Table, program: Program) -> tuple[Table, list[str]]:
             format = FORMATS[program][kind]
             target = clock_of(program, format)
             assert target is not None
-            plain = pd.Series(target.numbers(seconds), column.index)
+            plain = pd.Series(target.numbers(seconds), plain.index)
             if program == "Stata" and kind == "duration" and np.any((seconds < 0) | (seconds >= 86_400)):
                 format = _number_format(program, replace(variable, format=""), plain)
                 wrapped.append(name)
         elif plain.dtype.kind == "f" and not format:
             format = _number_format(program, variable, plain)
-        columns[name] = plain.astype(object).where(plain.notna(), column) if is_lettered else plain
+        if values is not None:
+            converted = np.where(plain.isna(), values.to_numpy(object), plain.to_numpy(object))
+            plain = pd.Series(np.append(converted, np.nan)[cells], dtype=object)
+        columns[name] = plain
         variables[name] = replace(variable, format=format, width=variable.width if source == program else 0)
     return replace(table, data=pd.DataFrame(columns, copy=False), variables=variables), [
         *note_on(f"{program} has no time zones, so {{}} holds the local times alone.", zoned),
