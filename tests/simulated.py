@@ -13,3 +13,12 @@ def likert(n=300, items=12, factors=3, points=5, loading=0.75, missing=0.0, seed
     answers = np.digitize(latent, norm.ppf(np.arange(1, points) / points)) + 1.0
     answers[rng.random(answers.shape) < missing] = np.nan
     return pd.DataFrame(answers, columns=[f"q{j + 1}" for j in range(items)])
+
+
+def with_level(content, level=1.0, points=5, seed=0):
+    """Answers coded 1…points: `content` (people × items) plus each person's level, item means and noise."""
+    rng = np.random.default_rng(seed)
+    n, items = content.shape
+    latent = content + level * rng.standard_normal((n, 1)) + rng.standard_normal((n, items))
+    answers = np.clip(np.round(latent + np.linspace(-0.4, 0.8, items) + (points + 1) / 2), 1, points)
+    return pd.DataFrame(answers, columns=[f"q{j + 1}" for j in range(items)])

@@ -38,6 +38,15 @@ def test_congruence_finds_the_group_in_which_items_mean_something_else():
     assert table.loc["D"].min() < 0.85
 
 
+def test_congruence_is_no_reason_to_compare_means(frame, tmp_path):
+    frame.loc[frame["group"] == "B", ["q1", "q4"]] = (frame[["q1", "q4"]] + 1).clip(upper=5)
+    result = ordim.fit("factor", frame, 3, by="group")
+    assert result.summary()["Congruence of the groups' loadings"].min(axis=None) > 0.95
+    page = result.write(tmp_path).read_text(encoding="utf-8")
+    assert "taken as equal" not in page and "mean the same" not in page
+    assert "A high figure does not show that" in page
+
+
 def test_small_groups_are_not_named_and_ids_are_no_groups(frame, tmp_path):
     frame.loc[:1, "group"] = "Jane's own words"
     page = ordim.compare(frame, 2, methods="pca,lca", by="group").write(tmp_path).read_text(encoding="utf-8")

@@ -194,6 +194,16 @@ def test_what_cannot_be_saved_is_refused_and_the_old_file_stays(file):
     assert file.read_bytes() == before and list(file.parent.iterdir()) == [file]
 
 
+def test_a_model_replaces_a_model_and_never_a_survey(file, tmp_path):
+    model, survey = ordim.load(file), tmp_path / "survey.csv"
+    survey.write_text("q1,q2")
+    with pytest.raises(InputError, match="is not a model"):
+        ordim.save(model, survey)
+    assert survey.read_text() == "q1,q2"
+    for _ in range(2):
+        ordim.save(model, tmp_path / "model")
+
+
 def test_a_file_with_a_wrong_byte_is_refused_or_unharmed(file):
     whole, members = file.read_bytes(), read_archive(file)
     for position in [*range(0, len(whole), 7), *range(len(whole) - 200, len(whole))]:

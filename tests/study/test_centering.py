@@ -1,9 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import ordim
 from ordim import PCA, Centered, LatentClass
-from tests.simulated import likert
+from ordim.study.dimensions import study_dimensions
+from tests.simulated import likert, with_level
+
+
+def contrast(n, items):
+    """One trait that raises every other item and lowers the rest."""
+    return 0.8 * np.random.default_rng(2).standard_normal((n, 1)) * np.resize([1, -1], items)
 
 
 def less_own_mean(frame):
@@ -16,12 +24,30 @@ def test_it_is_the_method_on_answers_less_the_own_mean():
     assert Centered(PCA(2)).fit(frame).transform(later) == pytest.approx(expected, abs=1e-6)
 
 
-def test_a_categorical_method_gets_whole_points():
+def test_a_model_of_categories_gets_a_random_intercept_and_nothing_is_rounded():
     frame = likert(items=9)
-    expected = LatentClass(2).fit(less_own_mean(frame).round())
-    assert Centered(LatentClass(2)).fit(frame).estimator_.log_likelihood_ == pytest.approx(
-        expected.log_likelihood_
-    )
+    expected = LatentClass(2, random_intercept=True).fit_transform(frame)
+    np.testing.assert_array_equal(Centered(LatentClass(2)).fit_transform(frame), expected)
+
+
+@pytest.mark.parametrize("method", ["pca", "factor", "lc-cluster"])
+def test_the_level_is_that_of_the_scale_which_people_saw(method):
+    frame = with_level(contrast(400, 12))
+    codebook = ordim.Survey.from_frame(frame).codebook
+    turned = [replace(entry, reversed=j % 2 == 1) for j, entry in enumerate(codebook.items)]
+    survey = ordim.read_survey(frame, codebook=replace(codebook, items=tuple(turned)))
+    size = 2 if method == "lc-cluster" else 1
+    plain, keyed = (ordim.fit(method, each, size, center="respondent").scores for each in (frame, survey))
+    assert abs(plain.iloc[:, 0].corr(keyed.iloc[:, 0])) > 0.999
+
+
+@pytest.mark.parametrize("level", [0.5, 1.5])
+@pytest.mark.parametrize("n_true", [0, 1])
+def test_the_level_and_its_ceiling_are_no_dimension(n_true, level):
+    frame = with_level(n_true * contrast(1000, 20), level)
+    frame = frame.mask(np.random.default_rng(1).random(frame.shape) < 0.05)
+    answers = ordim.Survey.from_frame(frame).coded()
+    assert study_dimensions(answers, "parallel", 0, 8, centered=True).n_found == n_true
 
 
 def test_scales_of_unlike_length_are_laid_over_each_other():

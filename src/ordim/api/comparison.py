@@ -95,7 +95,8 @@ class Comparison(Result):
             "best": self.best,
             "table": self.table.to_dict("records"),
         }
-        return self._respondents.facts(**self._settings) | results
+        numbers = self._respondents.source.numbers(next(iter(self._study.fits.values())))
+        return self._respondents.facts(**self._settings) | numbers | results
 
     def _write_data(self, folder: Path, report: Report) -> None:
         write_table(self.table, folder / "comparison.csv")
@@ -139,7 +140,8 @@ def compare(
     where : str, optional
         Keep only these respondents, as in ``"age >= 30"``. The others get blank scores.
     center : "respondent", optional
-        Remove each person's own mean answer.
+        Take out how high each person answers: by a random intercept in the latent models and factor
+        analysis, and by subtracting their mean answer in the others.
     by : str, optional
         A column whose groups are compared on the best method's scores, and on the best class model's.
     label : str, optional

@@ -108,7 +108,7 @@ class Analysis(Result):
         facts = (
             {"seed": seed, "settings": settings}
             if self._respondents is None
-            else self._respondents.facts(**settings)
+            else self._respondents.facts(**settings) | self._respondents.source.numbers(self._single.fit)
         )
         size = {
             "n_components": model.n_scores_ - (method.kind == "classes"),
@@ -170,6 +170,10 @@ def fit(
     >>> ordim.fit("lca", survey, range(1, 7), prior=1).write("out")
     """
     covariates = [covariates] if isinstance(covariates, str) else covariates
+    if options.get("random_intercept"):
+        center = center or "respondent"
+    elif center is not None and "random_intercept" in options:
+        raise InputError(f"Centring gives {method} a random intercept. Leave out one of the two options.")
     respondents = Respondents(as_survey(data, weight, count, [by, *covariates]), where, center)
     fit_params: dict[str, Any] = {}
     if covariates:
@@ -188,7 +192,8 @@ def fit(
         begin(progress, "Fitting")
         single = fit_single(request, respondents.answers, progress)
         compared = None if groups is None else compare_groups(groups, respondents.answers, single.fit)
-    return Analysis(request, single, respondents, (respondents.survey.path,), compared, by)
+    inputs = (respondents.survey.path, None if start is None else Path(start))
+    return Analysis(request, single, respondents, inputs, compared, by)
 
 
 def fit_matrix(

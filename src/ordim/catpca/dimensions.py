@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
@@ -24,7 +24,8 @@ from ordim.core.text import counted
 Rule = Literal["parallel", "kaiser"]
 
 _N_SHUFFLES = 20
-_MOST_PEOPLE = 20_000
+_PERCENTILE = 95
+MOST_PEOPLE = 20_000
 _N_BEYOND = 3
 _TOL = 1e-5
 # Up to so many categories in all, the shuffles are fitted in every number of dimensions.
@@ -53,6 +54,28 @@ class DimensionChoice:
     eigenvalues: Floats
     thresholds: Floats
     notes: tuple[str, ...]
+    percentile: int = _PERCENTILE
+
+    @classmethod
+    def of(cls, rule: Rule, eigenvalues: Floats, thresholds: Floats, limit: int, n_people: float) -> Self:
+        """The choice that follows from all the eigenvalues and their thresholds."""
+        n_found, limit, notes = int(np.cumprod(eigenvalues > thresholds + 1e-9).sum()), max(limit, 1), []
+        if rule == "parallel" and n_people > MOST_PEOPLE:
+            notes.append(f"The number of dimensions was chosen on a sample of {MOST_PEOPLE:,} respondents.")
+        if n_found == 0:
+            chance = "what shuffled answers give" if rule == "parallel" else "1"
+            notes.append(
+                f"No dimension stands out: the first eigenvalue does not exceed {chance}. One is fitted."
+            )
+        if n_found > limit:
+            found = "Parallel analysis finds about" if rule == "parallel" else "Kaiser's rule finds"
+            notes.append(
+                f"{found} {counted(n_found, 'dimension')}. Only {limit} are fitted unless more are asked for."
+            )
+        shown = slice(n_found + _N_BEYOND)
+        return cls(
+            rule, min(max(n_found, 1), limit), n_found, eigenvalues[shown], thresholds[shown], tuple(notes)
+        )
 
 
 def choose_dimensions(
@@ -66,11 +89,7 @@ def choose_dimensions(
     """
     check_choice("The rule for the number of dimensions", rule, Rule)
     most = check_count("The largest number of dimensions", most)
-    answers = answers.compact()
-    answers = answers.select(np.flatnonzero(answers.sizes > 1))
-    if len(answers.items) < 2:
-        raise InputError("Choosing the number of dimensions needs at least 2 items whose answers vary.")
-    notes = []
+    answers = varying_items(answers)
     with single_blas():
         people, scaling = _prepared(answers.take(answers.informative), rule)
         limit = max(1, min(most, len(answers.items), int(people.n_respondents) - 1))
@@ -80,27 +99,18 @@ def choose_dimensions(
             thresholds: Floats = np.ones(len(eigenvalues))
         else:
             rng = generator(seed)
-            if people.n_respondents > _MOST_PEOPLE:
-                notes.append(
-                    f"The number of dimensions was chosen on a sample of {_MOST_PEOPLE:,} respondents."
-                )
-            people = draw_people(people, _MOST_PEOPLE, rng)[0]
-            eigenvalues, thresholds = _parallel_analysis(people, scaling, limit, rng)
-    n_found = int(np.cumprod(eigenvalues > thresholds + 1e-9).sum())
-    if n_found == 0:
-        chance = "what shuffled answers give" if rule == "parallel" else "1"
-        notes.append(
-            f"No dimension stands out: the first eigenvalue does not exceed {chance}. One is fitted."
-        )
-    if n_found > limit:
-        found = "Parallel analysis finds about" if rule == "parallel" else "Kaiser's rule finds"
-        notes.append(
-            f"{found} {counted(n_found, 'dimension')}. Only {limit} are fitted unless more are asked for."
-        )
-    shown = slice(n_found + _N_BEYOND)
-    return DimensionChoice(
-        rule, min(max(n_found, 1), limit), n_found, eigenvalues[shown], thresholds[shown], tuple(notes)
-    )
+            sample = draw_people(people, MOST_PEOPLE, rng)[0]
+            eigenvalues, thresholds = _parallel_analysis(sample, scaling, limit, rng)
+    return DimensionChoice.of(rule, eigenvalues, thresholds, limit, people.n_respondents)
+
+
+def varying_items(answers: Answers) -> Answers:
+    """The items and categories from which a number of dimensions is chosen."""
+    answers = answers.compact()
+    answers = answers.select(np.flatnonzero(answers.sizes > 1))
+    if len(answers.items) < 2:
+        raise InputError("Choosing the number of dimensions needs at least 2 items whose answers vary.")
+    return answers
 
 
 def scree_chart(choice: DimensionChoice) -> Chart:
@@ -118,7 +128,7 @@ def scree_chart(choice: DimensionChoice) -> Chart:
             weights=np.ones(1),
         ),
     ]
-    limit = "the 95th percentile of what shuffled answers give" if parallel else "1"
+    limit = f"the {choice.percentile}th percentile of what shuffled answers give" if parallel else "1"
     caption = f"A dimension is kept while its eigenvalue lies above {limit}."
     return Chart("Scree plot", caption, [Plane(layers, "Dimension", "Eigenvalue")])
 
@@ -151,7 +161,7 @@ def _parallel_analysis(
         if bounded and k < last - 1 and eigenvalues[k] > thresholds[k - 1]:
             thresholds[k] = thresholds[k - 1]
         elif not bounded or eigenvalues[k] > thresholds[k]:
-            thresholds[k:] = np.percentile(shuffles.eigenvalues(k + 1), 95, axis=0)[k:]
+            thresholds[k:] = np.percentile(shuffles.eigenvalues(k + 1), _PERCENTILE, axis=0)[k:]
         if eigenvalues[k] <= thresholds[k]:
             break
     return eigenvalues, thresholds

@@ -47,7 +47,7 @@ def compare(
     if dimensions is not None and dimensions not in ("parallel", "kaiser"):
         wanted = options.sizes("--dimensions", dimensions, ", parallel, kaiser")
     choose_methods(methods, preset)
-    running.check_outputs(output, scores, [survey, codebook])
+    running.check_outputs(output, scores, [survey, codebook], ["scores.csv", "comparison.csv"])
     with running.running(jobs, scheduler) as progress:
         from ordim.api import comparison
 
@@ -75,8 +75,6 @@ def compare(
             random_state=seed,
             progress=progress,
         )
-        report = running.write(result, output, progress)
-        if scores is not None:
-            result.write_scores(scores)
+        report = running.write(result, output, progress, scores)
     terminal.show_summary(result.summary(), decimals=3)
     terminal.note(f"The report is {report}")

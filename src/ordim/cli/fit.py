@@ -106,7 +106,9 @@ def _fit(
 ) -> None:
     size = _size(method, dimensions, classes)
     reading = {"items": items, "battery": battery, "weight": weight, "count": count, "codebook": codebook}
-    running.check_outputs(output, scores, [survey, codebook, start, pair_weights])
+    running.check_outputs(
+        output, scores, [survey, codebook, start, pair_weights], ["scores.csv", "model.ordim"]
+    )
     short_labels: dict[str, str] = {}
     with running.running(jobs, scheduler) as progress:
         from ordim.api import fitting
@@ -150,9 +152,7 @@ def _fit(
                 progress=progress,
                 **_own(method, own, list(data.answers.columns)),
             )
-        report = running.write(result, output, progress)
-        if scores is not None:
-            result.write_scores(scores)
+        report = running.write(result, output, progress, scores)
     most_tables = _MOST_PRINTED_TABLES + isinstance(size, range) + (by is not None)
     terminal.show_summary(result.summary(), most_tables, short_labels=short_labels)
     terminal.note(f"The report is {report}")

@@ -64,7 +64,7 @@ Where = Annotated[
 ]
 Center = Annotated[
     Literal["respondent"] | None,
-    Option(help="Remove each person's own mean answer.", rich_help_panel=_READING),
+    Option(help="Take out how high each person answers.", rich_help_panel=_READING),
 ]
 By = Annotated[
     str | None, Option(metavar="COLUMN", help="Compare the groups of this column on scores and loadings.")

@@ -36,7 +36,7 @@ def simulate(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Compare the methods on simulated surveys of known structure."""
-    running.check_outputs(output, None, [])
+    running.check_outputs(output, None, [], ["simulation.csv", "runs.csv"])
     with running.running(jobs, scheduler) as progress:
         from ordim.api import simulation
 

@@ -50,6 +50,11 @@ _WORKS = {
         "Magidson, J., & Vermunt, J. K. (2001). Latent class factor and cluster models, bi-plots, and "
         "related graphical displays. Sociological Methodology, 31, 223–264.",
     ),
+    "maydeu": (
+        "Maydeu-Olivares & Coffman, 2006",
+        "Maydeu-Olivares, A., & Coffman, D. L. (2006). Random intercept item factor analysis. "
+        "Psychological Methods, 11, 344–362.",
+    ),
     "olsson": (
         "Olsson, 1979",
         "Olsson, U. (1979). Maximum likelihood estimation of the polychoric correlation coefficient. "

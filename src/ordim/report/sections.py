@@ -10,7 +10,7 @@ from ordim.core.answers import Answers
 from ordim.core.arrays import Floats
 from ordim.core.charts import Chart, Intervals
 from ordim.core.summary import Summary
-from ordim.core.text import counted
+from ordim.core.text import counted, listed
 from ordim.report.content import Block, Bullets, Detail, Section, Table, Text, Wording
 from ordim.study.groups import GroupComparison
 from ordim.study.meanings import (
@@ -21,9 +21,11 @@ from ordim.study.meanings import (
     simple_structure,
 )
 from ordim.study.methods import Method
+from ordim.study.trials import Fitted
 
 _MOSTLY_THE_MEAN = 0.85
 _MOST_GROUP_PANELS = 12
+_UNTESTED = "Whether the questions work alike in all groups was not tested, and a gap may come from that."
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,15 +46,42 @@ class Source:
     def n_respondents(self) -> float:
         return float(self.answers.counts[self.answers.informative].sum())
 
-    def described(self) -> str:
-        """Such as '2,800 respondents' answers to 25 items'."""
-        text = f"the answers of {counted(self.n_respondents, 'respondent')}"
+    def described(self, n_fitted: float | None = None) -> str:
+        """Such as 'the answers of 2,800 respondents to 25 items'."""
+        text = f"the answers of {counted(n_fitted or self.n_respondents, 'respondent')}"
         text += f" ({self.where})" if self.where else ""
         text += f" to {counted(len(self.answers.items), 'item')}"
         if self.answers.has_survey_weights:
             effective = self.answers.take(self.answers.informative).n_effective
-            text += f", weighted by {self.weight_name or 'survey weights'} (effective n = {effective:,.0f})"
-        return text + (" (less each respondent's own mean)" if self.centered else "")
+            among = "" if n_fitted in (None, self.n_respondents) else " among all who answered"
+            weights = self.weight_name or "survey weights"
+            text += f", weighted by {weights} (effective n = {effective:,.0f}{among})"
+        return text + (", with each respondent's own level taken out" if self.centered else "")
+
+    def n_scored(self, fit: Fitted) -> float:
+        return float(self.answers.counts[~np.isnan(fit.scores[:, 0])].sum())
+
+    def numbers(self, fit: Fitted) -> dict[str, float]:
+        """The entries of results.json that count a fit's respondents."""
+        numbers = {"n_fitted": round(fit.n_fitted, 6), "n_scored": round(self.n_scored(fit), 6)}
+        return {name: int(n) if n % 1 == 0 else n for name, n in numbers.items()}
+
+    def only_scored(self, fit: Fitted, *alike: Fitted) -> list[str]:
+        """A sentence on those who have scores and took no part in the fit, if there are any."""
+        n_scored = self.n_scored(fit)
+        n_others = round(n_scored - fit.n_fitted, 6)
+        if n_others <= 0:
+            return []
+        weightless = float(
+            self.answers.counts[~np.isnan(fit.scores[:, 0]) & (self.answers.weights == 0)].sum()
+        )
+        causes = {"a weight of 0": weightless, "too many blanks": round(n_others - weightless, 6)}
+        names = listed((each.method.name for each in (fit, *alike)), 14)
+        why = listed(f"{n:,.0f} for {cause}" for cause, n in causes.items() if n > 0)
+        return [
+            f"Of the {counted(n_scored, 'respondent')} with scores, {fit.n_fitted:,.0f} took part in "
+            f"fitting {names}, which left out {why}."
+        ]
 
 
 def titled(title: str, source: Source) -> str:
@@ -143,13 +172,14 @@ def groups_section(column: str, comparisons: Sequence[GroupComparison]) -> Secti
             )
             for score, rows in each.means.groupby("score", sort=False)
         ]
-        caption = f"Each group's weighted {what}, with its 95 % interval."
+        caption = f"Each group's weighted {what}, with its 95 % interval. {_UNTESTED}"
         blocks += [Chart(title, caption, panels[:_MOST_GROUP_PANELS]), Table(title, each.means, decimals=3)]
         if each.congruence is not None:
             reading = (
-                "Tucker's congruence of each group's own loadings with everybody's, after rotation. From "
-                "0.95 up they may be taken as equal. Below 0.85 the dimension means something else in that "
-                "group, or the group is too small to tell."
+                "Tucker's congruence of each group's own loadings with everybody's, after rotation. Below "
+                "0.85 the dimension means something else in that group, or the group is too small to tell. "
+                "A high figure does not show that the groups' means can be compared: it stays near 1 when a "
+                "group answers some questions higher for another reason."
             )
             blocks.append(Table("Congruence of the groups' loadings", each.congruence, reading, decimals=3))
     return Section(f"Groups by {column}", blocks)

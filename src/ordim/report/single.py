@@ -9,7 +9,7 @@ from ordim.core.text import counted
 from ordim.report.content import Block, Bullets, Report, Section, Table, Text, Wording
 from ordim.report.references import cite, reference_list, software_sentence
 from ordim.report.sections import Source, data_section, response_style_note, theme_blocks, titled
-from ordim.report.verdict import in_sentence
+from ordim.report.verdict import in_sentence, level_sentences
 from ordim.study.centering import unwrapped
 from ordim.study.single import Single
 from ordim.study.trials import filled
@@ -23,7 +23,8 @@ def single_lead(single: Single, source: Source | None) -> list[str]:
         single.fit.scores.shape[1], *(("class", "classes") if method.kind == "classes" else ("dimension",))
     )
     fitted = f"We fitted {method.name} ({in_sentence(method)}) to {_data(single, source)}, in {what}."
-    return [f"{fitted} {single.why}".strip()]
+    lead = [" ".join(filter(None, [fitted, single.why, *_only_scored(single, source)]))]
+    return [*lead, _no_structure(single)] if single.doubt else lead
 
 
 def single_report(
@@ -43,7 +44,7 @@ def single_report(
         sections.append(
             Section(single.sizes.title, [Table(single.sizes.title, single.sizes.table), single.sizes.chart])
         )
-    if source is not None and sample is not None and all(item.ordered for item in source.answers.items):
+    if source and sample and not single.doubt and all(item.ordered for item in source.answers.items):
         people, rows = sample
         meanings = theme_blocks(fit.method, people, filled(fit.scores[rows]), source.wording)
         sections.append(
@@ -66,8 +67,16 @@ def _data(single: Single, source: Source | None) -> str:
     return (
         f"the proximities of {counted(len(single.fit.scores), 'object')}"
         if source is None
-        else source.described()
+        else source.described(single.fit.n_fitted)
     )
+
+
+def _only_scored(single: Single, source: Source | None) -> list[str]:
+    return [] if source is None else source.only_scored(single.fit)
+
+
+def _no_structure(single: Single) -> str:
+    return f"No structure was found. {single.doubt}" if single.doubt else ""
 
 
 def _methods_paragraph(single: Single, source: Source | None, seed: int) -> str:
@@ -77,7 +86,12 @@ def _methods_paragraph(single: Single, source: Source | None, seed: int) -> str:
         for name, value in options.items()
         if name not in _LEFT_UNSAID and value not in (None, ())
     )
-    return (
+    sentences = [
         f"We analysed {_data(single, source)} by {in_sentence(method)} ({cite(method.source)}), with the "
-        f"settings {settings}. {software_sentence(seed)}"
-    )
+        f"settings {settings}.",
+        *_only_scored(single, source),
+        *([] if source is None else level_sentences([single.fit], source)),
+        _no_structure(single),
+        software_sentence(seed),
+    ]
+    return " ".join(filter(None, sentences))

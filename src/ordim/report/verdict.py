@@ -1,14 +1,17 @@
 """A comparison in words: the opening sentences, and the methods paragraph for a paper."""
 
+from collections.abc import Iterable
+
 from ordim.core.text import counted, listed
 from ordim.report.references import cite, software_sentence
 from ordim.report.sections import Source
-from ordim.study.centering import unwrapped
+from ordim.study.centering import has_intercept, unwrapped
 from ordim.study.comparison import MOST_PEOPLE, MOST_TESTED, Study
 from ordim.study.methods import Method
 from ordim.study.neighbourhoods import MOST_NEIGHBOURS
 from ordim.study.ranking import N_RESAMPLES
 from ordim.study.recovery import MOST_GROUPS, N_FOLDS
+from ordim.study.trials import Fitted
 
 _SLIGHT = 0.01
 _UNSTABLE = 0.9
@@ -20,7 +23,7 @@ def opening(study: Study, source: Source) -> list[str]:
         f"We compared {counted(len(study.fits), 'method')} on {source.described()}, in "
         f"{counted(study.n_dimensions, 'dimension')}. {_why_so_many(study)}"
     )
-    return [analysed, *_recommendation(study)]
+    return [" ".join([analysed, *_only_scored(study, source)]), *_recommendation(study)]
 
 
 def sampling_notes(study: Study, source: Source) -> list[str]:
@@ -57,8 +60,9 @@ def methods_paragraph(study: Study, source: Source) -> str:
         ),
         20,
     )
+    of = "principal components, among respondents of a like level" if design.centered else "ordinal CATPCA"
     rule = {
-        "parallel": f"was chosen by parallel analysis ({cite('horn')}) of ordinal CATPCA",
+        "parallel": f"was chosen by parallel analysis ({cite('horn')}) of {of}",
         "kaiser": f"was the number of eigenvalues above 1 ({cite('kaiser')})",
     }.get(str(design.dimensions), "was set by us")
     if isinstance(design.dimensions, range):
@@ -76,7 +80,8 @@ def methods_paragraph(study: Study, source: Source) -> str:
         + (f"; class models had {listed(sorted(classes))} classes." if classes else "."),
         *_settings(study),
         "Each fit used the answers that were given, and respondents with missing answers were scored too.",
-        *_set_aside(study),
+        *_only_scored(study, source),
+        *level_sentences(study.fits.values(), source),
         f"Methods were ranked by their recovery of hidden answers in {N_FOLDS}-fold cross-validation. The "
         f"items were hidden in up to {MOST_GROUPS} groups in turn, and predicted from the scores by linear "
         "regression of their cumulative category indicators; recovery is one minus the ratio of the ranked "
@@ -96,12 +101,22 @@ def in_sentence(method: Method) -> str:
     return method.title[0].lower() + method.title[1:]
 
 
-def _set_aside(study: Study) -> list[str]:
-    return [
-        f"The fit of {name} left out {counted(number, 'respondent')} with too few answers."
-        for name, fit in study.fits.items()
-        if (number := getattr(unwrapped(fit.model), "n_set_aside_", 0))
-    ]
+def level_sentences(fits: Iterable[Fitted], source: Source) -> list[str]:
+    """How each respondent's level was taken out, if it was."""
+    ways: dict[str, list[str]] = {}
+    for fit in fits if source.centered else ():
+        intercept = f"a random intercept ({cite('maydeu')})"
+        way = intercept if has_intercept(fit.model) else "subtracting each respondent's mean answer"
+        ways.setdefault(way, []).append(fit.method.name)
+    return [f"In {listed(names, 14)}, the level was taken out by {way}." for way, names in ways.items()]
+
+
+def _only_scored(study: Study, source: Source) -> list[str]:
+    """Who was scored and not fitted, once for all the methods that agree in it."""
+    alike: dict[float, list[Fitted]] = {}
+    for fit in study.fits.values():
+        alike.setdefault(round(fit.n_fitted, 6), []).append(fit)
+    return [sentence for fits in alike.values() for sentence in source.only_scored(*fits)]
 
 
 def _settings(study: Study) -> list[str]:

@@ -31,6 +31,8 @@ def damaged(path: Path, cause: object) -> InputError:
 def write_archive(path: Path, members: Mapping[str, bytes]) -> None:
     """Write the members so that the same content always gives the same bytes."""
     _check_size({name: len(content) for name, content in members.items()}, "This model")
+    if path.suffix != ".ordim" and path.is_file() and path.stat().st_size and not _is_model(path):
+        raise InputError(f"{path} is there already, and is not a model. Choose another name.")
     header = {"format": FORMAT, "version": FORMAT_VERSION, "ordim": __version__, "sha256": _checksum(members)}
     with staged_file(path) as stage, zipfile.ZipFile(stage, "w") as archive:
         for name, content in {_HEADER: json.dumps(header, indent=1).encode(), **members}.items():
@@ -63,6 +65,14 @@ def read_archive(path: Path) -> tuple[int, dict[str, bytes]]:
     if checksum != _checksum(members):
         raise damaged(path, "its content has changed since it was saved")
     return version, members
+
+
+def _is_model(path: Path) -> bool:
+    try:
+        read_archive(path)
+    except InputError:
+        return False
+    return True
 
 
 def _read_member(archive: zipfile.ZipFile, name: str) -> bytes:

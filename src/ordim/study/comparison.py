@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from ordim.catpca.dimensions import DimensionChoice, Rule, choose_dimensions
+from ordim.catpca.dimensions import DimensionChoice, Rule
 from ordim.core.answers import Answers
 from ordim.core.arrays import Floats, Ints
 from ordim.core.errors import FitError, InputError
@@ -19,6 +19,7 @@ from ordim.core.text import counted
 from ordim.measures.dissimilarity import Distance
 from ordim.measures.procrustes import procrustes_agreement
 from ordim.study.centering import center, unwrapped
+from ordim.study.dimensions import study_dimensions
 from ordim.study.methods import Method
 from ordim.study.neighbourhoods import Neighbourhoods
 from ordim.study.pairs import Kept, Pairs, ReducedDistance
@@ -107,9 +108,7 @@ def run_comparison(
     judged_people = center(people, people.items) if design.centered else people
     begin(progress, "Choosing the number of dimensions")
     pairs = {measure: Pairs(judged_people, measure, design.seed) for measure in DISTANCES}
-    choice, n_dimensions = _dimensions(
-        center(people, people.items, whole=True) if design.centered else answers, design
-    )
+    choice, n_dimensions = _dimensions(answers, design)
     if design.reduced_distance == "kendall" and n_dimensions < 2:
         raise InputError("Kendall's τb between scores needs 2 or more dimensions, and there is 1.")
 
@@ -173,10 +172,11 @@ def _dimensions(answers: Answers, design: Design) -> tuple[DimensionChoice, int]
     """What the rule finds, and the number of dimensions at which the methods are compared."""
     wanted = design.dimensions
     if isinstance(wanted, str):
-        choice = choose_dimensions(answers, wanted, design.seed, MOST_CHOSEN_DIMENSIONS)
+        choice = study_dimensions(answers, wanted, design.seed, MOST_CHOSEN_DIMENSIONS, design.centered)
         return choice, choice.n_components
     numbers = wanted if isinstance(wanted, range) else [int(wanted)]
-    choice = choose_dimensions(answers, "parallel", design.seed, max(MOST_CHOSEN_DIMENSIONS, *numbers))
+    most = max(MOST_CHOSEN_DIMENSIONS, *numbers)
+    choice = study_dimensions(answers, "parallel", design.seed, most, design.centered)
     return choice, min(numbers, key=lambda number: abs(number - choice.n_components))
 
 
@@ -252,6 +252,7 @@ def _table(
         {name: each.agreements.min() for name, each in tested.items()}, dtype=float
     )
     table["n_scores"] = pd.Series({name: fit.model.n_scores_ for name, fit in fits.items()}, dtype="Int64")
+    table["n_fitted"] = pd.Series({name: round(fit.n_fitted) for name, fit in fits.items()}, dtype="Int64")
     table["fitted_to"] = [method.fitted_to for method in design.methods]
     table["reason"] = [reasons.get(name, "") for name in table.index]
     order = np.lexsort((-table["recovery"].round(9), table["reason"] != "", table["verdict"] == "skipped"))

@@ -1,4 +1,4 @@
-"""Groups of respondents: their mean scores, and whether the items mean the same in each."""
+"""Groups of respondents: their mean scores, and how alike their loadings are."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from ordim.core.text import counted, number
 from ordim.estimator import Reducer
 from ordim.factor.pca import PCA
 from ordim.measures.procrustes import congruence
-from ordim.study.centering import Centered, unwrapped
+from ordim.study.centering import Centered, is_without_level, unwrapped
 from ordim.study.methods import Method
 from ordim.study.ranking import LEVEL
 from ordim.study.trials import FAILURES, Fitted, reason
@@ -106,7 +106,7 @@ def _congruence(groups: Groups, answers: Answers, fit: Fitted) -> tuple[pd.DataF
     if not hasattr(unwrapped(model), "loadings_"):
         n_dimensions = model.n_scores_ - (fit.method.kind == "classes")
         stand_in = PCA(n_components=int(np.clip(n_dimensions, 1, np.sum(answers.sizes > 1))))
-        model = (Centered(stand_in) if isinstance(model, Centered) else stand_in).fit(answers)
+        model = (Centered(stand_in) if is_without_level(model) else stand_in).fit(answers)
         notes.append(f"{fit.method.name} has no loadings, so the congruence is that of principal components.")
     everybody = _loadings(model)
     table = pd.DataFrame(np.nan, pd.Index(groups.names, name="group"), list(model.get_feature_names_out()))

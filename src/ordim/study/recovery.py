@@ -7,7 +7,7 @@ import numpy as np
 from ordim.core.answers import Answers
 from ordim.core.arrays import Bools, Floats, Ints
 from ordim.estimator import Reducer
-from ordim.study.centering import Centered, on_one_scale, own_means
+from ordim.study.centering import on_one_scale, own_means
 
 N_FOLDS = 5
 MOST_GROUPS = 10
@@ -44,16 +44,17 @@ def item_groups(answers: Answers) -> list[Ints]:
     return [varying[groups == group] for group in np.unique(groups)]
 
 
-def hidden_answer_losses(model: Reducer, people: Answers, tested: Bools) -> Losses:
+def hidden_answer_losses(model: Reducer, people: Answers, tested: Bools, *, centered: bool = False) -> Losses:
     """Hide each group of items in turn, and predict the `tested` people's answers from their scores.
 
-    `model` and the decoder are fitted to the other people.
+    `model` and the decoder are fitted to the other people. If `centered`, what is predicted is each
+    answer less the person's mean.
     """
     training = np.where(tested, 0.0, people.weights)
     losses = np.zeros((2, np.count_nonzero(tested)))
     for group in item_groups(people):
         visible = people.blank(group)
-        if isinstance(model, Centered):
+        if centered:
             # A mean that took in the hidden answers would give them away.
             values = on_one_scale(people.items, people.items)
             hidden = people.select(group).lookup([values[j] for j in group])

@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 from sklearn.base import clone
 
-from ordim.catpca.dimensions import choose_dimensions
 from ordim.core.answers import Answers
 from ordim.core.charts import Chart
 from ordim.core.errors import InputError
@@ -18,10 +17,12 @@ from ordim.latent.model import LatentModel
 from ordim.latent.selection import compare_sizes
 from ordim.mds.estimator import MDS
 from ordim.mds.sweep import compare_dimensions
-from ordim.study.centering import Centered, center
-from ordim.study.comparison import MOST_CHOSEN_DIMENSIONS
+from ordim.study.centering import center, has_intercept, unwrapped, without_level
+from ordim.study.comparison import FEWEST_PEOPLE, MOST_CHOSEN_DIMENSIONS
+from ordim.study.dimensions import study_dimensions
 from ordim.study.methods import Method, Options, method_of
-from ordim.study.trials import Fitted
+from ordim.study.structure import lacks_structure
+from ordim.study.trials import Fitted, Trial
 
 _MAP_DIMENSIONS = 2
 
@@ -37,11 +38,15 @@ class Sizes:
 
 @dataclass(frozen=True, eq=False)
 class Single:
-    """A fit, the sentence that says why it has its size, and any range of sizes that was tried."""
+    """A fit, the sentence that says why it has its size, and any range of sizes that was tried.
+
+    `doubt` says why the solution is not to be interpreted, and is empty if it may be.
+    """
 
     fit: Fitted
     why: str
     sizes: Sizes | None
+    doubt: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,23 +65,44 @@ class Request:
 def fit_single(request: Request, data: Any, progress: Progress = silent) -> Single:
     """Fit coded answers, or a matrix if the method is set to take one."""
     estimator = request.method.build(None, request.seed, request.options)
-    if request.centered and request.fit_params:
+    subtracts = request.centered and not has_intercept(estimator)
+    if subtracts and request.fit_params:
         raise InputError(f"Centring cannot be combined with {' or '.join(request.fit_params)}.")
     if request.lr_samples and not isinstance(request.size, range):
         raise InputError("The likelihood-ratio test compares sizes. Give a range, such as 1:4.")
-    sizes, size, why = None, request.size, ""
+    if request.centered and not subtracts:
+        estimator = without_level(estimator)
+    sizes, size, why, model = None, request.size, "", None
     if size is None:
         size, why = _default_size(request, estimator, data)
     elif isinstance(size, range):
-        sizes, model, why = _sweep(request, estimator, data, size, progress)
-        if not request.centered:
-            return Single(Fitted(method_of(model), model, _scores(model, data, request)), why, sizes)
+        given = center(data, data.items) if subtracts else data
+        sizes, model, why = _sweep(request, estimator, data, given, progress)
         size = getattr(model, request.method.size_option)
-    model = clone(estimator).set_params(**{request.method.size_option: size})
-    wrapped = Centered(model) if request.centered else model
-    wrapped.fit(data, **request.fit_params)
-    method = method_of(wrapped.estimator_ if isinstance(wrapped, Centered) else model)
-    return Single(Fitted(method, wrapped, _scores(wrapped, data, request)), why, sizes)
+    if model is None or subtracts:
+        model = clone(estimator).set_params(**{request.method.size_option: size})
+        model = (without_level(model) if subtracts else model).fit(data, **request.fit_params)
+    fit = Fitted(method_of(unwrapped(model)), model, _scores(model, data, request))
+    return Single(fit, why, sizes, _doubt(request, fit, data) if isinstance(data, Answers) else "")
+
+
+def _doubt(request: Request, fit: Fitted, answers: Answers) -> str:
+    """Why the solution is no more than chance would give, if that is so."""
+    n_dimensions = fit.model.n_scores_ - (fit.method.kind == "classes")
+    if not n_dimensions:
+        return "One class holds everybody, so there are no types of respondent to tell apart."
+    if getattr(unwrapped(fit.model), "n_supported_", None) == 0:
+        beyond = " once each respondent's level is taken out" if request.centered else ""
+        return f"No factor stands out from chance{beyond}, so the scores should not be interpreted."
+    if answers.counts[answers.informative].sum() < FEWEST_PEOPLE:
+        return f"Fewer than {FEWEST_PEOPLE} respondents cannot show one, so the scores describe only them."
+    method = request.method.with_options(**request.options)
+    if lacks_structure(Trial(method, n_dimensions, request.seed, request.centered), answers):
+        return (
+            "For respondents that the fit never saw, the scores do not predict hidden answers clearly better "
+            "than each question's overall distribution does, so they should not be interpreted."
+        )
+    return ""
 
 
 def _scores(model: Reducer, data: Any, request: Request) -> Any:
@@ -97,26 +123,24 @@ def _default_size(request: Request, estimator: Reducer, data: Any) -> tuple[int 
     if not isinstance(data, Answers) or getattr(estimator, "objects", None) == "items":
         return _MAP_DIMENSIONS, ""
     flag = "--classes" if method.kind == "classes" else "--dimensions"
-    answers = center(data, data.items, whole=True) if request.centered else data
     try:
-        choice = choose_dimensions(answers, "parallel", request.seed, MOST_CHOSEN_DIMENSIONS)
+        choice = study_dimensions(data, "parallel", request.seed, MOST_CHOSEN_DIMENSIONS, request.centered)
     except InputError as error:
         raise InputError(
             f"{error} (That stopped parallel analysis, which {flag} makes unnecessary.)"
         ) from error
     found = f"Parallel analysis found {counted(choice.n_found, 'dimension')}"
     if method.kind == "classes":
-        return method.size(
-            choice.n_components
-        ), f"{found}, and classes are one more; --classes 1:8 compares numbers of classes."
+        size = method.size(min(choice.n_found, choice.n_components))
+        return size, f"{found}, and classes are one more; --classes 1:8 compares numbers of classes."
     return choice.n_components, f"{found}; {flag} sets another number."
 
 
 def _sweep(
-    request: Request, estimator: Reducer, data: Any, numbers: range, progress: Progress
+    request: Request, estimator: Reducer, data: Any, given: Any, progress: Progress
 ) -> tuple[Sizes, Reducer, str]:
-    """The table of sizes, the model to show in depth, and why that one."""
-    given = center(data, data.items, whole=not estimator._takes_measurements) if request.centered else data
+    """The table of sizes, the model to show in depth, and why that one. The estimator fits `given`."""
+    numbers = cast(range, request.size)
     title = f"Fit by number of {'classes' if request.method.kind == 'classes' else 'dimensions'}"
     if isinstance(estimator, LatentModel):
         result = compare_sizes(

@@ -14,7 +14,7 @@ from ordim.core.parallel import job_map, thread_map
 from ordim.core.progress import Progress, begin
 from ordim.estimator import Reducer
 from ordim.measures.procrustes import procrustes_agreement
-from ordim.study.centering import Centered
+from ordim.study.centering import without_level
 from ordim.study.methods import Method
 from ordim.study.recovery import N_FOLDS, Losses, hidden_answer_losses
 
@@ -40,7 +40,7 @@ class Trial:
             raise InputError(f"It takes at most {self.method.most_dimensions} dimensions in a comparison.")
         options = {**self.method.compare_options, **(self.method.fold_options if for_fold else {})}
         estimator = self.method.build(self.method.size(self.n_dimensions), self.seed, options)
-        return Centered(estimator) if self.centered else estimator
+        return without_level(estimator) if self.centered else estimator
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +55,11 @@ class Fitted:
         # Posteriors that differ in their last bits would order pairs by rounding error, and differently
         # for whoever recomputes a measure from the written scores.
         object.__setattr__(self, "scores", self.scores.round(_DECIMALS) + 0.0)
+
+    @property
+    def n_fitted(self) -> float:
+        """The number of respondents who took part in the fit."""
+        return self.model.n_respondents_
 
     @property
     def score_names(self) -> list[str]:
@@ -110,7 +115,7 @@ def _test_fold(people: Answers, task: tuple[Trial, int]) -> tuple[Losses, Floats
     try:
         model = trial.estimator(for_fold=True).fit(people.take(~tested))
         scores = model.transform(people.take(slice(_STABILITY_PEOPLE)))
-        return hidden_answer_losses(model, people, tested), filled(scores)
+        return hidden_answer_losses(model, people, tested, centered=trial.centered), filled(scores)
     except FAILURES as error:
         return reason(error)
 
