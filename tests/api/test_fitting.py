@@ -79,6 +79,11 @@ def test_classes_that_no_straight_line_shows_are_not_doubted():
     assert "No structure" not in " ".join(ordim.fit("lca", answers, 2).summary().lead)
 
 
+def test_a_range_that_ends_before_bic_turns_says_so():
+    lead = ordim.fit("lc-cluster", likert(600), range(1, 3)).summary().lead[0]
+    assert "where the range ended" in lead and "lowest BIC" not in lead
+
+
 @pytest.mark.parametrize("job", ["fit", "compare"])
 def test_the_numbers_fitted_and_scored_are_told_apart(job, tmp_path):
     frame = likert(300)

@@ -81,7 +81,12 @@ class Analysis(Result):
         if self._groups is not None and self._groups.congruence is not None:
             tables["Congruence of the groups' loadings"] = self._groups.congruence
         holds = [_HOLDS_ANSWERS] if self.model.holds_answers_ else []
-        return Summary(own.title, tables, [*own.notes, *holds], single_lead(self._single, self._source))
+        return Summary(
+            own.title,
+            tables,
+            [*own.notes, *(sizes.notes if sizes else ()), *holds],
+            single_lead(self._single, self._source),
+        )
 
     def write_scores(self, path: str | os.PathLike[str]) -> None:
         """Write the input's columns with the scores, as CSV, Excel, SPSS, Stata or Parquet by the suffix."""

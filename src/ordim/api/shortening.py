@@ -1,14 +1,16 @@
 """`ordim.shorten`: a shorter questionnaire."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from ordim.api.respondents import Respondents, as_survey
 from ordim.api.result import Result, write_tables_and_figures
+from ordim.core.charts import Chart
 from ordim.core.options import check_count
 from ordim.core.parallel import single_blas, thread_budget
+from ordim.core.reversal import marked_charts, marked_tables
 from ordim.core.summary import Summary
 from ordim.items.shortening import Shortening, shorten_items
 from ordim.report.content import Report
@@ -31,20 +33,23 @@ class ShortForm(Result):
         self.dropped = list(shortening.dropped)
 
     def summary(self) -> Summary:
-        lead = shortening_lead(self._shortening, self._respondents.source)
-        return replace(self._shortening.summary(), lead=lead)
+        own, lead = self._shortening.summary(), shortening_lead(self._shortening, self._respondents.source)
+        return Summary(own.title, marked_tables(own, self._respondents.survey.reversed), own.notes, lead)
+
+    @cached_property
+    def _charts(self) -> list[Chart]:
+        return marked_charts(self._shortening.charts(), self._respondents.survey.reversed)
 
     def _report(self) -> Report:
-        return shortening_report(self._shortening, self._respondents.source, self._settings["seed"])
+        source, seed = self._respondents.source, self._settings["seed"]
+        return shortening_report(self.summary(), self._charts, len(self.kept), source, seed)
 
     def _facts(self) -> dict[str, Any]:
         results = {"kept": self.kept, "dropped": self.dropped, "loss": self._shortening.loss}
         return self._respondents.facts(**self._settings) | results
 
     def _write_data(self, folder: Path, report: Report) -> None:
-        write_tables_and_figures(
-            folder, "shorten", self._shortening.summary(), self._shortening.charts(), report.wording
-        )
+        write_tables_and_figures(folder, "shorten", self.summary(), self._charts, report.wording)
 
 
 def shorten(

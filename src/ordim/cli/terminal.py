@@ -64,7 +64,9 @@ def show_summary(
     short_labels: Mapping[str, str] | None = None,
 ) -> None:
     """Print a summary's notes and first tables. Its sentences come last, where the eye falls."""
-    abridge = abridger(short_labels or {})
+    from ordim.core.reversal import by_shown_name
+
+    abridge = abridger(by_shown_name(short_labels or {}))
     notes(map(abridge, summary.notes))
     for title in list(summary)[:most_tables]:
         if most_tables is not None and len(summary[title]) > _MOST_ROWS:

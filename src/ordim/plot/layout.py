@@ -7,6 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from ordim.core.charts import Chart, Ellipses, Heatmap, Intervals, Panel, Plane, Points, Stacks
+from ordim.core.reversal import by_shown_name
 from ordim.plot import rows
 from ordim.plot.keys import colour_bar, heading, legend, parts_legend
 from ordim.plot.layers import Series
@@ -36,7 +37,7 @@ def lay_out(chart: Chart, labels: Mapping[str, str] | None = None) -> Block:
     # An item that is named by a number keeps that name, as dimensions and answers are numbered too.
     wordings = {
         clean(name): clean(wording)
-        for name, wording in (labels or {}).items()
+        for name, wording in by_shown_name(labels or {}).items()
         if clean(wording) and not clean(name).isdigit()
     }
     panels = [_worded(_as_list(panel), wordings) for panel in chart.panels]

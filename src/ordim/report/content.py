@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from textwrap import shorten
 
 import pandas as pd
 
 from ordim.core.charts import Chart
+from ordim.core.reversal import by_shown_name
 
 _LONGEST_QUESTION = 140
 
@@ -59,9 +61,13 @@ class Wording:
     short_labels: Mapping[str, str] = field(default_factory=dict)
     poles: Mapping[str, tuple[str, str]] = field(default_factory=dict)
 
+    @cached_property
+    def _own_words(self) -> dict[str, str]:
+        return by_shown_name(self.row_labels)
+
     def question(self, name: str) -> str:
         """The item's own words, cut to fit a table."""
-        return shorten(self.row_labels.get(name, name), _LONGEST_QUESTION, placeholder="…")
+        return shorten(self._own_words.get(name, name), _LONGEST_QUESTION, placeholder="…")
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ordim.core.charts import Chart
+from ordim.core.reversal import by_shown_name
 from ordim.core.summary import as_rows
 from ordim.core.text import abridger, printable
 from ordim.core.version import __version__
@@ -18,7 +19,7 @@ _MOST_OPEN_ROWS = 40
 
 
 def as_html(report: Report) -> str:
-    abridge = abridger(report.wording.short_labels)
+    abridge = abridger(by_shown_name(report.wording.short_labels))
     return (
         _templates()
         .get_template("report.html")

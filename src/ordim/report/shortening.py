@@ -1,5 +1,9 @@
 """The report of a short form."""
 
+from collections.abc import Sequence
+
+from ordim.core.charts import Chart
+from ordim.core.summary import Summary
 from ordim.core.text import counted, listed
 from ordim.items.shortening import Shortening
 from ordim.report.content import Bullets, Report, Section, Table, Text
@@ -18,24 +22,20 @@ def shortening_lead(shortening: Shortening, source: Source) -> list[str]:
     ]
 
 
-def shortening_report(shortening: Shortening, source: Source, seed: int) -> Report:
-    summary = shortening.summary()
+def shortening_report(
+    summary: Summary, charts: Sequence[Chart], n_kept: int, source: Source, seed: int
+) -> Report:
     first, *others = (Table(title, table, decimals=3) for title, table in summary.items())
     paragraph = (
-        f"From {source.described()}, we chose the {len(shortening.kept)} items from which linear regression "
+        f"From {source.described()}, we chose the {n_kept} items from which linear regression "
         "best predicts the other standardised items, by forward selection and exchanges. The loss was "
         "measured by cross-validation, with the selection repeated in each fold, and its stability by "
         "bootstrap samples. " + software_sentence(seed)
     )
     sections = [
         Section("The short form", [first, Bullets(summary.notes)]),
-        Section("What is lost", [*shortening.charts(), *others]),
+        Section("What is lost", [*charts, *others]),
         data_section(source),
         Section("Methods, for a paper", [Text(paragraph)]),
     ]
-    return Report(
-        titled("A shorter questionnaire", source),
-        shortening_lead(shortening, source),
-        sections,
-        source.wording,
-    )
+    return Report(titled("A shorter questionnaire", source), summary.lead, sections, source.wording)

@@ -24,7 +24,7 @@ def single_lead(single: Single, source: Source | None) -> list[str]:
     )
     fitted = f"We fitted {method.name} ({in_sentence(method)}) to {_data(single, source)}, in {what}."
     lead = [" ".join(filter(None, [fitted, single.why, *_only_scored(single, source)]))]
-    return [*lead, _no_structure(single)] if single.doubt else lead
+    return [*lead, caution] if (caution := _caution(single)) else lead
 
 
 def single_report(
@@ -41,12 +41,15 @@ def single_report(
     if summary.notes:
         sections.append(Section("Notes", [Bullets(summary.notes)]))
     if single.sizes is not None:
+        sizes = single.sizes
         sections.append(
-            Section(single.sizes.title, [Table(single.sizes.title, single.sizes.table), single.sizes.chart])
+            Section(sizes.title, [Table(sizes.title, sizes.table), sizes.chart, Bullets(sizes.notes)])
         )
     if source and sample and not single.doubt and all(item.ordered for item in source.answers.items):
         people, rows = sample
-        meanings = theme_blocks(fit.method, people, filled(fit.scores[rows]), source.wording)
+        meanings = theme_blocks(
+            fit.method, people, filled(fit.scores[rows, : fit.n_supported]), source.wording
+        )
         sections.append(
             Section(
                 f"What the {'classes' if fit.method.kind == 'classes' else 'dimensions'} mean",
@@ -75,8 +78,15 @@ def _only_scored(single: Single, source: Source | None) -> list[str]:
     return [] if source is None else source.only_scored(single.fit)
 
 
-def _no_structure(single: Single) -> str:
-    return f"No structure was found. {single.doubt}" if single.doubt else ""
+def _caution(single: Single) -> str:
+    fit = single.fit
+    if single.doubt:
+        return f"No structure was found. {single.doubt}"
+    if fit.n_supported < fit.model.n_scores_:
+        return (
+            f"The answers support only {counted(fit.n_supported, 'dimension')}, and no more are interpreted."
+        )
+    return ""
 
 
 def _methods_paragraph(single: Single, source: Source | None, seed: int) -> str:
@@ -91,7 +101,7 @@ def _methods_paragraph(single: Single, source: Source | None, seed: int) -> str:
         f"settings {settings}.",
         *_only_scored(single, source),
         *([] if source is None else level_sentences([single.fit], source)),
-        _no_structure(single),
+        _caution(single),
         software_sentence(seed),
     ]
     return " ".join(filter(None, sentences))

@@ -6,6 +6,7 @@ import pandas as pd
 from ordim.core.answers import Answers
 from ordim.core.arrays import Bools, Floats
 from ordim.core.parallel import single_blas
+from ordim.core.reversal import marked_tables
 from ordim.core.summary import Summary
 from ordim.core.text import counted, listed
 from ordim.study.item_checks import contradicted_orders, reverse_worded
@@ -33,14 +34,12 @@ def check_data(survey: Survey) -> Summary:
     answers = survey.coded()
     people = np.ones(answers.n_rows) if survey.counts is None else survey.counts
     answers = Answers(answers.codes, answers.items, people, people)
-    names = {
-        name: name if len(name) <= len(short) or len(name) <= 20 else short
-        for name, short in survey.short_labels.items()
-    }
+    names = survey.brief_names
     with single_blas():
         findings = [_respondents(answers, survey), _categories(answers, names), _structure(answers, names)]
     notes = [note for found, _ in findings for note in found]
     tables = {title: table for _, found in findings for title, table in found.items()}
+    tables = marked_tables(tables, survey.reversed)
     return Summary("Data checks", tables, tuple(notes or ["The data checks found nothing to report."]))
 
 

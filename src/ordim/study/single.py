@@ -1,6 +1,6 @@
 """One method in depth, at one size or over a range of sizes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -29,11 +29,12 @@ _MAP_DIMENSIONS = 2
 
 @dataclass(frozen=True, eq=False)
 class Sizes:
-    """The fits over a range of sizes, side by side."""
+    """The fits over a range of sizes, side by side, and the notes that the chosen fit does not have."""
 
     title: str
     table: pd.DataFrame
     chart: Chart
+    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,9 +92,9 @@ def _doubt(request: Request, fit: Fitted, answers: Answers) -> str:
     n_dimensions = fit.model.n_scores_ - (fit.method.kind == "classes")
     if not n_dimensions:
         return "One class holds everybody, so there are no types of respondent to tell apart."
-    if getattr(unwrapped(fit.model), "n_supported_", None) == 0:
+    if not fit.n_supported:
         beyond = " once each respondent's level is taken out" if request.centered else ""
-        return f"No factor stands out from chance{beyond}, so the scores should not be interpreted."
+        return f"The answers support no factor{beyond}, so the scores should not be interpreted."
     if answers.counts[answers.informative].sum() < FEWEST_PEOPLE:
         return f"Fewer than {FEWEST_PEOPLE} respondents cannot show one, so the scores describe only them."
     method = request.method.with_options(**request.options)
@@ -146,8 +147,8 @@ def _sweep(
         result = compare_sizes(
             estimator, given, numbers, n_bootstrap=request.lr_samples, progress=progress, **request.fit_params
         )
-        why = f"That number has the lowest BIC from {numbers[0]} to {numbers[-1]}."
-        return Sizes(title, result.table, result.chart), result.best, why
+        others = [note for note in result.notes if not note.endswith(tuple(result.best.notes_))]
+        return Sizes(title, result.table, result.chart, others), result.best, result.why
     if isinstance(estimator, MDS):
         sweep = compare_dimensions(estimator, given, numbers, **request.fit_params)
         wanted = _default_size(request, estimator, data)[0] or _MAP_DIMENSIONS

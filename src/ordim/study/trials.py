@@ -14,7 +14,7 @@ from ordim.core.parallel import job_map, thread_map
 from ordim.core.progress import Progress, begin
 from ordim.estimator import Reducer
 from ordim.measures.procrustes import procrustes_agreement
-from ordim.study.centering import without_level
+from ordim.study.centering import unwrapped, without_level
 from ordim.study.methods import Method
 from ordim.study.recovery import N_FOLDS, Losses, hidden_answer_losses
 
@@ -60,6 +60,12 @@ class Fitted:
     def n_fitted(self) -> float:
         """The number of respondents who took part in the fit."""
         return self.model.n_respondents_
+
+    @property
+    def n_supported(self) -> int:
+        """How many of the scores stand out from chance: all, where the method does not judge that."""
+        judged = getattr(unwrapped(self.model), "n_supported_", None)
+        return self.model.n_scores_ if judged is None else judged
 
     @property
     def score_names(self) -> list[str]:
