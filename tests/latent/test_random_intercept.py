@@ -27,7 +27,7 @@ MODELS = CLASS_MODELS | {"dfactor": DiscreteFactor(random_intercept=True)}
 QUICK = {"n_init": 4, "tol": 1e-5, "standard_errors": "none"}
 SMALL = by_hand.blanked(styled(400, 6, 3, 0.6, contrast=1.6, noise=0.7)[0], 0.08)
 WEIGHTS = np.random.default_rng(2).uniform(1, 9, 400)
-NODES = np.linspace(-7, 7, 57)
+NODES = np.linspace(-6, 6, 25)
 
 
 @pytest.fixture(params=MODELS)
@@ -243,6 +243,12 @@ def test_the_factors_that_the_data_support(contrast, n_factors):
     assert model.n_supported_ == n_factors
     assert any("support no factor" in note for note in model.notes_) == (n_factors == 0)
     assert list(model.summary()["Fit with the leading factors"].index) == [0, 1, 2, 3]
+
+
+def test_classes_may_differ_in_nothing_but_their_level():
+    low, high = (styled(400, 20, 7, 0.3, height=height, seed=0)[0] for height in (-0.8, 0.8))
+    model = LatentClass(2, response="ordinal", random_intercept=True, **QUICK).fit(pd.concat([low, high]))
+    assert abs(model.predict(low).mean() - model.predict(high).mean()) > 0.9
 
 
 def test_no_level_gives_no_slope():

@@ -21,7 +21,7 @@ def scale_points(answers: Answers) -> tuple[Item, ...] | None:
     shares = [margin / margin.sum() for margin in answers.margins()]
     piles = [max(0, own[0] - own[1]) + max(0, own[-1] - own[-2]) for own in shares]
     are_short = all(
-        item.is_rating or item.size <= _MOST_POINTS < answers.n_rows / 2 for item in answers.items
+        item.is_rating or item.size <= _MOST_POINTS < answers.n_respondents / 2 for item in answers.items
     )
     if not are_short and np.mean(piles) <= max(_LARGEST_PILE, 3 / answers.n_effective):
         return None

@@ -40,7 +40,9 @@ class StyleGaussian:
             self.loadings / np.linalg.norm(self.loadings),
         )
         means = starts[:, :n_means].reshape(n_starts, -1, len(unit))
-        starts[:, :n_means] -= ((means @ unit)[..., None] * unit).reshape(n_starts, -1)
+        levels = means @ unit
+        levels[3::4] = 0  # In every fourth start the classes differ in their level too.
+        starts[:, :n_means] -= (levels[..., None] * unit).reshape(n_starts, -1)
         return np.column_stack([starts, np.full(n_starts, 0.6 / np.abs(self.loadings).max())])
 
     def prepare(self, answers: Answers, dtype: type) -> Floats:

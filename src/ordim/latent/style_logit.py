@@ -60,7 +60,7 @@ class FreeLogits:
     def parameters(self, ordinal: Floats, rng: np.random.Generator) -> Floats:
         logits = self.scales.cells(DesignedLogits(self.ordinal, self.scales).logits(ordinal))
         # Classes may differ in more than their means, so every other start does.
-        logits[1::2] += rng.normal(0, 0.5, logits[1::2].shape)
+        logits[2::2] += rng.normal(0, 0.5, logits[2::2].shape)
         return logits.reshape(len(logits), -1)
 
     def solve(self, information: Floats, sides: Floats) -> Floats:
@@ -225,9 +225,17 @@ class StyleLogit:
         return len(self.ordinal.design) * (12.0 * len(self.nodes) * len(self.scales.places) + 400 * n_gappy)
 
     def starts(self, answers: Answers, n_starts: int, rng: np.random.Generator) -> Floats:
+        """Classes that differ in the shape of their answers, and in every fourth start in their level."""
         ordinal = self.ordinal.starts(answers, n_starts, rng, apart_from=self.scales.sums(answers))
-        ordinal[:, : len(self.origin) - 1] = self.origin[:-1]
-        return np.column_stack([self._logits.parameters(ordinal, rng), np.full(n_starts, self.origin[-1])])
+        n_cells, design = len(self.origin) - 1, self.ordinal.centred
+        ordinal[:, :n_cells] = self.origin[:-1]
+        slopes, effects = np.full(n_starts, self.origin[-1]), np.zeros((n_starts, 1 + design.shape[1]))
+        if design.size:
+            drawn = rng.standard_normal(effects[3::4, 1:].shape)
+            effects[3::4, 1:] = 0.8 * self.origin[-1] * drawn / np.std(drawn @ design.T, axis=1)[:, None]
+            slopes[3::4] *= 0.6
+            ordinal[3::4, n_cells:] *= 0.2
+        return np.column_stack([self._logits.parameters(ordinal, rng) + self._logits.shift(effects), slopes])
 
     def prepare(self, answers: Answers, dtype: type) -> tuple[Any, Sums]:
         return self._nominal.prepare(answers, dtype), Sums.of(answers, self.scales)
