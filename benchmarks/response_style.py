@@ -22,7 +22,7 @@ CLASS_MODELS = {
 SCALES = [
     {"points": 5},
     {"points": 6},
-    {"points": 7, "height": 1.0},
+    {"points": 7, "height": 1.0, "noise": 1.2},
     {"cuts": [-1.8, -0.6, -0.2, 1.3]},
 ]
 
@@ -103,7 +103,7 @@ def interval_coverage() -> list[Row]:
         rates = {name: 100 * np.mean(each) for name, each in hits.items()}
         rows.append(
             Row(
-                f"95 % intervals under a random intercept{', survey weights' * weighted}, {N_SURVEYS} surveys",
+                f"95 % intervals with an intercept{', survey weights' * weighted}, {N_SURVEYS} surveys",
                 "; ".join(f"{name} {rate:.1f} %" for name, rate in rates.items()),
                 "91 to 98 %",
                 all(91 <= rate <= 98 for rate in rates.values()),

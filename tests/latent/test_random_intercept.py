@@ -196,8 +196,9 @@ def test_bivariate_residuals_allow_for_the_level():
         {"n": 1000, "n_items": 30, "points": 6, "level": 0.8},
         {"n": 3000, "n_items": 10, "points": 5, "level": 1.5, "height": 1.0},
         {"n": 3000, "n_items": 10, "level": 1.0, "noise": 0.7, "cuts": [-1.8, -0.6, -0.2, 1.3]},
+        {"n": 3000, "n_items": 10, "points": 11, "level": 2.5, "noise": 1.8, "height": 1.5},
     ],
-    ids=["rounded", "ceiling", "uneven"],
+    ids=["rounded", "ceiling", "uneven", "fine"],
 )
 def test_a_level_and_noise_are_one_class(name, design):
     choice = compare_sizes(clone(CLASS_MODELS[name]).set_params(**QUICK), styled(**design)[0], [1, 2])
@@ -239,7 +240,8 @@ def test_varying_variances_under_a_level():
 
 @pytest.mark.parametrize(("contrast", "n_factors"), [(0.0, 0), (1.2, 2)])
 def test_the_factors_that_the_data_support(contrast, n_factors):
-    model = DiscreteFactor(3, random_intercept=True, **QUICK).fit(styled(800, 18, contrast=contrast)[0])
+    model = DiscreteFactor(3, random_intercept=True, **QUICK)
+    model.fit(styled(800, 18, contrast=contrast)[0], survey_weight=np.tile(WEIGHTS, 2) ** 2)
     assert model.n_supported_ == n_factors
     assert any("support no factor" in note for note in model.notes_) == (n_factors == 0)
     assert list(model.summary()["Fit with the leading factors"].index) == [0, 1, 2, 3]
@@ -323,7 +325,8 @@ def test_the_bootstrap_test_finds_segments():
 
 
 def test_a_stream_gives_the_fit_of_the_table(tmp_path, monkeypatch):
-    answers = styled(1200, 6, contrast=1.6)[0]
+    # The spacing is chosen on a sample, so these answers are far from the ends and evenly cut.
+    answers = styled(1200, 6, 9, contrast=1.6)[0]
     for k in range(3):
         answers[400 * k : 400 * (k + 1)].to_parquet(tmp_path / f"{k}.parquet")
     model = LatentClass(2, response="ordinal", random_intercept=True, n_init=3, max_iter=200, tol=1e-9)

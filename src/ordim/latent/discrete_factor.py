@@ -218,9 +218,9 @@ class DiscreteFactor(StyleModel):
             classes, n_parameters = with_factors(
                 measurement, state, order[:k], self.n_levels, self.correlated, everybody
             )
-            log_likelihood = classify(classes, everybody).log_likelihood
-            bic = criteria(log_likelihood, n_parameters, answers.n_respondents)["BIC"]
-            fits.append([log_likelihood, n_parameters, bic])
+            members = classify(classes, everybody)
+            bic = criteria(members.log_likelihood, n_parameters, answers, members)["BIC"]
+            fits.append([members.log_likelihood, n_parameters, bic])
         fits.append([self.statistics_[name] for name in columns])
         self.support_ = pd.DataFrame(fits, columns=columns).rename_axis("factors")
         self.n_supported_ = self.statistics_["supported factors"] = int(self.support_["BIC"].argmin())

@@ -81,7 +81,7 @@ class Sums:
         sums, blank = scales.sums(answers), answers.codes < 0
         bits = np.ascontiguousarray(np.packbits(blank, axis=1))
         pattern = np.unique(bits.view(f"V{bits.shape[1]}").ravel(), return_inverse=True)[1]
-        keys = np.unique(sums, return_inverse=True)[1] * len(sums) + pattern
+        keys = np.unique(sums.round(10), return_inverse=True)[1] * len(sums) + pattern
         _, first, group = np.unique(keys, return_index=True, return_inverse=True)
         return cls(group, sums[first], sparse.csr_array(blank[first]))
 

@@ -219,10 +219,10 @@ class StyleLogit:
     def n_parameters(self) -> int:
         return self.plain.n_parameters + 1
 
-    def work(self, answers: Answers) -> float:
-        """Roughly the nanoseconds that the nodes add to one start's pass. Complete rows share theirs."""
-        n_gappy = np.count_nonzero(answers.n_answered < len(answers.items))
-        return len(self.ordinal.design) * (12.0 * len(self.nodes) * len(self.scales.places) + 400 * n_gappy)
+    @property
+    def n_nodes(self) -> int:
+        """The nodes that count as work. Rows share most of it, so that is about a quarter of them."""
+        return len(self.nodes) // 4
 
     def starts(self, answers: Answers, n_starts: int, rng: np.random.Generator) -> Floats:
         """Classes that differ in the shape of their answers, and in every fourth start in their level."""

@@ -158,29 +158,39 @@ def for_errors(classes: Classes, layout: Layout | None, everybody: Population) -
 def _intercept_alone(ordinal: OrdinalLogit, sample: Rows) -> StyleLogit:
     """One class, in the spacing of the answers that fits it best, with its solution as `origin`.
 
-    The first spacing yields only to one that is clearly better.
+    Classes would make up for a wrong spacing. Even steps yield only to one that is clearly better.
     """
     one_class = OrdinalLogit(ordinal.items, ordinal.nominal, np.zeros((1, 0)), ordinal.margins, 1.0)
-    handicap = np.log(sample.answers.weights.sum())
-    fits = []
-    for places in spacings(ordinal.items, ordinal.margins):
-        # At this slope, the answers say about as much of the level as its distribution does.
-        least = float(ordinal.margins @ places**2) ** -0.5
-        origin = np.append(np.log(ordinal.margins), 2 * least)
-        measurement = StyleLogit(one_class, True, Scales(ordinal.sizes, places), level_nodes(0.2), origin)
-        while True:
-            model = Mixture(measurement, FreeShares(1))
-            start = np.append(1.0, measurement.origin)[None]
-            solution = solve(model, start, [sample], tol=1e-4, max_iter=60)
-            state = model.unpack(solution.parameters[None])[1]
-            origin = np.append(state.logs[0, 0], max(state.levels.slopes[0], least))
-            measurement = replace(measurement, origin=origin)
-            if (finer := _refined(measurement, state)) is measurement:
+    ladders = spacings(ordinal.items, ordinal.margins)
+    scales = Scales(ordinal.sizes, ladders[0][0])
+    # At this slope, the answers say about as much of the level as its distribution does.
+    least = float(ordinal.margins @ scales.places**2) ** -0.5
+    origin = np.append(np.log(ordinal.margins), 2 * least)
+    even = _fitted_alone(StyleLogit(one_class, True, scales, level_nodes(0.2), origin), sample, least)
+    fits = [(even[0] + np.log(sample.answers.weights.sum()), even[1])]
+    for ladder in ladders:
+        last = -np.inf, even[1]
+        for places in ladder:
+            start = replace(last[1], scales=Scales(ordinal.sizes, places))
+            fit = even if places is scales.places else _fitted_alone(start, sample, least)
+            if fit[0] < last[0] + 1:
                 break
-            measurement = finer
-        nodes = level_nodes(0.9 * measurement.unpack(origin[None]).levels.spread())
-        fits.append((solution.objective - handicap * bool(fits), replace(measurement, nodes=nodes)))
+            fits.append(last := fit)
     return max(fits, key=lambda fit: fit[0])[1]
+
+
+def _fitted_alone(measurement: StyleLogit, sample: Rows, least: float) -> tuple[float, StyleLogit]:
+    """The objective, and the measurement with its solution as `origin`, at a slope of `least` or more."""
+    while True:
+        model = Mixture(measurement, FreeShares(1))
+        solution = solve(model, np.append(1.0, measurement.origin)[None], [sample], tol=1e-3, max_iter=60)
+        state = model.unpack(solution.parameters[None])[1]
+        origin = np.append(state.logs[0, 0], max(state.levels.slopes[0], least))
+        measurement = replace(measurement, origin=origin)
+        if (finer := _refined(measurement, state)) is measurement:
+            nodes = level_nodes(0.9 * measurement.unpack(origin[None]).levels.spread())
+            return solution.objective, replace(measurement, nodes=nodes)
+        measurement = finer
 
 
 def _refined(measurement: StyleLogit, state: StyleState) -> StyleLogit:

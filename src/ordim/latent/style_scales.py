@@ -12,6 +12,8 @@ from ordim.latent.cells import first_cells
 
 # Places on a grid of this many to a step give few distinct sums.
 _FINENESS = 8
+# In steps. An end stands for all that lies beyond it, which is the more, the finer the scale is.
+_END_REACHES = 0, 0.25, 0.5, 1, 2, 4, 8
 
 
 def directions(items: Sequence[Item]) -> Floats:
@@ -19,32 +21,40 @@ def directions(items: Sequence[Item]) -> Floats:
     return np.array([item.ordered * (-1.0 if item.reversed else 1.0) for item in items])
 
 
-def spacings(items: Sequence[Item], margins: Floats) -> list[Floats]:
-    """The distinct ways to place the cells, among which the likelihood chooses.
+def spacings(items: Sequence[Item], margins: Floats) -> list[list[Floats]]:
+    """The distinct ways to place the cells, each with its ends ever further out. The likelihood chooses.
 
     A step is the same on every scale; or the scales are stretched to the longest; or the answers lie
-    where a normal variable would have been cut to give their shares. Places are in steps about the
-    middle of the scale.
+    where a normal variable would have been cut to give their shares. Places are about the middle of the
+    scale, and their unit is its average step.
     """
-    signs = directions(items)
+    signs, sizes = directions(items), np.array([item.size for item in items])
+    firsts = first_cells(sizes)
+
+    def spans(places: Floats) -> Floats:
+        return np.abs(places[firsts + sizes - 1] - places[firsts])
+
     even = [
         sign * (item.values - (item.low + item.high) / 2) for item, sign in zip(items, signs, strict=True)
     ]
     longest = max(_n_points(item) for item in items if item.ordered)
-    stretched = [places * longest / _n_points(item) for places, item in zip(even, items, strict=True)]
-    shares = np.split(margins, first_cells(np.array([item.size for item in items]))[1:])
-    cut = np.concatenate(_as_cut(items, even, shares))
-    cut *= np.std(np.concatenate(stretched)) / np.std(cut)
-    found = [np.concatenate(even), np.concatenate(stretched), cut]
+    stretched = np.concatenate(
+        [own * longest / _n_points(item) for own, item in zip(even, items, strict=True)]
+    )
+    cut = np.concatenate(_as_cut(items, even, np.split(margins, firsts[1:])))
+    found = [np.concatenate(even), stretched, cut * spans(stretched).sum() / spans(cut).sum()]
+    step = 1.0
     if all(item.is_rating for item in items):
         found[1:] = [np.round(places * _FINENESS) / _FINENESS for places in found[1:]]
-    firsts = first_cells(np.array([item.size for item in items]))
-    moves = [np.maximum.reduceat(places, firsts) > np.minimum.reduceat(places, firsts) for places in found]
-    return [
-        places
-        for k, places in enumerate(found)
-        if np.array_equal(moves[k], moves[0]) and not any(np.allclose(places, other) for other in found[:k])
-    ]
+    else:
+        step = float(np.max(spans(stretched)) / (sizes.max() - 1))
+    ends = np.concatenate([1.0 * (item.values == item.high) - (item.values == item.low) for item in items])
+    ladders = []
+    for k, places in enumerate(found):
+        if np.all(spans(places)[signs != 0] > 0) and not any(np.allclose(places, own) for own in found[:k]):
+            ladder = [places + reach * step * ends * np.repeat(signs, sizes) for reach in _END_REACHES]
+            ladders.append([rung * (spans(places).sum() / spans(rung).sum()) for rung in ladder])
+    return ladders
 
 
 def _n_points(item: Item) -> float:
