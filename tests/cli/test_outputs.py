@@ -35,7 +35,7 @@ def test_an_edited_codebook_or_example_is_not_written_over(command):
     write = ("inspect", "example.csv", "--write-codebook", "mine.toml")
     assert command(*write).status == command(*write).status == 0
     for name in ("mine.toml", "example.toml"):
-        Path(name).write_text(Path(name).read_text().replace("reversed = false", "reversed = true", 1))
+        Path(name).write_text(Path(name).read_text() + "# An hour of edits.\n")
     before = contents()
     for run in (command(*write), command("example")):
         assert run.status == 2 and "there already" in run.err
@@ -51,3 +51,19 @@ def test_ids_come_back_in_both_files_and_a_stale_model_is_named(command):
     assert "earlier run, and no part of this report: model.ordim." in run.err
     for name in ("scores.csv", "all.csv"):
         assert list(pd.read_csv(f"out/{name}", dtype=str)["id"]) == ids
+
+
+def test_a_scores_file_that_is_locked_late_leaves_the_folder_as_it_was(command, monkeypatch):
+    run = (*COMPARE, "example.csv", "-o", "out", "--scores", "all.xlsx")
+    assert command(*run).status == 0
+    before, replace = contents(), Path.replace
+
+    def unless_locked(source, target):
+        if Path(target).name == "all.xlsx":
+            raise PermissionError("Access is denied")
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", unless_locked)
+    again = command(*run, "--seed", 1)
+    assert again.status == 2 and "open in another program" in again.err
+    assert contents() == before
