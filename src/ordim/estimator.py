@@ -2,7 +2,10 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from copy import copy
+from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -21,10 +24,17 @@ from ordim.core.stored import Field, stored
 from ordim.core.summary import Summary
 from ordim.core.text import counted, listed
 from ordim.survey.codebook import Codebook
-from ordim.survey.coding import as_frame, encode, encode_like, match, new_answers_note
-from ordim.survey.partitions import partitions_of, warn_from_worker
+from ordim.survey.coding import as_frame, encode_like, encode_with_notes, match, new_answers_note
+from ordim.survey.evidence import Partners, find_partners
+from ordim.survey.partitions import ParquetFolder, Score, partitions_of, warn_from_worker
+from ordim.survey.reading import read_survey
+from ordim.survey.sources import is_survey_file
+from ordim.survey.statements import parse_matches
 from ordim.survey.stream import Stream, open_stream
 from ordim.survey.survey import Survey
+from ordim.survey.table import Variable
+from ordim.survey.turning import renamed
+from ordim.survey.wave import Reader, Wave
 from ordim.survey.weights import check_spread
 
 MIN_RESPONDENTS = 3
@@ -70,6 +80,7 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
         Field("feature_names_in_", optional=True),
         Field("columns_", optional=True),
         Field("n_respondents_", optional=True),
+        partners=Field("_partners_", in_format_1=()),
     )
 
     items_: tuple[Item, ...]
@@ -77,6 +88,8 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
     notes_: list[str]
     codebook_: Codebook | None
     holds_answers_: bool = False
+    _partners_: Partners = ()
+    _matches: Mapping[str, str] = {}
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, survey_weight: Any = None) -> Self:
         """Fit the method.
@@ -101,16 +114,42 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
     def transform(self, X: Any) -> Floats:
         """Score respondents. A row's score does not depend on the other rows; a blank row gets NaN.
 
+        `X` is what `fit` takes, or a survey's file. Answers that are not coded as the fit's were are refused.
         A Dask DataFrame gives a Dask DataFrame of scores, which is computed only when asked for.
         """
-        parts = partitions_of(X)
+        parts = None if is_survey_file(X) else partitions_of(X)
         if parts is None:
             with single_blas():
                 return self._scores(self._read_new(X))
         names = self.get_feature_names_out()
-        return parts.select(self._fitted_columns(parts.columns, _has_names(parts))).scores(
-            self._part_scores, names
-        )
+        columns = self._wave().by_question(parts) or self._fitted_columns(parts.columns, _has_names(parts))
+        pairs = zip(self.items_, columns, strict=True)
+        variables = {
+            item.name: parts.variables[column] for item, column in pairs if column in parts.variables
+        }
+        prepare = partial(self._part_scorer, variables, _has_names(parts), isinstance(parts, ParquetFolder))
+        return parts.select(columns).scores(prepare, names)
+
+    def with_match(self, match: str | Iterable[str] | Mapping[str, str]) -> Self:
+        """A copy of the fitted model that takes your word that a later wave has the same items.
+
+        Parameters
+        ----------
+        match : str, list or dict
+            Items or covariates, as in ``"q3, q7"``, or ``"*"`` for all. ``"q3=Q4"`` or ``{"q3": "Q4"}``
+            also names the later wave's column.
+
+        Examples
+        --------
+        >>> scores = model.with_match("q3=Q4, q7").transform(later)  # doctest: +SKIP
+        """
+        check_is_fitted(self)
+        names = [*self.columns_, *(each.name for each in getattr(self, "covariates_", ()))]
+        model = copy(self)
+        model._matches = {**self._matches, **parse_matches(match, names)}
+        if self.codebook_ is not None:
+            model.codebook_ = replace(self.codebook_, is_record=True, matched=model._matches)
+        return model
 
     def summary(self) -> Summary:
         """The fit's tables and notes."""
@@ -181,8 +220,8 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
             delattr(self, name)
         self.codebook_ = X.codebook if isinstance(X, Survey) else None
         X, sample_weight, survey_weight = table_and_weights(X, sample_weight, survey_weight)
-        answers = self._coded(X, sample_weight, survey_weight)
-        self.notes_ = []
+        answers, self.notes_ = self._coded(X, sample_weight, survey_weight)
+        self._matches = {}
         self.columns_ = answers.names
         self.n_features_in_ = len(answers.items)
         if isinstance(X, Answers) or _has_names(partitions_of(X) or X):
@@ -201,21 +240,23 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
             n_people = _n_people(answers)
         self.items_ = answers.items
         self.n_respondents_ = n_people
+        self._partners_ = () if isinstance(answers, Stream) else find_partners(answers)
         return cast(Answers, answers)
 
-    def _coded(self, X: Any, sample_weight: Any, survey_weight: Any) -> Answers | Stream:
-        """The answers, with only those categories that have a weight."""
+    def _coded(self, X: Any, sample_weight: Any, survey_weight: Any) -> tuple[Answers | Stream, list[str]]:
+        """The answers, with only those categories that have a weight, and notes on the reading."""
         parts = partitions_of(X)
         if parts is None:
-            answers = encode(X, sample_weight, survey_weight)
-            return answers.compact() if answers is X or not answers.weights.all() else answers
+            answers, notes = encode_with_notes(X, sample_weight, survey_weight)
+            return answers.compact() if answers is X or not answers.weights.all() else answers, notes
         if not self._streams:
             raise InputError(
                 f"{self._title} needs its answers in memory; only CATPCA, PCA, FactorAnalysis and "
                 "LatentClass are fitted in parts. Fit it to a sample in a pandas DataFrame, and then score "
                 "everybody."
             )
-        return open_stream(parts, sample_weight, survey_weight).compact()
+        stream = open_stream(parts, sample_weight, survey_weight)
+        return stream.compact(), list(stream.notes)
 
     def _usable(self, items: Sequence[Item]) -> list[int]:
         """The positions of the items that enter the fit."""
@@ -248,33 +289,30 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
             names = [item.name for item in self.items_]
             answers = X if X.names == names else X.select([X.names.index(name) for name in names])
             return answers if self._takes_measurements else match(answers, self.items_)[0]
-        if partitions_of(X) is not None:
+        if is_survey_file(X):
+            X = read_survey(X, codebook=self._wave().record)
+            self._warn(X, X.notes)
+        if isinstance(X, Survey):
+            frame, notes = self._wave().from_survey(X)
+        elif partitions_of(X) is not None:
             raise InputError(
                 "This needs the answers in memory. Pass a sample of them, as a pandas DataFrame."
             )
-        answers, notes = self._coded_anew(self._item_columns(X))
-        self._warn(X, notes)
+        else:
+            frame = as_frame(X)
+            frame = self._as_items(frame[self._fitted_columns(list(frame.columns), _has_names(X))])
+            read, notes = self._wave().reader(frame, {}, named=_has_names(X), is_file=False)
+            frame, more = read(frame)
+            notes += more
+        answers, new = self._coded_anew(frame)
+        self._warn(X, notes + new)
         return answers
 
-    def _item_columns(self, X: Any) -> pd.DataFrame:
-        """The columns of a table or a survey that hold the fitted items."""
-        if isinstance(X, Survey):
-            self._check_directions(X.codebook)
-            X = X.answers
-        frame = as_frame(X)
-        return frame[self._fitted_columns(list(frame.columns), _has_names(X))]
+    def _wave(self) -> Wave:
+        return Wave(self.items_, self.codebook_, self._partners_, self._matches)
 
-    def _check_directions(self, codebook: Codebook) -> None:
-        if self.codebook_ is None:
-            return
-        fitted = {entry.name: entry.reversed for entry in self.codebook_.items}
-        if turned := [
-            new.name for new in codebook.items if fitted.get(new.name, new.reversed) != new.reversed
-        ]:
-            raise InputError(
-                f"{listed(turned)} is reversed in only one of the model and this survey. Read the survey "
-                "with codebook=model.codebook_."
-            )
+    def _as_items(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return renamed(frame, [item.name for item in self.items_])
 
     def _coded_anew(self, frame: pd.DataFrame) -> tuple[Answers, list[str]]:
         """The answers in the fitted items' columns, and the notes on those that are new."""
@@ -291,8 +329,12 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
         """Which columns hold the fitted items: by name where both tables have names, else by position."""
         names = [item.name for item in self.items_]
         if named and hasattr(self, "feature_names_in_"):
+            names = [self._matches.get(name) or name for name in names]
             if absent := [name for name in names if name not in columns]:
-                raise InputError(f"The model needs {listed(absent)}, which the new answers lack.")
+                raise InputError(
+                    f"The model needs {listed(absent)}, which the new answers lack. If it has another name "
+                    "now, say so with model.with_match."
+                )
             return names
         if len(columns) != self.n_features_in_:
             raise InputError(
@@ -302,8 +344,18 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
         in_place = dict(zip(self.columns_, columns, strict=True))
         return [in_place[name] for name in names]
 
-    def _part_scores(self, part: pd.DataFrame) -> Floats:
-        answers, notes = self._coded_anew(part)
+    def _part_scorer(
+        self, variables: Mapping[str, Variable], named: bool, is_file: bool, sample: pd.DataFrame
+    ) -> Score:
+        read, notes = self._wave().reader(self._as_items(sample), variables, named=named, is_file=is_file)
+        for note in notes:
+            warn_from_worker(note)
+        return partial(self._part_scores, read)
+
+    def _part_scores(self, read: Reader, part: pd.DataFrame) -> Floats:
+        frame, notes = read(self._as_items(part))
+        answers, new = self._coded_anew(frame)
+        notes += new
         for note in notes:
             warn_from_worker(note)
         return self._scores(answers)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from ordim import InputError
-from ordim.survey import coding
+from ordim.survey import tally
 from ordim.survey.coding import as_frame, encode, encode_like, match
 from tests.simulated import likert
 
@@ -169,8 +169,8 @@ def test_new_numbers_are_named_with_their_fate():
     assert matched.codes[:, 0].tolist() == [2, 2, -1, -1, -1]
     assert notes + more == [
         "a: 'five' is not on its scale, and counts as missing.",
-        "a: the answer 4 did not occur in the fit, and counts as the nearest known answer.",
         "a: the answer 99 did not occur in the fit, and counts as missing.",
+        "a: the answer 4 did not occur in the fit, and counts as the nearest known answer.",
     ]
 
 
@@ -196,7 +196,7 @@ def test_columns_of_every_kind_are_coded_alike_in_any_block(monkeypatch):
     kinds = ["from -2", "nullable", "halves", "ordered words", "from 11", "arrow", "large"]
     frame = pd.concat([FORMS[kind].add_prefix(kind) for kind in kinds], axis=1)
     for n_cells in (1, 180, 10**6):
-        monkeypatch.setattr(coding, "_CELLS_PER_BLOCK", n_cells)
+        monkeypatch.setattr(tally, "_CELLS_PER_BLOCK", n_cells)
         answers = encode(frame)
         np.testing.assert_array_equal(answers.codes, np.tile(CODES, len(kinds)))
         assert [item.values[0] for item in answers.items[::4]] == [-2, 1, 0.5, 1, 11, 1, 40_001]

@@ -157,3 +157,7 @@ def test_nullable_and_polars_columns(codes, words, agreement):
         polars.from_pandas(words).cast(polars.Enum(agreement)),
     ):
         np.testing.assert_array_equal(read_survey(frame).coded().values(), codes)
+
+
+def test_an_id_that_everybody_has_twice_is_still_the_id(codes):
+    assert read_survey(codes.assign(id=np.arange(60) // 2 + 100)).ids.name == "id"

@@ -28,6 +28,15 @@ def score(
         Path | None,
         Option(metavar="FILE", help="A codebook in place of the model's, if this wave is coded otherwise."),
     ] = None,
+    match: Annotated[
+        list[str] | None,
+        Option(
+            metavar="LIST",
+            help="Items that are the same as in the fit although ordim cannot see it: names, ITEM=COLUMN, "
+            "or '*' for all, with commas between.",
+            show_default=False,
+        ),
+    ] = None,
     sheet: options.Sheet = None,
     encoding: options.Encoding = None,
     jobs: options.Jobs = None,
@@ -37,6 +46,6 @@ def score(
         from ordim.api.scoring import score_file
 
         n_scored, n_rows = score_file(
-            model, survey, output, codebook=codebook, sheet=sheet, encoding=encoding
+            model, survey, output, codebook=codebook, match=match or (), sheet=sheet, encoding=encoding
         )
     terminal.note(f"Scored {n_scored:,} of {counted(n_rows, 'row')}. The scores are in {output}")

@@ -36,6 +36,12 @@ class Item:
         False for words that have no order. Their values are then only names.
     reversed
         Whether the answers were turned round, so that `values` run against the scale that people saw.
+    pivot
+        For a reversed item in numbers, the sum of a value and the code that the person gave.
+    missing
+        Codes that were found beside the scale, and mean no answer.
+    shares
+        For a short scale, the share of the answers at each point from `low` to `high`.
     """
 
     name: str
@@ -45,9 +51,21 @@ class Item:
     labels: tuple[str, ...] = ()
     ordered: bool = True
     reversed: bool = False
+    pivot: float | None = None
+    missing: tuple[float, ...] = ()
+    shares: tuple[float, ...] = ()
 
     _stored = stored(
-        "name", "values", "low", "high", "labels", "ordered", Field("reversed", in_format_1=False)
+        "name",
+        "values",
+        "low",
+        "high",
+        "labels",
+        "ordered",
+        Field("reversed", in_format_1=False),
+        Field("pivot", in_format_1=None),
+        Field("missing", in_format_1=()),
+        Field("shares", in_format_1=()),
     )
 
     @property

@@ -79,7 +79,7 @@ def load(path: str | os.PathLike[str]) -> Reducer:
         if not isinstance(estimator, Reducer) or not estimator.__sklearn_is_fitted__():
             raise ValueError("it holds no fitted estimator")
         estimator.codebook_ = (
-            Codebook.from_text(members[_CODEBOOK].decode()) if _CODEBOOK in members else None
+            Codebook.from_text(members[_CODEBOOK].decode()).as_record() if _CODEBOOK in members else None
         )
     except UnknownNameError as error:
         raise InputError(

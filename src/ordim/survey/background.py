@@ -91,7 +91,7 @@ def _n_negative_codes(values: Floats, counts: Ints) -> int:
 def _high_codes(values: Floats, counts: Ints) -> Floats:
     is_code = np.isin(values, _NINES) | np.isin(values, _BESIDE_SMALL_NUMBERS)
     others = np.cumsum(counts * ~np.isin(values, _NINES))
-    for k in np.flatnonzero(is_code):
+    for k in np.flatnonzero(is_code).tolist():
         n_above = counts[k:][~is_code[k:]].sum()
         if k >= 2 and others[k - 1] >= _BULK * (others[k - 1] + n_above) and _is_apart(values, counts, k):
             return values[k:][is_code[k:]]

@@ -4,7 +4,7 @@ import json
 import tomllib
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self, get_args
 
@@ -28,18 +28,30 @@ format = {FORMAT}"""
 
 @dataclass(frozen=True)
 class Entry:
-    """One item: its column's name, its question, its scale, and the wording at the scale's two ends."""
+    """One item: its column's name, its question, its scale, and the wording at the scale's two ends.
+
+    `also_worded` holds the question and the labels that a file had, where the user's codebook gave others.
+    """
 
     name: str
     scale: Scale
     label: str = ""
     reversed: bool = False
     poles: tuple[str, str] | None = None
+    also_worded: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, repr=False)
 class Codebook:
     """The items of a survey, with the order of their answers and their missing codes.
+
+    Attributes
+    ----------
+    is_record
+        Whether it records how a wave was read, as that of a survey or a model does. Another wave must then
+        show that it has the same questions and answers. A codebook from a text is the user's own word.
+    matched
+        The items that the user has declared the same, each with its column or "". "*" stands for all.
 
     Examples
     --------
@@ -48,6 +60,14 @@ class Codebook:
     """
 
     items: tuple[Entry, ...]
+    is_record: bool = field(default=False, compare=False)
+    matched: Mapping[str, str] = field(default_factory=dict, compare=False)
+
+    def as_record(self) -> Self:
+        return replace(self, is_record=True)
+
+    def is_matched(self, name: str) -> bool:
+        return name in self.matched or "*" in self.matched
 
     def __repr__(self) -> str:
         return f"<Codebook of {counted(len(self.items), 'item')}: {listed(e.name for e in self.items)}>"
@@ -128,6 +148,8 @@ def _entry_text(entry: Entry, scale: str) -> str:
     lines += [f'scale = "{scale}"', f"reversed = {str(entry.reversed).lower()}"]
     if entry.poles:
         lines.append(f"poles = [{', '.join(map(_literal, entry.poles))}]")
+    if entry.also_worded:
+        lines.append(f"also_worded = [{', '.join(map(_literal, entry.also_worded))}]")
     return "\n".join(lines)
 
 
@@ -194,7 +216,7 @@ def _entry(index: int, fields: Any, scales: Mapping[str, Scale]) -> Entry:
     place = (
         f"item {fields['name']!r}" if isinstance(fields, dict) and "name" in fields else f"item {index + 1}"
     )
-    kinds = {"name": str, "label": str, "scale": str, "reversed": bool, "poles": list}
+    kinds = {"name": str, "label": str, "scale": str, "reversed": bool, "poles": list, "also_worded": list}
     _check(place, fields, kinds, required=("name", "scale"))
     if fields["scale"] not in scales:
         raise _fault(place, f"there is no scale {fields['scale']!r}. There are {listed(scales)}")
@@ -207,4 +229,5 @@ def _entry(index: int, fields: Any, scales: Mapping[str, Scale]) -> Entry:
         fields.get("label", ""),
         fields.get("reversed", False),
         (poles[0], poles[1]) if poles else None,
+        tuple(map(str, fields.get("also_worded", ()))),
     )

@@ -1,8 +1,9 @@
 """From a table of answers, as the user holds it, to coded answers."""
 
+import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,38 +12,19 @@ from scipy import sparse
 
 from ordim.core.answers import MISSING, Answers, Item, code_type
 from ordim.core.arrays import Floats, Ints
-from ordim.core.errors import InputError
+from ordim.core.errors import InputError, OrdimWarning
 from ordim.core.scales import scale_ends
 from ordim.core.text import listed, number
-from ordim.survey.cells import spelling
+from ordim.survey.cells import as_number, spelling
+from ordim.survey.ends import is_end, is_usual_range, side_of
+from ordim.survey.evidence import Held
+from ordim.survey.sentinels import SURE_CODES
+from ordim.survey.strays import as_the_reader_has_them, may_hold_strays, refuse_ids
+from ordim.survey.table import Variable
+from ordim.survey.tally import Tally, tally_columns
 from ordim.survey.turning import mark_of
 from ordim.survey.weights import check_total
-from ordim.survey.wording import is_off_scale, order_words
-
-_LARGEST_QUICK_CODE = 1000
-_CELLS_PER_BLOCK = 200_000
-"""Columns are coded together, which saves calls, as long as they stay in the processor's cache."""
-
-
-@dataclass(frozen=True, eq=False)
-class Tally:
-    """What one column holds: all that is needed to tell which item it is.
-
-    Attributes
-    ----------
-    seen, frequencies
-        The distinct answers as they were given, and how many people gave each.
-    declared
-        The categories, if the column is an ordered categorical.
-    reversed
-        Whether the column is one of a survey's `answers` that has been turned round.
-    """
-
-    name: str
-    seen: np.ndarray
-    frequencies: Floats
-    declared: np.ndarray | None
-    reversed: bool = False
+from ordim.survey.wording import LONGEST_SCALE, is_off_scale, order_words
 
 
 def as_frame(data: Any) -> pd.DataFrame:
@@ -96,10 +78,18 @@ def encode(data: Any, sample_weight: Any = None, survey_weight: Any = None) -> A
     """Code a table of answers. Words that have no certain order give an item that is not `ordered`.
 
     `sample_weight` holds frequencies. `survey_weight` is rescaled to mean 1 over those who answered.
-    Either may be the name of a column, which is then no item.
+    Either may be the name of a column, which is then no item. What is taken for no answer is warned.
     """
+    answers, notes = encode_with_notes(data, sample_weight, survey_weight)
+    for note in notes:
+        warnings.warn(note, OrdimWarning, stacklevel=2)
+    return answers
+
+
+def encode_with_notes(data: Any, sample_weight: Any, survey_weight: Any) -> tuple[Answers, list[str]]:
+    """The answers as `encode` gives them, and the notes on those that became missing."""
     if isinstance(data, Answers):
-        return data
+        return data, []
     frame, counts, survey_weights = split_weights(as_frame(data), sample_weight, survey_weight)
     if counts is not None:
         check_total("sample_weight", counts)
@@ -107,12 +97,12 @@ def encode(data: Any, sample_weight: Any = None, survey_weight: Any = None) -> A
         if weights is not None and not weights.any():
             raise InputError(f"{name} is zero in every row: at least one weight must be non-zero.")
     columns, tallies = zip(*tally_columns(frame, counts), strict=True)
-    items, tables = describe(tallies)
+    items, tables, notes = read_tallies(tallies, lambda: frame, marked=mark_of(frame).questions)
     counts = np.ones(len(frame)) if counts is None else counts
     answers = Answers(_stack(columns, tables, items), tuple(items), counts, counts)
     if survey_weights is None:
-        return answers
-    return rescale_weights(replace(answers, weights=counts * survey_weights))
+        return answers, notes
+    return rescale_weights(replace(answers, weights=counts * survey_weights)), notes
 
 
 def split_weights(
@@ -159,74 +149,129 @@ def _checked_weights(weights: Any, n_rows: int, name: str) -> Floats:
     return values
 
 
-def tally_columns(frame: pd.DataFrame, counts: Floats | None = None) -> Iterator[tuple[Ints, Tally]]:
-    """For each column, every cell's index into the answers that are seen in it, or -1, and its tally."""
-    names, dtypes = list(map(str, frame.columns)), list(frame.dtypes)
-    pivots = mark_of(frame).pivots
-    step = max(1, _CELLS_PER_BLOCK // len(frame))
-    for start in range(0, len(names), step):
-        own = slice(start, start + step)
-        block = frame.iloc[:, own]
-        numeric = all(dtype.kind in "iuf" for dtype in dtypes[own])
-        quick = _whole_codes(block.to_numpy(float).T) if numeric else None
-        factorized = quick or [_factorize(column) for _, column in block.items()]
-        for name, dtype, (codes, candidates) in zip(names[own], dtypes[own], factorized, strict=True):
-            cells, tally = _tallied(name, codes, candidates, getattr(dtype, "ordered", False), counts)
-            yield cells, replace(tally, reversed=True) if name in pivots else tally
+def read_tallies(
+    tallies: Sequence[Tally],
+    rows: Callable[[], pd.DataFrame],
+    variables: Mapping[str, Variable] | None = None,
+    marked: Collection[str] = (),
+) -> tuple[list[Item], list[Ints], list[str]]:
+    """The items of these columns, the code of every answer that was seen, and notes.
+
+    `rows` gives the table, or rows of it that hold every answer, if the reader has to see them. It need
+    not see the `marked` columns, which it has read before.
+    """
+    items, tables = _describe_all(tallies)
+    if all(tally.name in marked for tally in tallies):
+        return items, tables, []
+    refuse_ids(tallies)
+    if not (variables or may_hold_strays(items, tallies, rows)):
+        return items, tables, []
+    tallies, notes = as_the_reader_has_them(tallies, rows(), variables or {})
+    return *_describe_all(tallies), notes
 
 
-def _tallied(
-    name: str, codes: Ints, candidates: np.ndarray, ordered: bool, counts: Floats | None
-) -> tuple[Ints, Tally]:
-    slots = codes.astype(np.intp) + 1
-    n_rows = np.bincount(slots, minlength=len(candidates) + 1)[1:]
-    frequencies = n_rows if counts is None else np.bincount(slots, counts, len(candidates) + 1)[1:]
-    occurs = n_rows > 0
-    if not occurs.all():
-        codes = np.append(MISSING, np.cumsum(occurs) - 1).astype(codes.dtype)[slots]
-    return codes, Tally(
-        name, candidates[occurs], frequencies[occurs].astype(float), candidates if ordered else None
-    )
-
-
-def describe(tallies: Sequence[Tally]) -> tuple[list[Item], list[Ints]]:
-    """The items of these columns, and for each the code of every answer that was seen."""
-    described = [_describe(column) for column in tallies]
+def _describe_all(tallies: Sequence[Tally]) -> tuple[list[Item], list[Ints]]:
+    described = [_describe_kept(column) for column in tallies]
     items, tables = [item for item, _ in described], [table for _, table in described]
-    margins = {
-        j: np.bincount(tables[j] + 1, column.frequencies, items[j].size + 1)[1:].astype(float)
-        for j, column in enumerate(tallies)
-        if column.declared is None and not items[j].labels
-    }
-    values = [items[j].values[margin > 0] for j, margin in margins.items()]
-    ends = scale_ends(values, [margin[margin > 0] for margin in margins.values()])
-    for j, (low, high) in zip(margins, ends, strict=True):
-        items[j] = replace(items[j], low=low, high=high)
-    items = [replace(i, reversed=True) if t.reversed else i for i, t in zip(items, tallies, strict=True)]
+    margins = [
+        np.bincount(table + 1, column.frequencies, item.size + 1)[1:].astype(float)
+        for column, (item, table) in zip(tallies, described, strict=True)
+    ]
+    bare = [j for j, column in enumerate(tallies) if column.declared is None and not items[j].labels]
+    found = scale_ends(
+        [items[j].values[margins[j] > 0] for j in bare], [margins[j][margins[j] > 0] for j in bare]
+    )
+    ends = dict(zip(bare, found, strict=True))
+    for j, (item, column) in enumerate(zip(items, tallies, strict=True)):
+        low, high = ends.get(j, (item.low, item.high))
+        shares = _shares(item.values - low, margins[j], high - low)
+        items[j] = replace(
+            item,
+            low=low,
+            high=high,
+            reversed=column.reversed,
+            pivot=column.pivot,
+            missing=column.missing,
+            shares=shares,
+        )
     return items, tables
+
+
+def _shares(places: Floats, margin: Floats, last: float) -> tuple[float, ...]:
+    """The share of the answers at each point of a short scale."""
+    places, margin = places[margin > 0], margin[margin > 0]
+    if last > LONGEST_SCALE or not len(margin) or np.any(places % 1):
+        return ()
+    return tuple(np.bincount(places.astype(int), margin / margin.sum(), int(last) + 1).round(4).tolist())
 
 
 def encode_like(frame: pd.DataFrame, known: Sequence[Item]) -> tuple[Answers, list[str]]:
     """Code new answers on the scales of `known`, one item for each column in order.
 
     Returns the answers, with the categories that occur in them, and a note for each item in which an
-    answer is not on the scale's wording. Such an answer is missing.
+    answer is neither on the scale nor an end of it that nobody chose before. Such an answer is missing.
     """
     items, columns, tables, notes = [], [], [], []
     for item, (codes, held) in zip(known, tally_columns(frame), strict=True):
-        values = _places(item.labels, held.seen) if item.labels else _numbers(item.name, held.seen)
-        unknown = [word for word in map(_wording, held.seen[np.isnan(values)]) if not is_off_scale(word)]
-        if unknown:
+        values = _values_like(item, held)
+        lost = [word for word in map(_wording, held.seen[np.isnan(values)]) if not is_off_scale(word)]
+        if unknown := [word for word in lost if item.labels or as_number(word) is None]:
             fate = (
                 "is not on its scale, and counts" if len(unknown) == 1 else "are not on its scale, and count"
             )
             notes.append(f"{item.name}: {listed(map(repr, unknown))} {fate} as missing.")
+        if beside := [code for word in lost if not item.labels and (code := as_number(word)) is not None]:
+            notes.append(new_answers_note(item, np.array(beside), "missing"))
         distinct, table = _distinct(values)
         items.append(replace(item, values=distinct))
         columns.append(codes)
         tables.append(table)
     ones = np.ones(len(frame))
     return Answers(_stack(columns, tables, items), tuple(items), ones, ones), notes
+
+
+def held_like(frame: pd.DataFrame, known: Sequence[Item]) -> tuple[list[Held], list[dict[float, float]]]:
+    """What new columns hold beside the scales of `known`, and how often they hold each answer."""
+    held, counts = [], []
+    for item, (_, tally) in zip(known, tally_columns(frame), strict=True):
+        values = _values_like(item, tally)
+        is_answer = ~np.isnan(values)
+        own: dict[float, float] = {}
+        for value, n in zip(values[is_answer].tolist(), tally.frequencies[is_answer].tolist(), strict=True):
+            own[value] = own.get(value, 0) + n
+        counts.append(own)
+        is_rating = not item.labels and item.is_rating and is_usual_range(item.low, item.high)
+        is_other = ~is_answer | (is_rating & ((values < item.low) | (values > item.high)))
+        others = {
+            _wording(_as_given(tally, answer)): n
+            for answer, n in zip(tally.seen[is_other], tally.frequencies[is_other].tolist(), strict=True)
+            if as_number(_wording(answer)) not in item.missing
+        }
+        each = Held(item.name, float(tally.frequencies[~is_other].sum()), others)
+        low, high = (item.low in own, item.high in own)[:: -1 if tally.reversed else 1]
+        held.append(replace(each, ends=(item.low, item.high), used_ends=(low, high)) if is_rating else each)
+    return held, counts
+
+
+def _values_like(item: Item, held: Tally) -> Floats:
+    """The value of each answer that was seen, or NaN. A word beyond an end of the scale gets that end's."""
+    if item.labels:
+        values = _places(item.labels, held.seen)
+        for k in np.flatnonzero(np.isnan(values)) if item.ordered else ():
+            if side := side_of(_wording(held.seen[k]), item.labels):
+                values[k] = item.low if side < 0 else item.high
+        return values
+    values = _numbers(item.name, held.seen).copy()
+    for k in np.flatnonzero((values < item.low) | (values > item.high)):
+        code = _as_given(held, values[k]) if held.pivot else values[k]
+        is_code = item.is_rating or code in SURE_CODES
+        if code in item.missing or (is_code and not is_end(code, item.low, item.high)):
+            values[k] = np.nan
+    return values
+
+
+def _as_given(held: Tally, answer: Any) -> Any:
+    return held.pivot - answer if held.pivot is not None and isinstance(answer, float) else answer
 
 
 def match(answers: Answers, known: Sequence[Item]) -> tuple[Answers, list[str]]:
@@ -241,48 +286,16 @@ def match(answers: Answers, known: Sequence[Item]) -> tuple[Answers, list[str]]:
             continue
         nearest = np.searchsorted((old.values[1:] + old.values[:-1]) / 2, item.values)
         new = old.values[nearest] != item.values
-        off_scale = new & ((item.values < old.low) | (item.values > old.high) | (not old.ordered))
-        for which, fate in ((new & ~off_scale, "the nearest known answer"), (off_scale, "missing")):
-            if which.any():
-                notes.append(new_answers_note(item, item.values[which], fate))
-        tables.append(np.where(off_scale, MISSING, nearest))
+        if new.any():
+            fate = "the nearest known answer" if old.ordered else "missing"
+            notes.append(new_answers_note(item, item.values[new], fate))
+        tables.append(np.where(new & (not old.ordered), MISSING, nearest))
     return answers.recode(known, tables), notes
 
 
 def new_answers_note(item: Item, values: Floats, fate: str) -> str:
     words = listed(repr(item.wording(value)) if item.labels else number(value) for value in values)
     return f"{item.name}: the answer {words} did not occur in the fit, and counts as {fate}."
-
-
-def _factorize(column: pd.Series) -> tuple[Ints, np.ndarray]:
-    """Each cell's index into an array of answers, or -1. Not all of those answers need occur."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        codes, candidates = column.array.codes, column.dtype.categories
-    else:
-        try:
-            codes, candidates = pd.factorize(column)
-        except TypeError as error:
-            raise TypeError(
-                f"In {column.name}, each argument must be a string or a number: {error}."
-            ) from error
-        codes = codes.astype(np.min_scalar_type(-len(candidates) - 1))
-    if candidates.dtype.kind == "c":
-        raise InputError(f"Complex data not supported, as in {column.name}.")
-    if candidates.dtype.kind in "mM":
-        raise InputError(f"{column.name} holds dates or times, not answers. Leave it out.")
-    return codes, candidates.to_numpy(float if candidates.dtype.kind in "iuf" else object)
-
-
-def _whole_codes(columns: Floats) -> list[tuple[Ints, np.ndarray]] | None:
-    """Small whole numbers are their own codes, which is several times faster than hashing them."""
-    values = np.ascontiguousarray(columns)
-    low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
-    if not -_LARGEST_QUICK_CODE <= low <= high <= _LARGEST_QUICK_CODE:
-        return None
-    filled = np.fmax(values, low - 1)
-    codes = filled.astype(np.int16)
-    candidates = np.arange(low, high + 1)
-    return [(own, candidates) for own in codes - int(low)] if np.array_equal(codes, filled) else None
 
 
 def _wording(answer: object) -> str:
@@ -314,6 +327,16 @@ def _usual_spellings(column: Tally) -> list[str]:
         if not is_off_scale(word):
             usual.setdefault(spelling(word), word)
     return sorted(usual.values())
+
+
+def _describe_kept(column: Tally) -> tuple[Item, Ints]:
+    if column.strays is None:
+        return _describe(column)
+    kept = ~column.is_stray
+    item, codes = _describe(replace(column, seen=column.seen[kept], frequencies=column.frequencies[kept]))
+    table = np.full(len(kept), MISSING)
+    table[kept] = codes
+    return item, table
 
 
 def _describe(column: Tally) -> tuple[Item, Ints]:

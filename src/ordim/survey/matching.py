@@ -1,71 +1,107 @@
 """Reading a file by a codebook, which may have been written for another wave in another format."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
+from ordim.core.arrays import Ints
 from ordim.core.errors import InputError
-from ordim.core.text import clipped, counted, listed, number
+from ordim.core.text import clipped, counted, listed
+from ordim.survey.agreement import Written, as_written, is_asked, spelt_out
+from ordim.survey.cells import as_number, spelling
 from ordim.survey.codebook import Codebook, Entry
 from ordim.survey.columns import Column
+from ordim.survey.ends import WHOLE_SCALES, is_end, is_usual_range, side_of
+from ordim.survey.evidence import STATE_A_MATCH, Held, refuse_other_answers
 from ordim.survey.recoding import answer_places, as_categorical, measurements
 from ordim.survey.scale import Answer, Scale
-from ordim.survey.selection import Finder
 from ordim.survey.table import Table
-from ordim.survey.turning import as_read
+from ordim.survey.turning import as_read, mark_of, turned
 
 
-def locate(codebook: Codebook, finder: Finder) -> dict[str, str]:
-    """The column of each item: the one with its name, or its question, or its name as Stata allows it."""
-    found = {
-        e.name: finder.named(e.name) or finder.named(e.label or e.name) or finder.renamed(e.name)
-        for e in codebook.items
-    }
-    if absent := [repr(name[:60]) for name, columns in found.items() if not columns]:
-        raise InputError(f"The codebook has the item {listed(absent)}, which the survey lacks.")
-    times = Counter(columns[0] for columns in found.values())
-    for name, columns in found.items():
-        if len(columns) > 1 or times[columns[0]] > 1:
-            raise InputError(
-                f"The codebook's item {name!r} is ambiguous: it may be {listed(map(repr, columns))}."
-            )
-    return {name: columns[0] for name, columns in found.items()}
+@dataclass(frozen=True, eq=False)
+class Read:
+    """The answers to a codebook's items, notes, the unknown answers by item, and a record of the reading."""
+
+    answers: pd.DataFrame
+    notes: list[str]
+    unknown: dict[str, Counter[str]]
+    record: Codebook
+
+
+@dataclass(frozen=True, eq=False)
+class _Item:
+    """One item's answers as people gave them. `ends` counts those beyond its scale that are answers."""
+
+    answers: pd.Series
+    held: Held
+    off_scale: Counter[str]
+    unknown: Counter[str]
+    ends: Counter[str]
 
 
 def read_items(
-    table: Table, codebook: Codebook, columns: Mapping[str, Column]
-) -> tuple[pd.DataFrame, list[str], dict[str, Counter[str]]]:
-    """The answers to the codebook's items, given their columns; notes; and unknown answers by item."""
-    answers = {}
-    off_scale: Counter[str] = Counter()
-    unknown: dict[str, Counter[str]] = {}
+    table: Table,
+    codebook: Codebook,
+    columns: Mapping[str, Column],
+    *,
+    stated: Mapping[str, Scale] | None = None,
+    checked: bool = True,
+) -> Read:
+    """Read the codebook's items, given their columns.
+
+    `stated` holds the user's word on how this file writes an item's answers, in the codebook's order.
+    If `checked`, answers that show another scale are refused.
+    """
+    pivots = mark_of(table.data).pivots
+    items: dict[str, _Item] = {}
+    written: dict[str, Written] = {}
     doubts: dict[str, list[str]] = {}
     for entry in codebook.items:
         column = columns[entry.name]
+        own = as_written(replace(entry, scale=(stated or {}).get(entry.name, entry.scale)), column)
+        is_settled = not codebook.is_record or codebook.is_matched(entry.name) or entry.name in (stated or {})
+        if is_settled or spelt_out(column.scale) in entry.also_worded:
+            own = Written(own.scale, own.note)
+        if own.note:
+            doubts.setdefault(own.note, []).append(entry.name[:40])
         cells = table.data[column.name]
-        if entry.scale.level == "measurement":
-            values, off, unknown[entry.name] = measurements(cells, column.variable, entry.scale.missing)
-            answers[entry.name] = pd.Series(values, cells.index, copy=False)
-        else:
-            scale, doubt = _as_written(entry, column)
-            placed = answer_places(cells, column.variable, scale)
-            answers[entry.name] = pd.Series(as_categorical(placed.places, entry.scale), cells.index)
-            off, unknown[entry.name] = placed.off_scale, placed.unknown
-            if placed.relabelled:
-                labels = listed(map(repr, sorted(placed.relabelled)))
-                doubt = f"the label {labels} is not the codebook's, so the code was used"
-            if doubt:
-                doubts.setdefault(doubt, []).append(entry.name[:40])
-            _refuse_if_mostly_unknown(entry, placed.unknown, int((placed.places >= 0).sum()))
-        off_scale += off
+        cells = turned(cells, pivots[column.name]) if column.name in pivots else cells
+        items[entry.name] = _read_item(entry, own.scale, cells, column, with_ends=codebook.is_record)
+        written[entry.name] = own
+    if other := [entry for entry in codebook.items if written[entry.name].is_other]:
+        raise InputError(
+            f"The answers to {listed((clipped(e.name) for e in other), 12)} have other labels in this wave: "
+            f"they were {other[0].scale.outline()}, and are {columns[other[0].name].scale.outline()}. List "
+            f"this wave's answers in the earlier order in a --codebook. {STATE_A_MATCH}"
+        )
+    if checked:
+        refuse_other_answers([item.held for item in items.values()], codebook.is_matched)
+    moved = [
+        f"{clipped(name, 40)} is {clipped(c.name, 40)}"
+        for name, c in columns.items()
+        if spelling(name) != spelling(c.name)
+    ]
     notes = [f"In {listed(names)}, {doubt}." for doubt, names in doubts.items()]
-    if off_scale:
+    notes += [f"In this file, {listed(moved)}."] if moved else []
+    if ends := sum((item.ends for item in items.values()), Counter[str]()):
+        notes.append(f"Beyond the earlier wave's answers, and so at that end of the scale: {_tallied(ends)}.")
+    if off_scale := sum((item.off_scale for item in items.values()), Counter[str]()):
         notes.append(f"Off the scale, and so missing: {_tallied(off_scale)}.")
-    frame = as_read(answers, codebook)
-    _refuse_if_shifted(codebook, frame, unknown)
-    return frame, notes, {name: counts for name, counts in unknown.items() if counts}
+    answers = as_read(
+        {name: item.answers for name, item in items.items()},
+        codebook,
+        {e.name: columns[e.name].variable.label or e.label for e in codebook.items},
+        [name for name, own in written.items() if own.is_guess],
+    )
+    entries = codebook.items
+    if not codebook.is_record:
+        entries = tuple(_recorded(e, columns[e.name], written[e.name], items[e.name]) for e in entries)
+    record = replace(codebook, items=entries, is_record=True)
+    return Read(answers, notes, {name: item.unknown for name, item in items.items() if item.unknown}, record)
 
 
 def unknown_note(unknown: Mapping[str, Counter[str]], *, quoted: bool) -> list[str]:
@@ -84,63 +120,72 @@ def _tallied(counts: Counter[str]) -> str:
     return listed(f"{clipped(text, 40)!r} ({counted(n, 'cell')})" for text, n in counts.most_common())
 
 
-def _refuse_if_shifted(
-    codebook: Codebook, answers: pd.DataFrame, unknown: Mapping[str, Counter[str]]
-) -> None:
-    """Codes that are all one lower or higher than the codebook's would mostly pass for its own."""
-    coded = [entry for entry in codebook.items if entry.scale.level == "ordinal" and entry.scale.codes]
-    for step, near, far in ((-1, min, max), (1, max, min)):
-        beyond = [entry for entry in coded if number(near(entry.scale.codes) + step) in unknown[entry.name]]
-        if 2 * len(beyond) > len(coded) and not any(
-            _occurs(far(e.scale.codes), e, answers[e.name]) for e in coded
-        ):
-            name, codes = clipped(beyond[0].name, 60), beyond[0].scale.codes
-            raise InputError(
-                "The codes seem to be shifted by one: most items have a code beyond one end of the "
-                f"codebook's scale, such as {number(near(codes) + step)} in {name}, and none has the other "
-                f"end, {number(far(codes))}. Give a codebook with this file's codes, or one that lists that "
-                "code as missing."
-            )
+def _read_item(entry: Entry, written: Scale, cells: pd.Series, column: Column, *, with_ends: bool) -> _Item:
+    if entry.scale.level == "measurement":
+        values, off_scale, unknown = measurements(cells, column.variable, written.missing)
+        held = Held(entry.name, int(np.isfinite(values).sum()), unknown)
+        return _Item(pd.Series(values, cells.index, copy=False), held, off_scale, unknown, Counter())
+    placed = answer_places(cells, column.variable, written)
+    places, scale = placed.places, entry.scale
+    sides = _sides(placed.unknown, written)
+    ends = Counter({text: placed.unknown[text] for text in sides if with_ends})
+    words = Counter({text: n for text, n in ends.items() if as_number(text) is None})
+    held = _held(entry.name, written, places, placed.unknown - words, words.total())
+    if ends:
+        below, above = ([_answer(text) for text in ends if sides[text] == side] for side in (-1, 1))
+        below, above = (sorted(each, key=lambda answer: answer.code or 0) for each in (below, above))
+        longer = replace(written, answers=(*below, *written.answers, *above))
+        places = answer_places(cells, column.variable, longer).places
+        if scale.is_numeric and longer.is_numeric and written.answers == scale.answers:
+            scale = longer
+        else:
+            places = np.where(places < 0, places, (places - len(below)).clip(0, len(scale.answers) - 1))
+    answers = pd.Series(as_categorical(places, scale), cells.index)
+    return _Item(answers, held, placed.off_scale, placed.unknown - ends, ends)
 
 
-def _occurs(code: float, entry: Entry, column: pd.Series) -> bool:
-    place = [answer.code for answer in entry.scale.answers].index(code)
-    return bool(
-        (column.cat.codes == (len(entry.scale.answers) - 1 - place if entry.reversed else place)).any()
+def _answer(text: str) -> Answer:
+    return Answer(None, text) if as_number(text) is None else Answer(as_number(text))
+
+
+def _sides(unknown: Counter[str], scale: Scale) -> dict[str, int]:
+    """For each unknown answer that continues the scale: -1 if before its first answer, 1 if after."""
+    if scale.level != "ordinal":
+        return {}
+    sides = {}
+    low, high = min(scale.codes, default=0), max(scale.codes, default=0)
+    # Labels at both ends of a usual scale leave no room for a further code.
+    may_go_on = bool(scale.codes) and (scale.is_numeric or (low, high) not in WHOLE_SCALES)
+    for text in unknown:
+        code = as_number(text)
+        if code is None:
+            sides[text] = side_of(text, [answer.label for answer in scale.answers if answer.label])
+        elif may_go_on and not low <= code <= high and is_end(code, low, high):
+            is_near = is_usual_range(low, high) or code in (low - 1, high + 1)
+            sides[text] = is_near * (1 if (code > high) == (scale.codes[0] <= scale.codes[-1]) else -1)
+    return {text: side for text, side in sides.items() if side}
+
+
+def _held(name: str, scale: Scale, places: Ints, others: Counter[str], n_more: int) -> Held:
+    counts = np.bincount(places + 1, minlength=len(scale.answers) + 1)[1:]
+    if scale.level != "ordinal" or len(scale.codes) < 2:
+        return Held(name, int(counts.sum()) + n_more, others)
+    used = {answer.code for answer, n in zip(scale.answers, counts, strict=True) if n}
+    low, high = min(scale.codes), max(scale.codes)
+    return Held(name, int(counts.sum()) + n_more, others, (low, high), (low in used, high in used))
+
+
+def _recorded(entry: Entry, column: Column, written: Written, item: _Item) -> Entry:
+    """The entry with what the user's codebook said of this file, so that a later wave is read alike."""
+    question = column.variable.label
+    worded = [question] * bool(question and entry.label and not is_asked(entry, question))
+    worded += [spelt_out(column.scale)] * bool(written.note)
+    left_out = [text for text in _sides(item.unknown, written.scale) if text not in column.typed]
+    if not worded and not left_out:
+        return entry
+    missing = (text if (code := as_number(text)) is None else code for text in left_out)
+    return replace(
+        entry,
+        scale=replace(entry.scale, missing=(*entry.scale.missing, *missing)),
+        also_worded=tuple(dict.fromkeys([*entry.also_worded, *worded])),
     )
-
-
-def _as_written(entry: Entry, column: Column) -> tuple[Scale, str]:
-    """The item's scale in this file's terms, where one has only words and the other only codes.
-
-    Also returns what was assumed, if anything.
-    """
-    scale, written = entry.scale, column.scale
-    if scale.level != "ordinal" or written.level != "ordinal" or written.keys & scale.keys:
-        return scale, ""
-    places = range(1, len(scale.answers) + 1)
-    if column.kind == "numbers" and not scale.codes and set(written.codes) <= set(places):
-        answers = tuple(
-            Answer(float(k), answer.label) for k, answer in zip(places, scale.answers, strict=True)
-        )
-        return replace(scale, answers=answers), f"the codes were read as {_key(answers)}"
-    only_codes = not any(answer.label for answer in scale.answers)
-    if column.kind == "words" and only_codes and not written.codes and len(written.answers) == len(places):
-        by_code = dict(zip(sorted(scale.codes), written.answers, strict=True))
-        answers = tuple(Answer(code, by_code[code].label) for code in scale.codes)
-        return replace(scale, answers=answers), f"the words were read as {_key(answers)}"
-    return scale, ""
-
-
-def _key(answers: Sequence[Answer]) -> str:
-    ends = (f"{number(answer.code or 0)} = {answer.label!r}" for answer in (answers[0], answers[-1]))
-    return " … ".join(ends) + "; if they run otherwise, give both codes and labels in the codebook"
-
-
-def _refuse_if_mostly_unknown(entry: Entry, unknown: Counter[str], n_known: int) -> None:
-    if unknown.total() > n_known:
-        raise InputError(
-            f"Most answers to {entry.name[:60]} are not on its scale: it has {_tallied(unknown)}, where the "
-            f"codebook has {listed(repr(answer.text) for answer in entry.scale.answers)}. "
-            'List each answer there as [code, "label"], or as missing.'
-        )

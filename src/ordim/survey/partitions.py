@@ -4,7 +4,7 @@ import operator
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial, reduce
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -14,22 +14,34 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ordim.core.answers import MAX_CATEGORIES
 from ordim.core.arrays import Floats
 from ordim.core.errors import InputError, OrdimWarning
 from ordim.core.parallel import single_blas
 from ordim.core.text import listed
-from ordim.survey.sources import parquet_files
+from ordim.survey.sources import parquet_description, parquet_files
+from ordim.survey.table import Variable
 
 Result = TypeVar("Result")
 Work = Callable[[int, pd.DataFrame], Result | None]
 Merge = Callable[[Result, Result], Result]
 Score = Callable[[pd.DataFrame], Floats]
+Prepare = Callable[[pd.DataFrame], Score]
+"""Makes the function that scores a part, given a digest of the whole table."""
+Digest = tuple[pd.DataFrame, Floats]
+"""Rows, each with a random number. Those with the lowest numbers are an even sample."""
 
+ROWS_TO_JUDGE = 5000
+"""So many rows show how a table is coded."""
 _CELLS_PER_PART = 2_000_000
 _READ_BUFFER = 2**16
 
 
 class Partitions(Protocol):
+    @property
+    def variables(self) -> Mapping[str, Variable]:
+        """The labels and missing codes of the columns that have any."""
+
     def fold(self, work: Work[Result], merge: Merge[Result]) -> Result | None:
         """Merge, in order, what `work` makes of each part and its number. Skips empty parts and None."""
 
@@ -60,6 +72,15 @@ class ParquetFolder:
             problem = "holds no .parquet file" if self.path.is_dir() else "does not exist"
             raise InputError(f"{path} {problem}. Pass a table of answers, or a folder of Parquet files.")
         self.columns = _data_columns(self.files[0]) if columns is None else list(columns)
+        described, _ = parquet_description(_schema(self.files[0]).metadata or {})
+        self.variables = {
+            name: variable
+            for name, variable in described.items()
+            if name in self.columns
+            and (
+                variable.label or variable.value_labels or variable.missing_values or variable.missing_ranges
+            )
+        }
 
     def select(self, columns: Sequence[str]) -> "ParquetFolder":
         return ParquetFolder(self.path, columns)
@@ -68,10 +89,13 @@ class ParquetFolder:
         results = (_attempt(work, k, frame, where) for k, (frame, where) in enumerate(self._parts()))
         return reduce(partial(_merged, merge), results, None)
 
-    def scores(self, score: Score, names: np.ndarray) -> Floats:
-        """The `score` of every row, in one array."""
-        pieces = self.fold(lambda _, part: [score(part)], operator.add)
-        return np.concatenate(pieces or [np.empty((0, len(names)))])
+    def scores(self, prepare: Prepare, names: np.ndarray) -> Floats:
+        """The scores of every row, in one array."""
+        sample = digest(self)
+        if sample is None:
+            return np.empty((0, len(names)))
+        score = prepare(sample)
+        return np.concatenate(self.fold(lambda _, part: [score(part)], operator.add) or [])
 
     def _parts(self) -> Iterator[tuple[pd.DataFrame, str]]:
         n_rows = max(1, _CELLS_PER_PART // max(1, len(self.columns)))
@@ -81,9 +105,10 @@ class ParquetFolder:
             try:
                 # Buffered reading keeps a large row group from being loaded whole.
                 with pq.ParquetFile(file, buffer_size=_READ_BUFFER, pre_buffer=False) as reader:
-                    start = 0
+                    start, (_, attrs) = 0, parquet_description(reader.schema_arrow.metadata or {})
                     for batch in reader.iter_batches(n_rows, columns=self.columns, use_threads=False):
                         frame = batch.to_pandas(ignore_metadata=True, split_blocks=True, use_threads=False)
+                        frame.attrs = attrs
                         yield frame[self.columns], f"{file}, after row {start:,}" if start else str(file)
                         start += len(frame)
             except (pa.ArrowException, OSError) as error:
@@ -96,29 +121,67 @@ class DaskFrame:
     def __init__(self, frame: Any) -> None:
         self.frame = frame
         self.columns = list(frame.columns)
+        self.variables: dict[str, Variable] = {}
 
     def select(self, columns: Sequence[Any]) -> "DaskFrame":
         return DaskFrame(self.frame[list(columns)])
 
     def fold(self, work: Work[Result], merge: Merge[Result]) -> Result | None:
+        return _folded(self.frame.to_delayed(), work, merge).compute()
+
+    def scores(self, prepare: Prepare, names: np.ndarray) -> Any:
+        """The scores of every row, as a lazy Dask DataFrame with the same index and partitions."""
         from dask import delayed
+        from dask.graph_manipulation import clone
 
-        attempt, merged = delayed(partial(_attempt, work)), delayed(partial(_merged, merge))
-        level = [attempt(k, part, f"partition {k}") for k, part in enumerate(self.frame.to_delayed())]
-        # A fixed tree gives the same sums whichever worker is first, and holds few results at a time.
-        while len(level) > 1:
-            level = [merged(*level[k : k + 2]) for k in range(0, len(level), 2)]
-        return level[0].compute()
-
-    def scores(self, score: Score, names: np.ndarray) -> Any:
-        """The `score` of every row, as a lazy Dask DataFrame with the same index and partitions."""
         blank = pd.DataFrame(columns=names, dtype=float)
 
-        def framed(part: pd.DataFrame) -> pd.DataFrame:
+        def framed(part: pd.DataFrame, score: Score) -> pd.DataFrame:
             with single_blas():
                 return pd.DataFrame(score(part) if len(part) else blank.to_numpy(), part.index, names)
 
-        return self.frame.map_partitions(framed, meta=dict.fromkeys(names, float))
+        # The digest reads copies of the tasks, or else every partition would wait in memory for its scores.
+        sample = _folded(clone(self.frame.to_delayed()), _part_digest, _merged_digests)
+        score = delayed(lambda found: found and prepare(found[0]))(sample)
+        return self.frame.map_partitions(framed, score, meta=dict.fromkeys(names, float))
+
+
+def _folded(parts: Sequence[Any], work: Work[Result], merge: Merge[Result]) -> Any:
+    from dask import delayed
+
+    attempt, merged = delayed(partial(_attempt, work)), delayed(partial(_merged, merge))
+    level = [attempt(k, part, f"partition {k}") for k, part in enumerate(parts)]
+    # A fixed tree gives the same sums whichever worker is first, and holds few results at a time.
+    while len(level) > 1:
+        level = [merged(*level[k : k + 2]) for k in range(0, len(level), 2)]
+    return level[0]
+
+
+def digest(parts: Partitions) -> pd.DataFrame | None:
+    """An even sample of the rows, and a row for each answer that it lacks. A small table is its own."""
+    found = parts.fold(_part_digest, _merged_digests)
+    return None if found is None else found[0]
+
+
+def _part_digest(number: int, part: pd.DataFrame) -> Digest:
+    return _thinned(part, np.random.default_rng(number).random(len(part)))
+
+
+def _merged_digests(first: Digest, second: Digest) -> Digest:
+    return _thinned(pd.concat([first[0], second[0]], ignore_index=True), np.append(first[1], second[1]))
+
+
+def _thinned(rows: pd.DataFrame, keys: Floats) -> Digest:
+    n_even = ROWS_TO_JUDGE - ROWS_TO_JUDGE // 10
+    if len(rows) <= ROWS_TO_JUDGE:
+        return rows, keys
+    kept = keys <= np.partition(keys, n_even)[n_even]
+    for _, column in rows.items():
+        seen = column[kept].unique()
+        if len(seen) <= MAX_CATEGORIES:
+            new = np.flatnonzero(~column.isin(seen))
+            kept[new[~column.iloc[new].duplicated()][:MAX_CATEGORIES]] = True
+    return rows[kept], keys[kept]
 
 
 def partitions_of(data: Any) -> ParquetFolder | DaskFrame | None:
@@ -153,12 +216,16 @@ def _merged(merge: Merge[Result], first: Result | None, second: Result | None = 
     return merge(first, second)
 
 
-def _data_columns(file: Path) -> list[str]:
-    """A file's columns, less those that hold the index of the frame that wrote it."""
+def _schema(file: Path) -> pa.Schema:
     try:
-        schema = pq.read_schema(file)
+        return pq.read_schema(file)
     except (pa.ArrowException, OSError) as error:
         raise _unreadable(file, error) from error
+
+
+def _data_columns(file: Path) -> list[str]:
+    """A file's columns, less those that hold the index of the frame that wrote it."""
+    schema = _schema(file)
     index = (schema.pandas_metadata or {}).get("index_columns", [])
     return [name for name in schema.names if name not in index]
 

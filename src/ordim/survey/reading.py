@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import pandas as pd
 from ordim.core.arrays import Floats
 from ordim.core.errors import InputError
 from ordim.core.text import counted, listed, number
+from ordim.survey.agreement import locate
 from ordim.survey.choice import (
     NoBatteryError,
     battery_items,
@@ -21,13 +23,14 @@ from ordim.survey.choice import (
 )
 from ordim.survey.codebook import Codebook
 from ordim.survey.layout import Layout, find_layout
-from ordim.survey.matching import locate, read_items, unknown_note
+from ordim.survey.matching import read_items, unknown_note
 from ordim.survey.recoding import measurements
 from ordim.survey.roles import Role
 from ordim.survey.selection import Finder, Selection
 from ordim.survey.sources import frame_table, read_table
 from ordim.survey.survey import Survey
 from ordim.survey.table import Table
+from ordim.survey.turning import mark_of, turned_back
 from ordim.survey.weights import check_total
 
 
@@ -114,26 +117,27 @@ def make_survey(
         except NoBatteryError as error:
             # How the file was read may be the cause, such as a wrong guess at its encoding.
             raise NoBatteryError(" ".join([str(error), *table.notes])) from None
-        chosen = _overridden(describe_items([layout.columns[name] for name in names]), given, finder)
+        chosen = _overridden(_described(names, table, layout), given, finder)
         notes += unordered_note(chosen)
         if weight is None and count is None:
-            notes += _unused_weights(layout, names)
-    located = locate(chosen, finder)
+            notes += _unused_weights(table, layout, names)
+    located = locate(chosen, table.variables) if given else {e.name: e.name for e in chosen.items}
     if both := {weight_name, count_name} & set(located.values()):
         raise InputError(f"{both.pop()} cannot be both an item and the weight or count.")
-    answers, item_notes, unknown = read_items(
-        table, chosen, {item: layout.columns[name] for item, name in located.items()}
-    )
-    public_notes = [*table.notes, *notes, *item_notes, *weight_notes, *count_notes]
+    columns = {item: layout.columns[name] for item, name in located.items()}
+    read = read_items(table, chosen, columns, checked=given is not None)
+    answers, unknown = read.answers, read.unknown
+    public_notes = [*table.notes, *notes, *read.notes, *weight_notes, *count_notes]
     row_numbers = pd.Series(np.arange(1, len(answers) + 1), answers.index, name="row")
     return Survey(
         path=path,
         answers=answers,
-        codebook=chosen,
+        codebook=read.record,
         ids=row_numbers if layout.id_column is None else table.data[layout.id_column],
         table=table,
         layout=layout,
-        entries={located[entry.name]: entry for entry in chosen.items},
+        entries={located[entry.name]: entry for entry in read.record.items},
+        stated=None if given is None or given.is_record else chosen,
         weights=weights,
         weight_name=weight_name,
         counts=counts,
@@ -158,12 +162,25 @@ def _chosen_names(
     return [name for name in names if name not in weights], notes
 
 
+def _described(names: list[str], table: Table, layout: Layout) -> Codebook:
+    """The items as their columns show them. Those of another survey's `answers` stay reversed."""
+    pivots = mark_of(table.data).pivots
+    return Codebook(
+        tuple(
+            turned_back(entry, pivots[entry.name], is_declared=layout.columns[entry.name].kind == "labels")
+            if entry.name in pivots
+            else entry
+            for entry in describe_items([layout.columns[name] for name in names]).items
+        )
+    )
+
+
 def _overridden(found: Codebook, given: Codebook | None, finder: Finder) -> Codebook:
     """The items that were found, each as the given codebook has it if it does."""
     stated = {
         column: entry for entry in (given.items if given else ()) for column in finder.named(entry.name)
     }
-    return Codebook(tuple(stated.get(entry.name, entry) for entry in found.items))
+    return replace(given or found, items=tuple(stated.get(entry.name, entry) for entry in found.items))
 
 
 def _weights(
@@ -190,9 +207,12 @@ def _weights(
     return name, np.nan_to_num(values), notes
 
 
-def _unused_weights(layout: Layout, items: list[str]) -> list[str]:
-    notes = []
+def _unused_weights(table: Table, layout: Layout, items: list[str]) -> list[str]:
+    declared = table.origin.weight
+    notes = [f"The file is weighted by {declared}, which is not used. Name it with --weight."] * bool(
+        declared
+    )
     for role, flag in ((Role.WEIGHT, "--weight"), (Role.COUNT, "--count")):
-        if names := [column.name for column in layout.having(role) if column.name not in items]:
+        if names := [column.name for column in layout.having(role) if column.name not in (*items, declared)]:
             notes.append(f"Not used, although it may hold {role}: {listed(names)}. Name one with {flag}.")
     return notes

@@ -21,15 +21,11 @@ from ordim.survey.wording import is_off_scale, split_number
 
 @dataclass(frozen=True, eq=False)
 class Placed:
-    """Each cell's place on a scale, or -1, and the cells that became missing, counted by their wording.
-
-    `relabelled` lists answers that were placed by their code although their label is not the scale's.
-    """
+    """Each cell's place on a scale, or -1, and the cells that became missing, counted by their wording."""
 
     places: Ints
     off_scale: Counter[str]
     unknown: Counter[str]
-    relabelled: list[str]
 
 
 def answer_places(column: pd.Series, variable: Variable, scale: Scale) -> Placed:
@@ -47,7 +43,7 @@ def answer_places(column: pd.Series, variable: Variable, scale: Scale) -> Placed
         for answer, place in zip(answers, by_words, strict=True)
     )
     table = np.full(len(values) + 1, MISSING, dtype=np.int16)
-    placed = Placed(table, Counter(), Counter(), [])
+    placed = Placed(table, Counter(), Counter())
     for k, (value, answer, n) in enumerate(
         zip(values, answers, count_cells(cells, len(values)), strict=True)
     ):
@@ -61,8 +57,6 @@ def answer_places(column: pd.Series, variable: Variable, scale: Scale) -> Placed
             continue
         if place is None and answer.code is not None and not renumbered:
             place = by_code.get(answer.code, None if answer.label else by_text.get(answer.text))
-            if place is not None and split_number(answer.label)[1] and scale.answers[place].label:
-                placed.relabelled.append(answer.label)
         if place is None:
             placed.unknown[answer.text] += int(n)
         else:

@@ -117,14 +117,19 @@ def _name_words(column: Column) -> str:
     return fold(_WORD_BREAK.sub(" ", column.variable.heading))
 
 
+def names_an_id(text: str) -> bool:
+    """Whether a column's name or label says that it holds ids."""
+    name = fold(_WORD_BREAK.sub(" ", text))
+    return bool({name, name.replace(" ", "")} & words("ids")) or name.endswith(" id")
+
+
 def _is_named_id(column: Column) -> bool:
-    names = (_name_words(column), fold(_WORD_BREAK.sub(" ", column.variable.label)))
-    return any({name, name.replace(" ", "")} & words("ids") or name.endswith(" id") for name in names)
+    return names_an_id(column.variable.heading) or names_an_id(column.variable.label)
 
 
 def _is_id(column: Column, values: pd.Series) -> bool:
     """Whether a column is named as an id and seldom repeats, or comes first and numbers or names the rows."""
-    if _is_named_id(column) and 2 * column.n_distinct > column.n_filled:
+    if _is_named_id(column) and 2 * column.n_distinct >= column.n_filled:
         return True
     if column.position or column.n_distinct < len(values) or len(values) < 3:
         return False

@@ -12,7 +12,8 @@ from ordim.survey.table import Variable
 
 Selection = str | int | Sequence[str | int]
 
-_STATA_NAME = 32
+_LONGEST_NAMES = (64, 32)
+"""SPSS's and Stata's."""
 
 
 class Finder:
@@ -35,9 +36,10 @@ class Finder:
         return self._by_heading.get(spelling(text)) or self._by_label.get(spelling(text), [])
 
     def renamed(self, name: str) -> list[str]:
-        """The columns that have this name without its spaces and signs, perhaps cut to Stata's length."""
+        """The columns that have this name without its spaces and signs, perhaps cut to a format's length."""
         plain = plain_name(name)
-        return (self.named(plain) or self.named(plain[:_STATA_NAME].rstrip("_"))) if len(plain) > 1 else []
+        cuts = [plain, *(plain[:length].rstrip("_") for length in _LONGEST_NAMES)] if len(plain) > 1 else []
+        return next(filter(None, map(self.named, cuts)), [])
 
     def one(self, text: str | int) -> str:
         """The column that a name, a position or a glob means."""

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -77,6 +78,14 @@ def frame_table(frame: Any) -> Table:
         return make_table(data, [Variable(str(name)) for name in data.columns])
     except InputError as error:
         raise InputError(f"Cannot use the table: {error}") from error
+
+
+def is_survey_file(source: Any) -> bool:
+    """Whether `source` is the path of a file that can only be read whole."""
+    if not isinstance(source, str | os.PathLike):
+        return False
+    with naming_the_file(Path(source)):
+        return file_format(Path(source)) != "Parquet"
 
 
 def file_format(path: Path) -> str:

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,8 +12,9 @@ import pandas as pd
 from ordim.core.answers import Answers, Item, Totals, add_up
 from ordim.core.arrays import Floats, Ints
 from ordim.core.errors import InputError
-from ordim.survey.coding import Tally, as_frame, describe, encode_like, match, split_weights, tally_columns
-from ordim.survey.partitions import Partitions
+from ordim.survey.coding import as_frame, encode_like, match, read_tallies, split_weights
+from ordim.survey.partitions import Partitions, digest
+from ordim.survey.tally import Tally, tally_columns
 from ordim.survey.weights import MOST_PEOPLE
 
 MOST_DISTINCT = 10_000
@@ -69,6 +70,7 @@ class Stream:
 
     _parts: Partitions
     _coder: _Coder
+    notes: Sequence[str] = ()
 
     @property
     def items(self) -> tuple[Item, ...]:
@@ -158,12 +160,19 @@ def open_stream(parts: Partitions, sample_weight: Any = None, survey_weight: Any
     tallies = parts.fold(partial(_part_tallies, sample_weight, survey_weight), _merged_tallies)
     if tallies is None:
         raise InputError("The table is empty: none of its parts has a row.")
-    stream = Stream(parts, _Coder(tuple(describe(tallies)[0]), sample_weight, survey_weight))
+    items, _, notes = read_tallies(tallies, cache(partial(_rows, parts)), parts.variables)
+    stream = Stream(parts, _Coder(tuple(items), sample_weight, survey_weight), notes)
     if sample_weight is not None and stream.n_respondents > MOST_PEOPLE:
         raise InputError(f"{sample_weight} adds up to more than {MOST_PEOPLE:,.0f} people.")
     if survey_weight is None or not stream.n_rows:
         return stream
     return stream._with(survey_scale=stream._census.counts / stream._census.weights)
+
+
+def _rows(parts: Partitions) -> pd.DataFrame:
+    if (rows := digest(parts)) is None:
+        raise _changed()
+    return rows
 
 
 def _part_tallies(sample_weight: Any, survey_weight: Any, _: int, part: pd.DataFrame) -> list[Tally]:

@@ -42,6 +42,8 @@ class Survey:
         How the items were read. It reads a later wave in the same way.
     table, layout, entries
         The file's columns with their labels; its batteries; and each item's entry by its column's name.
+    stated : Codebook or None
+        The codebook as the user gave it, unless it came from another survey or a model.
     ids : Series
         The file's id column, or else row numbers from 1.
     weights, counts : array or None
@@ -57,6 +59,7 @@ class Survey:
     table: Table
     layout: Layout
     entries: Mapping[str, Entry]
+    stated: Codebook | None = None
     weights: Floats | None = None
     weight_name: str | None = None
     counts: Floats | None = None

@@ -1,16 +1,16 @@
 """Reversed items: turning their answers round, and telling a table in which that has been done."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ordim.survey.codebook import Codebook
-from ordim.survey.scale import Scale
+from ordim.survey.codebook import Codebook, Entry
+from ordim.survey.scale import Answer, Scale
 
 MARK = "ordim"
 """The key in a frame's `attrs`. Its value is one text, since pandas copies `attrs` in every operation."""
@@ -26,13 +26,13 @@ class Mark:
         Each item's question, or "".
     pivots
         For each reversed item, the sum of a code and its mirror image. Words have none.
-    stated
-        Whether a codebook of the user's own said how to read them.
+    guessed
+        The items whose words were paired with an earlier wave's codes, or the other way, by custom alone.
     """
 
     questions: Mapping[str, str] = field(default_factory=dict)
     pivots: Mapping[str, float | None] = field(default_factory=dict)
-    stated: bool = False
+    guessed: Sequence[str] = ()
 
 
 def pivot_of(scale: Scale) -> float | None:
@@ -58,7 +58,9 @@ def code_index(codes: Any) -> pd.Index:
     return pd.Index(values if np.any(values % 1) else values.astype(np.int64))
 
 
-def as_read(answers: Mapping[str, pd.Series], codebook: Codebook, *, stated: bool = False) -> pd.DataFrame:
+def as_read(
+    answers: Mapping[str, pd.Series], codebook: Codebook, questions: Mapping[str, str], guessed: Sequence[str]
+) -> pd.DataFrame:
     """The frame of these answers, with the codebook's reversed items turned and a mark that says so."""
     pivots = {entry.name: pivot_of(entry.scale) for entry in codebook.items if entry.reversed}
     frame = pd.DataFrame(
@@ -68,15 +70,40 @@ def as_read(answers: Mapping[str, pd.Series], codebook: Codebook, *, stated: boo
         },
         copy=False,
     )
-    questions = {entry.name: entry.label for entry in codebook.items}
-    frame.attrs[MARK] = json.dumps(asdict(Mark(questions, pivots, stated)))
+    frame.attrs[MARK] = json.dumps(asdict(Mark(questions, pivots, guessed)))
     return frame
+
+
+def turned_back(entry: Entry, pivot: float | None, *, is_declared: bool) -> Entry:
+    """The entry of a reversed item, given that which its turned answers show."""
+    answers = entry.scale.answers
+    if pivot is not None:
+        answers = tuple(Answer(pivot - code) for code in entry.scale.codes[::-1])
+    elif is_declared:
+        answers = answers[::-1]
+    return replace(entry, scale=replace(entry.scale, answers=answers), reversed=True)
 
 
 def mark_of(table: Any) -> Mark:
     """The mark of a survey's `answers`, or of a part of them. That of any other table names no item."""
     text = table.attrs.get(MARK) if isinstance(table, pd.DataFrame) else None
     return _parsed(text) if isinstance(text, str) else Mark()
+
+
+def renamed(frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """The frame with these names on its columns, and in its mark."""
+    old, mark = list(frame.columns), mark_of(frame)
+    if old == list(names):
+        return frame
+    new, frame = dict(zip(old, names, strict=True)), frame.set_axis(list(names), axis=1)
+    frame.attrs[MARK] = json.dumps(
+        {
+            "questions": {new[name]: text for name, text in mark.questions.items() if name in new},
+            "pivots": {new[name]: pivot for name, pivot in mark.pivots.items() if name in new},
+            "guessed": [new[name] for name in mark.guessed if name in new],
+        }
+    )
+    return frame
 
 
 @lru_cache(maxsize=8)

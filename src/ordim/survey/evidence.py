@@ -1,0 +1,334 @@
+"""Refusing a later wave whose answers show that it is not coded as the earlier one was.
+
+A rule needs more evidence than an honest wave of a few rows can give, so that such a wave is scored.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from ordim.core.answers import Answers, Item
+from ordim.core.arrays import Floats
+from ordim.core.errors import InputError
+from ordim.core.text import clipped, listed, number
+from ordim.survey.cells import as_number
+from ordim.survey.ends import WHOLE_SCALES, is_end, is_usual_range
+from ordim.survey.sentinels import SURE_CODES
+from ordim.survey.typed import SHARED_BY
+from ordim.survey.wording import is_off_scale, is_scale_wording
+
+Partners = tuple[tuple[str, str, float], ...]
+"""Pairs of items that clearly went together in the fit, with their correlations."""
+
+STATE_A_MATCH = "If they are the same after all, say so with --match, or in Python with model.with_match."
+_STATE_THE_CODES = (
+    "If this wave writes the same answers otherwise, or has further ones that mean no answer, list them in "
+    "a --codebook."
+)
+_NO_ANSWER = SURE_CODES | {7, 8, 9, 66, 77, 88, 96, -1, -7, -8, -9}
+_FEWEST_ROWS = 25
+_FEWEST_CELLS = 5
+_STRAY_SHARE = 0.04
+_UNSEEN_END_SHARE = 0.1
+_SURELY_CHOSEN = 10
+_ROWS_TO_CORRELATE = 1000
+_CLEAR = 3.5
+
+
+@dataclass(frozen=True, eq=False)
+class Held:
+    """What a later wave holds for one item.
+
+    Attributes
+    ----------
+    ends
+        The lowest and highest code of a rating in the earlier wave, if it had codes.
+    used_ends
+        Whether anybody chose each of those now.
+    others
+        The answers that are not on the scale, by their text.
+    """
+
+    name: str
+    n_known: float
+    others: Mapping[str, float]
+    ends: tuple[float, float] | None = None
+    used_ends: tuple[bool, bool] = (True, True)
+
+    @property
+    def n_cells(self) -> float:
+        return self.n_known + sum(self.others.values())
+
+    @property
+    def codes(self) -> dict[float, float]:
+        return {code: n for text, n in self.others.items() if (code := as_number(text)) is not None}
+
+    def touching(self, side: int) -> dict[float, float]:
+        """The codes that continue the scale at its low (0) or high (1) end, but those down to 1."""
+        if self.ends is None:
+            return {}
+        codes, step = self.codes, 2 * side - 1
+        run, code = {}, self.ends[side] + step
+        while code in codes:
+            if side or code < 1 or not is_usual_range(*self.ends):
+                run[code] = codes[code]
+            code += step
+        return run
+
+
+def refuse_other_answers(held: Sequence[Held], is_matched: Callable[[str], bool]) -> None:
+    """Refuse answers beside the scale that are too many to be slips, or an end that nobody chose before.
+
+    In an item that the user has matched, any number of people may have chosen such an end.
+    """
+    odd = [each for each in held if each.others]
+    if not odd:
+        return
+    if reworded := _reworded(odd, sum(each.n_cells for each in held)):
+        raise InputError(
+            f"The answers to {_names(reworded)} are not those of the codebook, which has no "
+            f"{_examples(reworded)}. {_STATE_THE_CODES}"
+        )
+    if foreign := _mostly_foreign(odd, len(held)):
+        raise InputError(
+            f"Many answers to {_names(foreign)} are not on their scale, such as {_examples(foreign)}. "
+            + _STATE_THE_CODES
+        )
+    by_scale: dict[tuple[float, float], list[Held]] = defaultdict(list)
+    for each in held:
+        if each.ends is not None:
+            by_scale[each.ends].append(each)
+    for (low, high), side in product(by_scale, (0, 1)):
+        longer = _continued(by_scale[low, high], side, (low, high))
+        codes = sorted({code for each in longer for code in each.touching(side)})
+        are_ends = all(is_end(code, low, high) for code in codes)
+        if longer := [each for each in longer if not (are_ends and is_matched(each.name))]:
+            is_shift = not any(each.used_ends[1 - side] for each in longer)
+            cause = f"shifted by {'one' if len(codes) == 1 else len(codes)}" if is_shift else "longer"
+            raise InputError(
+                f"The scale of {_names(longer)} seems to be {cause}: it ran from {number(low)} to "
+                f"{number(high)}, and this wave has {listed(map(number, codes))}. {_STATE_THE_CODES}"
+                + f" {STATE_A_MATCH}"
+                * are_ends
+            )
+
+
+def refuse_mirrored(items: Sequence[Item], counts: Sequence[Mapping[float, float]]) -> None:
+    """Refuse a wave in which the items that leaned to one end now lean just as far to the other."""
+    leaning, mirrored = 0, []
+    for item, own in zip(items, counts, strict=True):
+        before = np.array(item.shares)
+        if (
+            not item.ordered
+            or sum(own.values()) < 2 * _FEWEST_ROWS
+            or np.abs(before - before[::-1]).sum() < 0.6
+        ):
+            continue
+        leaning += 1
+        now = np.array([own.get(item.low + k, 0) for k in range(len(before))]) / sum(own.values())
+        if 3 * np.abs(now - before[::-1]).sum() < np.abs(now - before).sum():
+            mirrored.append(item.name)
+    if len(mirrored) >= SHARED_BY and 2 * len(mirrored) > leaning:
+        raise InputError(
+            f"The answers to {_names(mirrored)} are the mirror image of those in the fit: their codes seem "
+            f"to be flipped. If so, list the codes from the other end in a --codebook. {STATE_A_MATCH}"
+        )
+
+
+def refuse_unused(
+    items: Sequence[Item], counts: Sequence[Mapping[float, float]], n_rows: int, *, alone: bool
+) -> list[str]:
+    """Refuse a wave in which most items are empty, or a point that many would have chosen is unused.
+
+    `counts` has each item's answers by value. Unless `alone`, one item that lacks a point is only noted,
+    since rows are often selected by an answer.
+    """
+    empty = [item.name for item, own in zip(items, counts, strict=True) if not own]
+    if 2 * len(empty) > len(items) and n_rows >= _SURELY_CHOSEN:
+        raise InputError(
+            f"Nobody in this wave answered {_names(empty)}, which are most of the items. To score the "
+            "others alone, say so with --match, or in Python with model.with_match."
+        )
+    if n_rows < _FEWEST_ROWS:
+        return []
+    notes = [f"Nobody answered {_names(empty)}, so the scores rest on the other items."] if empty else []
+    missed: dict[str, dict[str, float]] = {}
+    pooled: dict[tuple[object, ...], list[tuple[str, dict[str, float]]]] = defaultdict(list)
+    for item, own in zip(items, counts, strict=True):
+        if len(own) > 1 and item.ordered and (item.labels or is_usual_range(item.low, item.high)):
+            expected = dict(_unused_points(item, own))
+            pooled[item.low, item.high, frozenset(item.labels)].append((item.name, expected))
+            if sum(expected.values()) >= _SURELY_CHOSEN:
+                missed[item.name] = expected
+    for group in pooled.values():
+        everywhere = set.intersection(*(set(expected) for _, expected in group))
+        if sum(expected[point] for _, expected in group for point in everywhere) >= 2 * _SURELY_CHOSEN:
+            missed |= {name: {point: expected[point] for point in everywhere} for name, expected in group}
+    if not missed:
+        return notes
+    points = listed(sorted({point for expected in missed.values() for point in expected}))
+    found = f"In {_names(list(missed))}, nobody chose {points}, as many did in the fit"
+    if alone or len(missed) > 1:
+        raise InputError(
+            f"{found}: this wave seems to have fewer points, or other codes. {_STATE_THE_CODES} "
+            + STATE_A_MATCH
+        )
+    return [*notes, f"{found}."]
+
+
+def find_partners(answers: Answers) -> Partners:
+    """Each rating's two closest items, and the closest that is reversed if it is not, or the other way."""
+    ratings = [j for j, item in enumerate(answers.items) if item.ordered and item.is_rating]
+    codes = answers.codes[:: -(-answers.n_rows // _ROWS_TO_CORRELATE), ratings]
+    if len(codes) < _FEWEST_ROWS or len(ratings) < 2:
+        return ()
+    given = codes >= 0
+    centred = (codes - (codes * given).sum(axis=0) / given.sum(axis=0).clip(1)) * given
+    centred /= np.linalg.norm(centred, axis=0).clip(1e-9)
+    r = (centred.T @ centred).round(3)
+    np.fill_diagonal(r, 0)
+    strength = np.where(np.abs(r) >= max(0.25, _CLEAR / np.sqrt(len(codes))), np.abs(r), 0)
+    turned = np.array([answers.items[j].reversed for j in ratings])
+    across = strength * (turned[:, None] != turned)
+    closest = np.column_stack([np.argsort(-strength, kind="stable")[:, :2], across.argmax(axis=1)])
+    pairs = sorted({(min(j, k), max(j, k)) for j, row in enumerate(closest.tolist()) for k in row})
+    names = [answers.items[j].name for j in ratings]
+    return tuple((names[j], names[k], float(r[j, k])) for j, k in pairs if strength[j, k])
+
+
+def refuse_turned(answers: Answers, partners: Partners) -> None:
+    """Refuse a wave in which items that went together in the fit clearly go against each other."""
+    place = {name: j for j, name in enumerate(answers.names)}
+    pairs = [(place[a], place[b], r) for a, b, r in partners if a in place and b in place]
+    if not pairs:
+        return
+    first, second, before = map(np.array, zip(*pairs, strict=True))
+    codes = answers.codes[:: -(-answers.n_rows // _ROWS_TO_CORRELATE)]
+    both = (codes[:, first] >= 0) & (codes[:, second] >= 0)
+    n_both = both.sum(axis=0)
+    x, y = (_centred(codes[:, side] * both, both) for side in (first, second))
+    opposed = -np.sign(before) * (x * y).sum(axis=0)
+    is_clear = np.arctanh(opposed.clip(0, 0.99)) * np.sqrt((n_both - 3).clip(0)) >= _CLEAR
+    is_clear &= (opposed >= 0.6 * np.abs(before)) & (n_both >= _FEWEST_ROWS)
+    if is_clear.any():
+        names = answers.names
+        shown = (
+            f"{clipped(names[j], 40)} with {clipped(names[k], 40)}"
+            for j, k, _ in np.compress(is_clear, pairs, 0).astype(int)
+        )
+        raise InputError(
+            f"The correlation of {listed(shown)} has the opposite sign to that in the fit: some of these "
+            "items seem to be turned round, or to be other questions. Give the answers as people gave them, "
+            f"or list a flipped item's codes from the other end in a --codebook. {STATE_A_MATCH}"
+        )
+
+
+def refuse_other_categories(name: str, known: Collection[str], column: pd.Series) -> None:
+    """Refuse a covariate in which more than a few people have a category that the fit did not."""
+    counts = column.value_counts()
+    texts = [number(value) if isinstance(value, float) else str(value) for value in counts.index]
+    new = {text: n for text, n in zip(texts, counts, strict=True) if n and text not in known}
+    common = [text for text, n in new.items() if n >= max(_FEWEST_CELLS, _UNSEEN_END_SHARE * counts.sum())]
+    if common or (sum(new.values()) >= _FEWEST_CELLS and 2 * sum(new.values()) > counts.sum()):
+        raise InputError(
+            f"The covariate {name} has the category {listed(map(repr, common or new))}, where the fit had "
+            f"{listed(map(repr, known))}. Recode it as it was then. To score such people without it, say so "
+            "with --match, or in Python with model.with_match."
+        )
+
+
+def _mostly_foreign(odd: Sequence[Held], n_items: int) -> list[Held]:
+    """The items with more answers of another kind than of their own. One odd cell is a slip."""
+    foreign = {}
+    for each in odd:
+        n_other = sum(n for text, n in each.others.items() if _is_foreign(text, each.ends))
+        if n_other > each.n_known:
+            foreign[each] = n_other
+    if not any(n >= SHARED_BY or 2 * len(foreign) > n_items for n in foreign.values()):
+        return []
+    return [each for each in odd if each in foreign or 4 * sum(each.others.values()) > each.n_cells]
+
+
+def _is_foreign(text: str, ends: tuple[float, float] | None) -> bool:
+    code = as_number(text)
+    if code is None:
+        return not is_off_scale(text)
+    return code not in _NO_ANSWER and not (ends and is_end(code, *ends))
+
+
+def _continued(group: Sequence[Held], side: int, ends: tuple[float, float]) -> list[Held]:
+    """The items on one scale whose codes run on past that end, if more than an unseen end explains."""
+    runs = {each: run for each in group if (run := each.touching(side))}
+    is_whole = ends in WHOLE_SCALES
+
+    def are_many(n: float, n_cells: float, n_items: int = 1) -> bool:
+        if is_whole:
+            return n >= max(_FEWEST_CELLS * min(2, n_items), _STRAY_SHARE * n_cells)
+        return n_cells >= _FEWEST_ROWS * n_items and n - 2 * np.sqrt(n) >= _UNSEEN_END_SHARE * n_cells
+
+    n_beyond, n_cells = sum(sum(run.values()) for run in runs.values()), sum(e.n_cells for e in group)
+    codes = {code for run in runs.values() for code in run}
+    goes_on = len(codes) > 1 and n_beyond >= _STRAY_SHARE / 2 * n_cells
+    is_shift = is_whole and 2 * len(runs) > len(group) and not any(e.used_ends[1 - side] for e in group)
+    if is_shift or (goes_on and not all(is_end(code, *ends) for code in codes)):
+        return list(runs)
+    if are_many(n_beyond, n_cells, len(group)):
+        return list(runs)
+    return [
+        each
+        for each, run in runs.items()
+        if are_many(n := sum(run.values()), each.n_cells)
+        or (is_whole and n >= SHARED_BY and n >= _STRAY_SHARE * each.n_cells and not each.used_ends[1 - side])
+    ]
+
+
+def _reworded(odd: Sequence[Held], n_cells: float) -> list[Held]:
+    """The items in which many people gave an answer in words that the scale does not have."""
+    counts = {
+        each: sum(
+            n
+            for text, n in each.others.items()
+            if as_number(text) is None
+            and not is_off_scale(text)
+            and (n >= SHARED_BY or is_scale_wording(text))
+        )
+        for each in odd
+    }
+    if sum(counts.values()) >= max(SHARED_BY, _UNSEEN_END_SHARE * n_cells):
+        return [each for each, n in counts.items() if n]
+    return [each for each, n in counts.items() if n >= max(_FEWEST_CELLS, _STRAY_SHARE * each.n_cells)]
+
+
+def _unused_points(item: Item, counts: Mapping[float, float]) -> Iterator[tuple[str, float]]:
+    """Each point that the fit saw and this wave does not, with how many should have chosen it.
+
+    A wave of happier people may well lack the lowest point, so no more are expected there than half of
+    those at the nearest point that it has.
+    """
+    total = sum(counts.values())
+    for value in item.values.tolist():
+        if value not in counts and not value % 1:
+            share = item.shares[int(value - item.low)] if item.shares else 0.5 / item.size
+            nearest = min(counts, key=lambda each: abs(each - value))
+            as_given = item.low + item.high - value if item.reversed and not item.labels else value
+            yield item.wording(as_given), min(total * share, counts[nearest] / 2)
+
+
+def _centred(codes: np.ndarray, both: np.ndarray) -> Floats:
+    centred = (codes - codes.sum(axis=0) / both.sum(axis=0).clip(1)) * both
+    return centred / np.linalg.norm(centred, axis=0).clip(1e-9)
+
+
+def _names(items: Sequence[Held] | Sequence[str]) -> str:
+    return listed((clipped(each if isinstance(each, str) else each.name, 60) for each in items), 12)
+
+
+def _examples(items: Sequence[Held]) -> str:
+    texts: Counter[str] = Counter()
+    for each in items:
+        texts.update(each.others)
+    return listed((repr(clipped(text, 40)) for text, _ in texts.most_common()), 5)
