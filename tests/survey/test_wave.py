@@ -403,3 +403,7 @@ def test_a_covariate_that_the_wave_lacks_is_refused_unless_the_user_says_otherwi
         score(renamed)
     np.testing.assert_allclose(score(renamed, "--match", "age=years"), expected, atol=1e-9)
     assert np.isfinite(score(renamed, "--match", "age")).all()
+    with pytest.raises(InputError, match="sex has the category '1' and '2', where the fit had 'F' and 'M'"):
+        score(csv(table.assign(sex=[1, 2] * 150)))
+    with pytest.raises(InputError, match="age is empty"):
+        score(csv(table.assign(age=np.nan)))

@@ -227,13 +227,21 @@ def refuse_turned(answers: Answers, partners: Partners) -> None:
         )
 
 
-def refuse_other_categories(name: str, known: Collection[str], column: pd.Series) -> None:
-    """Refuse a covariate in which more than a few people have a category that the fit did not."""
+def refuse_other_covariate(name: str, known: Collection[str], column: pd.Series) -> None:
+    """Refuse a covariate that nobody has, or in which many have a category that the fit did not."""
+    if len(column) >= _SURELY_CHOSEN and column.isna().all():
+        raise InputError(
+            f"The covariate {name} is empty in this wave. To score without it, say so with --match {name}, "
+            "or in Python with model.with_match."
+        )
+    if not known:
+        return
     counts = column.value_counts()
     texts = [number(value) if isinstance(value, float) else str(value) for value in counts.index]
     new = {text: n for text, n in zip(texts, counts, strict=True) if n and text not in known}
     common = [text for text, n in new.items() if n >= max(_FEWEST_CELLS, _UNSEEN_END_SHARE * counts.sum())]
-    if common or (sum(new.values()) >= _FEWEST_CELLS and 2 * sum(new.values()) > counts.sum()):
+    is_all = _FEWEST_CELLS <= sum(new.values()) == counts.sum()
+    if common or is_all:
         raise InputError(
             f"The covariate {name} has the category {listed(map(repr, common or new))}, where the fit had "
             f"{listed(map(repr, known))}. Recode it as it was then. To score such people without it, say so "

@@ -23,6 +23,7 @@ from ordim.survey.evidence import (
     Partners,
     refuse_mirrored,
     refuse_other_answers,
+    refuse_other_covariate,
     refuse_turned,
     refuse_unused,
 )
@@ -147,7 +148,15 @@ class Wave:
                     f"with --match {covariate.name}=COLUMN, or score without it with --match "
                     f"{covariate.name}. In Python, use model.with_match."
                 )
-        return pd.DataFrame(columns)
+        frame = pd.DataFrame(columns)
+        self.check_covariates(frame, covariates)
+        return frame
+
+    def check_covariates(self, frame: pd.DataFrame, covariates: Sequence[Covariate]) -> None:
+        """Refuse a covariate that is empty, or whose categories are not those of the fit."""
+        for each in covariates:
+            if each.name in frame and not self.is_matched(each.name):
+                refuse_other_covariate(each.name, each.levels, frame[each.name])
 
     def _read_again(self, survey: Survey) -> Read:
         record = self.record
