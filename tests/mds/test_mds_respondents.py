@@ -272,3 +272,20 @@ def test_impossible_options(options, message):
 def test_an_exact_map_that_cannot_fit_in_memory_is_refused():
     with pytest.raises(InputError, match=r"An exact map of .* Lower max_objects"):
         MDS(max_objects=10**6).fit(np.random.default_rng(0).integers(5, size=(200_000, 12)))
+
+
+@pytest.mark.parametrize("options", [{}, {"loss": "sstress"}, {"loss": "strain"}])
+def test_a_map_on_a_line_rises_with_the_sum_of_the_answers(options):
+    skewed = likert(80, 6, 1).clip(upper=3)
+    for answers in (skewed, 4 - skewed):
+        scores = MDS(1, n_init=1, **options).fit(answers[:60]).transform(answers)[:, 0]
+        for rows in (slice(60), slice(60, None)):
+            assert np.corrcoef(scores[rows], answers[rows].sum(axis=1))[0, 1] > 0.9
+
+
+def test_those_who_were_mapped_are_counted_apart_from_those_who_were_placed():
+    answers = likert(100)
+    answers.iloc[:3, 2:] = np.nan
+    exact, sampled = (MDS(n_init=1, max_objects=most).fit(answers) for most in (100, 40))
+    assert (exact.n_respondents_, exact.n_placed_) == (97, 3)
+    assert (sampled.n_respondents_, sampled.n_placed_) == (40, 60)

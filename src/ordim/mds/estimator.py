@@ -15,7 +15,7 @@ from ordim.core.charts import Chart
 from ordim.core.errors import InputError
 from ordim.core.options import check_choice, check_count, check_dimensions, generator
 from ordim.core.parallel import single_blas
-from ordim.core.stored import stored
+from ordim.core.stored import Field, stored
 from ordim.core.text import listed
 from ordim.estimator import Reducer
 from ordim.mds import tables
@@ -66,7 +66,8 @@ class MDS(Reducer):
     similarities : bool
         Whether larger numbers in a precomputed matrix mean more alike.
     n_init : int or "auto"
-        The number of starts. The first is classical. "auto" is from 80 for a small map to 1 for a large.
+        The number of starts. The first is classical. "auto" is from 80 for a small map to 1 for a large,
+        and more if the best map has not recurred.
     max_iter : int
         The most iterations from one start.
     tol : float
@@ -82,6 +83,8 @@ class MDS(Reducer):
         For respondents, one row for each row of the answers. A saved model does not hold those.
     stress_ : float
         The minimised loss of the returned coordinates; Stress-1 for classical scaling.
+    n_respondents_, n_placed_ : float
+        In a map of respondents, the number to whom it was fitted, and the number only placed in it.
     degenerate_ : bool
         Whether the map owes its low stress to clumps.
     unit_ : float
@@ -107,6 +110,7 @@ class MDS(Reducer):
         "unit_",
         "source_weights_",
         "n_iter_",
+        Field("n_placed_", optional=True),
         points="_points_",
         masses="_masses_",
         anchors="_anchors_",
@@ -269,7 +273,9 @@ class MDS(Reducer):
         self._profiles_ = respondents.profiles
         self.notes_ += respondents.notes
         start = given_start(init, answers.n_rows, respondents.rows, self.n_components)
-        fitted = self._map(respondents.pairs, start, rng)
+        fitted = self._map(respondents.pairs, start, rng, levels=respondents.levels)
+        self.n_placed_ = round(self.n_respondents_ - respondents.n_people, 6)
+        self.n_respondents_ = respondents.n_people
         self._tables_["Stress by respondent"] = tables.respondent_table(fitted)
 
     def _fit_items(self, answers: Answers, init: Any) -> None:
@@ -325,6 +331,7 @@ class MDS(Reducer):
         rng: np.random.Generator,
         names: Sequence[str] = (),
         sources: Sequence[str] = (),
+        levels: Floats | None = None,
     ) -> Map:
         """Fit the pairs, and set the attributes that every kind of map has."""
         check_mappable(pairs, self.n_components, self.level, names, sources)
@@ -338,7 +345,9 @@ class MDS(Reducer):
             scaling,
             self.loss,
             start=start,
+            levels=levels,
             n_init=n_init,
+            persists=self.n_init == "auto",
             max_iter=self.max_iter,
             tol=self.tol,
             rng=rng,

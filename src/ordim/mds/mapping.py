@@ -1,6 +1,6 @@
 """From pairs to a finished map: its points, its fit, and what places new objects."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -62,11 +62,14 @@ def fit_map(
     loss: Loss,
     *,
     start: Floats | None,
+    levels: Floats | None,
     n_init: int,
+    persists: bool,
     max_iter: int,
     tol: float,
     rng: np.random.Generator,
 ) -> Map:
+    """Fit the pairs. A map on a line is turned to rise with the objects' `levels`, if they have any."""
     objective = Objective(pairs, scaling, squared=loss == "sstress")
     classical = variances = None
     if loss == "strain":
@@ -76,7 +79,22 @@ def fit_map(
             classical.variances, np.average(classical.mean_squares, weights=pairs.masses) / 2
         )
     else:
-        solution = search(objective, n_axes, start=start, n_init=n_init, max_iter=max_iter, tol=tol, rng=rng)
+        solution = search(
+            objective,
+            n_axes,
+            start=start,
+            n_init=n_init,
+            persists=persists,
+            max_iter=max_iter,
+            tol=tol,
+            rng=rng,
+        )
+    if (
+        n_axes == 1
+        and levels is not None
+        and (pairs.masses * levels) @ solution.points[:, 0] < -1e-6 * pairs.masses.sum()
+    ):
+        solution = replace(solution, points=-solution.points)
     sources = tuple(
         assess(
             solution.points * stretches,

@@ -24,11 +24,17 @@ class Respondents:
     ----------
     rows
         For each, one row of the answers that is theirs.
+    levels
+        For each, the mean of their answers, each less its item's mean.
+    n_people
+        The number of people whose answers these are.
     """
 
     pairs: Pairs
     profiles: Floats
     rows: Ints
+    levels: Floats
+    n_people: float
     notes: list[str]
 
 
@@ -76,8 +82,17 @@ def respondent_pairs(
     twin_weight = float(twins_weight(weights, own_squares) @ (masses / weights))
     rows = np.empty(patterns.n_rows, dtype=np.intp)
     rows[pattern] = usable
+    mapped = patterns.take(drawn)
+    values = mapped.values()
+    given = ~np.isnan(values)
+    means = masses @ np.nan_to_num(values) / np.maximum(masses @ given, 1e-300)
     return Respondents(
-        Pairs.of(distances, masses, twin_weight), profiles, rows[drawn], list(filter(None, notes))
+        pairs=Pairs.of(distances, masses, twin_weight),
+        profiles=profiles,
+        rows=rows[drawn],
+        levels=np.nanmean(values - means, axis=1),
+        n_people=mapped.n_respondents,
+        notes=list(filter(None, notes)),
     )
 
 

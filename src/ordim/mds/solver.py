@@ -21,6 +21,7 @@ _PATIENCE = 3
 # The spread of the noise with which the best map is shaken, where the map's own spread is 1.
 _SHAKES = (1.0, 1.7)
 _MOST_SHAKES = 30
+_MOST_ROUNDS = 4
 _ROOMIER_AXES = 3
 # One standard normal number in five lies farther from 0 than this.
 _ONE_IN_FIVE = 1.3
@@ -37,6 +38,8 @@ class Solution:
     ----------
     stresses
         Where each start ended, in ascending order.
+    recurred
+        Whether a second descent, from a start or a shake, ended within 1 % of this stress.
     """
 
     points: Floats
@@ -46,6 +49,7 @@ class Solution:
     converged: bool = True
     stresses: tuple[float, ...] = ()
     n_failed: int = 0
+    recurred: bool = False
 
 
 class Objective:
@@ -80,6 +84,7 @@ def search(
     *,
     start: Floats | None,
     n_init: int,
+    persists: bool = False,
     max_iter: int,
     tol: float,
     rng: np.random.Generator,
@@ -87,7 +92,8 @@ def search(
     """The best of `n_init` descents. The first is from `start` or the classical map, the rest at random.
 
     Where there are several, the best map is then shaken and descended from again a number of times. That
-    frees objects that are stuck on the wrong side, which new starts seldom all get right at once.
+    frees objects that are stuck on the wrong side, which new starts seldom all get right at once. A search
+    that `persists` repeats all this, a few times at most, until its best stress has recurred.
 
     On a line, objects cannot pass each other, so a descent keeps much of its start's order. There the
     random starts are views of a roomier classical map, and a shake moves only a few objects, but far.
@@ -127,18 +133,26 @@ def search(
     if np.linalg.matrix_rank(start - start.mean(axis=0), rtol=1e-6) < n_axes:
         # The gradient never leads out of a subspace in which all the points lie.
         start = start + 1e-3 * start.std() * random_map()
-    ends = [descent(start), *(descent(random_start()) for _ in range(n_init - 1))]
-    ends = [end for end in ends if np.isfinite(end.stress)]
-    if not ends:
-        raise FitError("No start gave a map with a finite stress. Try another level or distance.")
-    best = oriented(min(ends, key=lambda end: end.stress), pairs.masses)
-    if n_init > 1 and best.converged:
-        for strength in np.resize(_SHAKES, min(n_init, _MOST_SHAKES)):
+    ends, shaken = [descent(start)], list[float]()
+    best = ends[0]
+    for n_rounds in range(1, (_MOST_ROUNDS if persists and n_init > 1 else 1) + 1):
+        ends += [descent(random_start()) for _ in range(n_rounds * n_init - len(ends))]
+        finite = [end for end in (best, *ends) if np.isfinite(end.stress)]
+        if not finite:
+            raise FitError("No start gave a map with a finite stress. Try another level or distance.")
+        best = oriented(min(finite, key=lambda end: end.stress), pairs.masses)
+        for strength in np.resize(_SHAKES, min(n_init, _MOST_SHAKES) if n_init > 1 and best.converged else 0):
             end = descent(best.points + shake(strength))
+            shaken.append(end.stress)
             if end.converged and end.stress < best.stress - 10 * tol:
                 best = oriented(end, pairs.masses)
+        stresses = sorted(end.stress for end in ends if np.isfinite(end.stress))
+        recurred = sum(stress <= 1.01 * best.stress + SAME_STRESS for stress in stresses + shaken) > 1
+        if recurred or not best.converged:
+            break
+    if shaken:
         best = replace(oriented(descend(objective, best, max_iter, tol / 1000), pairs.masses), converged=True)
-    return replace(best, stresses=tuple(sorted(end.stress for end in ends)), n_failed=n_init - len(ends))
+    return replace(best, stresses=tuple(stresses), n_failed=len(ends) - len(stresses), recurred=recurred)
 
 
 def descend(objective: Objective, start: Solution, max_iter: int, tol: float) -> Solution:

@@ -124,7 +124,7 @@ def map_notes(fitted: Map, level: str, stress: float) -> list[str]:
             f"The stress is nearly 0, but the order of the distances of {n_objects} distinct objects hardly "
             f"fixes a map in {n_axes} dimensions. Use fewer dimensions, or the ratio level."
         )
-    if len(solution.stresses) >= 10 and solution.stresses[1] > 1.01 * solution.stress + SAME_STRESS:
+    if len(solution.stresses) >= 10 and not solution.recurred:
         notes.append(
             f"The lowest stress did not recur in {len(solution.stresses)} starts, so a better map may exist. "
             "Raise n_init."
