@@ -8,7 +8,7 @@ import pandas as pd
 from ordim.catpca.categories import category_keys
 from ordim.catpca.discretizing import LONGEST_SCALE
 from ordim.catpca.levels import SPLINES
-from ordim.core.arrays import Bools
+from ordim.core.arrays import Bools, Ints
 from ordim.core.loadings import loading_order
 from ordim.core.text import number
 
@@ -17,10 +17,12 @@ if TYPE_CHECKING:
 
 
 def tables(model: "CATPCA") -> dict[str, pd.DataFrame]:
-    order = loading_order(model.loadings_.to_numpy())
-    found = {"Model summary": _model_summary(model), "Loadings": model.loadings_.iloc[order]}
-    if model._uncertainty_ is not None:
-        found["Intervals of the loadings"] = _loading_intervals(model)
+    found, signed = {"Model summary": _model_summary(model)}, signed_items(model)
+    order = signed[loading_order(model.loadings_.to_numpy()[signed])]
+    if len(signed):
+        found["Loadings"] = model.loadings_.iloc[order]
+        if model._uncertainty_ is not None:
+            found["Intervals of the loadings"] = _loading_intervals(model, signed)
     if not np.allclose(model.component_correlations_, np.eye(model.n_scores_)):
         found["Structure"] = model.structure_.iloc[order]
         found["Correlations of the dimensions"] = model.component_correlations_
@@ -33,6 +35,11 @@ def tables(model: "CATPCA") -> dict[str, pd.DataFrame]:
         "Correlations before quantification": model.original_correlations_,
         "Correlations after quantification": model.correlations_,
     }
+
+
+def signed_items(model: "CATPCA") -> Ints:
+    """The items that have loadings. A multiple nominal item has no direction, and only centroids."""
+    return np.flatnonzero(np.array(model.levels_) != "multiple_nominal")
 
 
 def category_labels(model: "CATPCA") -> list[list[str]]:
@@ -63,15 +70,15 @@ def _model_summary(model: "CATPCA") -> pd.DataFrame:
     return table
 
 
-def _loading_intervals(model: "CATPCA") -> pd.DataFrame:
+def _loading_intervals(model: "CATPCA", items: Ints) -> pd.DataFrame:
     assert model._uncertainty_ is not None
     low, high = model._uncertainty_.loadings
     index = pd.MultiIndex.from_product(
-        [model.loadings_.index, model.loadings_.columns], names=["item", "dimension"]
+        [model.loadings_.index[items], model.loadings_.columns], names=["item", "dimension"]
     )
     errors = np.sqrt(np.einsum("jaa->ja", model._uncertainty_.covariances))
     columns = {"loading": model.loadings_.to_numpy(), "standard error": errors, "low": low, "high": high}
-    return pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index)
+    return pd.DataFrame({name: values[items].ravel() for name, values in columns.items()}, index)
 
 
 def _quantifications(model: "CATPCA") -> pd.DataFrame:
