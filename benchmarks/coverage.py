@@ -1,4 +1,4 @@
-"""How often CATPCA's 95 % bootstrap intervals cover the population's values, at 500 simulated respondents."""
+"""How often CATPCA's 95 % bootstrap intervals cover the population's values, in simulated surveys."""
 
 from dataclasses import dataclass
 
@@ -11,10 +11,10 @@ from benchmarks.harness import Row
 from ordim import CATPCA
 from ordim.core.rotation import Rotation
 
-N_RESPONDENTS = 500
 N_POPULATION = 500_000
-N_SURVEYS = 100
-N_BOOTSTRAP = 200
+# Many surveys with few samples each measure the coverage of the one total most sharply.
+N_SURVEYS = 300
+N_BOOTSTRAP = 40
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class Population:
     items_per_factor: tuple[int, ...]
     missing: float = 0.0
     rotation: Rotation = "none"
+    n_respondents: int = 500
 
     def draw(self, n: int, rng: np.random.Generator) -> pd.DataFrame:
         factor = np.repeat(np.arange(len(self.loadings)), self.items_per_factor)
@@ -37,14 +38,17 @@ class Population:
         )
         return pd.DataFrame(np.where(rng.random(latent.shape) < self.missing, np.nan, answers + 1.0))
 
-    def fit(self, answers: pd.DataFrame, n_bootstrap: int = 0) -> CATPCA:
-        return CATPCA(len(self.loadings), rotation=self.rotation, n_bootstrap=n_bootstrap).fit(answers)
+    def fit(self, answers: pd.DataFrame, n_bootstrap: int = 0, seed: int = 0) -> CATPCA:
+        return CATPCA(
+            len(self.loadings), rotation=self.rotation, n_bootstrap=n_bootstrap, random_state=seed, n_jobs=1
+        ).fit(answers)
 
 
 POPULATIONS = [
     Population("two unequal factors", (0.75, 0.65), (7, 5)),
     Population("three equal factors, varimax", (0.7, 0.7, 0.7), (4, 4, 4), rotation="varimax"),
     Population("two weak factors, 10 % missing", (0.55, 0.5), (8, 6), missing=0.1),
+    Population("two unequal factors, 150 people", (0.75, 0.65), (7, 5), n_respondents=150),
 ]
 
 
@@ -56,8 +60,8 @@ def coverage(
     truth = population.fit(population.draw(N_POPULATION, rng))
     true_quantifications = truth.summary()["Quantifications"]["quantification"]
     hits = []
-    for _ in range(n_surveys):
-        model = population.fit(population.draw(N_RESPONDENTS, rng), n_bootstrap)
+    for seed in range(n_surveys):
+        model = population.fit(population.draw(population.n_respondents, rng), n_bootstrap, seed)
         tables = model.summary()
         turn = orthogonal_procrustes(truth.loadings_, model.loadings_)[0]
         true_loadings = (truth.loadings_.to_numpy() @ turn).ravel()
@@ -85,8 +89,10 @@ def bootstrap_coverage() -> list[Row]:
             f"{kind} {100 * covers.mean():.1f} % of {len(covers):,}" if len(covers) else f"{kind} left out"
             for kind, covers in hits.items()
         )
-        met = bool(0.92 <= hits["loadings"].mean() <= 0.98)
-        rows.append(Row(f"CATPCA's 95 % intervals, {population.name}", measured, "loadings 92 to 98 %", met))
+        met = all(0.92 <= hits[kind].mean() <= 0.98 for kind in ("loadings", "total eigenvalue"))
+        rows.append(
+            Row(f"CATPCA's 95 % intervals, {population.name}", measured, "loadings and total 92 to 98 %", met)
+        )
     return rows
 
 

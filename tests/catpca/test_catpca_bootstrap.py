@@ -20,7 +20,8 @@ def test_standard_errors_match_the_spread_over_fresh_samples(level, rotation):
     options = {"n_components": 2, "level": level, "rotation": rotation}
     model = CATPCA(n_bootstrap=100, **options).fit(likert(500, 8, 2))
     fresh = [
-        CATPCA(**options).fit(likert(500, 8, 2, seed=seed)).loadings_.to_numpy() for seed in range(1, 61)
+        CATPCA(n_init=1, **options).fit(likert(500, 8, 2, seed=seed)).loadings_.to_numpy()
+        for seed in range(1, 61)
     ]
     spread = np.std([each @ orthogonal_procrustes(each, model.loadings_)[0] for each in fresh], axis=0)
     errors = model.summary()["Intervals of the loadings"]["standard error"]

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.linalg import orthogonal_procrustes
 
-from ordim import CATPCA, InputError, read_survey
+from ordim import CATPCA, InputError
 from tests.simulated import likert
 
 
@@ -150,12 +150,3 @@ def test_small_samples_are_mended_or_flagged():
         answers = likert(60, 10, 2, points=7, loading=0.5, seed=seed) ** 2 // 8
         model = CATPCA(4).fit(answers)
         assert largest_share(model.transform(answers)) <= 0.5 or "Collapsed" in model.notes_[-1]
-
-
-def test_a_few_people_who_hold_much_of_a_dimension_are_noted(shared):
-    answers = read_survey(shared / "surveys" / "surveymonkey_starwars.csv").answers
-    model = CATPCA(3).fit(answers)
-    squares = np.sort(model.transform(answers[answers.count(axis=1) >= 7])[:, 0] ** 2)
-    assert 1 / 3 < squares[-(len(squares) // 100) :].sum() / squares.sum() < 1 / 2
-    assert "holds a large part of unrotated dimension 1" in model.notes_[-1]
-    assert "large part" not in " ".join(CATPCA(3, level="numeric").fit(answers).notes_)

@@ -5,12 +5,14 @@ from functools import partial
 
 import numpy as np
 from scipy.linalg import orthogonal_procrustes
-from scipy.special import ndtri
+from scipy.special import stdtrit
 
-from ordim.catpca.collapse import RARE, Guarded, merged_answers, solve_guarded
+from ordim.catpca.collapse import RARE, merged_answers
 from ordim.catpca.counting import count
+from ordim.catpca.guard import Guarded, Sample, solve_guarded
 from ordim.catpca.levels import Scaling
 from ordim.catpca.orientation import Orientation
+from ordim.catpca.outsiders import without
 from ordim.catpca.solver import Search
 from ordim.core.answers import Answers
 from ordim.core.arrays import Bools, Floats, Ints
@@ -68,6 +70,7 @@ class _Task:
 
     answers: Answers
     scaling: Scaling
+    reversed_items: Bools
     search: Search
     merge: bool
     orientation: Orientation
@@ -94,8 +97,11 @@ def bootstrap(
     margins = solution.counts.margins
     require_memory(32.0 * n_samples * (loadings.size + len(margins)), "The bootstrap", "Draw fewer samples.")
     task = _Task(
-        answers=_distinct_people(merged_answers(answers, scaling, guarded.groups)),
+        answers=_distinct_people(
+            merged_answers(without(answers, guarded.sample.outsiders), scaling, guarded.groups)
+        ),
         scaling=scaling,
+        reversed_items=guarded.sample.reversed_items,
         search=replace(search, tol=max(search.tol, 1e-8)),
         merge=merge,
         orientation=orientation,
@@ -110,7 +116,8 @@ def bootstrap(
         raise InputError(f"Only {len(fits)} bootstrap samples could be fitted. More respondents are needed.")
     eigenvalues, sample_loadings, quantifications = (np.array(part) for part in zip(*fits, strict=True))
 
-    z = ndtri((1 + confidence) / 2)
+    # The errors and the bias are themselves estimates, from only so many samples.
+    z = stdtrit(len(fits) - 1, (1 + confidence) / 2) * np.sqrt(1 + 1 / len(fits))
     # Optimal scaling flatters a sample, so the intervals are centred on the estimate less its bias.
     centres = 2 * loadings - sample_loadings.mean(axis=0)
     deviations = sample_loadings - sample_loadings.mean(axis=0)
@@ -146,7 +153,9 @@ def _eigenvalue_intervals(estimates: Floats, samples: Floats, z: float) -> tuple
     clear = np.append(distinct & np.append(True, distinct[:-1]), distinct[-1])
     estimates = np.append(estimates[:-1], estimates[:-1].sum())
     samples = np.column_stack([samples[:, :-1], samples[:, :-1].sum(axis=1)])
-    ends = 2 * estimates - samples.mean(axis=0) + np.array([[-z], [z]]) * samples.std(axis=0, ddof=1)
+    bias = samples.mean(axis=0) - estimates
+    # The bias differs between samples too. Allowing it an error of a quarter gives the stated coverage.
+    ends = estimates - bias + np.array([[-z], [z]]) * np.hypot(samples.std(axis=0, ddof=1), bias / 4)
     return np.where(clear, ends, np.nan), distinct
 
 
@@ -175,7 +184,7 @@ def _refit(task: _Task, rng: np.random.Generator) -> tuple[Floats, Floats, Float
     # Somebody who is drawn twice is still one person, when it comes to a collapse.
     drawn = replace(drawn, counts=np.minimum(drawn.counts, task.answers.counts))
     counts = replace(counts, n_people=task.answers.n_respondents)
-    guarded = solve_guarded(drawn, counts, task.scaling, task.search, task.merge)
+    guarded = solve_guarded(Sample(drawn, counts, task.scaling, task.reversed_items), task.search, task.merge)
     solution, scaling = guarded.solution, task.scaling
 
     # Category points, unlike loadings, are defined at every level and have no arbitrary sign.

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ordim.catpca.collapse import RARE, Guarded
+from ordim.catpca.collapse import RARE
 from ordim.catpca.columns import single_columns
 from ordim.catpca.counting import Counts
 from ordim.catpca.discretizing import LONGEST_SCALE
+from ordim.catpca.guard import Guarded
 from ordim.catpca.levels import Scaling
 from ordim.catpca.orientation import Orientation
 from ordim.catpca.preparation import Recoding

@@ -1,15 +1,13 @@
-"""Keeping a few people with rare answers from taking over a dimension."""
+"""Merging the rare categories by which a few people can take over a dimension."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from ordim.catpca.counting import Counts, Rows
+from ordim.catpca.counting import Counts
 from ordim.catpca.levels import Scaling
-from ordim.catpca.solution import Solution, solve
-from ordim.catpca.solver import Search
 from ordim.core.answers import Answers, Item
-from ordim.core.arrays import Bools, Floats, Ints
+from ordim.core.arrays import Floats, Ints
 from ordim.core.counts import category_starts
 
 FEWEST_PEOPLE = 30
@@ -17,64 +15,19 @@ FEWEST_PEOPLE = 30
 RARE = 5
 
 
-@dataclass(frozen=True, eq=False)
-class Guarded:
-    """A solution, in which categories of under `fewest` people may have been merged.
-
-    Attributes
-    ----------
-    groups
-        The place in the solution of each original category.
-    first_concentration
-        The largest concentration before any merging.
-    collapsed
-        The dimensions that a few people still hold.
-    """
-
-    solution: Solution
-    groups: Ints
-    fewest: int
-    first_concentration: float
-    collapsed: Bools
-
-
-def solve_guarded(
-    answers: Rows, counts: Counts, scaling: Scaling, search: Search, merge: bool = True
-) -> Guarded:
-    """Solve. While a dimension collapses, merge ever less rare categories and solve again."""
-    groups: Ints = np.arange(len(counts.people))
-    best = solve(answers, counts, scaling, search, groups)
-    limit = 0.5 if counts.n_people >= FEWEST_PEOPLE else np.inf
-    worst = float(best.concentration.max())
-    guarded = Guarded(best, groups, 0, worst, best.concentration > limit)
-    fewest = RARE
-    # A category of over 2 % of the people is not what lets 1 % of them stand apart.
-    while merge and guarded.collapsed.any() and fewest <= max(2 * RARE, 0.04 * counts.n_people):
-        before, groups = groups, rare_groups(scaling, counts.people, fewest)
-        if not np.array_equal(groups, before):
-            merged = solve(
-                answers, counts.merged(groups), merged_scaling(scaling, counts, groups), search, groups
-            )
-            if merged.concentration.max() < guarded.solution.concentration.max() - 0.01 or (
-                merged.concentration.max() <= limit
-            ):
-                guarded = Guarded(merged, groups, fewest, worst, merged.concentration > limit)
-        fewest *= 2
-    return guarded
-
-
-def rare_groups(scaling: Scaling, people: Floats, fewest: float) -> Ints:
+def rare_groups(scaling: Scaling, people: Floats, fewest: float | Floats) -> Ints:
     """The new place of each category, once those of under `fewest` people have joined another.
 
-    A numeric item is left alone, and every item keeps two categories.
+    `fewest` may differ by item. A numeric item is left alone, and every item keeps two categories.
     """
-    has_rare = np.minimum.reduceat(people, scaling.starts[:-1]) < fewest
+    limits = np.broadcast_to(fewest, len(scaling.sizes))
+    has_rare = np.minimum.reduceat(people, scaling.starts[:-1]) < limits
     leaders = np.arange(len(people))
     for j in np.flatnonzero(has_rare & (~scaling.at("numeric") | scaling.has_extra)).tolist():
         own = scaling.categories(j)
         n_known = scaling.sizes[j] - scaling.has_extra[j]
         n_fixed = n_known if scaling.levels[j] == "numeric" else 0
-        leaders[own] = own.start + _leaders(people[own], fewest, n_known * scaling.ordered[j], n_fixed)
+        leaders[own] = own.start + _leaders(people[own], limits[j], n_known * scaling.ordered[j], n_fixed)
     return np.unique(leaders, return_inverse=True)[1]
 
 

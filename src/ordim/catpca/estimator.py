@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -14,22 +15,23 @@ from ordim.catpca.categories import (
     original_correlations,
     quantified_correlations,
 )
-from ordim.catpca.collapse import Guarded, solve_guarded
 from ordim.catpca.counting import Counts, count
 from ordim.catpca.discretizing import Discretize, is_measured
+from ordim.catpca.guard import Guarded, Sample, solve_guarded
 from ordim.catpca.levels import UNORDERED, Level
 from ordim.catpca.notes import bootstrap_notes, preparation_notes, solution_notes
 from ordim.catpca.options import checked_plan, n_dimensions
 from ordim.catpca.orientation import Normalization, Orientation, by_item, item_totals, orient
+from ordim.catpca.outsiders import farthest
 from ordim.catpca.preparation import Missing, Plan, Prepared, prepare
 from ordim.catpca.scoring import Scorer
-from ordim.catpca.solver import Search
+from ordim.catpca.solver import Search, automatic_starts
 from ordim.core.answers import Answers, AnswerSource, Item
 from ordim.core.arrays import Floats
 from ordim.core.charts import Chart
 from ordim.core.options import generator
 from ordim.core.rotation import Rotation
-from ordim.core.stored import stored
+from ordim.core.stored import Field, stored
 from ordim.estimator import Reducer
 from ordim.survey.coding import encode_like, match
 
@@ -67,7 +69,8 @@ class CATPCA(Reducer):
         The share of their items that respondents must answer to enter the fit. The others are scored
         afterwards, shrunk towards the mean.
     merge_rare : bool, default True
-        Whether to merge rare categories when a few respondents take over a dimension.
+        Whether to keep a few respondents from taking over a dimension, by merging rare categories or
+        by only scoring those who stand apart from everybody else.
     rotation : {"none", "varimax", "quartimax", "equamax", "promax", "oblimin"}
         The rotation of the dimensions, with Kaiser's normalisation.
     normalization : {"variable", "object", "symmetrical", "independent"} or float
@@ -77,8 +80,9 @@ class CATPCA(Reducer):
         The number of bootstrap samples for intervals; 1000 is usual.
     confidence : float, default 0.95
         The level of the intervals.
-    n_init : int, default 1
-        The number of starts. The first is the all-numeric solution, and the others are random.
+    n_init : int or "auto"
+        The number of starts. The first is the all-numeric solution, and the others are random. "auto"
+        searches a small problem until its best solution has recurred, and starts a large one once.
     max_iter : int, default 2000
         The most iterations.
     tol : float, default 1e-10
@@ -107,6 +111,10 @@ class CATPCA(Reducer):
         The level of each item.
     n_set_aside_ : float
         The number of respondents who took no part in the fit because of missing answers.
+    n_outsiders_ : float
+        The number who took no part in it because they would have taken over a dimension.
+    n_starts_, n_starts_at_best_ : int
+        The number of starts, and how many of them ended at the solution.
 
     Examples
     --------
@@ -130,6 +138,9 @@ class CATPCA(Reducer):
         "levels_",
         "n_iter_",
         "n_set_aside_",
+        Field("n_outsiders_", in_format_1=0.0),
+        Field("n_starts_", optional=True),
+        Field("n_starts_at_best_", optional=True),
         categories="_categories_",
         scorer="_scorer_",
         spectrum="_spectrum_",
@@ -154,7 +165,7 @@ class CATPCA(Reducer):
         normalization: Normalization | float = "variable",
         n_bootstrap: int = 0,
         confidence: float = 0.95,
-        n_init: int = 1,
+        n_init: int | Literal["auto"] = "auto",
         max_iter: int = 2000,
         tol: float = 1e-10,
         random_state: int | None = 0,
@@ -209,21 +220,29 @@ class CATPCA(Reducer):
         prepared = prepare(answers, plan)
         counts = count(prepared, prepared.scaling)
         rng = generator(self.random_state)
-        search = Search(
-            n_dimensions(self, prepared, counts),
-            self.tol,
-            self.max_iter,
-            self.n_init,
-            int(rng.integers(2**63)),
+        n_components, seed = n_dimensions(self, prepared, counts), int(rng.integers(2**63))
+        # Bootstrap samples get further starts only if the user gives their number.
+        n_init = 1 if self.n_init == "auto" else self.n_init
+        search = Search(n_components, self.tol, self.max_iter, n_init, seed, n_init)
+        fewest, most = (
+            automatic_starts(counts.n_people, len(counts.people))
+            if self.n_init == "auto"
+            else (n_init, n_init)
         )
-        guarded = solve_guarded(prepared, counts, prepared.scaling, search, self.merge_rare)
+        guarded = solve_guarded(
+            Sample(prepared, counts, prepared.scaling, np.array([item.reversed for item in self.items_])),
+            replace(search, n_init=fewest, most_starts=most),
+            self.merge_rare,
+        )
         orientation = orient(guarded.solution, self.rotation, self.normalization)
 
         self.n_set_aside_ = round(answers.n_respondents - counts.n_people, 6)
-        self.n_respondents_ = counts.n_people
+        self.n_respondents_ = guarded.sample.counts.n_people
+        self.n_outsiders_ = round(counts.n_people - self.n_respondents_, 6)
+        self.n_starts_, self.n_starts_at_best_ = guarded.n_starts, guarded.n_at_best
         self.notes_ += preparation_notes(self.items_, plan, prepared, self.n_set_aside_)
-        self.notes_ += solution_notes(self.items_, guarded, orientation)
-        self._keep_results(prepared, counts, guarded, orientation)
+        self.notes_ += solution_notes(self.items_, guarded, orientation, self.n_outsiders_)
+        self._keep_results(prepared, guarded.sample.counts, guarded, orientation)
         self._keep_scorer(plan, prepared, guarded, orientation)
         self._uncertainty_ = None
         if self.n_bootstrap:
@@ -270,6 +289,10 @@ class CATPCA(Reducer):
         solution, groupings = guarded.solution, prepared.recoding.groupings
         measured = np.array(list(map(is_measured, self.items_, plan.levels)))
         keeps_values = np.array([rule in ("auto", "none") for rule in plan.discretize])
+        bounds = None
+        if guarded.sample.outsiders:
+            reach = farthest(guarded.sample.answers, solution, guarded.groups)
+            bounds = np.linalg.pinv(orientation.scores(reach * np.eye(self.n_scores_)))
         self._scorer_ = Scorer(
             recoding=prepared.recoding,
             measured=measured,
@@ -278,6 +301,7 @@ class CATPCA(Reducer):
             item_weights=plan.item_weights,
             coefficients=orientation.scores(solution.coefficients)[guarded.groups],
             offset=orientation.scores(solution.offset),
+            bounds=bounds,
         )
         # A measurement may have as many values as respondents, and the model needs only its groups.
         self.items_ = tuple(

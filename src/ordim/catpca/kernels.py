@@ -100,13 +100,30 @@ def accept(
 
 
 @kernel
-def sum_entries(codes: Ints, firsts: Ints, tables: Floats) -> Floats:
-    """Rows × tables: the sum over a row's items j of the table's entry at firsts[j] + the code."""
-    sums = np.empty((len(codes), len(tables)))
+def sum_entries(codes: Ints, firsts: Ints, entries: Floats) -> Floats:
+    """The sum over a row's items j of the row of `entries` at firsts[j] + the code.
+
+    The columns are taken three at a time, which shares the look-up, so their number is a multiple of 3.
+    """
+    sums = np.empty((len(codes), entries.shape[1]))
     for i in range(len(codes)):
-        for t in range(len(tables)):
-            total = 0.0
-            for j in range(len(firsts)):
-                total += tables[t, np.uint64(firsts[j] + codes[i, j])]
-            sums[i, t] = total
+        for t in range(0, entries.shape[1], 3):
+            first = second = third = 0.0
+            for start, code in zip(firsts, codes[i]):  # noqa: B905  (Numba's zip takes no keyword)
+                k = np.uint64(start + code)
+                first += entries[k, np.uint64(t)]
+                second += entries[k, np.uint64(t + 1)]
+                third += entries[k, np.uint64(t + 2)]
+            sums[i, t], sums[i, t + 1], sums[i, t + 2] = first, second, third
+    return sums
+
+
+@kernel
+def sums_by_bin(bins: Ints, values: Floats, n_bins: int) -> Floats:
+    """For each column of `bins`, the sums of the rows of `values` in each bin."""
+    sums = np.zeros((bins.shape[1], n_bins, values.shape[1]))
+    for i in range(len(bins)):
+        for t in range(bins.shape[1]):
+            for a in range(values.shape[1]):
+                sums[t, np.uint64(bins[i, t]), a] += values[i, a]
     return sums

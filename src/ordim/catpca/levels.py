@@ -64,6 +64,23 @@ class Scaling:
     def item_sums(self, by_category: Floats) -> Floats:
         return np.add.reduceat(by_category, self.starts[:-1])
 
+    def positions(self, margins: Floats, reversed_items: Bools) -> Floats:
+        """Categories × 4: what each answer adds to the shares of a person's answers that are at an end.
+
+        The ends are the lowest category, the lowest third, the highest category and the highest third of
+        the scales as people saw them. An extra category gets its item's mean.
+        """
+        low, high = (end.reduceat(self.values, self.starts[:-1])[self.owners] for end in (np.fmin, np.fmax))
+        steps = np.where(reversed_items[self.owners], high - self.values, self.values - low)
+        places = _ratio(steps, high - low)
+        measures = np.column_stack([places == 0, places < 0.34, places == 1, places > 0.66])
+        is_extra = np.isnan(self.values)[:, None]
+        known = margins[:, None] * ~is_extra
+        means = self.item_sums(known * measures) / np.maximum(self.item_sums(known), 1e-30)
+        weights = self.item_weights * self.ordered
+        shares = weights[self.owners, None] / (weights.sum() or 1)
+        return np.where(is_extra, means[self.owners], measures) * shares
+
     def standardized(self, margins: Floats) -> Floats:
         """The values with mean 0 and variance 1 in each item. An extra category lies at the mean."""
         known = margins * ~np.isnan(self.values)

@@ -6,7 +6,7 @@ from itertools import compress
 import numpy as np
 
 from ordim.catpca.bootstrap import Uncertainty
-from ordim.catpca.collapse import Guarded
+from ordim.catpca.guard import Guarded
 from ordim.catpca.levels import SPLINES, spline_shape
 from ordim.catpca.orientation import Orientation
 from ordim.catpca.preparation import Plan, Prepared
@@ -14,10 +14,6 @@ from ordim.core.answers import Item
 from ordim.core.arrays import Bools, Floats
 from ordim.core.rotation import UNFINISHED_ROTATION
 from ordim.core.text import counted, listed
-
-# In a sound fit of 100 people, one of them may hold 0.3 of a dimension.
-_MANY_PEOPLE = 100
-_LARGE_SHARE = 1 / 3
 
 
 def preparation_notes(
@@ -53,27 +49,29 @@ def preparation_notes(
         )
 
 
-def solution_notes(items: Sequence[Item], guarded: Guarded, orientation: Orientation) -> Iterator[str]:
+def solution_notes(
+    items: Sequence[Item], guarded: Guarded, orientation: Orientation, n_outsiders: float
+) -> Iterator[str]:
     solution = guarded.solution
     n_components = solution.loadings.shape[1]
+    if n_outsiders:
+        yield (
+            f"{counted(n_outsiders, 'respondent')} answered so unlike everybody else, such as at one end of "
+            "the scale throughout, that they would have taken over a dimension, and took no part in the fit. "
+            "They are scored all the same, no farther out than the most extreme of the others."
+        )
     if guarded.fewest:
         n_before = np.bincount(solution.scaling.owners[guarded.groups])
         yield (
-            f"A few respondents with rare answers held {100 * guarded.first_concentration:.0f} % of a "
-            f"dimension. Answers given by under {guarded.fewest} people were merged with a neighbour in "
-            f"{_names(items, solution.scaling.sizes < n_before)}, and the fit was repeated."
+            f"Answers given by under {guarded.fewest} people were merged with a neighbour in "
+            f"{_names(items, solution.scaling.sizes < n_before)}, so that a few respondents with rare "
+            "answers do not take over a dimension."
         )
     if guarded.collapsed.any():
         yield (
             f"Collapsed: one respondent, or under 1 % of them, holds over half of dimension "
-            f"{listed(np.flatnonzero(guarded.collapsed) + 1)}. Look at the most extreme scores, and leave "
-            "those people out or use the numeric level."
-        )
-    elif solution.counts.n_people >= _MANY_PEOPLE and solution.concentration.max() > _LARGE_SHARE:
-        yield (
-            "One respondent, or under 1 % of them, holds a large part of unrotated dimension "
-            f"{solution.concentration.argmax() + 1}. Look at the answers behind the most extreme scores, "
-            "and compare with the numeric level."
+            f"{listed(np.flatnonzero(guarded.collapsed) + 1)}, which therefore describes only those people. "
+            "Leave out the items that set them apart, or fit fewer dimensions."
         )
     if not solution.varies.all():
         yield f"No loadings, as the answers in the fit do not vary: {_names(items, ~solution.varies)}."

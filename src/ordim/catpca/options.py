@@ -74,7 +74,8 @@ def _item_weights(model: "CATPCA") -> Floats:
 def _check_options(model: "CATPCA") -> None:
     check_choice("rotation", model.rotation or "none", Rotation)
     powers(model.normalization)
-    check_count("n_init", model.n_init)
+    if model.n_init != "auto":
+        check_count("n_init", model.n_init)
     check_count("max_iter", model.max_iter)
     _check_range("tol", model.tol, 0, 1)
     _check_range("confidence", model.confidence, 0.5, 0.9999)

@@ -55,8 +55,8 @@ class Recoding:
         if not self.groupings and np.all(self.fills == MISSING):
             return answers
         items = [
-            Item(name, np.arange(size), 0, size - 1)
-            for name, size in zip(answers.names, self.sizes, strict=True)
+            Item(item.name, np.arange(size), 0, size - 1, reversed=item.reversed)
+            for item, size in zip(answers.items, self.sizes, strict=True)
         ]
         codes = answers.codes.copy()
         for j, item in enumerate(answers.items):

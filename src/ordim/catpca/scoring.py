@@ -10,7 +10,7 @@ from ordim.catpca.solution import passive_sums
 from ordim.core.answers import Answers
 from ordim.core.arrays import Bools, Floats
 from ordim.core.counts import category_starts
-from ordim.core.stored import stored
+from ordim.core.stored import Field, stored
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +27,8 @@ class Scorer:
         See `Prepared`. Somebody with fewer answers is shrunk towards the mean in proportion.
     coefficients
         Categories × dimensions.
+    bounds
+        If the fit left outsiders out, nobody's scores times this matrix get a length of over 1.
     """
 
     recoding: Recoding
@@ -36,14 +38,26 @@ class Scorer:
     item_weights: Floats
     coefficients: Floats
     offset: Floats
+    bounds: Floats | None
 
-    _stored = stored("recoding", "measured", "linear", "fewest", "item_weights", "coefficients", "offset")
+    _stored = stored(
+        "recoding",
+        "measured",
+        "linear",
+        "fewest",
+        "item_weights",
+        "coefficients",
+        "offset",
+        Field("bounds", in_format_1=None),
+    )
 
     def __call__(self, answers: Answers) -> Floats:
         recoded = self.recoding(answers)
         scores = passive_sums(recoded, self.coefficients, self.item_weights) - self.offset
         if self.linear.any():
             scores += self._within_groups(answers) * inflation(recoded.codes, self.item_weights)[:, None]
+        if self.bounds is not None:
+            scores /= np.maximum(np.linalg.norm(scores @ self.bounds, axis=1), 1)[:, None]
         return scores * completeness(recoded.codes, self.fewest)[:, None]
 
     def _within_groups(self, answers: Answers) -> Floats:

@@ -7,9 +7,9 @@ import numpy as np
 
 from ordim.catpca.columns import Columns, columns_of
 from ordim.catpca.counting import Counts, Rows
-from ordim.catpca.kernels import sum_entries
+from ordim.catpca.kernels import sum_entries, sums_by_bin
 from ordim.catpca.levels import Scaling
-from ordim.catpca.solver import Quantified, Search, quantify
+from ordim.catpca.solver import Quantified, Search
 from ordim.core.answers import Answers, Totals
 from ordim.core.arrays import Bools, Floats, Ints
 from ordim.core.axes import leading_axes
@@ -20,6 +20,16 @@ _ROUNDING = 1e-9
 # People are sorted by their squared score into bins that are 2 % wide, from 2⁻¹⁶ to 2³².
 _BINS_PER_DOUBLING = 32
 _DOUBLINGS = (-16, 32)
+SHARE_STEPS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Ends:
+    """The people, their weights and scores, by end of the scales and by the share of answers at it."""
+
+    people: Floats
+    weights: Floats
+    scores: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +51,8 @@ class Solution:
     coefficients, offset
         The scores are `passive_sums` of the coefficients, less the offset.
     concentration
-        For each dimension, the share of its sum of squares that is held by the one most extreme
-        person, or by the most extreme who are together under 1 % of the people.
+        Two rows of shares of each dimension's sum of squares: that of the most extreme who are together
+        under 1 % of the people, and that of the most extreme 5 %. Both count at least one person.
     """
 
     counts: Counts
@@ -57,11 +67,23 @@ class Solution:
     coefficients: Floats
     offset: Floats
     concentration: Floats
+    ends: Ends
 
 
-def solve(answers: Rows, counts: Counts, scaling: Scaling, search: Search, groups: Ints) -> Solution:
-    """The solution for these counts. `groups` gives the place in them of each category of `answers`."""
-    quantified = quantify(counts, scaling, search)
+def solve(
+    answers: Rows,
+    counts: Counts,
+    scaling: Scaling,
+    quantified: Quantified,
+    search: Search,
+    groups: Ints,
+    positions: Floats,
+) -> Solution:
+    """The solution for these counts and quantifications.
+
+    For each category of `answers`, `groups` gives its place in the counts, and `positions` what it adds
+    to a person's shares at the ends of the scales.
+    """
     columns = columns_of(scaling, quantified.quantifications, counts.margins)
     varies = columns.scores.power(2) @ counts.margins > 0
     observed = columns.correlations(counts.plain)
@@ -74,9 +96,11 @@ def solve(answers: Rows, counts: Counts, scaling: Scaling, search: Search, group
     score_weights = root * vectors[:, : len(leading)] / np.sqrt(np.where(leading > 0, leading, np.inf))
     coefficients = columns.scores.T @ score_weights
 
-    describe = partial(_describe_scores, coefficients[groups], scaling.item_weights)
-    weight, firsts, products, people, squares = answers.total(describe)
-    mean = firsts / weight
+    describe = partial(_describe_scores, coefficients[groups], positions, scaling.item_weights)
+    products, people, squares, by_end = answers.total(describe)
+    end_people, end_weights, firsts = by_end[..., 0], by_end[..., 1], by_end[..., 2:]
+    weight = end_weights[0].sum()
+    mean = firsts[0].sum(axis=0) / weight
     # Missing answers leave the scores a little off centre and correlated.
     whitening = _inverse_root(products / weight - np.outer(mean, mean))
     return Solution(
@@ -92,20 +116,23 @@ def solve(answers: Rows, counts: Counts, scaling: Scaling, search: Search, group
         coefficients=coefficients @ whitening,
         offset=mean @ whitening,
         concentration=_concentration(people, squares),
+        ends=Ends(end_people, end_weights, (firsts - end_weights[..., None] * mean) @ whitening),
     )
 
 
 def passive_sums(answers: Answers, coefficients: Floats, item_weights: Floats) -> Floats:
     """The sum of the coefficients of each row's answers, scaled up to all the items."""
     starts = category_starts(answers.sizes)[:-1]
-    # The last sum is the weight of the items that were answered.
-    entries = np.column_stack([coefficients, np.repeat(item_weights, answers.sizes)])
+    n_sums = coefficients.shape[1]
+    # The next sum is the weight of the items that were answered.
+    spare = np.zeros((len(coefficients), -(n_sums + 1) % 3))
+    entries = np.column_stack([coefficients, np.repeat(item_weights, answers.sizes), spare])
     # Each item's entries are preceded by zeros, which is where the missing code then points.
-    padded = np.ascontiguousarray(np.insert(entries, starts, 0.0, axis=0).T)
+    padded = np.ascontiguousarray(np.insert(entries, starts, 0.0, axis=0))
     codes = np.ascontiguousarray(answers.codes, dtype=np.int32)
     sums = sum_entries(codes, starts + np.arange(1, len(starts) + 1), padded)
-    answered = sums[:, -1:]
-    return sums[:, :-1] * (item_weights.sum() / np.where(answered > 0, answered, np.inf))
+    answered = sums[:, n_sums, None]
+    return sums[:, :n_sums] * (item_weights.sum() / np.where(answered > 0, answered, np.inf))
 
 
 def _known_correlations(correlations: Floats, varies: Bools, search: Search) -> tuple[Floats, int]:
@@ -124,25 +151,27 @@ def _inverse_root(covariance: Floats) -> Floats:
     return vectors / np.sqrt(np.where(values > _ROUNDING, values, np.inf)) @ vectors.T
 
 
-def _describe_scores(coefficients: Floats, item_weights: Floats, chunk: Answers) -> Totals:
-    """The scores' moments, and the people and sums of squares by dimension and size of the score."""
-    scores = passive_sums(chunk, coefficients, item_weights)
+def _describe_scores(coefficients: Floats, positions: Floats, item_weights: Floats, chunk: Answers) -> Totals:
+    """The scores' products, the people and sums of squares by size of the score, and the `Ends`."""
+    sums = passive_sums(chunk, np.hstack([coefficients, positions]), item_weights)
+    scores, shares = np.hsplit(sums, [coefficients.shape[1]])
+    steps = np.clip((shares - 1e-9) * SHARE_STEPS + 0.5, 0, SHARE_STEPS).astype(np.intp)
     weighted = scores * chunk.weights[:, None]
     squares = (weighted * scores).T
     each = np.clip(squares / np.where(chunk.counts > 0, chunk.counts, 1), *np.exp2(_DOUBLINGS))
     bins = ((_DOUBLINGS[1] - np.log2(each)) * _BINS_PER_DOUBLING).astype(np.intp)
     n_bins = (_DOUBLINGS[1] - _DOUBLINGS[0]) * _BINS_PER_DOUBLING + 1
     return (
-        np.asarray(chunk.weights.sum()),
-        weighted.sum(axis=0),
         weighted.T @ scores,
         np.array([np.bincount(row, chunk.counts, n_bins) for row in bins]),
         np.array([np.bincount(row, sizes, n_bins) for row, sizes in zip(bins, squares, strict=True)]),
+        sums_by_bin(steps, np.column_stack([chunk.counts, chunk.weights, weighted]), SHARE_STEPS + 1),
     )
 
 
 def _concentration(people: Floats, squares: Floats) -> Floats:
-    few = max(1.0, np.ceil(people[0].sum() / 100 - _ROUNDING) - 1)
-    within_few = np.clip(few - (np.cumsum(people, axis=1) - people), 0, people)
-    held = np.sum(squares * within_few / np.where(people > 0, people, 1), axis=1)
+    n_people = people[0].sum()
+    few = np.maximum(1.0, [np.ceil(n_people / 100 - _ROUNDING) - 1, np.floor(n_people / 20 + _ROUNDING)])
+    within_few = np.clip(few[:, None, None] - (np.cumsum(people, axis=1) - people), 0, people)
+    held = np.sum(within_few * (squares / np.where(people > 0, people, 1)), axis=2)
     return held / np.maximum(squares.sum(axis=1), _ROUNDING)

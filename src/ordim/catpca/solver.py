@@ -4,6 +4,7 @@ With unit-length quantified columns Q, in which a missing cell is 0, the solver 
 leading eigenvalues of Q′·diag(m / mᵢ)·Q. An iteration is one product with the Burt table.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,17 +18,23 @@ from ordim.core.arrays import Floats
 
 # An unused category gets this share of a respondent, so that its level still gives it a place.
 _TRACE = 1e-30
+_SMALL_SAMPLE = 500
+_LARGE_SAMPLE = 2000
 
 
 @dataclass(frozen=True)
 class Search:
-    """What to look for, and when to stop: at a relative gain under `tol`, twice in a row."""
+    """What to look for, and when to stop: at a relative gain under `tol`, twice in a row.
+
+    After `n_init` starts, the search goes on until its best solution has recurred, up to `most_starts`.
+    """
 
     n_components: int
     tol: float = 1e-10
     max_iter: int = 2000
     n_init: int = 1
     seed: int = 0
+    most_starts: int = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,18 +78,32 @@ class _Items:
         return directions, explained
 
 
+def automatic_starts(n_people: float, n_categories: int) -> tuple[int, int]:
+    """The fewest and the most starts. Local maxima are a matter of small samples, where starts are cheap."""
+    if n_people > _LARGE_SAMPLE:
+        return 1, 1
+    most = int(np.clip(4e6 // n_categories**2, 1, 60))
+    return min(most, 20 if n_people <= _SMALL_SAMPLE else 5), most
+
+
 def quantify(counts: Counts, scaling: Scaling, search: Search) -> Quantified:
-    """Optimal quantifications, from the all-numeric solution and then from any random starts."""
-    best = _climb(counts, scaling, _start(scaling, counts.margins), search)
+    """The optimal quantifications that are reached from the all-numeric solution."""
+    return _climb(counts, scaling, _start(scaling, counts.margins), search)
+
+
+def further_climbs(counts: Counts, scaling: Scaling, search: Search) -> Iterator[Quantified]:
+    """The local maxima that are reached from randomly spaced categories, one for each further start."""
+    keeps_values = scaling.at("numeric", "multiple_nominal")[scaling.owners] | np.isnan(scaling.values)
+    if search.most_starts == 1 or np.all(keeps_values | (scaling.sizes <= 2)[scaling.owners]):
+        return
+    # The counts fix the order in which items get their random numbers, so the columns' order is irrelevant.
+    marks = scaling.item_sums(np.sum(counts.plain**2, axis=1))
+    turns = np.argsort(np.argsort((marks / marks.max()).round(10)[scaling.owners], kind="stable"))
     rng = np.random.default_rng(search.seed)
-    for _ in range(search.n_init - 1):
-        uneven = np.cumsum(rng.exponential(size=len(scaling.values)) ** 2)
-        keeps_values = scaling.at("numeric")[scaling.owners] | np.isnan(scaling.values)
+    for _ in range(search.most_starts - 1):
+        uneven = np.cumsum(rng.exponential(size=len(turns))[turns] ** 2)
         respaced = replace(scaling, values=np.where(keeps_values, scaling.values, uneven))
-        other = _climb(counts, scaling, _start(respaced, counts.margins), search)
-        if other.explained > best.explained * (1 + 1e-7):
-            best = other
-    return best
+        yield _climb(counts, scaling, _start(respaced, counts.margins), search)
 
 
 def _climb(counts: Counts, scaling: Scaling, start: Floats, search: Search) -> Quantified:
