@@ -89,10 +89,11 @@ def seeds_at_the_best_likelihood() -> list[Row]:
     election = dataset("election")
     items = election.iloc[:, :12]
     complete = items.notna().all(axis=1)
+    with_party = complete & election["PARTY"].notna()
     cases = {
         "election complete, 3 classes": (3, items[complete], None, -16714.6591),
         "election with blanks, 3 classes": (3, items, None, -21311.5357),
-        "election on party, 3 classes": (3, items[complete], election["PARTY"][complete], -16222.3233),
+        "election on party, 3 classes": (3, items[with_party], election["PARTY"][with_party], -16222.3233),
         "bfi complete, 5 classes": (5, complete_bfi(), None, -91351.2834),
     }
     rows = []

@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy.special import softmax
+from scipy.special import expit, softmax
+from sklearn.base import clone
 
 import ordim
 from ordim import InputError, LatentClass, LatentProfile, OrdimWarning
-from ordim.survey.coding import encode
 from tests.latent import by_hand
 from tests.simulated import likert
 
@@ -44,26 +44,11 @@ def test_posteriors_use_the_covariates_or_else_the_average_shares(model):
     )
 
 
-def test_a_blank_or_new_covariate_falls_back_on_the_average_shares(model):
-    people = pd.DataFrame({"age": [np.nan, 40, 40], "town": ["a", None, "z"]})
+def test_a_new_category_counts_as_blank(model):
+    people = pd.DataFrame({"age": [20, 40, 60], "town": ["z", "z", "z"]})
     with pytest.warns(OrdimWarning, match="town: 'z' did not occur"):
-        assert_allclose(model.transform(ANSWERS[:3], covariates=people), model.transform(ANSWERS[:3]))
-
-
-@pytest.mark.parametrize("coded", [False, True])
-def test_rows_with_a_blank_covariate_are_left_out_and_counted(coded):
-    people, answers, weights = PEOPLE.copy(), ANSWERS.copy(), np.arange(300) % 3 + 1
-    people.loc[:9, "age"], answers.loc[0, "q1"] = np.nan, 4
-    if coded:
-        model = fit(encode(answers, None, weights), people)
-    else:
-        model = fit(answers.assign(w=weights), people, survey_weight="w")
-    pd.testing.assert_frame_equal(
-        model.coefficients_,
-        fit(answers[10:], people[10:], survey_weight=weights[10:]).coefficients_,
-        rtol=1e-4,
-    )
-    assert model.n_respondents_ == 290 and "blank covariate: 10 respondents" in model.notes_[0]
+        scores = model.transform(ANSWERS[:3], covariates=people)
+    assert_allclose(scores, model.transform(ANSWERS[:3], people.assign(town=None)))
 
 
 def test_a_survey_brings_its_weights(tmp_path):
@@ -101,18 +86,35 @@ def test_arrays_series_and_booleans():
     assert fit(covariates=(age > 40).rename("old")).coefficients_.index[1] == ("class 2", "old: True")
 
 
-def test_a_category_that_rules_out_a_class_is_named(model):
-    sure = np.where(model.predict_proba(ANSWERS)[:, 0] > 0.999, "yes", "no")
-    found = fit(covariates=PEOPLE[["age"]].assign(sure=sure))
-    assert found.coefficients_["SE"].isna().tolist() == [False, False, True]
+@pytest.mark.parametrize("standard_errors", ["auto", "none"])
+def test_a_category_that_rules_out_a_class_gets_a_finite_odds_ratio(standard_errors):
+    rng = np.random.default_rng(1)
+    member, age = rng.choice(2, 400, p=[0.6, 0.4]), rng.normal(size=400)
+    answers = by_hand.draw([[[0.9, 0.1], [0.1, 0.9]]] * 8, member, rng)
+    people = pd.DataFrame({"age": age + member, "rare": (member == 1) & (np.arange(400) < 30)})
+    estimator = LatentClass(2, n_init=3, standard_errors=standard_errors)
+    plain = clone(estimator).fit(answers, covariates=people[["age"]])
+    found = estimator.fit(answers, covariates=people)
+    table = found.coefficients_.loc["class 2"]
+    assert 2 < table.loc["rare: True", "coefficient"] < 5 and found.converged_
+    assert table.loc["age", "coefficient"] == pytest.approx(plain.coefficients_.iloc[1, 0], abs=0.05)
     assert any("rule out a class" in note for note in found.notes_)
+    assert not any("rule out a class" in note for note in plain.notes_)
+    if standard_errors == "auto":
+        assert 0.5 < table.loc["rare: True", "SE"] < 2
 
 
-def test_a_class_that_is_ruled_out_is_noted_without_standard_errors(model):
-    sure = np.where(model.predict_proba(ANSWERS)[:, 0] > 0.999, "yes", "no")
-    for covariates, ruled_out in ((PEOPLE[["age"]], False), (PEOPLE[["age"]].assign(sure=sure), True)):
-        found = LatentClass(2, n_init=3, standard_errors="none").fit(ANSWERS, covariates=covariates)
-        assert any("rule out a class" in note for note in found.notes_) == ruled_out
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_error_of_a_share_includes_the_sampling_of_a_strong_covariate(weighted):
+    """Where the answers leave no doubt about the class, a share is as uncertain as any proportion."""
+    rng = np.random.default_rng(2)
+    x = rng.normal(size=600)
+    member = 1 * (rng.random(600) < expit(3 * x - 1.5))
+    answers = by_hand.draw([[[0.95, 0.05], [0.05, 0.95]]] * 12, member, rng)
+    weights = np.exp(weighted * (0.7 * member + 0.4 * rng.normal(size=600)))
+    model = fit(answers, x, survey_weight=weights)
+    deviations = weights * (member - np.average(member, weights=weights))
+    assert_allclose(model.class_share_errors_, np.linalg.norm(deviations) / weights.sum(), rtol=0.01)
 
 
 def test_one_class_and_profiles_take_covariates():
@@ -140,7 +142,8 @@ def test_the_chart_and_a_saved_model(model, tmp_path):
         (PEOPLE.assign(months=12 * PEOPLE["age"]), "months follows from"),
         (PEOPLE.assign(name=[f"p{i}" for i in range(300)]), "name has 300 categories"),
         (PEOPLE.assign(age=np.r_[np.inf, PEOPLE["age"][1:]]), "age is inf"),
-        (PEOPLE.assign(age=np.nan), "Every row has a blank"),
+        (PEOPLE.assign(age=np.nan), "Fewer than 5 respondents gave the covariate age"),
+        (PEOPLE.mask(np.eye(2, dtype=bool)[np.arange(300) % 2]), "gave both age and town"),
         (PEOPLE.assign(day=pd.date_range("2020", periods=300)), "day holds dates"),
     ],
 )

@@ -66,7 +66,7 @@ def test_the_prior_matches_the_package_latent(dataset):
 
 def test_regression_on_party(dataset, peer_values):
     election = dataset("election")
-    election = election.dropna(subset=election.columns[:12])
+    election = election.dropna(subset=[*election.columns[:12], "PARTY"])
     model = LatentClass(3).fit(election.iloc[:, :12], covariates=election[["PARTY"]])
     peer = peer_values["lca_regression"]["election_3_party"]
     assert model.log_likelihood_ == pytest.approx(peer["log_likelihood"], abs=1e-4)
@@ -74,15 +74,14 @@ def test_regression_on_party(dataset, peer_values):
 
 
 def test_regression_on_grades(dataset, peer_values):
-    cheating, peer = dataset("cheating"), peer_values["lca_regression"]["cheating_2_gpa"]
+    cheating, peer = dataset("cheating").dropna(), peer_values["lca_regression"]["cheating_2_gpa"]
     model = LatentClass(2).fit(cheating.iloc[:, :4], covariates=cheating[["GPA"]])
     table = model.summary()["Covariates: log odds against class 1"]
     assert_allclose(table["coefficient"], peer["small_vs_large_class"], atol=1e-4)
     assert_allclose(table["outer-product SE"], peer["outer_product_se"], atol=1e-4)
     assert_allclose(table["odds ratio"], np.exp(peer["small_vs_large_class"]), atol=1e-4)
-    known = cheating.dropna()
-    shares = softmax(np.outer(np.polyval(table["coefficient"][::-1], known["GPA"]), [0, 1]), axis=1)
-    recomputed = by_hand.row_log_likelihoods(known.iloc[:, :4], shares, by_hand.tables_of(model)).sum()
+    shares = softmax(np.outer(np.polyval(table["coefficient"][::-1], cheating["GPA"]), [0, 1]), axis=1)
+    recomputed = by_hand.row_log_likelihoods(cheating.iloc[:, :4], shares, by_hand.tables_of(model)).sum()
     assert_allclose([model.log_likelihood_, recomputed], peer["log_likelihood"], atol=1e-5)
 
 

@@ -43,6 +43,23 @@ def test_every_model_sees_a_second_dimension_or_class(estimator):
 
 
 @pytest.mark.parametrize(
+    ("sizes", "why", "advice"),
+    [
+        ([1, 2], "still falling at 2 classes, where the range ended", "goes further"),
+        ([2, 3], "lowest at 2 classes, where the range began", "starts at 1"),
+        ([1, 2, 3], "the lowest BIC from 1 to 3", None),
+        ([1, 2, 4], "the lowest BIC of 1, 2 and 4", None),
+        ([2], "the only number", None),
+    ],
+)
+def test_the_choice_says_whether_the_range_ended_first(sizes, why, advice):
+    choice = compare_sizes(clone(QUICK).set_params(tol=1e-6), encode(TWO_CLASSES), sizes)
+    assert choice.best.n_classes == 2 and why in choice.why
+    notes = [note for note in choice.notes if "range" in note]
+    assert len(notes) == bool(advice) and all(advice in note for note in notes)
+
+
+@pytest.mark.parametrize(
     "estimator", [QUICK, LatentProfile(covariance="full", n_init=3), DiscreteFactor(n_init=2), LatentTrait(2)]
 )
 def test_simulated_answers_resemble_the_real_ones(estimator):
@@ -87,7 +104,7 @@ def test_covariates_and_survey_weights_reach_the_fits_and_the_test():
     )
     assert list(choice.table["parameters"]) == [10, 23] and choice.table.loc[2, "bootstrap p"] == 0.25
     assert choice.best.statistics_["standard errors"] == "sandwich"
-    assert sum("blank covariate" in note for note in choice.notes) == 1
+    assert sum("covariate blank" in note for note in choice.notes) == 1
 
 
 @pytest.mark.parametrize(

@@ -38,18 +38,29 @@ def test_latent_class_regression(kind):
     def tables(point):
         return softmax(np.pad(point[2:].reshape(4, 2, 2), ((0, 0), (0, 0), (1, 0))), axis=2)
 
+    def rows(point):
+        return by_hand.row_log_likelihoods(answers, shares(point), tables(point))
+
     logs = np.log(by_hand.tables_of(model))
     point = np.concatenate(
         [model.coefficients_["coefficient"] * [1, 100], (logs[..., 1:] - logs[..., :1]).ravel()]
     )
-    covariance = by_hand.covariance(
-        lambda point: by_hand.row_log_likelihoods(answers, shares(point), tables(point)), point, kind, weights
-    )
+    covariance = by_hand.covariance(rows, point, kind, weights)
     assert_allclose(model.coefficients_["SE"] * [1, 100], np.sqrt(np.diag(covariance))[:2], rtol=1e-4)
     errors = by_hand.errors_of(tables, point, covariance)
     assert_allclose(model.probability_errors_.T, np.hstack(errors), rtol=1e-3)
-    errors = by_hand.errors_of(lambda point: np.average(shares(point), 0, weights), point, covariance)
-    assert_allclose(model.class_share_errors_, errors, rtol=1e-4)
+
+    # A share varies with the parameters, and with the sample of ages over which it is averaged.
+    each = np.ones(len(age)) if weights is None else weights / weights.mean()
+    gradient = by_hand.jacobian(lambda point: np.average(shares(point)[:, 1], 0, each), point)
+    own_parts = each * (shares(point)[:, 1] - model.class_shares_[1]) / len(age)
+    variance = gradient @ covariance @ gradient + own_parts @ own_parts
+    if kind == "sandwich":
+        hessian = by_hand.jacobian(lambda near: each @ by_hand.jacobian(rows, near, 1e-4), point, 1e-4)
+        variance += (
+            2 * (each * own_parts) @ by_hand.jacobian(rows, point) @ np.linalg.solve(-hessian, gradient)
+        )
+    assert_allclose(model.class_share_errors_, np.sqrt(variance), rtol=1e-4)
 
 
 def test_the_prior_adds_to_the_information():

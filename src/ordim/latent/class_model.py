@@ -1,42 +1,52 @@
 """What latent classes and latent profiles share: shares, covariates and posteriors."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
 from sklearn.utils.validation import check_is_fitted
 
 from ordim.core.answers import Answers, AnswerSource
 from ordim.core.arrays import Floats, Ints
 from ordim.core.charts import Chart
 from ordim.core.errors import InputError
-from ordim.core.options import check_count
+from ordim.core.options import check_count, generator
 from ordim.core.parallel import single_blas
-from ordim.core.stored import stored
-from ordim.core.text import counted, listed
-from ordim.estimator import table_and_weights
+from ordim.core.stored import Field, stored
+from ordim.core.text import listed
 from ordim.latent import figures
+from ordim.latent.blanks import expected
 from ordim.latent.covariates import (
     OTHER,
     SMALLEST_LEVEL,
     Covariate,
+    all_terms,
     covariate_frame,
     describe,
     regressors,
-    standardiser,
 )
+from ordim.latent.em import Solution, solve
 from ordim.latent.fitted import Classes, Profiles, draw_categories
 from ordim.latent.information import Information, Layout, Uncertainty
 from ordim.latent.logit import log_softmax
-from ordim.latent.membership import FreeShares, LogitShares, class_dummies
-from ordim.latent.mixture import Membership, to_posterior
+from ordim.latent.membership import FreeShares, LogitShares, class_dummies, logit_shares
+from ordim.latent.mixture import Membership, Mixture, to_posterior
 from ordim.latent.model import MixtureModel
-from ordim.latent.rows import Population, Rows, population
+from ordim.latent.regression import (
+    EFFECT_SD,
+    coefficient_errors,
+    effect_precision,
+    log_shares_of,
+    regression,
+    runs_away,
+    with_odds_ratios,
+)
+from ordim.latent.rows import Population, Rows, population, stages
 from ordim.latent.statistics import Classification, is_weighted
-from ordim.survey.coding import as_frame, rescale_weights, split_weights
+from ordim.survey.background import without_no_answer_codes
 from ordim.survey.partitions import partitions_of
 
 MAX_CLASSES = 100
@@ -54,6 +64,8 @@ class ClassModel(MixtureModel):
     coefficients_ : DataFrame or None
         With covariates: the log odds of each class against the first, with standard errors.
     covariates_ : tuple of Covariate
+    covariate_moments_ : ndarray or None
+        The second moments of the constant and the centred terms, from which a blank is integrated out.
     assigned_ : ndarray
         Classes × classes: the summed posteriors (columns) of those whose likeliest class is the row's.
     identified_ : bool
@@ -61,9 +73,18 @@ class ClassModel(MixtureModel):
     """
 
     _size_option = "n_classes"
-    _stored = stored("class_shares_", "class_share_errors_", "coefficients_", "covariates_", "assigned_")
+    _stored = stored(
+        "class_shares_",
+        "class_share_errors_",
+        "coefficients_",
+        "covariates_",
+        "assigned_",
+        Field("covariate_moments_", in_format_1=None),
+    )
 
     n_classes: int
+    # That of the prior which the last search needed to keep the covariates' effects finite.
+    _effect_precision: Floats | None = None
 
     def fit(
         self,
@@ -87,26 +108,15 @@ class ClassModel(MixtureModel):
             Sampling weights. Their scale is irrelevant, and tests and standard errors allow for them.
         covariates : DataFrame or array, optional
             Predictors of the class, row for row with `X`. Text and categoricals are compared with their
-            first level. A row with a blank covariate is left out of the fit.
+            first level. A blank is integrated out, given the respondent's other covariates.
         """
         if covariates is None:
             return super().fit(X, y, sample_weight, survey_weight=survey_weight)
         if partitions_of(X) is not None:
             raise InputError("Covariates need the answers in memory, as a pandas DataFrame.")
-        table, counts, survey_weight = _with_frequencies(X, sample_weight, survey_weight)
-        frame = covariate_frame(covariates, len(counts))
-        known = frame.notna().all(axis=1).to_numpy()
-        if not np.any(counts * known):
-            raise InputError("Every row has a blank covariate. Leave out those that are mostly blank.")
-        if isinstance(table, Answers):
-            table = rescale_weights(table.with_counts(counts * known))
         with single_blas():
-            answers = self._read(table, counts * known, survey_weight)
-            if n_left_out := counts[~known & (answers.n_answered > 0)].sum():
-                self.notes_.append(
-                    f"Left out of the fit, for a blank covariate: {counted(n_left_out, 'respondent')}. "
-                    "They are scored with the average class shares."
-                )
+            answers = self._read(X, sample_weight, survey_weight)
+            frame = covariate_frame(covariates, answers.n_rows)
             self._fit_regression(answers.take(answers.informative), frame[answers.informative])
         self._warn(X, self.notes_)
         return self
@@ -114,7 +124,7 @@ class ClassModel(MixtureModel):
     def transform(self, X: Any, covariates: Any = None) -> Floats:
         """The posterior probability of each class; NaN for a blank row.
 
-        Without `covariates`, and where one is blank, the average class shares stand in for them.
+        Without `covariates`, the average class shares stand in for them. Blanks are as in the fit.
         """
         return super().transform(X) if covariates is None else self.predict_proba(X, covariates)
 
@@ -159,21 +169,32 @@ class ClassModel(MixtureModel):
     def _fit(self, answers: AnswerSource) -> None:
         self.covariates_: tuple[Covariate, ...] = ()
         self.coefficients_: pd.DataFrame | None = None
+        self.covariate_moments_: Floats | None = None
         self._fit_classes(population(answers), answers)
         self.n_scores_ = len(self.class_shares_)
 
     def _fit_regression(self, answers: Answers, frame: pd.DataFrame) -> None:
+        frame, notes = without_no_answer_codes(frame)
+        self.notes_ += notes
         self.covariates_ = describe(frame, answers.weights, answers.counts)
         if pooled := [covariate.name for covariate in self.covariates_ if OTHER in covariate.levels]:
             self.notes_.append(
                 f"In {listed(pooled)}, the categories of fewer than {SMALLEST_LEVEL} respondents are pooled "
                 f"as {OTHER}."
             )
-        terms = [term for covariate in self.covariates_ for term in covariate.terms]
-        rows = Rows(answers, regressors(frame, self.covariates_)[0]).merged()
-        scaling = standardiser(rows.covariates, rows.answers.weights, terms)
-        rows = replace(rows, covariates=rows.covariates @ scaling)
-        classes, matrices = self._fit_classes(rows, answers)
+        n_blank = zip(frame.columns, answers.counts @ frame.isna().to_numpy(), strict=True)
+        if blanks := [f"{name} ({count:,.0f})" for name, count in n_blank if count]:
+            self.notes_.append(
+                f"Some respondents left a covariate blank: {listed(blanks)}. They are in the fit, with each "
+                "blank integrated out given their other covariates."
+            )
+        problem = regression(answers, frame, self.covariates_)
+        terms, scaling, self.covariate_moments_ = (
+            all_terms(self.covariates_),
+            problem.scaling,
+            problem.moments,
+        )
+        classes, matrices = self._fit_classes(problem.rows, answers)
         self.n_scores_ = len(self.class_shares_)
 
         logits = (classes.coefficients[1:] - classes.coefficients[0]) @ scaling.T
@@ -186,15 +207,43 @@ class ClassModel(MixtureModel):
                 ("SE", self._error_kind(is_weighted(answers))),
                 ("outer-product SE", "outer"),
             ):
-                self.coefficients_[column] = _coefficient_errors(
+                self.coefficients_[column] = coefficient_errors(
                     matrices.uncertainty(kind), scaling, len(logits)
                 )
-        errors = self.coefficients_.get("SE")
-        if _is_separated(classes, rows) if errors is None else errors.isna().any():
+        if self._effect_precision is not None:
             self.notes_.append(
-                "The covariates rule out a class for some respondents, so coefficients are on the boundary: "
-                "they tend to infinity, and have no standard errors. Merge rare categories of the covariates."
+                "The covariates all but rule out a class for some respondents. To keep the odds ratios "
+                f"finite, each effect has a weak normal prior, with an SD of {EFFECT_SD} in log odds."
             )
+
+    def _search(
+        self,
+        model: Mixture,
+        everybody: Population,
+        auto_starts: Callable[[float], float],
+        least_tol: float = 0.0,
+    ) -> Solution:
+        """Maximum likelihood, unless that sends a covariate's effect towards infinity."""
+        solution, membership = super()._search(model, everybody, auto_starts, least_tol), model.membership
+        self._effect_precision = None
+        if not (isinstance(membership, LogitShares) and isinstance(everybody, Rows)):
+            return solution
+        precision = effect_precision(self.covariates_, membership.n_classes)
+        start = solution.parameters[None]
+        if not runs_away(membership, model.unpack(start)[0], everybody, precision):
+            return solution
+        self._effect_precision = precision
+        membership = replace(membership, precision=precision / everybody.answers.weights.sum())
+        samples = stages(everybody, generator(self.random_state))
+        options: dict[str, Any] = {"tol": max(self.tol, least_tol), "max_iter": self._max_iter}
+        final = solve(replace(model, membership=membership), start, samples, **options)
+        return replace(
+            solution,
+            parameters=final.parameters,
+            objective=final.objective,
+            converged=final.converged,
+            n_passes=solution.n_passes + final.n_passes,
+        )
 
     def _membership(self, everybody: Population, answers: AnswerSource, prior: float = 0.0) -> Membership:
         n_classes = check_count("The number of classes", self.n_classes)
@@ -205,22 +254,24 @@ class ClassModel(MixtureModel):
         pseudo_share = prior / n_classes / answers.n_respondents
         if isinstance(everybody, Rows) and self.covariates_ and n_classes > 1:
             return LogitShares(
-                class_dummies(n_classes), np.abs(everybody.covariates).max(axis=0), pseudo_share
+                class_dummies(n_classes), np.abs(expected(everybody.covariates)).max(axis=0), pseudo_share
             )
         return FreeShares(n_classes, pseudo_share)
 
     @staticmethod
     def _by_size(membership: Membership, parameters: Floats, everybody: Population) -> tuple[Ints, Floats]:
         """The classes from largest to smallest, and their logits in that order."""
-        covariates: Floats = np.ones((1, 1))
-        weights: Floats = np.ones(1)
-        if isinstance(everybody, Rows):
-            covariates, weights = everybody.covariates, everybody.answers.weights
-        log_shares = membership.log_shares(parameters, covariates)[0]
-        order = np.argsort(-np.sum(np.exp(log_shares) * weights, axis=1), kind="stable")
         if isinstance(membership, LogitShares):
-            return order, membership.class_coefficients(parameters)[0, order]
-        return order, np.pad(log_shares[order], ((0, 0), (0, covariates.shape[1] - 1)))
+            logits = membership.class_coefficients(parameters)[0]
+            (sizes,) = everybody.total(
+                lambda rows: (np.exp(logit_shares(logits, rows.covariates)) @ rows.answers.weights,)
+            )
+        else:
+            n_terms = everybody.covariates.shape[1] if isinstance(everybody, Rows) else 1
+            logits = np.pad(membership.log_shares(parameters, np.ones((1, 1)))[0], ((0, 0), (0, n_terms - 1)))
+            sizes = logits[:, 0]
+        order = np.argsort(-sizes, kind="stable")
+        return order, logits[order]
 
     def _record_shares(
         self,
@@ -231,12 +282,12 @@ class ClassModel(MixtureModel):
         answers: AnswerSource,
     ) -> tuple[Information | None, Uncertainty | None]:
         """Store the shares and, given a `layout`, their errors."""
+        if layout is not None and self._effect_precision is not None:
+            layout = replace(layout, share_precision=self._effect_precision)
         matrices = None if layout is None else self._information(classes, layout, members, everybody, answers)
         uncertainty = self._uncertainty(matrices, answers)
         self.class_shares_ = members.shares
-        self.class_share_errors_ = (
-            None if uncertainty is None else uncertainty.errors(uncertainty.share_gradients)
-        )
+        self.class_share_errors_ = None if uncertainty is None else uncertainty.share_errors()
         self.assigned_ = members.assigned
         sizes = members.shares * answers.n_respondents
         if small := [
@@ -257,7 +308,7 @@ class ClassModel(MixtureModel):
         """Classes × terms, in the covariates' own units."""
         if self.coefficients_ is None:
             raise InputError("The model was fitted without covariates, so it cannot use any.")
-        n_terms = 1 + sum(len(covariate.means) for covariate in self.covariates_)
+        n_terms = 1 + len(all_terms(self.covariates_))
         return np.vstack(
             [np.zeros(n_terms), self.coefficients_["coefficient"].to_numpy().reshape(-1, n_terms)]
         )
@@ -267,7 +318,13 @@ class ClassModel(MixtureModel):
         check_is_fitted(self)
         logits = self._class_logits()
         frame = covariate_frame(covariates, n_rows, [covariate.name for covariate in self.covariates_])
-        columns, notes = regressors(frame, self.covariates_)
+        ranges = {each.name: (each.low, each.high) for each in self.covariates_ if not each.levels}
+        frame, notes = without_no_answer_codes(frame, ranges)
+        columns, unknown = regressors(frame, self.covariates_)
+        notes += unknown
+        if self.covariate_moments_ is not None:
+            return log_shares_of(logits, columns, self.covariates_, self.covariate_moments_), notes
+        # A model from a file of format 1 was fitted to complete covariates, and knows no more of a blank.
         log_shares = log_softmax(logits @ np.nan_to_num(columns).T, axis=0)
         log_shares[:, np.isnan(columns).any(axis=1)] = np.log(self.class_shares_)[:, None]
         return log_shares, notes
@@ -294,53 +351,10 @@ class ClassModel(MixtureModel):
         classes["mean posterior"] = np.diag(self.assigned_) / np.where(sizes > 0, sizes, np.nan)
         tables = {"Fit": self._fit_table(), "Classes": classes}
         if self.coefficients_ is not None and len(self.coefficients_):
-            tables["Covariates: log odds against class 1"] = _with_odds_ratios(self.coefficients_)
+            tables["Covariates: log odds against class 1"] = with_odds_ratios(self.coefficients_)
         return tables
 
     def _covariate_charts(self) -> list[Chart]:
         if not self.covariates_:
             return []
         return [figures.shares_by_covariate(self.covariates_, self._class_logits(), self._class_names)]
-
-
-def _with_frequencies(X: Any, sample_weight: Any, survey_weight: Any) -> tuple[Any, Floats, Any]:
-    """The answers without any columns of weights, each row's frequency, and the survey weights."""
-    if isinstance(X, Answers):
-        return X, X.counts, None
-    table, sample_weight, survey_weight = table_and_weights(X, sample_weight, survey_weight)
-    frame = as_frame(table)
-    items, counts, survey_weight = split_weights(frame, sample_weight, survey_weight)
-    return (
-        X if items.shape == frame.shape else items,
-        np.ones(len(items)) if counts is None else counts,
-        survey_weight,
-    )
-
-
-def _coefficient_errors(uncertainty: Uncertainty | None, scaling: Floats, n_contrasts: int) -> Floats:
-    """The errors in the covariates' own units. Their coefficients are the last parameters."""
-    to_own_units = np.kron(np.eye(n_contrasts), scaling)
-    if uncertainty is None:
-        return np.full(len(to_own_units), np.nan)
-    first = len(uncertainty.root) - len(to_own_units)
-    return uncertainty.errors(np.pad(to_own_units, ((0, 0), (first, 0))), blank_boundary=True)
-
-
-def _with_odds_ratios(coefficients: pd.DataFrame) -> pd.DataFrame:
-    """Add Wald tests, and odds ratios with 95 % intervals."""
-    table, logits = coefficients.iloc[:, :2].copy(), coefficients["coefficient"]
-    with np.errstate(over="ignore"):
-        table["odds ratio"] = np.exp(logits)
-        if "SE" in table:
-            table["low"] = np.exp(logits - ndtri(0.975) * table["SE"])
-            table["high"] = np.exp(logits + ndtri(0.975) * table["SE"])
-            table["p"] = 2 * ndtr(-np.abs(logits) / table["SE"])
-    return pd.concat([table.replace(np.inf, np.nan), coefficients.iloc[:, 2:]], axis=1)
-
-
-def _is_separated(classes: Classes, rows: Rows) -> bool:
-    """Whether some mix of the standardised covariates leaves no doubt about membership of a class."""
-    shares = np.exp(classes.log_shares(rows.covariates))
-    doubts = shares * (1 - shares) * rows.answers.weights / rows.answers.weights.sum()
-    least = [np.linalg.eigvalsh((rows.covariates.T * doubt) @ rows.covariates)[0] for doubt in doubts]
-    return len(shares) > 1 and bool(min(least) < 1e-6)

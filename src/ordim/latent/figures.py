@@ -7,7 +7,7 @@ import numpy as np
 from ordim.core.answers import Item
 from ordim.core.arrays import Floats
 from ordim.core.charts import Chart, Heatmap, Line, Plane, Stacks
-from ordim.latent.covariates import Covariate
+from ordim.latent.covariates import Covariate, term_means
 from ordim.latent.item_tables import by_item
 from ordim.latent.logit import log_softmax
 
@@ -53,7 +53,7 @@ def answer_probabilities(probabilities: Floats, items: Sequence[Item], classes: 
 
 def shares_by_covariate(covariates: Sequence[Covariate], logits: Floats, classes: Sequence[str]) -> Chart:
     """`logits` is classes × terms, with the intercept first."""
-    means = np.concatenate([[1.0], *(covariate.means for covariate in covariates)])
+    means = np.append(1.0, term_means(covariates))
     panels, first = [], 1
     for covariate in covariates[:MOST_PANELS]:
         values = np.linspace(covariate.low, covariate.high, 50)

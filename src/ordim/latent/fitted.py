@@ -10,9 +10,10 @@ from scipy import sparse
 
 from ordim.core.answers import MISSING, Answers, code_type
 from ordim.core.arrays import Floats, Ints
+from ordim.latent.blanks import Regressors
 from ordim.latent.cells import cell_items, first_cells, indicators
 from ordim.latent.gaussian import DiagonalGaussian, FullGaussian, deviations_from
-from ordim.latent.logit import log_softmax
+from ordim.latent.membership import logit_shares
 from ordim.latent.mixture import to_posterior
 from ordim.latent.rows import Rows
 
@@ -43,10 +44,9 @@ class Classes:
     profiles: Profiles
     coefficients: Floats
 
-    def log_shares(self, covariates: Floats) -> Floats:
+    def log_shares(self, covariates: Regressors) -> Floats:
         """Classes × rows, or × 1 without covariates."""
-        logits = self.coefficients @ covariates.T if covariates.shape[1] > 1 else self.coefficients
-        return log_softmax(logits, axis=0)
+        return logit_shares(self.coefficients, covariates)
 
     def posterior(self, rows: Rows) -> tuple[Floats, Floats]:
         """The classes × rows posteriors, and each row's log-likelihood."""

@@ -10,9 +10,11 @@ from scipy import linalg, sparse
 
 from ordim.core.answers import Totals
 from ordim.core.arrays import Floats, Ints
-from ordim.latent.fitted import CategoricalProfiles, Classes
-from ordim.latent.membership import share_information
+from ordim.latent.blanks import Completions
+from ordim.latent.fitted import Classes
+from ordim.latent.membership import share_scores
 from ordim.latent.rows import Population, Rows
+from ordim.latent.statistics import Classification
 
 ErrorKind = Literal["observed", "sandwich", "outer"]
 
@@ -34,12 +36,15 @@ class Layout:
         The item of each of the measurement's free parameters.
     share_design
         Classes × terms. The coefficients of the shares, terms × covariates, come last.
+    share_precision
+        That of a normal prior on those coefficients.
     """
 
     designs: Sequence[sparse.csr_array]
     items: Ints
     share_design: Floats
     pseudo_count: float = 0.0
+    share_precision: Floats | float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,11 +59,20 @@ class Uncertainty:
         Columns of unit length: the directions that are on the boundary, or redundant.
     share_gradients
         Classes × parameters: the derivatives of the average shares.
+    share_variances
+        What it adds to their variances that they average over a sample of covariates.
+    doubts
+        Like `root`, for the errors in what stands in for blank covariates.
     """
 
     root: Floats
     fixed: sparse.csr_array
     share_gradients: Floats
+    share_variances: Floats
+    doubts: Floats
+
+    def share_errors(self) -> Floats:
+        return np.sqrt(np.maximum(self.errors(self.share_gradients) ** 2 + self.share_variances, 0))
 
     def errors(self, gradients: Floats | sparse.csr_array, *, blank_boundary: bool = False) -> Floats:
         """The standard errors of functions with these derivatives by the leading parameters.
@@ -72,16 +86,6 @@ class Uncertainty:
             errors[(along**2).sum(axis=1) > 1e-4 * (gradients**2).sum(axis=1)] = np.nan
         return errors
 
-    def probability_errors(self, profiles: CategoricalProfiles, layout: Layout) -> Floats:
-        """Classes × cells."""
-        one_each = np.ones(len(profiles.sizes))
-        return np.array(
-            [
-                self.errors(profiles.information(r, one_each) @ design)
-                for r, design in enumerate(layout.designs)
-            ]
-        )
-
 
 @dataclass(frozen=True, eq=False)
 class Information:
@@ -89,6 +93,9 @@ class Information:
 
     `basis` spans the directions that are not `fixed`, and is scaled so that the information in it would
     be the identity if everybody's class were seen.
+
+    `share_variances` are those of the mean shares at known parameters, and `share_meat` holds their
+    covariances with the scores. `doubts` has the summed scores' derivatives by standardised errors.
     """
 
     basis: sparse.csr_array
@@ -97,6 +104,9 @@ class Information:
     outer: Floats
     meat: Floats
     share_gradients: Floats
+    share_variances: Floats
+    share_meat: Floats
+    doubts: Floats
     weighted: bool
 
     def _in_basis(self, matrix: Floats) -> Floats:
@@ -111,31 +121,45 @@ class Information:
         root = linalg.lapack.dtrtri(factor)[0]
         if np.max(np.sum(root**2, axis=1)) > _MOST_INFLATION:
             return None
+        spanned, share_variances = self.basis @ root, self.share_variances
+        doubts = spanned @ (spanned.T @ self.doubts)
         if kind == "sandwich" or self.weighted:
+            cross = np.sum((self.share_gradients @ spanned) * (self.share_meat @ spanned), axis=1)
+            share_variances = share_variances + 2 * cross
             values, vectors = np.linalg.eigh(root.T @ self._in_basis(self.meat) @ root)
             root = root @ (vectors * np.sqrt(np.maximum(values, 0)))
-        return Uncertainty(self.basis @ root, self.fixed, self.share_gradients)
+        return Uncertainty(self.basis @ root, self.fixed, self.share_gradients, share_variances, doubts)
 
 
 def information(
-    classes: Classes, layout: Layout, answered: Floats, everybody: Population, *, weighted: bool
+    classes: Classes, layout: Layout, members: Classification, everybody: Population, *, weighted: bool
 ) -> Information:
-    """`answered` is classes × items. `weighted` says whether there are survey weights."""
-    within, outer, meat, shares, gradients = everybody.total(
-        partial(_count_scores, classes, layout, weighted)
+    """`weighted` says whether there are survey weights."""
+    within, outer, meat, shares, gradients, share_variances, share_meat, doubts = everybody.total(
+        partial(_count_scores, classes, layout, members.shares, weighted)
     )
     measurement = sum(
-        design.T @ classes.profiles.information(r, answered[r] + layout.pseudo_count) @ design
+        design.T @ classes.profiles.information(r, members.answered[r] + layout.pseudo_count) @ design
         for r, design in enumerate(layout.designs)
     )
-    n_people = gradients[:, 0].sum()
-    shares *= 1 + len(answered) * layout.pseudo_count / n_people
+    n_people, n_classes = members.assigned.sum(), len(members.shares)
+    shares = shares * (1 + n_classes * layout.pseudo_count / n_people) + layout.share_precision
     complete = sparse.block_diag([measurement, shares]).toarray()
     basis, fixed = _regular_basis(complete, np.concatenate([layout.items, np.full(len(shares), -1)]))
 
-    share_gradients = np.hstack([np.zeros((len(answered), len(layout.items))), gradients[:, 1:] / n_people])
-    observed = complete - within + outer
-    return Information(basis, fixed, observed, outer, meat if weighted else outer, share_gradients, weighted)
+    share_gradients = np.hstack([np.zeros((n_classes, len(layout.items))), gradients / n_people])
+    return Information(
+        basis,
+        fixed,
+        complete - within + outer,
+        outer,
+        meat if weighted else outer,
+        share_gradients,
+        share_variances / n_people**2,
+        share_meat / n_people,
+        doubts,
+        weighted,
+    )
 
 
 def _regular_basis(complete: Floats, blocks: Ints) -> tuple[sparse.csr_array, sparse.csr_array]:
@@ -154,34 +178,37 @@ def _regular_basis(complete: Floats, blocks: Ints) -> tuple[sparse.csr_array, sp
     return basis, fixed
 
 
-def _count_scores(classes: Classes, layout: Layout, weighted: bool, rows: Rows) -> Totals:
-    """Sums of squared scores given the class, and not given it; the shares' information and derivatives.
-
-    The derivatives follow a first column, which holds the classes' sizes.
-    """
+def _count_scores(
+    classes: Classes, layout: Layout, mean_shares: Floats, weighted: bool, rows: Rows
+) -> Totals:
+    """Sums of squared scores given the class, and not given it, and the other sums of `Information`."""
     answers, covariates, weights = rows.answers, rows.covariates, rows.answers.weights
     posterior = classes.posterior(rows)[0]
     shares = np.broadcast_to(np.exp(classes.log_shares(covariates)), posterior.shape)
-    mean_terms = layout.share_design.T @ shares
-    n_coefficients = len(mean_terms) * covariates.shape[1]
+    n_coefficients = layout.share_design.shape[1] * covariates.shape[1]
     size = len(layout.items) + n_coefficients
     scores, within = np.zeros((size, rows.n_rows)), np.zeros((size, size))
-    gradients = np.empty((len(shares), 1 + n_coefficients))
-    for r, own in enumerate(classes.profiles.scores(answers)):
-        terms = layout.share_design[r, :, None] - mean_terms
-        share_scores = (terms[:, None] * covariates.T).reshape(n_coefficients, rows.n_rows)
-        gradients[r] = np.vstack([np.ones(rows.n_rows), share_scores]) @ (shares[r] * weights)
+    gradients, share_block = np.empty((len(shares), n_coefficients)), np.zeros((n_coefficients,) * 2)
+    of_shares = share_scores(layout.share_design, classes.coefficients, covariates)
+    for r, (own, of_share) in enumerate(zip(classes.profiles.scores(answers), of_shares, strict=True)):
+        gradients[r] = of_share @ (shares[r] * weights)
+        share_block += (of_share * (shares[r] * weights)) @ of_share.T
         design = sparse.block_diag([layout.designs[r].T, sparse.eye_array(n_coefficients)], format="csr")
         touched = np.flatnonzero(np.diff(design.indptr))
-        design, given = design[touched], np.vstack([own, share_scores])
+        design, given = design[touched], np.vstack([own, of_share])
         roots = np.sqrt(posterior[r])
         given *= roots * np.sqrt(weights)
         within[np.ix_(touched, touched)] += design @ (design @ (given @ given.T)).T
         given *= roots
         scores[touched] += design @ given
-    outer, meat = scores @ scores.T, np.zeros(0)
-    if weighted:
-        scores *= np.sqrt(weights / answers.counts)
-        meat = scores @ scores.T
-    share_block = share_information(layout.share_design, shares[None], covariates, weights)[0]
-    return within, outer, meat, share_block, gradients
+    outer, doubts = scores @ scores.T, np.zeros((size, 0))
+    if isinstance(covariates, Completions) and covariates.doubts and n_coefficients:
+        # Moving a covariate acts as moving the intercepts, each by its coefficient.
+        of_intercepts = scores[len(layout.items) :: covariates.shape[1]]
+        slopes = (classes.coefficients[1:] - classes.coefficients[0]).T @ of_intercepts
+        doubts = np.hstack([scores @ each.T for each in covariates.doubt_scores(slopes)])
+    scores *= np.sqrt(weights / answers.counts)
+    deviations = (shares - mean_shares[:, None]) * np.sqrt(rows.squared_weights)
+    meat = scores @ scores.T if weighted else np.zeros(0)
+    spreads = np.sum(deviations**2, axis=1)
+    return within, outer, meat, share_block, gradients, spreads, deviations @ scores.T, doubts

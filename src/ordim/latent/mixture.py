@@ -10,6 +10,7 @@ import numpy as np
 
 from ordim.core.answers import Answers, Totals
 from ordim.core.arrays import Floats
+from ordim.latent.blanks import Regressors
 from ordim.latent.rows import Rows
 
 _POSTERIORS_PER_BLOCK = 150_000
@@ -53,10 +54,12 @@ class Membership(Protocol):
 
     def start(self) -> Floats: ...
 
-    def log_shares(self, parameters: Floats, covariates: Floats) -> Floats:
+    def log_shares(self, parameters: Floats, covariates: Regressors) -> Floats:
         """Starts × classes × rows, or × 1 where all rows have the same shares."""
 
-    def tally(self, log_shares: Floats, covariates: Floats, members: Floats) -> tuple[Floats, Floats, Floats]:
+    def tally(
+        self, parameters: Floats, log_shares: Floats, covariates: Regressors, members: Floats
+    ) -> tuple[Floats, Floats, Floats]:
         """The log-prior, and two sums for `update`."""
 
     def update(self, parameters: Floats, first: Floats, second: Floats, /) -> Floats: ...
@@ -65,7 +68,7 @@ class Membership(Protocol):
 @dataclass(frozen=True, eq=False)
 class _Block:
     features: Any
-    covariates: Floats
+    covariates: Regressors
     weights: Floats
 
 
@@ -103,7 +106,7 @@ class Mixture:
         members = self.measurement.log_density(state[1], block.features)
         members += log_shares.astype(members.dtype)
         log_likelihoods = to_posterior(members, block.weights)
-        log_prior, first, second = self.membership.tally(log_shares, block.covariates, members)
+        log_prior, first, second = self.membership.tally(state[0], log_shares, block.covariates, members)
         statistics = self.measurement.tally(state[1], block.features, members)
         return log_likelihoods @ block.weights + log_prior, first, second, *statistics
 

@@ -268,7 +268,7 @@ class MixtureModel(LatentModel):
             self.statistics_["standard errors"] = "on request"
             return None
         require_memory(80.0 * n_free**2, "The information matrix", 'Set standard_errors to "none".')
-        return information(classes, layout, members.answered, everybody, weighted=is_weighted(answers))
+        return information(classes, layout, members, everybody, weighted=is_weighted(answers))
 
     def _uncertainty(self, matrices: Information | None, answers: AnswerSource) -> Uncertainty | None:
         if matrices is None:

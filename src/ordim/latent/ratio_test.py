@@ -32,7 +32,7 @@ def tested_people(
         raise InputError("The bootstrap test needs the answers in memory, as a pandas DataFrame.")
     answers = encode(*table_and_weights(X, sample_weight, survey_weight))
     frame = None if covariates is None else covariate_frame(covariates, answers.n_rows).reset_index(drop=True)
-    used = answers.informative & (True if frame is None else frame.notna().all(axis=1).to_numpy())
+    used = answers.informative
     heads = np.round(answers.counts * used).astype(np.int64)
     if not np.allclose(heads, answers.counts * used):
         raise InputError(

@@ -9,6 +9,7 @@ import numpy as np
 
 from ordim.core.answers import Answers, AnswerSource, Totals, add_up
 from ordim.core.arrays import Floats, Ints
+from ordim.latent.blanks import Regressors, expected
 
 _CELLS_PER_CHUNK = 500_000
 _ROWS_PER_CHUNK = 10_000
@@ -26,7 +27,7 @@ class Rows:
     """
 
     answers: Answers
-    covariates: Floats
+    covariates: Regressors
 
     @classmethod
     def plain(cls, answers: Answers) -> Self:
@@ -58,7 +59,7 @@ class Rows:
         patterns, pattern = self.answers.patterns()
         rows = self.plain(patterns)
         if self.covariates.shape[1] > 1:
-            keys = np.column_stack([pattern, self.covariates])
+            keys = np.column_stack([pattern, np.nan_to_num(expected(self.covariates), nan=np.inf)])
             _, first, pattern = np.unique(keys, axis=0, return_index=True, return_inverse=True)
             rows = self.take(first)
         weights = np.bincount(pattern, self.answers.weights).astype(float)

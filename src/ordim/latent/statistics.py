@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 from scipy import sparse
+from scipy.optimize import brentq
 from scipy.special import chdtrc, entr
 
 from ordim.core.answers import AnswerSource, Totals
@@ -135,10 +136,7 @@ def table_fit(
     testable = n_free > 0 and n_cells <= n_people / effect / _PEOPLE_PER_CELL
     spread = 1.0
     if testable and effect > 1:
-        empty = np.full(n_cells - len(weights), effect)
-        effects = np.append(_cell_effects(weights, patterns.squared_weights, effect), empty)
-        effect = float(effects.mean())
-        spread += float(effects.var()) / effect**2 * n_free / n_cells
+        effect, spread = _residual_effects(patterns, np.exp(log_probabilities), n_free, effect)
     log_ratios = np.log(weights / n_people) - log_probabilities
     with np.errstate(over="ignore"):
         pearson = float(weights @ np.exp(log_ratios)) - n_people
@@ -148,6 +146,24 @@ def table_fit(
     if testable:
         fit["p of G2"] = float(chdtrc(n_free / spread, fit["G2"] / spread))
     return fit
+
+
+def _residual_effects(
+    patterns: Rows, probabilities: Floats, n_free: int, effect: float
+) -> tuple[float, float]:
+    """The mean design effect of a table's residuals, and 1 + its squared coefficient of variation."""
+    n_empty = n_table_cells(patterns.answers.sizes) - patterns.n_rows
+    effects = _cell_effects(patterns.answers.weights, patterns.squared_weights, effect)
+    effects = np.append(effects, np.full(n_empty, effect))
+    probabilities = np.append(probabilities, np.full(n_empty, abs(1 - probabilities.sum()) / max(1, n_empty)))
+
+    # A model follows its large cells closely, so the degrees of freedom lie mostly in the small ones.
+    def freedom(log_pull: float) -> Floats:
+        return 1 / (1 + np.exp(log_pull) * (probabilities + 1e-100))
+
+    free = freedom(brentq(lambda log_pull: freedom(log_pull).sum() - n_free, -50, 300))
+    mean = float(free @ effects) / n_free
+    return mean, 1 + float(free**2 @ (effects / mean - 1) ** 2) / n_free
 
 
 def _cell_effects(weights: Floats, squares: Floats, effect: float) -> Floats:
