@@ -86,7 +86,7 @@ class LatentTrait(LatentModel):
         The slopes as standardised factor loadings, taking 1.702 logits for one probit. The random
         intercept counts towards an item's variance.
     factor_correlations_ : DataFrame
-    random_intercept_slope_, random_intercept_error_ : float or None
+    style_slope_, style_slope_error_ : float or None
         The random intercept's slope, which is its standard deviation in logits, and the standard error.
     n_supported_ : int or None
         How many of the traits the data support, by BIC against models with fewer. None if the model is
@@ -106,7 +106,7 @@ class LatentTrait(LatentModel):
 
     _title = "Graded response model"
     _size_option = "n_components"
-    random_intercept_error_: float | None
+    style_slope_error_: float | None
     _stored = stored(
         "loadings_",
         "slopes_",
@@ -115,8 +115,8 @@ class LatentTrait(LatentModel):
         "intercept_errors_",
         "factor_correlations_",
         "log_likelihood_error_",
-        Field("random_intercept_slope_", in_format_1=None),
-        Field("random_intercept_error_", in_format_1=None),
+        Field("style_slope_", in_format_1=None),
+        Field("style_slope_error_", in_format_1=None),
         Field("n_supported_", in_format_1=None),
     )
 
@@ -184,9 +184,9 @@ class LatentTrait(LatentModel):
             "quadrature points": len(fit.model.rule.weights),
             "error of the log-likelihood": self.log_likelihood_error_,
         }
-        self._record_items(fit.items)
+        self._record_items(fit.items, fit.n_supported)
         regular = self._record_verdicts(fit, answers)
-        self.slope_errors_ = self.intercept_errors_ = self.random_intercept_error_ = None
+        self.slope_errors_ = self.intercept_errors_ = self.style_slope_error_ = None
         if regular and n_traits == 1 and self.standard_errors != "none":
             self._record_errors(fit, sample, is_weighted(answers) and sample is everybody)
         self.n_scores_ = n_traits
@@ -210,13 +210,16 @@ class LatentTrait(LatentModel):
             raise InputError(f"n_points is {self.n_points}, and must be 10,000 or fewer.")
         return n_traits, int(self.n_points)
 
-    def _record_items(self, items: GradedItems) -> None:
+    def _record_items(self, items: GradedItems, n_supported: int | None) -> None:
         spreads = items.spreads[:, None]
         loadings = items.trait_slopes / spreads
         strengths, axes = leading_axes(loadings.T @ loadings)
         loadings = loadings @ axes * column_signs(loadings @ axes)
         # An oblique rotation would blow up a trait that has all but vanished.
         n_turned = max(1, np.sum(strengths > _VANISHED))
+        if items.signs is not None and n_supported is not None:
+            # Surplus traits come last, and their noise stays out of the others.
+            n_turned = np.clip(n_supported, 1, n_turned)
         rotated = rotate(loadings[:, :n_turned], self.rotation)
         pattern = np.hstack([rotated.pattern, loadings[:, n_turned:]])
         correlations = np.eye(items.n_traits)
@@ -232,7 +235,7 @@ class LatentTrait(LatentModel):
         self.intercepts_ = pd.Series(
             items.intercepts, cell_index(self.items_)[items.upper_cells], name="intercept"
         )
-        self.random_intercept_slope_ = None if items.signs is None else items.level_slope
+        self.style_slope_ = None if items.signs is None else items.level_slope
 
     def _record_verdicts(self, fit: TraitFit, answers: Answers) -> bool:
         """Say what the data can bear. Returns whether the estimates are regular enough to have errors."""
@@ -268,14 +271,14 @@ class LatentTrait(LatentModel):
         self.statistics_["standard errors"] = ERROR_NAMES[kind]
         self.slope_errors_ = pd.DataFrame(errors.trait_slopes, self.slopes_.index, self.slopes_.columns)
         self.intercept_errors_ = pd.Series(errors.intercepts, self.intercepts_.index, name="intercept")
-        self.random_intercept_error_ = None if errors.signs is None else errors.level_slope
+        self.style_slope_error_ = None if errors.signs is None else errors.level_slope
 
     def _items(self, slopes: Floats) -> GradedItems:
         """The fitted items, with these slopes on the traits."""
         sizes, intercepts = np.array([item.size for item in self.items_]), self.intercepts_.to_numpy()
-        if self.random_intercept_slope_ is None:
+        if self.style_slope_ is None:
             return GradedItems(sizes, slopes, intercepts)
-        slopes = np.column_stack([slopes, self.random_intercept_slope_ * self._signs])
+        slopes = np.column_stack([slopes, self.style_slope_ * self._signs])
         return GradedItems(sizes, slopes, intercepts, self._signs)
 
     def _independent(self) -> tuple[GradedItems, Floats]:
@@ -311,13 +314,13 @@ class LatentTrait(LatentModel):
         tables = {"Fit": self._fit_table(), "Loadings": loadings.assign(communality=communalities)}
         if self.n_scores_ > 1 and self.rotation in ("promax", "oblimin"):
             tables["Trait correlations"] = correlations
-        if self.random_intercept_slope_ is not None:
-            slope, error = self.random_intercept_slope_, self.random_intercept_error_
+        if self.style_slope_ is not None:
+            slope, error = self.style_slope_, self.style_slope_error_
             standardised = slope / self._independent()[0].spreads
             tables["Loadings"]["random intercept"] = self._signs * standardised
             row = {"slope": slope, "SE": error, "share of the items' variance": np.mean(standardised**2)}
-            table = pd.DataFrame(row, pd.Index(["random intercept"], name="variable"))
-            tables["Response style"] = table.dropna(axis=1)
+            table = pd.DataFrame(row, pd.Index(["cumulative log odds"], name="one SD of level"))
+            tables["Random intercept"] = table.dropna(axis=1)
         return tables | {"Slopes": beside(self.slopes_, self.slope_errors_), "Intercepts": intercepts}
 
     def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
