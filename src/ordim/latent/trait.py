@@ -216,10 +216,10 @@ class LatentTrait(LatentModel):
         strengths, axes = leading_axes(loadings.T @ loadings)
         loadings = loadings @ axes * column_signs(loadings @ axes)
         # An oblique rotation would blow up a trait that has all but vanished.
-        n_turned = max(1, np.sum(strengths > _VANISHED))
+        n_turned = max(1, int(np.sum(strengths > _VANISHED)))
         if items.signs is not None and n_supported is not None:
             # Surplus traits come last, and their noise stays out of the others.
-            n_turned = np.clip(n_supported, 1, n_turned)
+            n_turned = min(n_turned, max(1, n_supported))
         rotated = rotate(loadings[:, :n_turned], self.rotation)
         pattern = np.hstack([rotated.pattern, loadings[:, n_turned:]])
         correlations = np.eye(items.n_traits)
