@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ordim.core.arrays import Ints
+from ordim.core.arrays import Floats, Ints
 from ordim.latent.em import solve
 from ordim.latent.factor_grid import FactorGrid
 from ordim.latent.fitted import Classes
@@ -27,7 +27,7 @@ def with_factors(
     ordinal = measurement.ordinal
     membership: Membership = FreeShares(1)
     intercepts, slopes = ordinal.split(state.parameters)
-    design = np.zeros((1, 0))
+    design: Floats = np.zeros((1, 0))
     if len(kept):
         grid = FactorGrid(len(kept), n_levels)
         design, membership = grid.scores, LogitShares(grid.share_design(correlated), np.ones(1))
