@@ -94,7 +94,12 @@ def interval_coverage() -> list[Row]:
             )
             coefficient = model.coefficients_.iloc[1]
             for name, estimate, error, truth in [
-                ("the intercept's slope", model.style_slope_, model.style_slope_error_, slope),
+                (
+                    "the intercept's slope",
+                    model.random_intercept_slope_,
+                    model.random_intercept_error_,
+                    slope,
+                ),
                 ("class slopes", model.slopes_["class 2"], model.slope_errors_["class 2"], slopes),
                 ("probabilities", model.probabilities_, model.probability_errors_, probabilities),
                 ("the covariate", coefficient["coefficient"], coefficient["SE"], effect),

@@ -66,7 +66,7 @@ def test_the_likelihood_and_the_posteriors_equal_a_fine_sum(n_items, level):
     answers.iloc[0], answers.iloc[1] = 4.0, 1.0
     model = LatentClass(2, response="ordinal", random_intercept=True, **QUICK).fit(answers)
     nodes, (logits, places) = np.linspace(-10, 10, 801), parts_of(model)
-    tables = at_nodes(logits, model.style_slope_, places, nodes)
+    tables = at_nodes(logits, model.random_intercept_slope_, places, nodes)
     joint = class_likelihoods(answers, tables, nodes) * model.class_shares_
     assert model.log_likelihood_ == pytest.approx(np.log(joint.sum(axis=1)).sum(), abs=1e-3)
     assert_allclose(model.predict_proba(answers), joint / joint.sum(axis=1, keepdims=True), atol=1e-5)
@@ -101,7 +101,7 @@ def test_errors_of_latent_class_regression(weights):
         return each @ row_logs(point) + prior + np.average(np.log(shares(point)).sum(axis=1), 0, each)
 
     point = np.concatenate(
-        [model.coefficients_["coefficient"], [model.style_slope_], logits[..., 1:].ravel()]
+        [model.coefficients_["coefficient"], [model.random_intercept_slope_], logits[..., 1:].ravel()]
     )
     assert objective(point) == pytest.approx(model.statistics_["log-posterior"], abs=0.01)
     assert np.abs(by_hand.jacobian(objective, point)).max() < 0.02
@@ -109,7 +109,7 @@ def test_errors_of_latent_class_regression(weights):
     if weights is not None:
         scores = by_hand.jacobian(row_logs, point) * each[:, None]
         covariance = covariance @ scores.T @ scores @ covariance
-    errors = [*model.coefficients_["SE"], model.style_slope_error_]
+    errors = [*model.coefficients_["SE"], model.random_intercept_error_]
     assert_allclose(errors, np.sqrt(np.diag(covariance))[:3], rtol=5e-3)
 
     def averages(point):
@@ -134,16 +134,22 @@ def test_errors_of_ordinal_classes_profiles_and_one_factor():
         return np.log(class_likelihoods(SMALL, tables(point)) @ [1 - point[0], point[0]])
 
     point = np.concatenate(
-        [[model.class_shares_[1], model.style_slope_], model.slopes_["class 2"], logits[:, 0, 1:].ravel()]
+        [
+            [model.class_shares_[1], model.random_intercept_slope_],
+            model.slopes_["class 2"],
+            logits[:, 0, 1:].ravel(),
+        ]
     )
     assert_at_maximum(row_logs, point, None)
     covariance = by_hand.covariance(row_logs, point)
-    errors = [model.class_share_errors_[1], model.style_slope_error_, *model.slope_errors_["class 2"]]
+    errors = [model.class_share_errors_[1], model.random_intercept_error_, *model.slope_errors_["class 2"]]
     assert_allclose(errors, np.sqrt(np.diag(covariance))[:8], rtol=2e-3)
 
     factor = DiscreteFactor(1, **options).fit(SMALL)
     assert factor.log_likelihood_ == pytest.approx(model.log_likelihood_, abs=1e-4)
-    assert_allclose([factor.style_slope_error_, *factor.slope_errors_["factor 1"]], errors[1:], rtol=2e-3)
+    assert_allclose(
+        [factor.random_intercept_error_, *factor.slope_errors_["factor 1"]], errors[1:], rtol=2e-3
+    )
 
     def means(point):
         return tables(point) @ [1, 2, 3] @ softmax(-(NODES**2) / 2)
@@ -169,11 +175,15 @@ def test_profiles_of_measurements_have_a_common_covariance():
         return np.log(likelihoods)
 
     point = np.concatenate(
-        [[model.class_shares_[1], model.style_slope_], model.means_.T.stack(), np.log(model.covariances_[0])]
+        [
+            [model.class_shares_[1], model.random_intercept_slope_],
+            model.means_.T.stack(),
+            np.log(model.covariances_[0]),
+        ]
     )
     assert model.log_likelihood_ == pytest.approx(row_logs(point).sum())
     assert_at_maximum(row_logs, point, None)
-    errors = [model.class_share_errors_[1], model.style_slope_error_, *model.mean_errors_.T.stack()]
+    errors = [model.class_share_errors_[1], model.random_intercept_error_, *model.mean_errors_.T.stack()]
     assert_allclose(errors, np.sqrt(np.diag(by_hand.covariance(row_logs, point)))[:10], rtol=2e-3)
     assert model.n_parameters_ == len(point)
 
@@ -249,15 +259,20 @@ def test_the_factors_that_the_data_support(contrast, n_factors):
 
 def test_classes_may_differ_in_nothing_but_their_level():
     low, high = (styled(400, 20, 7, 0.3, height=height, seed=0)[0] for height in (-0.8, 0.8))
-    model = LatentClass(2, response="ordinal", random_intercept=True, **QUICK).fit(pd.concat([low, high]))
-    assert abs(model.predict(low).mean() - model.predict(high).mean()) > 0.9
+    model = LatentClass(2, response="ordinal", random_intercept=True, **QUICK)
+    posterior = model.fit_transform(pd.concat([low, high]))[:, 0]
+    assert abs(posterior[:400].mean() - posterior[400:].mean()) > 0.9
 
 
 def test_no_level_gives_no_slope():
     shuffled = styled(500, 9, level=0.0)[0]
     shuffled["q1"] = 6 - shuffled["q0"].where(np.arange(500) % 2 == 0, shuffled["q1"])
     plain, centred = (LatentClass(1, random_intercept=each).fit(shuffled) for each in (False, True))
-    assert centred.style_slope_ == 0 and centred.style_slope_error_ is None and centred.identified_
+    assert (
+        centred.random_intercept_slope_ == 0
+        and centred.random_intercept_error_ is None
+        and centred.identified_
+    )
     assert centred.log_likelihood_ == pytest.approx(plain.log_likelihood_, abs=1e-4)
     assert_allclose(centred.probability_errors_, plain.probability_errors_, rtol=1e-3)
 
@@ -303,7 +318,7 @@ def test_a_saved_model_scores_alike_and_shows_its_slope(model, tmp_path):
     loaded = ordim.load(tmp_path / "model.ordim")
     assert_array_equal(loaded.transform(SMALL), model.transform(SMALL))
     assert_allclose(loaded.transform(SMALL[7:8]), model.transform(SMALL)[7:8], atol=1e-12)
-    assert loaded.summary()["Random intercept"]["slope"].item() == model.style_slope_ > 0
+    assert loaded.summary()["Response style"]["slope"].item() == model.random_intercept_slope_ > 0
     assert loaded.charts(SMALL)
 
 
@@ -334,7 +349,7 @@ def test_a_stream_gives_the_fit_of_the_table(tmp_path, monkeypatch):
     monkeypatch.setattr("ordim.latent.rows._HELD_CELLS", 6 * 500)
     model.fit(tmp_path)
     assert model.log_likelihood_ == pytest.approx(whole.log_likelihood_, abs=0.01)
-    assert model.style_slope_error_ == pytest.approx(whole.style_slope_error_, rel=0.01)
+    assert model.random_intercept_error_ == pytest.approx(whole.random_intercept_error_, rel=0.01)
 
 
 def test_people_who_never_vary_leave_a_finite_fit(model):

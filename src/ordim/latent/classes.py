@@ -74,7 +74,7 @@ class LatentClass(ClassModel, StyleModel):
         Items × items. Values well above 1 show an association that the classes do not explain.
     class_shares_, coefficients_, log_likelihood_, n_parameters_, statistics_, identified_
         See `ClassModel` and `LatentModel`.
-    style_slope_, style_slope_error_
+    random_intercept_slope_, random_intercept_error_
         See `StyleModel`.
 
     Examples

@@ -90,7 +90,7 @@ class DiscreteFactor(StyleModel):
         answers hold nothing but each person's level.
     support_ : DataFrame or None
         The fit of the intercept alone, and with each number of the leading factors.
-    style_slope_, style_slope_error_
+    random_intercept_slope_, random_intercept_error_
         See `StyleModel`.
     bivariate_residuals_, log_likelihood_, n_parameters_, statistics_, identified_
         As in `LatentClass`.

@@ -90,7 +90,7 @@ class LatentProfile(ClassModel, StyleModel):
         intercept, they are the variances among people of the same level.
     points_ : tuple of Item or None
         With a random intercept: the items as they were fitted, if on the points of their scale.
-    style_slope_, style_slope_error_
+    random_intercept_slope_, random_intercept_error_
         See `StyleModel`.
     class_shares_, coefficients_, log_likelihood_, n_parameters_, statistics_
         See `ClassModel` and `LatentModel`.
@@ -167,7 +167,7 @@ class LatentProfile(ClassModel, StyleModel):
         if slopes:
             # EM only approaches a slope of 0.
             slope = abs(float(slopes[0][0]))
-            self.style_slope_ = slope if slope**2 * np.sum(scales**-2) > 1e-6 else 0.0
+            self.random_intercept_slope_ = slope if slope**2 * np.sum(scales**-2) > 1e-6 else 0.0
         profiles = self._normal_profiles(measurement.centres + scales * means[0, order])
         classes = Classes(profiles, coefficients)
         n_earlier = len(self.notes_)
@@ -296,9 +296,11 @@ class LatentProfile(ClassModel, StyleModel):
         return bool(collapsed)
 
     def _normal_profiles(self, means: Floats) -> NormalProfiles:
-        if self.style_slope_ is None:
+        if self.random_intercept_slope_ is None:
             return NormalProfiles(means, self.covariances_)
-        return StyleNormalProfiles(means, self.covariances_, directions(self.items_), self.style_slope_)
+        return StyleNormalProfiles(
+            means, self.covariances_, directions(self.items_), self.random_intercept_slope_
+        )
 
     def _profiles(self) -> Profiles:
         on_scale = self.points_ and self._style_profiles(np.array([item.size for item in self.points_]))

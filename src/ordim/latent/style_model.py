@@ -36,7 +36,7 @@ class StyleModel(MixtureModel):
 
     Attributes
     ----------
-    style_slope_, style_slope_error_ : float or None
+    random_intercept_slope_, random_intercept_error_ : float or None
         With `random_intercept`: what a level of one standard deviation adds to the log odds of each step
         up the scale, or to a measurement; and its standard error.
     style_places_ : ndarray or None
@@ -48,14 +48,14 @@ class StyleModel(MixtureModel):
     random_intercept: bool
 
     _stored = stored(
-        Field("style_slope_", in_format_1=None),
-        Field("style_slope_error_", in_format_1=None),
+        Field("random_intercept_slope_", in_format_1=None),
+        Field("random_intercept_error_", in_format_1=None),
         Field("style_places_", in_format_1=None),
         Field("middle_probabilities_", in_format_1=None),
     )
 
-    style_slope_: float | None = None
-    style_slope_error_: float | None = None
+    random_intercept_slope_: float | None = None
+    random_intercept_error_: float | None = None
     style_places_: Floats | None = None
     middle_probabilities_: Floats | None = None
 
@@ -100,12 +100,12 @@ class StyleModel(MixtureModel):
     ) -> None:
         if isinstance(profiles, StyleProfiles):
             self.style_places_, self.middle_probabilities_ = profiles.levels.scales.places, profiles.middle
-            self.style_slope_ = profiles.slope
+            self.random_intercept_slope_ = profiles.slope
             self._record_slope_error(layout, uncertainty)
 
     def _record_slope_error(self, layout: Layout | None, uncertainty: Uncertainty | None) -> None:
-        if layout is not None and uncertainty is not None and self.style_slope_:
-            self.style_slope_error_ = float(
+        if layout is not None and uncertainty is not None and self.random_intercept_slope_:
+            self.random_intercept_error_ = float(
                 uncertainty.errors(layout.designs[0][[-1]], blank_boundary=True)[0]
             )
 
@@ -118,16 +118,16 @@ class StyleModel(MixtureModel):
         if self.middle_probabilities_ is None or self.style_places_ is None:
             return None
         scales = Scales(sizes, self.style_places_)
-        return StyleProfiles.of(self.middle_probabilities_, scales, self.style_slope_ or 0.0)
+        return StyleProfiles.of(self.middle_probabilities_, scales, self.random_intercept_slope_ or 0.0)
 
     def _style_table(self) -> dict[str, pd.DataFrame]:
-        if self.style_slope_ is None:
+        if self.random_intercept_slope_ is None:
             return {}
-        unit = "in the answers' units" if self.style_places_ is None else "log odds of one step up"
-        table = pd.DataFrame({"slope": [self.style_slope_]}, pd.Index([unit], name="one SD of level"))
-        if self.style_slope_error_ is not None:
-            table["SE"] = self.style_slope_error_
-        return {"Random intercept": table}
+        index = pd.Index(["random intercept"], name="variable")
+        table = pd.DataFrame({"slope": [self.random_intercept_slope_]}, index)
+        if self.random_intercept_error_ is not None:
+            table["SE"] = self.random_intercept_error_
+        return {"Response style": table}
 
 
 def fitted_profiles(measurement: Categorical, state: Any, order: Ints) -> CategoricalProfiles:
