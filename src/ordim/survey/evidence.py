@@ -30,6 +30,8 @@ _STATE_THE_CODES = (
     "a --codebook."
 )
 _NO_ANSWER = SURE_CODES | {7, 8, 9, 66, 77, 88, 96, -1, -7, -8, -9}
+FEW_ROWS = 10
+"""A wave of fewer rows is judged only by the answers that it has, and not by those that it lacks."""
 _FEWEST_ROWS = 25
 _FEWEST_CELLS = 5
 _STRAY_SHARE = 0.04
@@ -148,7 +150,7 @@ def refuse_unused(
     since rows are often selected by an answer.
     """
     empty = [item.name for item, own in zip(items, counts, strict=True) if not own]
-    if 2 * len(empty) > len(items) and n_rows >= _SURELY_CHOSEN:
+    if 2 * len(empty) > len(items) and n_rows >= FEW_ROWS:
         raise InputError(
             f"Nobody in this wave answered {_names(empty)}, which are most of the items. To score the "
             "others alone, say so with --match, or in Python with model.with_match."
@@ -213,7 +215,7 @@ def refuse_turned(answers: Answers, partners: Partners) -> None:
     x, y = (_centred(codes[:, side] * both, both) for side in (first, second))
     opposed = -np.sign(before) * (x * y).sum(axis=0)
     is_clear = np.arctanh(opposed.clip(0, 0.99)) * np.sqrt((n_both - 3).clip(0)) >= _CLEAR
-    is_clear &= (opposed >= 0.6 * np.abs(before)) & (n_both >= _FEWEST_ROWS)
+    is_clear &= (opposed >= 0.75 * np.abs(before)) & (n_both >= _FEWEST_ROWS)
     if is_clear.any():
         names = answers.names
         shown = (
@@ -229,7 +231,7 @@ def refuse_turned(answers: Answers, partners: Partners) -> None:
 
 def refuse_other_covariate(name: str, known: Collection[str], column: pd.Series) -> None:
     """Refuse a covariate that nobody has, or in which many have a category that the fit did not."""
-    if len(column) >= _SURELY_CHOSEN and column.isna().all():
+    if len(column) >= FEW_ROWS and column.isna().all():
         raise InputError(
             f"The covariate {name} is empty in this wave. To score without it, say so with --match {name}, "
             "or in Python with model.with_match."
@@ -314,16 +316,17 @@ def _reworded(odd: Sequence[Held], n_cells: float) -> list[Held]:
 def _unused_points(item: Item, counts: Mapping[float, float]) -> Iterator[tuple[str, float]]:
     """Each point that the fit saw and this wave does not, with how many should have chosen it.
 
-    A wave of happier people may well lack the lowest point, so no more are expected there than half of
-    those at the nearest point that it has.
+    A wave of happier people may well lack the lowest points. So each step from the nearest point that it
+    has brings at most half as many people, and fewer if its answers already thin out that way.
     """
     total = sum(counts.values())
     for value in item.values.tolist():
         if value not in counts and not value % 1:
             share = item.shares[int(value - item.low)] if item.shares else 0.5 / item.size
-            nearest = min(counts, key=lambda each: abs(each - value))
-            as_given = item.low + item.high - value if item.reversed and not item.labels else value
-            yield item.wording(as_given), min(total * share, counts[nearest] / 2)
+            nearest, before = sorted(counts, key=lambda each: abs(each - value))[:2]
+            thinning = min(0.5, counts[nearest] / counts[before]) ** abs(nearest - value)
+            as_given = value if item.pivot is None else item.pivot - value
+            yield item.wording(as_given), min(total * share, counts[nearest] * thinning)
 
 
 def _centred(codes: np.ndarray, both: np.ndarray) -> Floats:

@@ -19,6 +19,7 @@ from ordim.survey.coding import encode_like, held_like
 from ordim.survey.columns import Column
 from ordim.survey.ends import is_usual_range
 from ordim.survey.evidence import (
+    FEW_ROWS,
     STATE_A_MATCH,
     Partners,
     refuse_mirrored,
@@ -182,9 +183,11 @@ class Wave:
 
     def _judge(self, sample: pd.DataFrame, *, alone: bool) -> list[str]:
         """Refuse answers, now in the model's terms, that are not coded as the fit's were."""
-        answers, _ = encode_like(sample, self.items)
         held, counts = held_like(sample, self.items)
         refuse_other_answers(held, self.is_matched)
+        if len(sample) < FEW_ROWS:
+            return []
+        answers, _ = encode_like(sample, self.items)
         judged = [j for j, item in enumerate(self.items) if item.size and not self.is_matched(item.name)]
         items, counts = [self.items[j] for j in judged], [counts[j] for j in judged]
         refuse_mirrored(items, counts)
