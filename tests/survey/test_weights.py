@@ -36,3 +36,13 @@ def test_a_code_of_hundreds_of_digits_in_a_codebook_is_named(command, digits):
     Path("book.toml").write_text(text)
     run = command("inspect", "example.csv", "--codebook", "book.toml")
     assert run.status == 2 and "codebook" in run.err and len(run.err) < 400
+
+
+def test_a_number_of_hundreds_of_digits_in_a_table_or_an_option_is_named():
+    table = TABLE.drop(columns="w").astype(object)
+    table.iloc[2, 2] = 10**400
+    assert "q3: 1 cell" in ordim.read_survey(table).public_notes[-1]
+    with pytest.raises(ordim.InputError, match="q3 holds a number of hundreds of digits"):
+        ordim.PCA().fit(table)
+    with pytest.raises(ordim.InputError, match="There is no column 999"):
+        ordim.read_survey(table, items="9" * 5000)

@@ -220,7 +220,8 @@ def encode_like(frame: pd.DataFrame, known: Sequence[Item]) -> tuple[Answers, li
                 "is not on its scale, and counts" if len(unknown) == 1 else "are not on its scale, and count"
             )
             notes.append(f"{item.name}: {listed(map(repr, unknown))} {fate} as missing.")
-        if beside := [code for word in lost if not item.labels and (code := as_number(word)) is not None]:
+        codes_lost = [as_number(word) for word in lost if not item.labels]
+        if beside := [code for code in codes_lost if code is not None and code not in item.missing]:
             notes.append(new_answers_note(item, np.array(beside), "missing"))
         distinct, table = _distinct(values)
         items.append(replace(item, values=distinct))
@@ -304,7 +305,10 @@ def _wording(answer: object) -> str:
 
 def _numbers(name: str, seen: np.ndarray) -> Floats:
     """The answers as floats, with NaN for those that are no numbers."""
-    values = seen if seen.dtype.kind == "f" else np.asarray(pd.to_numeric(seen, errors="coerce"), dtype=float)
+    try:
+        values = seen if seen.dtype.kind == "f" else np.asarray(pd.to_numeric(seen, errors="coerce"), float)
+    except OverflowError as error:
+        raise InputError(f"{name} holds a number of hundreds of digits, which is no answer.") from error
     if np.isinf(values).any():
         raise InputError(f"{name} holds infinity, which is no answer. Use NaN for a missing answer.")
     return values

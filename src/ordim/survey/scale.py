@@ -72,6 +72,8 @@ def as_answer(value: object, variable: Variable) -> Answer:
     """What a cell says, with the label that the file gives to its value."""
     if isinstance(value, bool | np.bool_):
         return Answer(float(value), str(value))
+    if isinstance(value, int) and value.bit_length() > 1000:
+        return Answer(np.inf)
     key: float | str = float(value) + 0.0 if isinstance(value, Real) else str(value)
     code = key if isinstance(key, float) else as_number(key)
     label = tidy(variable.value_labels.get(key, "" if code is not None else str(key)))

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
 from ordim.core.errors import InputError
-from ordim.core.text import listed
+from ordim.core.text import clipped, listed
 from ordim.survey.cells import plain_name, spelling
 from ordim.survey.table import Variable
 
@@ -84,7 +84,7 @@ class Finder:
 
     def _lookup(self, text: str | int) -> list[str]:
         found = self.named(text) if isinstance(text, str) else []
-        if not found and str(text).isdecimal() and 1 <= int(text) <= len(self._names):
+        if not found and str(text).isdecimal() and 1 <= float(text) <= len(self._names):
             return [self._names[int(text) - 1]]
         return found
 
@@ -114,7 +114,9 @@ class Finder:
     def _unknown(self, text: str) -> InputError:
         text = next((end for end in map(str.strip, text.split(":")) if not self._lookup(end)), text)
         if text.isdecimal():
-            return InputError(f"There is no column {text}: positions run from 1 to {len(self._names)}.")
+            return InputError(
+                f"There is no column {clipped(text)}: positions run from 1 to {len(self._names)}."
+            )
         close = [self._by_heading[key][0] for key in get_close_matches(spelling(text), self._by_heading, 3)]
         hint = (
             f"Did you mean {' or '.join(map(repr, close))}?"
