@@ -60,7 +60,7 @@ def test_a_missing_item_and_unknown_answers_are_named(codes, words):
     codebook = read_survey(words).codebook
     with pytest.raises(InputError, match="'q3', which the survey lacks"):
         read_survey(words.drop(columns="q3"), codebook=codebook)
-    with pytest.raises(InputError, match="Many answers to q1, .* are not on their scale"):
+    with pytest.raises(InputError, match=r"Many answers to q1, .* are not on their scale"):
         read_survey(codes + 10, codebook=codebook)
     words.loc[0, "q2"] = "Somewhat agree"
     survey = read_survey(words, codebook=codebook)

@@ -52,3 +52,9 @@ def test_no_file_holds_what_was_typed(command):
         contents = [model.read(name) for name in model.namelist()]
     contents += [file.read_bytes() for file in Path("out").rglob("*.*")]
     assert len(contents) > 8 and not any(b"Smith" in content for content in contents)
+
+
+def test_several_names_in_a_small_survey_are_all_missing():
+    table = with_typed("Tom Smith")[:24]
+    table.iloc[5:8, 1] = ["Tom Smith", "Ann Jones", "Bob Brown"]
+    assert ordim.read_survey(table, items="q*").public_notes[-1].endswith("q2: 4 cells.")

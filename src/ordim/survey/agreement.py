@@ -54,7 +54,8 @@ def locate(codebook: Codebook, variables: Mapping[str, Variable]) -> dict[str, s
             continue
         named = finder.named(entry.name) or finder.renamed(entry.name)
         labels = [variables[name].label for name in named]
-        if codebook.is_matched(entry.name) or any(label and is_asked(entry, label) for label in labels):
+        is_settled = not entry.label or codebook.is_matched(entry.name)
+        if (named and is_settled) or any(label and is_asked(entry, label) for label in labels):
             worded = []
         else:
             texts = (entry.label or entry.name, *entry.also_worded)

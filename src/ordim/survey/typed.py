@@ -25,24 +25,23 @@ def typed_answers(counts: Mapping[Answer, int], nearby: Collection[str]) -> list
         by_key[spelling(answer.text)] = by_key.get(spelling(answer.text), 0) + n
     total = sum(by_key.values())
     mostly_numbers = 2 * sum(n for answer, n in counts.items() if answer.code is not None) > total
+    # Among numbers a word stands out, even if it was typed twice or into many cells.
+    most_alike, most = (SHARED_BY - 1, total // 4) if mostly_numbers else (1, total // 10)
     odd = [
         answer
-        for answer, n in counts.items()
-        if 0 < by_key[spelling(answer.text)] <= max(1, total // 100)
+        for answer in counts
+        if 0 < by_key[spelling(answer.text)] <= max(most_alike, total // 100)
         and answer.key not in nearby
-        and (
-            answer.code is None
-            or (not answer.label and (abs(answer.code) >= LARGEST_CODE or not mostly_numbers))
-        )
+        and _may_be_typed(answer, mostly_numbers)
     ]
     rest = [answer for answer in counts if answer not in odd]
-    if not odd or len(rest) < 2 or sum(counts[answer] for answer in odd) > max(1, total // 10):
+    if not odd or not rest or sum(counts[answer] for answer in odd) > max(1, most):
         return []
-    codes = [answer.code for answer in rest if answer.code is not None]
-    if len(codes) == len(rest):
-        is_rating = len(codes) > 2 and max(map(abs, codes)) <= MOST_POINTS
+    if mostly_numbers:
+        codes = [abs(answer.code) for answer in rest if answer.code is not None]
+        is_rating = len(codes) > 2 and max(codes) <= MOST_POINTS
         odd = [answer for answer in odd if is_rating or answer.code is None]
-    elif len(rest) > LONGEST_SCALE or not (_is_scale(rest) or all(answer.key in nearby for answer in rest)):
+    elif not 2 <= len(rest) <= LONGEST_SCALE or not (_is_scale(rest) or all(a.key in nearby for a in rest)):
         return []
     # A rare end of the scale fits in with the other answers, perhaps only together with the other end.
     # A remark after a comma would fit too, as its first part is read alone.
@@ -59,6 +58,12 @@ def is_own_wording(value: object, variable: Variable, n_people: int) -> bool:
         return not math.isfinite(answer.code)
     is_declared = value in variable.value_labels or variable.declares_missing(value)
     return n_people < SHARED_BY and not is_declared and not is_stock_phrase(answer.text)
+
+
+def _may_be_typed(answer: Answer, among_numbers: bool) -> bool:
+    if answer.code is None:
+        return True
+    return not answer.label and (abs(answer.code) >= LARGEST_CODE or not among_numbers)
 
 
 def _is_scale(answers: list[Answer]) -> bool:
