@@ -6,7 +6,7 @@ from scipy.special import expit
 from sklearn.base import clone
 
 import ordim
-from ordim import LatentClass, LatentProfile, OrdimWarning
+from ordim import InputError, LatentClass, LatentProfile, OrdimWarning
 from ordim.latent.blanks import completed, second_moments
 from ordim.latent.membership import LogitShares, class_dummies, logit_shares, share_scores
 from ordim.survey.coding import encode
@@ -100,7 +100,18 @@ def test_a_model_without_the_moments_gives_a_blank_the_average_shares():
     answers, people, _ = simulated(300)
     model = clone(QUICK).fit(answers, covariates=people)
     model.covariate_moments_ = None
-    assert_allclose(model.transform(answers, people.assign(age=np.nan)), model.transform(answers))
+    assert_allclose(model.transform(answers[:9], people[:9].assign(age=np.nan)), model.transform(answers[:9]))
+
+
+def test_a_wave_that_was_not_asked_a_covariate_is_not_taken_to_have_skipped_it():
+    answers, people, rng = simulated(600)
+    blank = rng.random(600) < np.where(answers.mean(axis=1) > 1.5, 0.7, 0.1)
+    model = clone(QUICK).fit(answers, covariates=without_income(people, blank))
+    with pytest.raises(InputError, match="income is empty"):
+        model.transform(answers, people.assign(income=np.nan))
+    scores = model.with_match(["income"]).transform(answers, people.assign(income=np.nan))
+    assert model.coefficients_["coefficient"].abs().iloc[-1] > 1.5
+    assert_allclose(scores.mean(axis=0), model.class_shares_, atol=0.01)
 
 
 def test_frequencies_are_repeated_rows_and_coded_answers_keep_their_weights():

@@ -62,6 +62,15 @@ def test_a_survey_brings_its_weights(tmp_path):
     assert table.loc[2, "log-likelihood"] == model.log_likelihood_
 
 
+def test_a_survey_brings_its_covariates_to_be_scored(tmp_path):
+    ANSWERS.join(PEOPLE).to_csv(tmp_path / "wave.csv", index=False)
+    survey = ordim.read_survey(tmp_path / "wave.csv", items="q*")
+    model = fit(survey)
+    assert_allclose(model.transform(survey), model.transform(ANSWERS, PEOPLE))
+    with pytest.raises(InputError, match="town has the category 'B'"):
+        model.transform(ANSWERS, PEOPLE.replace({"town": {"b": "B"}}))
+
+
 def test_a_frequency_is_a_repeated_row():
     rows = np.r_[299:-1:-1, :10]
     weighted, repeated = fit(sample_weight=np.bincount(rows)), fit(ANSWERS.iloc[rows], PEOPLE.iloc[rows])

@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_is_fitted
 
 from ordim.core.answers import Answers, AnswerSource
 from ordim.core.arrays import Floats, Ints
@@ -26,7 +25,7 @@ from ordim.latent.covariates import (
     all_terms,
     covariate_frame,
     describe,
-    regressors,
+    new_regressors,
 )
 from ordim.latent.em import Solution, solve
 from ordim.latent.fitted import Classes, Profiles, draw_categories
@@ -48,6 +47,7 @@ from ordim.latent.rows import Population, Rows, population, stages
 from ordim.latent.statistics import Classification, is_weighted
 from ordim.survey.background import without_no_answer_codes
 from ordim.survey.partitions import partitions_of
+from ordim.survey.survey import Survey
 
 MAX_CLASSES = 100
 _FEWEST_MEMBERS = 5
@@ -124,9 +124,12 @@ class ClassModel(MixtureModel):
     def transform(self, X: Any, covariates: Any = None) -> Floats:
         """The posterior probability of each class; NaN for a blank row.
 
-        Without `covariates`, the average class shares stand in for them. Blanks are as in the fit.
+        A `Survey` brings its own covariates. A table without `covariates` is scored with the average
+        class shares. A blank covariate is treated as in the fit.
         """
-        return super().transform(X) if covariates is None else self.predict_proba(X, covariates)
+        if covariates is None and not self._brings_covariates(X):
+            return super().transform(X)
+        return self.predict_proba(X, covariates)
 
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Floats:
         """Fit, and give the posteriors of the same respondents with their covariates."""
@@ -136,9 +139,14 @@ class ClassModel(MixtureModel):
         """The posteriors as in `transform`, always as an array."""
         with single_blas():
             answers = self._read_new(X)
+            if covariates is None and self._brings_covariates(X):
+                covariates = self._wave().covariates(X, self.covariates_)
             if covariates is None:
                 return self._scores(answers)
-            log_shares, notes = self._log_shares(covariates, answers.n_rows)
+            frame = covariate_frame(covariates, answers.n_rows, [each.name for each in self.covariates_])
+            if not isinstance(X, Answers):
+                self._wave().check_covariates(frame, self.covariates_)
+            log_shares, notes = self._log_shares(frame)
             posterior = np.hstack([self._log_density(chunk) for chunk in answers.chunks()]) + log_shares
         to_posterior(posterior)
         posterior[:, answers.n_answered == 0] = np.nan
@@ -313,15 +321,16 @@ class ClassModel(MixtureModel):
             [np.zeros(n_terms), self.coefficients_["coefficient"].to_numpy().reshape(-1, n_terms)]
         )
 
-    def _log_shares(self, covariates: Any, n_rows: int) -> tuple[Floats, list[str]]:
-        """Classes × rows, and notes on categories that the fit never saw."""
-        check_is_fitted(self)
-        logits = self._class_logits()
-        frame = covariate_frame(covariates, n_rows, [covariate.name for covariate in self.covariates_])
-        ranges = {each.name: (each.low, each.high) for each in self.covariates_ if not each.levels}
-        frame, notes = without_no_answer_codes(frame, ranges)
-        columns, unknown = regressors(frame, self.covariates_)
-        notes += unknown
+    def _brings_covariates(self, X: Any) -> bool:
+        return isinstance(X, Survey) and bool(getattr(self, "covariates_", ()))
+
+    def _log_shares(self, frame: pd.DataFrame) -> tuple[Floats, list[str]]:
+        """Classes × rows, and notes on values that count as blank."""
+        logits, wave = self._class_logits(), self._wave()
+        unasked = [
+            name for name, column in frame.items() if wave.is_matched(str(name)) and not column.count()
+        ]
+        columns, notes = new_regressors(frame, self.covariates_, unasked)
         if self.covariate_moments_ is not None:
             return log_shares_of(logits, columns, self.covariates_, self.covariate_moments_), notes
         # A model from a file of format 1 was fitted to complete covariates, and knows no more of a blank.
@@ -339,7 +348,7 @@ class ClassModel(MixtureModel):
     ) -> Answers:
         shares = self.class_shares_[None]
         if covariates is not None:
-            shares = np.exp(self._log_shares(covariates, answers.n_rows)[0]).T
+            shares = np.exp(self._log_shares(covariates)[0]).T
         return self._profiles().draw(answers, draw_categories(shares, answers.n_rows, rng), rng)
 
     def _class_tables(self) -> dict[str, pd.DataFrame]:

@@ -1,6 +1,6 @@
 """Covariates of class membership: from a table to the columns of a regression."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from typing import Any
@@ -12,6 +12,7 @@ from ordim.core.arrays import Floats
 from ordim.core.errors import InputError
 from ordim.core.stored import Field, stored
 from ordim.core.text import listed, number
+from ordim.survey.background import without_no_answer_codes
 from ordim.survey.coding import as_frame
 
 MAX_LEVELS = 50
@@ -161,6 +162,20 @@ def regressors(frame: pd.DataFrame, covariates: Sequence[Covariate]) -> tuple[Fl
         columns.append(dummies[np.append(places, -1)[codes]])
     columns += [frame[[each.name]].isna().to_numpy(float) for each in covariates if each.blank_share]
     return np.hstack(columns), notes
+
+
+def new_regressors(
+    frame: pd.DataFrame, covariates: Sequence[Covariate], unasked: Collection[Hashable]
+) -> tuple[Floats, list[str]]:
+    """Those of people to score. Nobody chose to leave an `unasked` covariate blank."""
+    ranges = {each.name: (each.low, each.high) for each in covariates if not each.levels}
+    frame, notes = without_no_answer_codes(frame, ranges)
+    columns, unknown = regressors(frame, covariates)
+    marked = [each for each in covariates if each.blank_share]
+    for k, each in enumerate(marked, -len(marked)):
+        if each.name in unasked:
+            columns[:, k] = each.blank_share
+    return columns, notes + unknown
 
 
 def standardiser(columns: Floats, weights: Floats, terms: Sequence[str]) -> Floats:
