@@ -5,7 +5,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 from ordim import FactorAnalysis, InputError
-from ordim.factor.dimensions import count_factors
 from ordim.survey.coding import encode
 
 LEVEL = 0.65
@@ -44,7 +43,7 @@ def test_a_level_and_noise_hold_no_factor(correlation):
 def test_a_level_holds_no_factor_in_items_of_unequal_noise():
     rng = np.random.default_rng(0)
     latent = rng.standard_normal((3000, 1)) + np.linspace(0.6, 1.4, 20) * rng.standard_normal((3000, 20))
-    assert count_factors(encode(np.clip(np.round(latent), -2, 2)), 8) == 0
+    assert FactorAnalysis(random_intercept=True).fit(np.clip(np.round(latent), -2, 2)).n_supported_ == 0
 
 
 @pytest.mark.parametrize("extraction", ["minres", "ml", "principal"])
@@ -68,7 +67,7 @@ def test_factors_whose_items_are_keyed_alike_are_found(n_factors):
     ("pattern", "expected"), [(keyed(1, [1, -1] * 4), 1), (BALANCED, 2), (keyed(3, [1] * 5), 3)]
 )
 def test_the_number_of_factors_is_found(pattern, expected):
-    assert count_factors(encode(with_level(pattern)[0]), 8) == expected
+    assert FactorAnalysis(4, random_intercept=True).fit(with_level(pattern)[0]).n_supported_ == expected
 
 
 @pytest.mark.parametrize("scoring", ["regression", "bartlett"])

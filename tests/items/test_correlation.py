@@ -24,9 +24,9 @@ def squared(columns):
 
 def test_p_values_are_those_of_the_t_test(measurements):
     test = pearsonr(measurements[:, 0], measurements[:, 1])
-    assert p_values(np.array([test.statistic, 1.0, 0.9]), np.array([25, 25, 2])) == pytest.approx(
-        [test.pvalue, 0, 1]
-    )
+    assert p_values(
+        np.array([test.statistic, 1.0, 0.9]), np.array([25, 25, 2]), np.full(3, 99)
+    ) == pytest.approx([test.pvalue, 0, 1])
 
 
 def test_holm_stops_at_the_first_failure():
@@ -112,7 +112,7 @@ def test_survey_weights_weaken_the_tests():
     as_survey = CorrelationReduction(1).fit(frame, survey_weight=weights).steps_.iloc[0]
     kish = np.array(weights.sum() ** 2 / np.sum(weights**2))
     assert as_survey["correlation"] == pytest.approx(as_counts["correlation"])
-    assert as_survey["uncorrected p"] == pytest.approx(p_values(as_survey["correlation"], kish))
+    assert as_survey["uncorrected p"] == pytest.approx(p_values(as_survey["correlation"], kish, 99))
 
 
 def test_dropped_items_play_no_part_in_the_scores():
@@ -138,3 +138,9 @@ def test_a_sample_stands_in_for_very_many_rows(monkeypatch):
 def test_a_bad_option_is_named(option):
     with pytest.raises(InputError, match=next(iter(option))):
         CorrelationReduction(**option).fit(likert())
+
+
+@pytest.mark.parametrize("strategy", ["drop", "merge"])
+def test_independent_rare_items_are_all_kept(strategy):
+    ticks = 1.0 * (np.random.default_rng(0).random((400, 20)) < 0.02)
+    assert CorrelationReduction(strategy=strategy).fit(ticks).n_scores_ == 20

@@ -131,6 +131,20 @@ def test_tests_hold_their_level_under_survey_weights(measure):
 
 
 @pytest.mark.parametrize("measure", MEASURES)
+def test_independent_rare_items_keep_the_level_and_get_intervals_that_hold_zero(measure):
+    rng = np.random.default_rng(0)
+    tests = association_tests(
+        1.0 * (rng.random((300, 40)).argsort(axis=0) < rng.integers(3, 10, 40)), measure
+    )
+    low, high, p_values = (
+        tests[part].to_numpy()[np.triu_indices(40, 1)] for part in ("low", "high", "p_value")
+    )
+    assert np.mean(p_values < 0.05) < 0.05
+    assert np.mean((low <= 0) & (high >= 0)) > 0.95
+    assert np.all(low < high)
+
+
+@pytest.mark.parametrize("measure", MEASURES)
 def test_pairs_without_information_are_nan(measure):
     answers = likert(40, 4, 1).assign(constant=2.0, blank=np.nan)
     answers.loc[:19, "q1"] = answers.loc[20:, "q2"] = np.nan

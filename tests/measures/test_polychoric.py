@@ -4,7 +4,8 @@ import pytest
 from scipy import integrate, optimize
 from scipy.special import ndtr, ndtri
 
-from ordim.measures.association import association_tests
+from ordim import FactorAnalysis, OrdimWarning
+from ordim.measures.association import association, association_tests
 from ordim.measures.bivariate_normal import cell_derivatives, cell_probabilities
 from ordim.measures.polychoric import LIMIT, polychoric_matrix
 from ordim.survey.coding import encode
@@ -90,10 +91,56 @@ def test_identical_and_opposite_items_reach_the_limit():
     np.testing.assert_allclose(matrix[0], [1, LIMIT, -LIMIT], atol=1e-8)
 
 
-def test_one_empty_cell_of_four_gets_half_a_respondent():
-    corrected = polychoric_matrix(from_table([[49.5, 45.5], [0.5, 4.5]]))
-    assert polychoric_matrix(from_table([[50, 45], [0, 5]]))[0, 1] == pytest.approx(corrected[0, 1])
-    assert corrected[0, 1] < 0.7
+def test_items_that_nobody_ticked_together_get_a_small_negative_correlation():
+    assert -0.1 < polychoric_matrix(from_table([[994, 3], [3, 0]]))[0, 1] < 0
+    assert -0.8 < polychoric_matrix(from_table([[800, 100], [100, 0]]))[0, 1] < -0.5
+
+
+def test_an_empty_cell_gives_as_high_a_correlation_as_the_people_show():
+    few, many = (polychoric_matrix(from_table(k * np.array([[50, 45], [0, 5]])))[0, 1] for k in (1, 100))
+    assert 0.3 < few < 0.7 < many < 0.95
+    assert polychoric_matrix(from_table([[294, 0], [0, 6]]))[0, 1] == LIMIT
+
+
+@pytest.mark.parametrize(
+    "table", [[[90, 40, 5], [35, 120, 45], [0, 30, 100]], [[285, 7], [7, 1]]], ids=["corner", "no empty cell"]
+)
+def test_the_prior_leaves_these_tables_at_their_maximum_likelihood(table):
+    table = np.array(table)
+    rows, columns = (ndtri(np.cumsum(table.sum(axis))[:-1] / table.sum()) for axis in (1, 0))
+    best = optimize.minimize_scalar(
+        lambda rho: -np.sum(table * np.log(by_quadrature(rows, columns, rho))), bounds=(0, 0.9)
+    )
+    assert polychoric_matrix(from_table(table))[0, 1] == pytest.approx(best.x, abs=1e-5)
+
+
+def test_independent_rare_items_scatter_about_zero():
+    ticks = 1.0 * (np.random.default_rng(0).random((300, 40)) < 0.02)
+    assert abs(np.nanmean(polychoric_matrix(encode(ticks))[np.triu_indices(40, 1)])) < 0.08
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_symptom_list_has_no_estimate_at_the_boundary_and_intervals_that_cover(weighted):
+    rng, pairs, found = np.random.default_rng(0), np.triu_indices(12, 1), []
+    for _ in range(10):
+        latent = 0.6 * rng.standard_normal((150, 1)) + 0.8 * rng.standard_normal((150, 12))
+        weights = rng.lognormal(0, 0.5, 150) if weighted else None
+        tests = association_tests(np.digitize(latent, [1.3, 1.8, 2.2]), "polychoric", survey_weight=weights)
+        found.append([tests[part].to_numpy()[pairs] for part in ("estimate", "low", "high", "p_value")])
+    estimates, low, high, p_values = np.hstack(found)
+    assert estimates.min() > -0.6
+    assert np.sqrt(np.mean((estimates - 0.36) ** 2)) < 0.26
+    assert 0.92 < np.mean((low < 0.36) & (high > 0.36)) < 0.99
+    np.testing.assert_array_equal((low > 0) | (high < 0), p_values < 0.05)
+
+
+def test_thin_pairs_are_named():
+    answers = likert(300, 2, 1).assign(rash=1.0 * (np.arange(300) < 6), fever=1.0 * (np.arange(300) > 293))
+    with pytest.warns(OrdimWarning, match="rash with fever"):
+        association(answers, "polychoric")
+    for notes in (association_tests(answers, "polychoric").notes, FactorAnalysis(1).fit(answers).notes_):
+        assert "rash with fever" in notes[0]
+        assert "q1 with q2" not in notes[0]
 
 
 def test_a_pair_without_information_is_nan():

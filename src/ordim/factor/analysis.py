@@ -22,10 +22,11 @@ from ordim.core.text import counted
 from ordim.estimator import Reducer
 from ordim.factor import display, notes, reliability, statistics
 from ordim.factor.extraction import Extraction, Factors, extract
+from ordim.factor.scaled_test import scaled_test
 from ordim.factor.scoring import Scores, score_coefficients, spreads_of
 from ordim.factor.support import Evidence, supported_factors
-from ordim.measures.polychoric import normal_scores, polychoric_matrix
-from ordim.measures.rare_answers import expected_counts, shapes
+from ordim.measures.polychoric import normal_scores, polychoric_estimates, thin_notes
+from ordim.measures.rare_answers import FEW, expected_counts, shapes
 
 Correlation = Literal["polychoric", "spearman", "pearson"]
 
@@ -155,16 +156,18 @@ class FactorAnalysis(Reducer):
         moments = spearman_moments(answers) if self.correlation == "spearman" else pearson
         margins = answers.margins()
         self._set_category_scores(margins)
-        observed, kept = moments.correlations, np.ones(len(margins))
+        observed = moments.correlations
+        kept: Floats = np.ones(len(margins))
         if self.correlation == "polychoric":
-            observed = np.where(np.isnan(observed), np.nan, polychoric_matrix(answers))
+            found = polychoric_estimates(answers)
+            observed = np.where(np.isnan(observed), np.nan, found.rho)
+            self.notes_ += thin_notes(found.prior > 0, [item.name for item in self.items_])
             kept = spreads_of(self._category_scores_, margins) ** 2
         values = [item.values for item in self.items_]
         item_shapes = shapes(self._category_scores_ if self.correlation == "spearman" else values, margins)
         counts = expected_counts(item_shapes, moments.n_shared)
         mended = mend(observed, n_factors + self.random_intercept, _LEAST_EIGENVALUE)
-        heavy_tails = None if self.correlation == "polychoric" else counts
-        evidence = Evidence(observed, mended.matrix, moments.n_shared, kept, heavy_tails)
+        evidence = Evidence(observed, mended.matrix, moments.n_shared, kept, moments.correlations, counts)
         signs = np.array([-1.0 if item.reversed else 1.0 for item in self.items_])
         support = supported_factors(evidence, n_factors, signs if self.random_intercept else None)
         intercept = np.sqrt(support.variance) * signs
@@ -249,7 +252,7 @@ class FactorAnalysis(Reducer):
         figures = {
             "Bartlett's chi-square": sphericity.statistic,
             "Bartlett's degrees of freedom": sphericity.degrees_of_freedom,
-            "Bartlett's p": sphericity.p_value,
+            "Bartlett's p": statistics.sphericity_p(sphericity, counts),
             "Root mean square residual": statistics.root_mean_square_residual(
                 self.correlations_.to_numpy(), loadings
             ),
@@ -259,9 +262,23 @@ class FactorAnalysis(Reducer):
         if self.random_intercept:
             figures["Variance of the random intercept"] = loadings[0, -1] ** 2
         elif self.extraction == "ml" and self.correlation == "pearson":
-            test = statistics.likelihood_ratio(moments.correlations, loadings, n_respondents)
-            figures |= {"Model chi-square": test.statistic, "Model p": test.p_value}
+            figures |= self._model_test(answers, moments, counts, loadings)
         self.statistics_ = pd.concat([self.statistics_, pd.Series(figures, dtype=float)])
+
+    def _model_test(
+        self, answers: AnswerSource, moments: Moments, counts: Floats, loadings: Floats
+    ) -> dict[str, float]:
+        n_respondents = statistics.typical_n(moments.n_shared)
+        test = statistics.likelihood_ratio(moments.correlations, loadings, n_respondents)
+        if statistics.typical_n(counts) < FEW and not np.isnan(test.statistic):
+            self.notes_.append("The model is not tested, as too few people gave the rarer answers.")
+            test = replace(test, statistic=np.nan)
+        scaled = scaled_test(test, answers, moments, loadings, n_respondents)
+        return {
+            "Model chi-square": test.statistic,
+            "Scaled model chi-square": scaled.statistic,
+            "Model p": scaled.p_value,
+        }
 
     def _set_reliability(
         self, pearson: Floats, spreads: Floats, margins: list[Floats], loadings: Floats, intercept: Floats

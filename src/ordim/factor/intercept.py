@@ -37,7 +37,7 @@ def split(correlations: Floats, n_factors: int, signs: Floats | None, tol: float
     reduced = correlations - np.eye(n_items)
     communalities, variance = np.abs(reduced).max(axis=1), 0.0
     level = np.zeros(n_items) if signs is None else signs
-    loadings = np.empty((n_items, 0))
+    loadings: Floats = np.empty((n_items, 0))
     for _ in range(200):
         np.fill_diagonal(reduced, communalities)
         # Only the part of the intercept that the factors cannot imitate tells its variance.

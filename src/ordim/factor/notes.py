@@ -51,7 +51,7 @@ def solution_notes(factors: Factors, rotated: Rotated, names: Sequence[str]) -> 
             f"The model is not identified: with {counted(n_factors, 'factor')} for {n_items} items, "
             f"other loadings fit as well as these. {remedy}"
         )
-    if held := listed(names[j] for j in np.flatnonzero(factors.heywood)):
+    if held := listed(names[j] for j in np.flatnonzero(factors.heywood).tolist()):
         notes.append(
             f"Heywood case: the communality of {held} reached 1, and was held at {1 - LEAST_UNIQUENESS}. "
             "Too many factors, too few respondents or duplicate items cause this."

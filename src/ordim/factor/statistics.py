@@ -61,6 +61,17 @@ def likelihood_ratio(correlations: Floats, loadings: Floats, n_respondents: floa
     return ChiSquare(float(multiplier * max(discrepancy, 0)), freedom)
 
 
+def sphericity_p(test: ChiSquare, expected_counts: Floats) -> float:
+    """The p-value of Bartlett's test, whose sum of squared correlations has a long tail if answers are rare.
+
+    It is that of the shifted and stretched chi-square with the same first three cumulants.
+    """
+    rarity = 1 / expected_counts[np.triu_indices(len(expected_counts), 1)]
+    second, third = np.sum(2 + rarity), np.sum(8 + 22 * rarity + rarity**2)
+    stretch, freedom = third / (4 * second), 8 * second**3 / third**2
+    return float(chdtrc(freedom, np.maximum(freedom + (test.statistic - len(rarity)) / stretch, 0)))
+
+
 def implied_correlations(loadings: Floats) -> Floats:
     """The matrix that uncorrelated factors with these loadings give."""
     implied = loadings @ loadings.T

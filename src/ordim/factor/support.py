@@ -4,7 +4,7 @@ For k = 0, 1, …, what k factors leave of each correlation is divided by its st
 that matrix would be noise, whose largest eigenvalue has a known limit (Tracy and Widom's law).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import eigvalsh, orth
@@ -33,15 +33,16 @@ class Evidence:
         Kish's effective number of people behind each.
     kept
         The share of each variable's variance that its answers keep: 1, but for polychoric correlations.
-    expected_counts
-        For correlations of the answers themselves, whose tails are heavy where answers are rare.
+    plain, expected_counts
+        The correlations of the answers themselves, and how heavy their tails are.
     """
 
     observed: Floats
     mended: Floats
     n_shared: Floats
     kept: Floats
-    expected_counts: Floats | None
+    plain: Floats
+    expected_counts: Floats
 
     @property
     def too_few(self) -> bool:
@@ -86,6 +87,9 @@ def _more_stands_out(evidence: Evidence, found: Split, signs: Floats | None) -> 
     n_items, n_factors = found.loadings.shape
     if degrees_of_freedom(n_items, n_factors) - (signs is not None) <= 0:
         return False
+    if not loadings.size:
+        # Of rare answers, the plain correlations show more surely that something is shared.
+        evidence = replace(evidence, observed=evidence.plain, kept=np.ones(n_items))
     known = ~np.isnan(evidence.observed) & ~np.eye(n_items, dtype=bool)
     implied = loadings @ loadings.T
     residuals = np.where(known, evidence.observed - implied, 0.0)
@@ -100,7 +104,7 @@ def _more_stands_out(evidence: Evidence, found: Split, signs: Floats | None) -> 
     plain = np.outer(noise, noise)
     variances = plain + unshared * np.maximum((1 - whole * implied**2) ** 2 / whole - plain, 0)
     z = residuals * np.sqrt(n_pairs / variances)
-    if evidence.expected_counts is not None:
+    if np.all(evidence.kept == 1):
         z = normalised(z, evidence.expected_counts)
     n_people = typical_n(np.where(known, evidence.n_shared, np.nan))
     limit = _chance_limit(n_items - loadings.shape[1], n_people)

@@ -10,12 +10,13 @@ from ordim.core.answers import Answers
 from ordim.core.arrays import Floats
 from ordim.core.charts import Chart, Line, Plane
 from ordim.core.errors import InputError
-from ordim.core.moments import mend, spearman_moments
+from ordim.core.moments import mend, mid_ranks, spearman_moments
 from ordim.core.options import check_choice, check_dimensions
 from ordim.core.stored import stored
 from ordim.core.text import counted
 from ordim.items.pairing import Reduction, drop_items, merge_items
 from ordim.items.procedure import PaduaProcedure, Standardized
+from ordim.measures.rare_answers import expected_counts, shapes
 
 Strategy = Literal["drop", "merge"]
 Correlation = Literal["pearson", "spearman"]
@@ -100,13 +101,24 @@ class CorrelationReduction(PaduaProcedure):
         unknown = np.isnan(moments.correlations)
         tested = np.where(unknown, standardized.correlations, moments.correlations)
         n_shared = np.where(unknown, 0.0, moments.n_shared)
+        margins = answers.margins()
+        values = [item.values for item in answers.items]
+        if self.correlation == "spearman":
+            values = list(map(mid_ranks, margins))
+        expected = expected_counts(shapes(values, margins), n_shared)
         if self.strategy == "drop":
             reduce = drop_items
         else:
             # Sums of columns have correlations only if the matrix is a proper one.
             reduce, tested = merge_items, mend(tested, 1).matrix
         reduction = reduce(
-            standardized.columns, standardized.shares, tested, n_shared, self.alpha, self.n_components
+            standardized.columns,
+            standardized.shares,
+            tested,
+            n_shared,
+            expected,
+            self.alpha,
+            self.n_components,
         )
         self._record(reduction, standardized.correlations)
         return reduction.coefficients

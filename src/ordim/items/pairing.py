@@ -8,6 +8,7 @@ from scipy.special import betainc
 from ordim.core.arrays import Bools, Floats
 from ordim.core.axes import column_signs
 from ordim.items.distances import column_products, squared_lengths
+from ordim.measures.rare_answers import guarded_p
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,12 @@ class Reduction:
     steps: list[Step]
 
 
-def p_values(correlations: Floats, n_shared: Floats) -> Floats:
-    """The two-sided t test that a correlation is 0."""
+def p_values(correlations: Floats, n_shared: Floats, expected: Floats) -> Floats:
+    """The two-sided t test that a correlation is 0, guarded where its `expected_count` is small."""
     freedom = n_shared - 2
     tested = betainc(np.where(freedom > 0, freedom / 2, 1), 0.5, np.clip(1 - correlations**2, 0, 1))
-    return np.where(freedom > 0, tested, 1.0)
+    z = correlations * np.sqrt(np.maximum(n_shared - 1, 0))
+    return np.where(freedom > 0, guarded_p(tested, z, expected), 1.0)
 
 
 def holm(p: Floats, alpha: float) -> Bools:
@@ -49,13 +51,19 @@ def holm(p: Floats, alpha: float) -> Bools:
 
 
 def drop_items(
-    columns: Floats, shares: Floats, correlations: Floats, n_shared: Floats, alpha: float, keep: int | None
+    columns: Floats,
+    shares: Floats,
+    correlations: Floats,
+    n_shared: Floats,
+    expected: Floats,
+    alpha: float,
+    keep: int | None,
 ) -> Reduction:
     """Of each pair, keep the item that leaves the lower S-stress. Every pair is tested once."""
     n_items = len(correlations)
     firsts, seconds = np.triu_indices(n_items, 1)
     strengths = correlations[firsts, seconds]
-    p = p_values(strengths, n_shared[firsts, seconds])
+    p = p_values(strengths, n_shared[firsts, seconds], expected[firsts, seconds])
     significant = holm(p, alpha)
     products = column_products(columns, shares)
     # What S-stress squares is the part of each squared distance that lies in the dropped items.
@@ -81,14 +89,20 @@ def drop_items(
 
 
 def merge_items(
-    columns: Floats, shares: Floats, correlations: Floats, n_shared: Floats, alpha: float, keep: int | None
+    columns: Floats,
+    shares: Floats,
+    correlations: Floats,
+    n_shared: Floats,
+    expected: Floats,
+    alpha: float,
+    keep: int | None,
 ) -> Reduction:
     """Replace each pair by its sum c·(X_j + φX_i) of least S-stress. Each step tests the columns anew."""
     n_items = len(correlations)
     merger = _Merger(columns, shares)
     # These describe the current columns, each in the row and column of its leading item.
-    current, n_shared = correlations.copy(), n_shared.copy()
-    p, variances = p_values(current, n_shared), np.ones(n_items)
+    current, n_shared, expected = correlations.copy(), n_shared.copy(), expected.copy()
+    p, variances = p_values(current, n_shared, expected), np.ones(n_items)
     untried = np.triu(np.ones((n_items, n_items), dtype=bool), 1)
     groups, steps = {j: [j] for j in range(n_items)}, []
     while len(groups) > (keep or 1):
@@ -108,8 +122,9 @@ def merge_items(
         variances[stays] = max(float(weights @ covariances[[stays, goes]]), 1e-30)
         current[stays] = current[:, stays] = np.clip(covariances / np.sqrt(variances[stays]), -1, 1)
         current[stays, stays] = 1.0
-        n_shared[stays] = n_shared[:, stays] = weights**2 @ n_shared[[stays, goes]] / np.sum(weights**2)
-        p[stays] = p[:, stays] = p_values(current[stays], n_shared[stays])
+        for counts in (n_shared, expected):
+            counts[stays] = counts[:, stays] = weights**2 @ counts[[stays, goes]] / np.sum(weights**2)
+        p[stays] = p[:, stays] = p_values(current[stays], n_shared[stays], expected[stays])
         untried[goes] = untried[:, goes] = False
         groups[stays] += groups.pop(goes)
     coefficients = merger.coefficients[list(groups)].T

@@ -1,5 +1,6 @@
 """Association between items, as matrices over all of them."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -11,21 +12,17 @@ import pandas as pd
 from scipy.special import ndtr, ndtri, stdtr
 
 from ordim.core.answers import MAX_CATEGORIES, Answers, Totals
-from ordim.core.arrays import Floats, Ints
+from ordim.core.arrays import Bools, Floats, Ints
 from ordim.core.counts import burt_table
-from ordim.core.errors import InputError
+from ordim.core.errors import InputError, OrdimWarning
 from ordim.core.memory import require_memory
 from ordim.core.options import check_choice
 from ordim.core.summary import Summary
 from ordim.core.text import counted, listed
 from ordim.measures import coefficients
-from ordim.measures.polychoric import (
-    PairedItems,
-    normal_scores,
-    paired_items,
-    polychoric,
-    polychoric_error,
-)
+from ordim.measures.polychoric import PairedItems, paired_items, person_weight, polychoric, thin_notes
+from ordim.measures.polychoric_intervals import polychoric_inference
+from ordim.measures.rare_answers import FEW, expected_count, guarded_p
 from ordim.measures.two_way import FullTables, OccupiedCells, TwoWay
 from ordim.survey.coding import encode
 
@@ -43,8 +40,11 @@ _TITLES = {
     "somers_symmetric": "Symmetric Somers' d",
     "polychoric": "Polychoric correlation",
 }
-_CORRELATIONS = ("pearson", "spearman", "polychoric")
+_PARTS = ("estimate", "standard_error", "low", "high", "statistic", "p_value")
 _FEWEST_TESTED = 3 - 1e-9
+_SMALL_SAMPLE = 100 - 1e-6
+_MADE_UP_PEOPLE = 2
+_MOST_FILLED_CELLS = 11 * 11
 
 
 def association(
@@ -58,7 +58,8 @@ def association(
         Numbers or ordered categoricals, with NaN for a missing answer.
     measure : {"spearman", "pearson", "gamma", "tau_b", "tau_c", "somers", "somers_symmetric", "polychoric"}
         "somers" is d of the column's item given the row's, so its matrix is not symmetric.
-        "polychoric" is the two-step estimate, and its matrix is not smoothed.
+        "polychoric" is the two-step estimate, and its matrix is not smoothed. In a thin table with empty
+        cells it is drawn towards 0, and a warning names such pairs.
     sample_weight : array or name of a column, optional
         Frequencies, whole or not. They act as repeated rows.
     survey_weight : array or name of a column, optional
@@ -76,7 +77,9 @@ def association(
     0.75
     """
     answers = _read(data, measure, sample_weight, survey_weight)
-    estimates = _matrices(answers, measure, with_tests=False)[0]
+    (estimates,), notes = _matrices(answers, measure, None)
+    for note in notes:
+        warnings.warn(note, OrdimWarning, stacklevel=2)
     return _labelled(estimates, answers)
 
 
@@ -92,7 +95,7 @@ def association_tests(
 
     Standard errors come from the delta method, and assume neither independence nor normality. Survey
     weights enter them as in a sandwich estimate, and the tests through Kish's effective n. The p-values
-    are not corrected for the number of pairs.
+    are not corrected for the number of pairs. Tests and intervals allow for rare answers and empty cells.
 
     Returns
     -------
@@ -107,16 +110,10 @@ def association_tests(
     if not isinstance(confidence, Real) or not 0 < confidence < 1:
         raise InputError(f"confidence is {confidence!r}, and must be a number between 0 and 1.")
     answers = _read(data, measure, sample_weight, survey_weight)
-    estimates, errors, statistics, p_values = _matrices(answers, measure, with_tests=True)
-    reach = np.array([-1, 1])[:, None, None] * ndtri((1 + confidence) / 2) * errors
-    if measure in _CORRELATIONS:
-        inside = np.clip(estimates, -1 + 1e-15, 1 - 1e-15)
-        low, high = np.tanh(np.arctanh(inside) + reach / (1 - inside**2))
-    else:
-        low, high = np.clip(estimates + reach, -1, 1)
-    matrices = {"estimate": estimates, "standard_error": errors, "low": low, "high": high}
-    matrices |= {"statistic": statistics, "p_value": p_values, "n": n_shared(answers)}
-    return Summary(_TITLES[measure], {name: _labelled(matrix, answers) for name, matrix in matrices.items()})
+    found, notes = _matrices(answers, measure, confidence)
+    matrices = dict(zip(_PARTS, found, strict=True)) | {"n": n_shared(answers)}
+    tables = {name: _labelled(matrix, answers) for name, matrix in matrices.items()}
+    return Summary(_TITLES[measure], tables, tuple(notes))
 
 
 def n_shared(answers: Answers) -> Floats:
@@ -174,39 +171,83 @@ def _count_shared(chunk: Answers) -> Totals:
     return (answered.T @ (answered * chunk.counts[:, None]),)
 
 
-def _matrices(answers: Answers, measure: str, with_tests: bool) -> Floats:
-    """The estimates and, if wanted, the standard errors, test statistics and p-values."""
-    results = np.full((4 if with_tests else 1, len(answers.items), len(answers.items)), np.nan)
+def _matrices(answers: Answers, measure: str, confidence: float | None) -> tuple[Floats, list[str]]:
+    """The estimates, or with a `confidence` all the `_PARTS`; and the notes."""
+    n_items = len(answers.items)
+    results = np.full((len(_PARTS) if confidence else 1, n_items, n_items), np.nan)
     np.fill_diagonal(results[0], np.where(answers.sizes > 1, 1.0, np.nan))
+    is_thin = np.zeros((n_items, n_items), dtype=bool)
     squared = replace(answers, weights=answers.weights**2 / answers.counts)
     for source in (_rating_pairs, _measurement_pairs):
-        for pairs in source(answers, squared if with_tests and answers.has_survey_weights else answers):
-            found = _results(pairs, measure, with_tests)
+        for pairs in source(answers, squared if confidence and answers.has_survey_weights else answers):
+            if measure == "polychoric":
+                found, is_thin[pairs.first, pairs.second] = _polychoric(
+                    pairs, person_weight(answers), confidence
+                )
+            else:
+                found = _results(pairs, measure, confidence)
             results[:, pairs.first, pairs.second] = found
             if measure == "somers":
-                found = _results(pairs, "somers_reversed", with_tests)
+                found = _results(pairs, "somers_reversed", confidence)
             results[:, pairs.second, pairs.first] = found
     results[0] = np.clip(results[0], -1, 1)
-    return results
+    return results, thin_notes(is_thin, answers.names)
 
 
-def _results(pairs: _Pairs, measure: str, with_tests: bool) -> Floats:
-    if measure == "polychoric":
-        estimates = polychoric(pairs.counts[0])
-        if not with_tests:
-            return estimates[None]
-        errors = polychoric_error(pairs.counts[0], pairs.counts[-1], estimates)
-    else:
-        found = _coefficient(pairs, measure)
-        estimates = found.value.ravel()
-        if not with_tests:
-            return estimates[None]
-        errors = np.sqrt(pairs.table.total(pairs.squares * found.influence**2)).ravel()
+def _polychoric(pairs: _Pairs, unit: float, confidence: float | None) -> tuple[Floats, Bools]:
+    found = polychoric(pairs.counts[0], unit)
+    if confidence is None:
+        return found.rho[None], found.prior > 0
+    parts = polychoric_inference(pairs.counts[0], pairs.counts[-1], found, ndtri((1 + confidence) / 2))
+    parts[:, np.isnan(_n_tested(pairs).ravel())] = np.nan
+    return np.array([found.rho, *parts, 2 * ndtr(-np.abs(parts[-1]))]), found.prior > 0
+
+
+def _results(pairs: _Pairs, measure: str, confidence: float | None) -> Floats:
+    found = _coefficient(pairs, measure)
+    if confidence is None:
+        return found.value.ravel()[None]
+    n, reach = _n_tested(pairs), ndtri((1 + confidence) / 2)
+    errors = np.where(np.isnan(n), np.nan, _errors(pairs, found))
+    low, high = _interval(found.value, reach * errors, fisher=measure in ("pearson", "spearman"))
+    statistics, p_values, expected = _test(pairs, measure, found.value, n)
+    # The delta method sees no doubt in a cell that happens to be empty, and little in one that nearly is.
+    is_thin = (expected < FEW) | (n < _SMALL_SAMPLE) | (np.abs(found.value) + 4 * errors > 1 - 1e-9)
+    if is_thin.any() and pairs.counts and pairs.counts[0].tables[0].size <= _MOST_FILLED_CELLS:
+        filled = _filled(pairs)
+        again = _coefficient(filled, measure)
+        lower, upper = _interval(again.value, reach * _errors(filled, again), fisher=True)
+        unsure = np.where(p_values > 1 - confidence, 0.0, found.value)
+        low = np.where(is_thin, np.min([low, lower, unsure], axis=0), low)
+        high = np.where(is_thin, np.max([high, upper, unsure], axis=0), high)
+    return np.array([part.ravel() for part in (found.value, errors, low, high, statistics, p_values)])
+
+
+def _n_tested(pairs: _Pairs) -> Floats:
     n = 1 / pairs.table.total(pairs.squares)
-    n = np.where(n > _FEWEST_TESTED, n, np.nan)
-    return np.array(
-        [estimates, np.where(np.isnan(n.ravel()), np.nan, errors), *_test(pairs, measure, estimates, n)]
-    )
+    return np.where(n > _FEWEST_TESTED, n, np.nan)
+
+
+def _errors(pairs: _Pairs, found: coefficients.Coefficient) -> Floats:
+    return np.sqrt(pairs.table.total(pairs.squares * found.influence**2))
+
+
+def _interval(values: Floats, reach: Floats, fisher: bool) -> Floats:
+    """Both ends, evenly about the values or about their Fisher's z."""
+    both = np.array([-reach, reach])
+    if not fisher:
+        return np.clip(values + both, -1, 1)
+    inside = np.clip(values, -1 + 1e-15, 1 - 1e-15)
+    return np.tanh(np.arctanh(inside) + both / (1 - inside**2))
+
+
+def _filled(pairs: _Pairs) -> _Pairs:
+    """The full tables, with two more people spread over the cells of the answers that were given."""
+    table, n = pairs.table, 1 / pairs.table.total(pairs.squares)
+    given = 1.0 * (table.tied(table.shares, 0) > 0) * (table.tied(table.shares, 1) > 0)
+    added, n_filled = _MADE_UP_PEOPLE * given / table.total(given), n + _MADE_UP_PEOPLE
+    squares = (n**2 * pairs.squares + added) / n_filled**2
+    return replace(pairs, table=FullTables((n * table.shares + added) / n_filled), squares=squares)
 
 
 def _coefficient(pairs: _Pairs, measure: str) -> coefficients.Coefficient:
@@ -217,20 +258,17 @@ def _coefficient(pairs: _Pairs, measure: str) -> coefficients.Coefficient:
     return coefficients.concordance_ratio(pairs.table, measure)
 
 
-def _test(pairs: _Pairs, measure: str, estimates: Floats, n: Floats) -> tuple[Floats, Floats]:
-    """The statistic and its p-value."""
+def _test(pairs: _Pairs, measure: str, estimates: Floats, n: Floats) -> tuple[Floats, Floats, Floats]:
+    """The statistic, its p-value, and the `expected_count` of people on whom it rests."""
+    table = pairs.table
+    sides = [pairs.x, pairs.y] if measure == "pearson" else [table.ranked(table.shares, k) for k in (0, 1)]
+    expected = expected_count(coefficients.shape(table, sides[0]), coefficients.shape(table, sides[1]), n)
     if measure in ("pearson", "spearman"):
-        freedom = n.ravel() - 2
         with np.errstate(divide="ignore"):
-            t = estimates * np.sqrt(freedom / np.maximum(1 - estimates**2, 0))
-        return t, 2 * stdtr(freedom, -np.abs(t))
-    if measure == "polychoric":
-        # The score test, which unlike Wald's holds in sparse tables and at a correlation of ±1.
-        x, y = normal_scores(pairs.counts[0].row_margins), normal_scores(pairs.counts[0].column_margins)
-        z = coefficients.pearson(pairs.table, x[:, :, None], y[:, None, :]).value * np.sqrt(n - 1)
-    else:
-        z = coefficients.kendall_z(pairs.table, n)
-    return z.ravel(), 2 * ndtr(-np.abs(z.ravel()))
+            t = estimates * np.sqrt((n - 2) / np.maximum(1 - estimates**2, 0))
+        return t, guarded_p(2 * stdtr(n - 2, -np.abs(t)), estimates * np.sqrt(n - 1), expected), expected
+    z = coefficients.kendall_z(table, n)
+    return z, guarded_p(2 * ndtr(-np.abs(z)), z, expected), expected
 
 
 def _rating_pairs(answers: Answers, squared: Answers) -> Iterator[_Pairs]:

@@ -74,6 +74,12 @@ def kendall_z(table: TwoWay, n: Floats) -> Floats:
     return n**2 / 2 * _mean(table, table.concordance()) / np.sqrt(variance)
 
 
+def shape(table: TwoWay, values: Floats) -> Floats:
+    """The skewness and the excess kurtosis of one side's values."""
+    standard = _standardized(table, values)[0]
+    return np.array([_mean(table, standard**3), _mean(table, standard**4) - 3])
+
+
 def _tau_c(table: TwoWay) -> Coefficient:
     margins = [table.tied(table.shares, side) for side in (0, 1)]
     n_used = [table.total(table.shares / np.where(margin > 0, margin, 1)).round() for margin in margins]

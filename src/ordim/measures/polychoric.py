@@ -1,18 +1,27 @@
-"""Polychoric correlations by the two-step method (Olsson, 1979)."""
+"""Polychoric correlations by the two-step method (Olsson, 1979).
 
-from collections.abc import Iterator
+With an empty cell, the likelihood may be nearly flat all the way to ±1, and its maximum then says nothing.
+Such a table is thin, and gets a weak normal prior about 0. The prior's slope is finite, so it cannot hold
+back a correlation that the answers do push to 1.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtri
 
 from ordim.core.answers import AnswerSource
-from ordim.core.arrays import Floats, Ints
+from ordim.core.arrays import Bools, Floats, Ints
 from ordim.core.counts import burt_table, categories_of, item_pairs, two_way_tables
+from ordim.core.text import counted, listed
 from ordim.measures.bivariate_normal import cell_derivatives, cell_probabilities
 
 LIMIT = 0.9999
 """The largest correlation that is returned. The likelihood of a table may rise all the way to 1."""
+PRIOR_SPREAD = 0.5
+# The prior sets in where it would move an estimate by this much, and has its full force at twice that.
+_MATTERS = 0.02
 _MAX_STEPS = 60
 _TINY = 1e-300
 
@@ -25,19 +34,52 @@ class PairedItems:
     row_margins: Floats
     column_margins: Floats
 
+    def take(self, which: Ints | Bools) -> "PairedItems":
+        return PairedItems(self.tables[which], self.row_margins[which], self.column_margins[which])
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """Correlations, and the precision of each one's prior on the scale of its counts. 0 means none."""
+
+    rho: Floats
+    prior: Floats
+
 
 def polychoric_matrix(answers: AnswerSource) -> Floats:
-    """The polychoric correlations of all items, not smoothed.
+    """The correlations of `polychoric_estimates`."""
+    return polychoric_estimates(answers).rho
+
+
+def polychoric_estimates(answers: AnswerSource) -> Estimates:
+    """The polychoric correlations of all items, as a matrix that is not smoothed.
 
     An item's thresholds come from everybody who answered it, and a correlation from those who answered
     both. It is NaN where either item does not vary among them.
     """
-    table = burt_table(answers)
-    matrix = np.full((len(answers.sizes),) * 2, np.nan)
-    np.fill_diagonal(matrix, 1.0)
+    table, n_items = burt_table(answers), len(answers.sizes)
+    rho, prior = np.where(np.eye(n_items), 1.0, np.nan), np.zeros((n_items, n_items))
     for first, second, (pairs,) in paired_items([table], answers.sizes):
-        matrix[first, second] = matrix[second, first] = polychoric(pairs)
-    return matrix
+        found = polychoric(pairs, person_weight(answers))
+        rho[first, second] = rho[second, first] = found.rho
+        prior[first, second] = prior[second, first] = found.prior
+    return Estimates(rho, prior)
+
+
+def thin_notes(is_thin: Bools, names: Sequence[str]) -> list[str]:
+    """A note that names the pairs, of items × items, whose estimate needed the prior."""
+    pairs = [f"{names[j]} with {names[k]}" for j, k in np.argwhere(np.triu(is_thin, 1))]
+    if not pairs:
+        return []
+    return [
+        f"Thin tables with empty cells leave the polychoric correlation uncertain in "
+        f"{counted(len(pairs), 'pair')} of items, where it was drawn towards 0: {listed(pairs)}."
+    ]
+
+
+def person_weight(answers: AnswerSource) -> float:
+    """The weight that holds as much information as one person: 1, but for survey weights."""
+    return answers.n_respondents / answers.n_effective
 
 
 def paired_items(tables: list[Floats], sizes: Ints) -> Iterator[tuple[Ints, Ints, list[PairedItems]]]:
@@ -70,80 +112,67 @@ def paired_items(tables: list[Floats], sizes: Ints) -> Iterator[tuple[Ints, Ints
             )
 
 
-def polychoric(pairs: PairedItems) -> Floats:
-    """The correlation of each pair, by Newton's method inside a shrinking bracket."""
-    tables = _without_lone_zeros(pairs.tables)
-    rows, columns = _thresholds(pairs.row_margins), _thresholds(pairs.column_margins)
-    rho = _first_guess(pairs)
-    low, high = np.full(len(rho), -1.0), np.full(len(rho), 1.0)
+def polychoric(pairs: PairedItems, unit: float) -> Estimates:
+    """The correlation of each pair. `unit` is the weight that holds as much information as one person."""
+    rho, curvature = _maximum(pairs, _first_guess(pairs), np.zeros(len(pairs.tables)))
+    precision = unit / PRIOR_SPREAD**2
+    shift = precision * np.abs(rho) / np.maximum(-curvature, 1e-100)
+    prior = precision * np.clip(shift / _MATTERS - 1, 0, 1) * np.any(pairs.tables == 0, axis=(1, 2))
+    if len(thin := np.flatnonzero(prior)):
+        rho[thin] = _maximum(pairs.take(thin), np.clip(rho[thin], -0.9, 0.9), prior[thin])[0]
+    return Estimates(rho, prior)
+
+
+def normal_scores(margins: Floats) -> Floats:
+    """The mean of the latent normal variable within each category."""
+    heights = np.pad(_density(thresholds(margins)), ((0, 0), (1, 1)))
+    return -np.diff(heights) * margins.sum(axis=1, keepdims=True) / margins
+
+
+def falling_root(
+    function: Callable[[Ints, Floats], tuple[Floats, Floats]], start: Floats, low: Floats, high: Floats
+) -> tuple[Floats, Floats]:
+    """The correlations at which functions fall through 0, by Newton's method inside shrinking brackets.
+
+    `function` gives the values and slopes of those named. The slopes near the roots are returned too.
+    """
+    rho, low, high, slopes = start.copy(), low.copy(), high.copy(), np.zeros(len(start))
     moving = np.arange(len(rho))
     for _ in range(_MAX_STEPS):
         now = rho[moving]
-        slope, curvature = _likelihood_derivatives(tables[moving], rows[moving], columns[moving], now)
-        low[moving] = np.where(slope > 0, now, low[moving])
-        high[moving] = np.where(slope < 0, now, high[moving])
-        newton = now - slope / np.minimum(curvature, -1e-100)
-        inside = (low[moving] <= newton) & (newton <= high[moving]) & (curvature < 0)
+        value, slope = function(moving, now)
+        slopes[moving] = slope
+        low[moving] = np.where(value > 0, now, low[moving])
+        high[moving] = np.where(value < 0, now, high[moving])
+        newton = now - value / np.minimum(slope, -1e-100)
+        inside = (low[moving] <= newton) & (newton <= high[moving]) & (slope < 0)
         rho[moving] = np.clip(np.where(inside, newton, (low[moving] + high[moving]) / 2), -LIMIT, LIMIT)
         # Newton's method squares the error, so a step of 1e-4 leaves about 1e-8.
         moving = moving[np.abs(rho[moving] - now) > np.where(inside, 1e-4 * (1 - now**2), 1e-9)]
         if not len(moving):
             break
-    return rho
-
-
-def polychoric_error(pairs: PairedItems, squared: PairedItems, rho: Floats) -> Floats:
-    """Sandwich standard errors that allow for the estimated thresholds. NaN at the `LIMIT`.
-
-    `squared` holds the same counts with each person's weight squared.
-    """
-    rows, columns = _thresholds(pairs.row_margins), _thresholds(pairs.column_margins)
-    tables = _without_lone_zeros(pairs.tables)
-    cells = np.maximum(cell_probabilities(rows, columns, rho), _TINY)
-    scores = cell_derivatives(rows, columns, rho)[0] / cells
-    n_both = tables.sum(axis=(1, 2))[:, None]
-    by_row = n_both * _threshold_influence(scores, rows, columns, rho, pairs.row_margins)
-    by_column = n_both * _threshold_influence(scores.swapaxes(1, 2), columns, rows, rho, pairs.column_margins)
-    both = squared.tables + (tables - pairs.tables) * (pairs.tables == 0)
-    variance = (
-        np.sum(both * (scores - by_row[:, :, None] - by_column[:, None, :]) ** 2, axis=(1, 2))
-        + np.sum((squared.row_margins - squared.tables.sum(axis=2)) * by_row**2, axis=1)
-        + np.sum((squared.column_margins - squared.tables.sum(axis=1)) * by_column**2, axis=1)
-    )
-    information = -_likelihood_derivatives(tables, rows, columns, rho)[1]
-    return np.sqrt(np.abs(variance)) / np.where(
-        (np.abs(rho) < LIMIT) & (information > 0), information, np.nan
-    )
-
-
-def normal_scores(margins: Floats) -> Floats:
-    """The mean of the latent normal variable within each category."""
-    heights = np.pad(_density(_thresholds(margins)), ((0, 0), (1, 1)))
-    return -np.diff(heights) * margins.sum(axis=1, keepdims=True) / margins
+    return rho, slopes
 
 
 def _density(x: Floats) -> Floats:
     return np.exp(-(x**2) / 2) / np.sqrt(2 * np.pi)
 
 
-def _thresholds(margins: Floats) -> Floats:
+def thresholds(margins: Floats) -> Floats:
+    """Where the normal variable is cut, for items × categories."""
     shares = np.cumsum(margins, axis=1)[:, :-1] / margins.sum(axis=1, keepdims=True)
     return ndtri(np.clip(shares, 1e-15, 1 - 1e-15))
 
 
-def _without_lone_zeros(tables: Floats) -> Floats:
-    """Move half a respondent into the only empty cell of a 2 × 2 table, and keep its margins.
+def _maximum(pairs: PairedItems, start: Floats, prior: Floats) -> tuple[Floats, Floats]:
+    """Where the log-likelihood less the prior's penalty is greatest, and its curvature there."""
+    rows, columns = thresholds(pairs.row_margins), thresholds(pairs.column_margins)
 
-    Such a table would give ±1 however weak the evidence.
-    """
-    if tables.shape[1:] != (2, 2):
-        return tables
-    checker = np.array([[1.0, -1.0], [-1.0, 1.0]])
-    empty = tables == 0
-    direction = np.sum(empty * checker, axis=(1, 2), keepdims=True) * checker
-    smallest_donor = np.min(np.where(direction < 0, tables, np.inf), axis=(1, 2), keepdims=True)
-    lone = empty.sum(axis=(1, 2), keepdims=True) == 1
-    return tables + lone * direction * np.minimum(0.5, smallest_donor / 2)
+    def slopes(which: Ints, rho: Floats) -> tuple[Floats, Floats]:
+        slope, curvature = likelihood_derivatives(pairs.tables[which], rows[which], columns[which], rho)
+        return slope - prior[which] * rho, curvature - prior[which]
+
+    return falling_root(slopes, start, np.full(len(start), -1.0), np.ones(len(start)))
 
 
 def _first_guess(pairs: PairedItems) -> Floats:
@@ -154,9 +183,10 @@ def _first_guess(pairs: PairedItems) -> Floats:
     return np.clip(covariance / kept, -0.9, 0.9)
 
 
-def _likelihood_derivatives(
+def likelihood_derivatives(
     tables: Floats, rows: Floats, columns: Floats, rho: Floats
 ) -> tuple[Floats, Floats]:
+    """The slope and the curvature of each table's log-likelihood in the correlation."""
     cells = cell_probabilities(rows, columns, rho)
     first, second = cell_derivatives(rows, columns, rho)
     usable = cells > np.where(np.abs(rho) > 0.5, _TINY, 1e-16)[:, None, None]
@@ -169,14 +199,3 @@ def _likelihood_derivatives(
     # An answer in a cell without any probability shows that the correlation has gone too far.
     too_far = np.any(~usable & (tables > 0), axis=(1, 2))
     return np.where(too_far, -rho, slope), np.where(too_far, 0.0, curvature)
-
-
-def _threshold_influence(scores: Floats, own: Floats, other: Floats, rho: Floats, margins: Floats) -> Floats:
-    """How much an answer in each category lowers the mean score, by moving the item's thresholds."""
-    r = rho[:, None, None]
-    below = ndtr((other[:, None, :] - r * own[:, :, None]) / np.sqrt(1 - r**2))
-    given_threshold = np.diff(below, axis=2, prepend=0, append=1)
-    pull = -np.sum(np.diff(scores, axis=1) * given_threshold, axis=2)
-    lies_below = np.arange(margins.shape[1])[:, None] <= np.arange(own.shape[1])
-    moves = (lies_below - ndtr(own)[:, None, :]) / margins.sum(axis=1)[:, None, None]
-    return np.einsum("pat,pt->pa", moves, pull)
