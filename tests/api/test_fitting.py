@@ -95,3 +95,11 @@ def test_the_numbers_fitted_and_scored_are_told_apart(job, tmp_path):
     sentence = "Of the 295 respondents with scores, 265 took part in fitting catpca, which left out 30 for"
     assert sentence in result.summary().lead[0] and page.count(sentence) == 2
     assert job == "compare" or "answers of 295" not in page
+
+
+def test_a_few_people_at_one_end_change_neither_the_number_of_dimensions_nor_its_account():
+    frame = np.ceil(likert(400, 12, factors=2, points=40) ** 0.5).clip(upper=5)
+    frame.iloc[:8] = 1
+    result = ordim.fit("catpca", frame)
+    assert result.model.n_scores_ == 2
+    assert "which left out 8 who would have taken over a dimension." in result.summary().lead[0]

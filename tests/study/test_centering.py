@@ -50,6 +50,12 @@ def test_the_level_and_its_ceiling_are_no_dimension(n_true, level):
     assert study_dimensions(answers, "parallel", 0, 8, centered=True).n_found == n_true
 
 
+def test_catpca_does_not_bring_the_level_back():
+    frame = with_level(np.zeros((1000, 30)))
+    model = Centered(ordim.CATPCA(2)).fit(frame)
+    assert model.estimator_.eigenvalues_[0] < 1.6
+
+
 def test_scales_of_unlike_length_are_laid_over_each_other():
     frame = likert()
     stretched = frame.assign(**{name: 2 * frame[name] + 10 for name in frame.columns[:6]})

@@ -9,6 +9,7 @@ import numpy as np
 from ordim.catpca.collapse import FEWEST_PEOPLE, RARE, merged_answers, merged_scaling, rare_groups
 from ordim.catpca.columns import single_columns
 from ordim.catpca.counting import Counts, count
+from ordim.catpca.guard import without_outsiders
 from ordim.catpca.levels import Scaling
 from ordim.catpca.preparation import Plan, prepare
 from ordim.catpca.solver import Search, quantify
@@ -27,6 +28,7 @@ _N_SHUFFLES = 20
 _PERCENTILE = 95
 MOST_PEOPLE = 20_000
 _N_BEYOND = 3
+_GUARDED_DIMENSIONS = 4
 _TOL = 1e-5
 # Up to so many categories in all, the shuffles are fitted in every number of dimensions.
 _FEW_CATEGORIES = 300
@@ -100,6 +102,7 @@ def choose_dimensions(
         else:
             rng = generator(seed)
             sample = draw_people(people, MOST_PEOPLE, rng)[0]
+            sample = without_outsiders(sample, scaling, Search(min(_GUARDED_DIMENSIONS, limit), _TOL))
             eigenvalues, thresholds = _parallel_analysis(sample, scaling, limit, rng)
     return DimensionChoice.of(rule, eigenvalues, thresholds, limit, people.n_respondents)
 

@@ -12,6 +12,7 @@ from ordim.core.charts import Chart, Intervals
 from ordim.core.summary import Summary
 from ordim.core.text import counted, listed
 from ordim.report.content import Block, Bullets, Detail, Section, Table, Text, Wording
+from ordim.study.centering import unwrapped
 from ordim.study.groups import GroupComparison
 from ordim.study.meanings import (
     Meaning,
@@ -72,12 +73,15 @@ class Source:
         n_others = round(n_scored - fit.n_fitted, 6)
         if n_others <= 0:
             return []
-        weightless = float(
-            self.answers.counts[~np.isnan(fit.scores[:, 0]) & (self.answers.weights == 0)].sum()
-        )
-        causes = {"a weight of 0": weightless, "too many blanks": round(n_others - weightless, 6)}
+        model, scored = unwrapped(fit.model), ~np.isnan(fit.scores[:, 0])
+        causes = {
+            "for a weight of 0": float(self.answers.counts[scored & (self.answers.weights == 0)].sum()),
+            "who would have taken over a dimension": getattr(model, "n_outsiders_", 0),
+            "who were placed on the finished map": getattr(model, "n_placed_", 0),
+        }
+        causes["for too many blanks"] = round(n_others - sum(causes.values()), 6)
         names = listed((each.method.name for each in (fit, *alike)), 14)
-        why = listed(f"{n:,.0f} for {cause}" for cause, n in causes.items() if n > 0)
+        why = listed(f"{n:,.0f} {cause}" for cause, n in causes.items() if n > 0)
         return [
             f"Of the {counted(n_scored, 'respondent')} with scores, {fit.n_fitted:,.0f} took part in "
             f"fitting {names}, which left out {why}."

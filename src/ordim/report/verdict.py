@@ -23,7 +23,8 @@ def opening(study: Study, source: Source) -> list[str]:
         f"We compared {counted(len(study.fits), 'method')} on {source.described()}, in "
         f"{counted(study.n_dimensions, 'dimension')}. {_why_so_many(study)}"
     )
-    return [" ".join([analysed, *_only_scored(study, source)]), *_recommendation(study)]
+    highest = next(iter(study.fits.values()))
+    return [" ".join([analysed, *source.only_scored(highest)]), *_recommendation(study)]
 
 
 def sampling_notes(study: Study, source: Source) -> list[str]:
@@ -113,9 +114,9 @@ def level_sentences(fits: Iterable[Fitted], source: Source) -> list[str]:
 
 def _only_scored(study: Study, source: Source) -> list[str]:
     """Who was scored and not fitted, once for all the methods that agree in it."""
-    alike: dict[float, list[Fitted]] = {}
+    alike: dict[tuple[float, str], list[Fitted]] = {}
     for fit in study.fits.values():
-        alike.setdefault(round(fit.n_fitted, 6), []).append(fit)
+        alike.setdefault((round(fit.n_fitted, 6), fit.method.estimator), []).append(fit)
     return [sentence for fits in alike.values() for sentence in source.only_scored(*fits)]
 
 

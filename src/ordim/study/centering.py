@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from ordim.catpca.estimator import CATPCA
 from ordim.core.answers import MISSING, Answers, Item, code_type
 from ordim.core.arrays import Floats
 from ordim.core.charts import Chart
@@ -54,6 +55,12 @@ class Centered(Reducer):
         self.items_ = answers.items
         self.subtracts_means_ = not has_intercept(self.estimator)
         method = clone(self.estimator) if self.subtracts_means_ else without_level(self.estimator)
+        if isinstance(method, CATPCA) and method.level != "numeric":
+            method.set_params(level="numeric")
+            self.notes_.append(
+                "Centred answers are fitted at the numeric level, as optimal scaling would bring each "
+                "respondent's own level back."
+            )
         self.estimator_ = method.fit(self._given(answers))
         self.n_scores_ = self.estimator_.n_scores_
         self.n_respondents_ = self.estimator_.n_respondents_

@@ -8,6 +8,8 @@ import pandas as pd
 from scipy import stats
 from sklearn.base import clone
 
+from ordim.catpca.estimator import CATPCA
+from ordim.catpca.tables import signed_items
 from ordim.core.answers import Answers
 from ordim.core.arrays import Floats, Ints
 from ordim.core.errors import InputError
@@ -103,7 +105,7 @@ def _congruence(groups: Groups, answers: Answers, fit: Fitted) -> tuple[pd.DataF
     A method without loadings is represented by principal components of as many dimensions.
     """
     model, notes = fit.model, []
-    if not hasattr(unwrapped(model), "loadings_"):
+    if _loadings(model).empty:
         n_dimensions = model.n_scores_ - (fit.method.kind == "classes")
         stand_in = PCA(n_components=int(np.clip(n_dimensions, 1, np.sum(answers.sizes > 1))))
         model = (Centered(stand_in) if is_without_level(model) else stand_in).fit(answers)
@@ -122,4 +124,7 @@ def _congruence(groups: Groups, answers: Answers, fit: Fitted) -> tuple[pd.DataF
 
 
 def _loadings(model: Reducer) -> pd.DataFrame:
-    return pd.DataFrame(unwrapped(model).loadings_)
+    """The signed loadings, which may be none."""
+    model = unwrapped(model)
+    loadings = pd.DataFrame(getattr(model, "loadings_", None))
+    return loadings.iloc[signed_items(model)] if isinstance(model, CATPCA) else loadings

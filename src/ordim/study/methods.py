@@ -121,7 +121,13 @@ def _items(name: str, title: str, strategy: str) -> Method:
 METHODS: Mapping[str, Method] = {
     method.name: method
     for method in [
-        Method("catpca", "Categorical principal component analysis", "catpca.estimator:CATPCA", "gifi"),
+        Method(
+            "catpca",
+            "Categorical principal component analysis",
+            "catpca.estimator:CATPCA",
+            "gifi",
+            fold_options={"n_init": 1},
+        ),
         Method("pca", "Principal component analysis", "factor.pca:PCA", "hotelling"),
         Method("factor", "Exploratory factor analysis", "factor.analysis:FactorAnalysis", "olsson"),
         _map("proxscal", "Multidimensional scaling by stress", "kruskal", "stress", "rank"),
