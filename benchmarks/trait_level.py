@@ -59,9 +59,9 @@ def interval_coverage() -> list[Row]:
             hits["slopes"] += list(abs(slopes - population.slopes) < 1.96 * model.slope_errors_["trait 1"])
             intercepts = -np.tile(population.cuts, len(slopes))
             hits["intercepts"] += list(abs(model.intercepts_ - intercepts) < 1.96 * model.intercept_errors_)
-            if model.style_slope_ is not None and model.style_slope_error_ is not None:
-                miss = abs(model.style_slope_ - population.level)
-                hits["level's slope"].append(miss < 1.96 * model.style_slope_error_)
+            if model.random_intercept_slope_ is not None and model.random_intercept_error_ is not None:
+                miss = abs(model.random_intercept_slope_ - population.level)
+                hits["level's slope"].append(miss < 1.96 * model.random_intercept_error_)
         measured = "; ".join(
             f"{kind} {100 * np.mean(own):.1f} % of {len(own):,}" for kind, own in hits.items() if own
         )

@@ -53,7 +53,7 @@ def test_likelihood_scores_and_loadings_match_plain_quadrature(slopes):
     correlations = block_diag(model.factor_correlations_, 1)
     nodes, weights = by_hand.even_grid(correlations, 27)
     own, intercepts = by_hand.graded_parts(model)
-    full = np.column_stack([own, np.full(n_items, model.style_slope_)])
+    full = np.column_stack([own, np.full(n_items, model.random_intercept_slope_)])
     joint = weights * by_hand.class_likelihoods(answers, by_hand.graded_tables(full, intercepts, nodes))
     posterior, traits = joint / joint.sum(axis=1, keepdims=True), nodes[:, :-1]
     assert model.log_likelihood_ == pytest.approx(np.log(joint.sum(axis=1)).sum(), abs=0.02)
@@ -77,11 +77,13 @@ def test_the_estimates_are_a_maximum_and_their_errors_match_numerical_ones(kind)
         tables = by_hand.graded_tables(slopes, point[5:-1, None], nodes)
         return by_hand.row_log_likelihoods(answers, shares, tables)
 
-    point = np.hstack([model.slopes_["trait 1"], model.intercepts_, model.style_slope_])
+    point = np.hstack([model.slopes_["trait 1"], model.intercepts_, model.random_intercept_slope_])
     assert_allclose(weights @ by_hand.jacobian(rows, point), 0, atol=0.02)
-    errors = np.hstack([model.slope_errors_["trait 1"], model.intercept_errors_, model.style_slope_error_])
+    errors = np.hstack(
+        [model.slope_errors_["trait 1"], model.intercept_errors_, model.random_intercept_error_]
+    )
     assert_allclose(errors, np.sqrt(np.diag(by_hand.covariance(rows, point, kind, weights))), rtol=0.01)
-    assert list(model.summary()["Random intercept"].iloc[0, :2]) == [point[-1], errors[-1]]
+    assert list(model.summary()["Response style"].iloc[0, :2]) == [point[-1], errors[-1]]
 
 
 @pytest.mark.parametrize(("level", "points", "n_traits"), [(0.3, 5, 1), (1, 6, 3), (2, 7, 1)])
@@ -89,7 +91,7 @@ def test_a_level_and_noise_hold_no_trait(level, points, n_traits):
     answers, levels = level_only(level, points)
     model = levelled(n_traits).fit(answers)
     assert model.n_supported_ == 0 and model.notes_[0].startswith("No trait was found beyond how high")
-    assert model.style_slope_ == pytest.approx(1.702 * level, rel=0.1)
+    assert model.random_intercept_slope_ == pytest.approx(1.702 * level, rel=0.1)
     assert multiple_correlation(model.transform(answers), levels) < 0.1
     assert model.loadings_.abs().max(axis=None) < 0.3 and model.slope_errors_ is None
 
@@ -99,13 +101,13 @@ def test_a_trait_with_near_equal_slopes_is_the_level():
     free = LatentTrait(standard_errors="none").fit(answers)
     model = levelled(n_points=81).fit(answers)
     assert free.statistics_["BIC"] < model.statistics_["BIC"]
-    assert model.n_supported_ == 0 and model.style_slope_ == pytest.approx(3, abs=0.1)
+    assert model.n_supported_ == 0 and model.random_intercept_slope_ == pytest.approx(3, abs=0.1)
 
 
 def test_a_trait_whose_slopes_differ_is_found_though_all_are_positive():
     slopes = np.linspace(0.4, 2.6, 10)[:, None]
     model = levelled(standard_errors="none").fit(graded(slopes, 1.0, n=2500)[0])
-    assert model.n_supported_ == 1 and model.style_slope_ == pytest.approx(1, abs=0.2)
+    assert model.n_supported_ == 1 and model.random_intercept_slope_ == pytest.approx(1, abs=0.2)
     assert_allclose(model.slopes_, slopes, atol=0.35)
 
 
@@ -115,7 +117,7 @@ def test_true_traits_are_recovered_under_a_strong_level(n_traits):
     model = levelled(n_traits).fit(answers)
     scores = model.transform(answers)
     assert scores.shape[1] == n_traits and model.n_supported_ == 2
-    assert model.style_slope_ == pytest.approx(2.5, abs=0.15)
+    assert model.random_intercept_slope_ == pytest.approx(2.5, abs=0.15)
     assert multiple_correlation(scores[:, :2], traits).min() > 0.85
     assert multiple_correlation(scores, levels) < 0.1
     assert any("support 2 of the 3 traits" in note for note in model.notes_) == (n_traits == 3)
@@ -133,7 +135,7 @@ def test_a_reversed_item_takes_the_level_with_the_other_sign():
     )
     as_seen, model = levelled().fit(answers), levelled().fit(keyed)
     assert model.log_likelihood_ == pytest.approx(as_seen.log_likelihood_, abs=0.01)
-    assert model.style_slope_error_ == pytest.approx(as_seen.style_slope_error_, rel=0.01)
+    assert model.random_intercept_error_ == pytest.approx(as_seen.random_intercept_error_, rel=0.01)
     assert_allclose(model.slopes_, as_seen.slopes_.abs(), atol=0.01)
     assert_allclose(model.transform(keyed), as_seen.transform(answers), atol=0.01)
     assert_array_equal(model.summary()["Loadings"]["random intercept"] < 0, turned)
@@ -169,7 +171,7 @@ def test_a_range_of_sizes_finds_the_traits_beside_the_level():
 def test_the_information_curve_allows_for_the_unknown_level():
     model = levelled().fit(graded(BALANCED, 1.0, cuts=[0])[0])
     curve = model.charts()[2].panels[0].layers[0]
-    slopes = np.column_stack([model.slopes_, np.full(6, model.style_slope_)])
+    slopes = np.column_stack([model.slopes_, np.full(6, model.random_intercept_slope_)])
     right = expit(np.outer(curve.x, slopes[:, 0]) + model.intercepts_.to_numpy())
     precisions = np.eye(2) + np.einsum("pj,ja,jb->pab", right * (1 - right), slopes, slopes)
     assert_allclose(1 / (1 + curve.y), np.linalg.inv(precisions)[:, 0, 0])

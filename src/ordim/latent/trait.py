@@ -86,7 +86,7 @@ class LatentTrait(LatentModel):
         The slopes as standardised factor loadings, taking 1.702 logits for one probit. The random
         intercept counts towards an item's variance.
     factor_correlations_ : DataFrame
-    style_slope_, style_slope_error_ : float or None
+    random_intercept_slope_, random_intercept_error_ : float or None
         The random intercept's slope, which is its standard deviation in logits, and the standard error.
     n_supported_ : int or None
         How many of the traits the data support, by BIC against models with fewer. None if the model is
@@ -106,7 +106,7 @@ class LatentTrait(LatentModel):
 
     _title = "Graded response model"
     _size_option = "n_components"
-    style_slope_error_: float | None
+    random_intercept_error_: float | None
     _stored = stored(
         "loadings_",
         "slopes_",
@@ -115,8 +115,8 @@ class LatentTrait(LatentModel):
         "intercept_errors_",
         "factor_correlations_",
         "log_likelihood_error_",
-        Field("style_slope_", in_format_1=None),
-        Field("style_slope_error_", in_format_1=None),
+        Field("random_intercept_slope_", in_format_1=None),
+        Field("random_intercept_error_", in_format_1=None),
         Field("n_supported_", in_format_1=None),
     )
 
@@ -186,7 +186,7 @@ class LatentTrait(LatentModel):
         }
         self._record_items(fit.items, fit.n_supported)
         regular = self._record_verdicts(fit, answers)
-        self.slope_errors_ = self.intercept_errors_ = self.style_slope_error_ = None
+        self.slope_errors_ = self.intercept_errors_ = self.random_intercept_error_ = None
         if regular and n_traits == 1 and self.standard_errors != "none":
             self._record_errors(fit, sample, is_weighted(answers) and sample is everybody)
         self.n_scores_ = n_traits
@@ -235,7 +235,7 @@ class LatentTrait(LatentModel):
         self.intercepts_ = pd.Series(
             items.intercepts, cell_index(self.items_)[items.upper_cells], name="intercept"
         )
-        self.style_slope_ = None if items.signs is None else items.level_slope
+        self.random_intercept_slope_ = None if items.signs is None else items.level_slope
 
     def _record_verdicts(self, fit: TraitFit, answers: Answers) -> bool:
         """Say what the data can bear. Returns whether the estimates are regular enough to have errors."""
@@ -271,14 +271,14 @@ class LatentTrait(LatentModel):
         self.statistics_["standard errors"] = ERROR_NAMES[kind]
         self.slope_errors_ = pd.DataFrame(errors.trait_slopes, self.slopes_.index, self.slopes_.columns)
         self.intercept_errors_ = pd.Series(errors.intercepts, self.intercepts_.index, name="intercept")
-        self.style_slope_error_ = None if errors.signs is None else errors.level_slope
+        self.random_intercept_error_ = None if errors.signs is None else errors.level_slope
 
     def _items(self, slopes: Floats) -> GradedItems:
         """The fitted items, with these slopes on the traits."""
         sizes, intercepts = np.array([item.size for item in self.items_]), self.intercepts_.to_numpy()
-        if self.style_slope_ is None:
+        if self.random_intercept_slope_ is None:
             return GradedItems(sizes, slopes, intercepts)
-        slopes = np.column_stack([slopes, self.style_slope_ * self._signs])
+        slopes = np.column_stack([slopes, self.random_intercept_slope_ * self._signs])
         return GradedItems(sizes, slopes, intercepts, self._signs)
 
     def _independent(self) -> tuple[GradedItems, Floats]:
@@ -314,13 +314,13 @@ class LatentTrait(LatentModel):
         tables = {"Fit": self._fit_table(), "Loadings": loadings.assign(communality=communalities)}
         if self.n_scores_ > 1 and self.rotation in ("promax", "oblimin"):
             tables["Trait correlations"] = correlations
-        if self.style_slope_ is not None:
-            slope, error = self.style_slope_, self.style_slope_error_
+        if self.random_intercept_slope_ is not None:
+            slope, error = self.random_intercept_slope_, self.random_intercept_error_
             standardised = slope / self._independent()[0].spreads
             tables["Loadings"]["random intercept"] = self._signs * standardised
             row = {"slope": slope, "SE": error, "share of the items' variance": np.mean(standardised**2)}
             table = pd.DataFrame(row, pd.Index(["cumulative log odds"], name="one SD of level"))
-            tables["Random intercept"] = table.dropna(axis=1)
+            tables["Response style"] = table.dropna(axis=1)
         return tables | {"Slopes": beside(self.slopes_, self.slope_errors_), "Intercepts": intercepts}
 
     def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
