@@ -25,8 +25,8 @@ from ordim.core.summary import Summary
 from ordim.core.text import counted, listed
 from ordim.survey.codebook import Codebook
 from ordim.survey.coding import as_frame, encode_like, encode_with_notes, match, new_answers_note
-from ordim.survey.evidence import Partners, find_partners
 from ordim.survey.partitions import ParquetFolder, Score, partitions_of, warn_from_worker
+from ordim.survey.partners import Partners, find_partners
 from ordim.survey.reading import read_survey
 from ordim.survey.sources import is_survey_file
 from ordim.survey.statements import parse_matches

@@ -251,6 +251,7 @@ def test_other_wording_is_refused(options, message, score_file):
 OTHER_CODES = {
     "3 points": (likert(300, 8, factors=2, points=3), "q1, .* and q8, nobody chose 4 and 5"),
     "4 points": (likert(300, 8, factors=2, points=4), "q1, .* and q8, nobody chose 5"),
+    "some with 3": (WAVE.assign(q2=WAVE["q2"] // 2 + 1, q7=WAVE["q7"] // 2 + 1), "q2 and q7, nobody chose 4"),
     "6 points": (likert(300, 8, factors=2, points=6), "q1, .* and q8 seems to be longer"),
     "7 points": (likert(12, 8, factors=2, points=7), "q1, .* seems to be longer"),
     "from 0": (WAVE.assign(q2=WAVE["q2"] - 1, q4=WAVE["q4"] - 1), "q2 and q4 seems to be shifted by one"),
@@ -305,6 +306,13 @@ def test_an_honest_wave_is_scored_however_small(score_file):
     without_fives, level = np.flatnonzero(WAVE.max(axis=1) < 5), WAVE.mean(axis=1).to_numpy()
     for rows in ([0, 1, 2], without_fives[:15], np.argsort(level)[:60], np.argsort(level)[120:180]):
         np.testing.assert_allclose(score_file(csv(WAVE.iloc[rows])), expected[rows], atol=1e-9)
+
+
+def test_a_group_that_keeps_to_one_end_of_the_scale_is_scored():
+    long = likert(800, 20, factors=1, points=7, loading=0.9)
+    model, is_low = ordim.PCA().fit(long), long.mean(axis=1) < 3
+    assert (long[is_low].max() < 7).any()
+    np.testing.assert_allclose(model.transform(csv(long[is_low])), model.transform(long)[is_low])
 
 
 def test_one_row_is_scored_with_blanks_and_odd_cells(score):

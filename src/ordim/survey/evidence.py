@@ -11,8 +11,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from ordim.core.answers import Answers, Item
-from ordim.core.arrays import Floats
+from ordim.core.answers import Item
 from ordim.core.errors import InputError
 from ordim.core.text import clipped, listed, number
 from ordim.survey.cells import as_number
@@ -20,9 +19,6 @@ from ordim.survey.ends import WHOLE_SCALES, is_end, is_usual_range
 from ordim.survey.sentinels import SURE_CODES
 from ordim.survey.typed import SHARED_BY
 from ordim.survey.wording import is_off_scale, is_scale_wording
-
-Partners = tuple[tuple[str, str, float], ...]
-"""Pairs of items that clearly went together in the fit, with their correlations."""
 
 STATE_A_MATCH = "If they are the same after all, say so with --match, or in Python with model.with_match."
 _STATE_THE_CODES = (
@@ -32,13 +28,12 @@ _STATE_THE_CODES = (
 _NO_ANSWER = SURE_CODES | {7, 8, 9, 66, 77, 88, 96, -1, -7, -8, -9}
 FEW_ROWS = 10
 """A wave of fewer rows is judged only by the answers that it has, and not by those that it lacks."""
-_FEWEST_ROWS = 25
+ENOUGH_ROWS = 25
+"""From so many rows on, the spread of the answers is evidence too."""
 _FEWEST_CELLS = 5
 _STRAY_SHARE = 0.04
 _UNSEEN_END_SHARE = 0.1
 _SURELY_CHOSEN = 10
-_ROWS_TO_CORRELATE = 1000
-_CLEAR = 3.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +121,7 @@ def refuse_mirrored(items: Sequence[Item], counts: Sequence[Mapping[float, float
         before = np.array(item.shares)
         if (
             not item.ordered
-            or sum(own.values()) < 2 * _FEWEST_ROWS
+            or sum(own.values()) < 2 * ENOUGH_ROWS
             or np.abs(before - before[::-1]).sum() < 0.6
         ):
             continue
@@ -155,21 +150,14 @@ def refuse_unused(
             f"Nobody in this wave answered {_names(empty)}, which are most of the items. To score the "
             "others alone, say so with --match, or in Python with model.with_match."
         )
-    if n_rows < _FEWEST_ROWS:
+    if n_rows < ENOUGH_ROWS:
         return []
     notes = [f"Nobody answered {_names(empty)}, so the scores rest on the other items."] if empty else []
-    missed: dict[str, dict[str, float]] = {}
-    pooled: dict[tuple[object, ...], list[tuple[str, dict[str, float]]]] = defaultdict(list)
+    by_scale: dict[object, dict[Item, Mapping[float, float]]] = defaultdict(dict)
     for item, own in zip(items, counts, strict=True):
         if len(own) > 1 and item.ordered and (item.labels or is_usual_range(item.low, item.high)):
-            expected = dict(_unused_points(item, own))
-            pooled[item.low, item.high, frozenset(item.labels)].append((item.name, expected))
-            if sum(expected.values()) >= _SURELY_CHOSEN:
-                missed[item.name] = expected
-    for group in pooled.values():
-        everywhere = set.intersection(*(set(expected) for _, expected in group))
-        if sum(expected[point] for _, expected in group for point in everywhere) >= 2 * _SURELY_CHOSEN:
-            missed |= {name: {point: expected[point] for point in everywhere} for name, expected in group}
+            by_scale[item.low, item.high, frozenset(item.labels)][item] = own
+    missed = {name: points for group in by_scale.values() for name, points in _missed(group).items()}
     if not missed:
         return notes
     points = listed(sorted({point for expected in missed.values() for point in expected}))
@@ -180,53 +168,6 @@ def refuse_unused(
             + STATE_A_MATCH
         )
     return [*notes, f"{found}."]
-
-
-def find_partners(answers: Answers) -> Partners:
-    """Each rating's two closest items, and the closest that is reversed if it is not, or the other way."""
-    ratings = [j for j, item in enumerate(answers.items) if item.ordered and item.is_rating]
-    codes = answers.codes[:: -(-answers.n_rows // _ROWS_TO_CORRELATE), ratings]
-    if len(codes) < _FEWEST_ROWS or len(ratings) < 2:
-        return ()
-    given = codes >= 0
-    centred = (codes - (codes * given).sum(axis=0) / given.sum(axis=0).clip(1)) * given
-    centred /= np.linalg.norm(centred, axis=0).clip(1e-9)
-    r = (centred.T @ centred).round(3)
-    np.fill_diagonal(r, 0)
-    strength = np.where(np.abs(r) >= max(0.25, _CLEAR / np.sqrt(len(codes))), np.abs(r), 0)
-    turned = np.array([answers.items[j].reversed for j in ratings])
-    across = strength * (turned[:, None] != turned)
-    closest = np.column_stack([np.argsort(-strength, kind="stable")[:, :2], across.argmax(axis=1)])
-    pairs = sorted({(min(j, k), max(j, k)) for j, row in enumerate(closest.tolist()) for k in row})
-    names = [answers.items[j].name for j in ratings]
-    return tuple((names[j], names[k], float(r[j, k])) for j, k in pairs if strength[j, k])
-
-
-def refuse_turned(answers: Answers, partners: Partners) -> None:
-    """Refuse a wave in which items that went together in the fit clearly go against each other."""
-    place = {name: j for j, name in enumerate(answers.names)}
-    pairs = [(place[a], place[b], r) for a, b, r in partners if a in place and b in place]
-    if not pairs:
-        return
-    first, second, before = map(np.array, zip(*pairs, strict=True))
-    codes = answers.codes[:: -(-answers.n_rows // _ROWS_TO_CORRELATE)]
-    both = (codes[:, first] >= 0) & (codes[:, second] >= 0)
-    n_both = both.sum(axis=0)
-    x, y = (_centred(codes[:, side] * both, both) for side in (first, second))
-    opposed = -np.sign(before) * (x * y).sum(axis=0)
-    is_clear = np.arctanh(opposed.clip(0, 0.99)) * np.sqrt((n_both - 3).clip(0)) >= _CLEAR
-    is_clear &= (opposed >= 0.75 * np.abs(before)) & (n_both >= _FEWEST_ROWS)
-    if is_clear.any():
-        names = answers.names
-        shown = (
-            f"{clipped(names[j], 40)} with {clipped(names[k], 40)}"
-            for j, k, _ in np.compress(is_clear, pairs, 0).astype(int)
-        )
-        raise InputError(
-            f"The correlation of {listed(shown)} has the opposite sign to that in the fit: some of these "
-            "items seem to be turned round, or to be other questions. Give the answers as people gave them, "
-            f"or list a flipped item's codes from the other end in a --codebook. {STATE_A_MATCH}"
-        )
 
 
 def refuse_other_covariate(name: str, known: Collection[str], column: pd.Series) -> None:
@@ -278,7 +219,7 @@ def _continued(group: Sequence[Held], side: int, ends: tuple[float, float]) -> l
     def are_many(n: float, n_cells: float, n_items: int = 1) -> bool:
         if is_whole:
             return n >= max(_FEWEST_CELLS * min(2, n_items), _STRAY_SHARE * n_cells)
-        return n_cells >= _FEWEST_ROWS * n_items and n - 2 * np.sqrt(n) >= _UNSEEN_END_SHARE * n_cells
+        return n_cells >= ENOUGH_ROWS * n_items and n - 2 * np.sqrt(n) >= _UNSEEN_END_SHARE * n_cells
 
     n_beyond, n_cells = sum(sum(run.values()) for run in runs.values()), sum(e.n_cells for e in group)
     codes = {code for run in runs.values() for code in run}
@@ -313,25 +254,45 @@ def _reworded(odd: Sequence[Held], n_cells: float) -> list[Held]:
     return [each for each, n in counts.items() if n >= max(_FEWEST_CELLS, _STRAY_SHARE * each.n_cells)]
 
 
-def _unused_points(item: Item, counts: Mapping[float, float]) -> Iterator[tuple[str, float]]:
+def _missed(group: Mapping[Item, Mapping[float, float]]) -> dict[str, Collection[str]]:
+    """Among items on one scale, those that lack points which many should have chosen, with these points."""
+    found: dict[float, float] = defaultdict(float)
+    as_before: dict[float, float] = defaultdict(float)
+    for item, counts in group.items():
+        for value in item.values.tolist():
+            if value in counts:
+                found[value] += counts[value]
+                as_before[value] += _as_in_the_fit(item, value, counts)
+    kept = {value: min(1.0, n / as_before[value]) for value, n in found.items() if as_before[value]}
+    expected = {item.name: dict(_unused_points(item, counts, kept)) for item, counts in group.items()}
+    everywhere = set.intersection(*map(set, expected.values()))
+    if sum(own[point] for own in expected.values() for point in everywhere) >= 2 * _SURELY_CHOSEN:
+        return dict.fromkeys(expected, everywhere)
+    return {name: own for name, own in expected.items() if sum(own.values()) >= _SURELY_CHOSEN}
+
+
+def _unused_points(
+    item: Item, counts: Mapping[float, float], kept: Mapping[float, float]
+) -> Iterator[tuple[str, float]]:
     """Each point that the fit saw and this wave does not, with how many should have chosen it.
 
-    A wave of happier people may well lack the lowest points. So each step from the nearest point that it
-    has brings at most half as many people, and fewer if its answers already thin out that way.
+    A wave of happier people may well lack the lowest points. So a point has `kept` no more of its share
+    than in the other items. And each step from the nearest used point brings at most half as many people,
+    or fewer if the answers already thin out that way: the tail of a bell falls ever faster.
     """
-    total = sum(counts.values())
     for value in item.values.tolist():
         if value not in counts and not value % 1:
-            share = item.shares[int(value - item.low)] if item.shares else 0.5 / item.size
             nearest, before = sorted(counts, key=lambda each: abs(each - value))[:2]
-            thinning = min(0.5, counts[nearest] / counts[before]) ** abs(nearest - value)
-            as_given = value if item.pivot is None else item.pivot - value
-            yield item.wording(as_given), min(total * share, counts[nearest] * thinning)
+            thinning = min(0.5, (counts[nearest] / counts[before]) ** 2) ** abs(nearest - value)
+            n_people = min(
+                _as_in_the_fit(item, value, counts) * kept.get(value, 1), counts[nearest] * thinning
+            )
+            yield item.wording(value if item.pivot is None else item.pivot - value), n_people
 
 
-def _centred(codes: np.ndarray, both: np.ndarray) -> Floats:
-    centred = (codes - codes.sum(axis=0) / both.sum(axis=0).clip(1)) * both
-    return centred / np.linalg.norm(centred, axis=0).clip(1e-9)
+def _as_in_the_fit(item: Item, value: float, counts: Mapping[float, float]) -> float:
+    """How many would choose a point, at its share in the fit. Format 1 has no shares."""
+    return sum(counts.values()) * (item.shares[int(value - item.low)] if item.shares else 0.5 / item.size)
 
 
 def _names(items: Sequence[Held] | Sequence[str]) -> str:

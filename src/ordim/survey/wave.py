@@ -21,16 +21,15 @@ from ordim.survey.ends import is_usual_range
 from ordim.survey.evidence import (
     FEW_ROWS,
     STATE_A_MATCH,
-    Partners,
     refuse_mirrored,
     refuse_other_answers,
     refuse_other_covariate,
-    refuse_turned,
     refuse_unused,
 )
 from ordim.survey.layout import find_layout
 from ordim.survey.matching import Read, read_items, unknown_note
 from ordim.survey.partitions import ROWS_TO_JUDGE, DaskFrame, ParquetFolder
+from ordim.survey.partners import Partners, refuse_turned
 from ordim.survey.recoding import with_labels
 from ordim.survey.scale import Answer, Level, Scale
 from ordim.survey.selection import Finder
