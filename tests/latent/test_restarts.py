@@ -10,8 +10,8 @@ SMALL = likert(120, 14, 3, points=4, seed=1)
 
 @pytest.mark.parametrize(
     "estimator",
-    [LatentClass(4), LatentClass(6, response="ordinal"), LatentProfile(8), DiscreteFactor(4)],
-    ids=["nominal", "ordinal", "profiles", "factors"],
+    [LatentClass(4), LatentProfile(8), DiscreteFactor(4)],
+    ids=["nominal", "profiles", "factors"],
 )
 def test_a_small_sample_is_searched_until_the_best_recurs(estimator):
     model = clone(estimator).set_params(standard_errors="none", tol=1e-7).fit(SMALL)

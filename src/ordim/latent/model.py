@@ -170,7 +170,7 @@ class MixtureModel(LatentModel):
             samples,
             tol=max(self.tol, least_tol),
             max_iter=self._max_iter,
-            search_on=Restarts(model, sample, rng) if searches_on else None,
+            search_on=Restarts(model, sample, rng, self._max_iter) if searches_on else None,
         )
         if len(samples) > 1 and n_starts > 1:
             self.notes_.append(

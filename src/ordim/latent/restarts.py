@@ -31,6 +31,7 @@ class Restarts:
     model: Mixture
     rows: Rows
     rng: np.random.Generator
+    max_iter: int | None
 
     def __call__(self, step: Step, first: Climb, tol: float, same: float) -> tuple[Climb, int]:
         """The best descendant of each start that still has one, and the number of restarts."""
@@ -42,9 +43,9 @@ class Restarts:
             return first, 0
         # The cheaper a round is, the more evidence is asked for.
         wanted, patience = (3 if affordable > 30 else 2), min(6, affordable // 15)
-        spent, n_rounds, n_calm = 0.0, 0, 0
+        spent, n_rounds, n_calm, most = 0.0, 0, 0, min(self.max_iter or _MOST_PASSES, _MOST_PASSES)
         while spent < _BUDGET and (n_calm < patience or len(_at_best(found, origins, same)) < wanted):
-            tried = climb(step, self._blended(found), tol, _MOST_PASSES, lead=same)
+            tried = climb(step, self._blended(found), tol, most, lead=same)
             n_calm = 0 if tried.objectives.max() > found.objectives.max() + same else n_calm + 1
             better = tried.objectives > found.objectives
             found = Climb.joined([found, tried]).take(np.arange(size) + size * better)
