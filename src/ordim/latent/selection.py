@@ -186,6 +186,9 @@ def _notes(models: Mapping[int, LatentModel], table: pd.DataFrame, best: int, un
         if note not in shared
     ]
     for size in table.index[table["LR"] < -0.01]:
+        # Surplus dimensions may be fitted under a prior, which lowers the likelihood.
+        if getattr(models[size], "n_supported_", None) not in (None, size):
+            continue
         own.append(
             f"With {_named(size, unit)} the likelihood is lower than with fewer, so that fit is a local "
             "maximum."
