@@ -117,7 +117,12 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
         `X` is what `fit` takes, or a survey's file. Answers that are not coded as the fit's were are refused.
         A Dask DataFrame gives a Dask DataFrame of scores, which is computed only when asked for.
         """
-        parts = None if is_survey_file(X) else partitions_of(X)
+        check_is_fitted(self)
+        if is_survey_file(X):
+            survey = read_survey(X, codebook=self._wave().record)
+            self._warn(X, survey.notes)
+            return self.transform(survey)
+        parts = partitions_of(X)
         if parts is None:
             with single_blas():
                 return self._scores(self._read_new(X))
@@ -289,14 +294,11 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
             names = [item.name for item in self.items_]
             answers = X if X.names == names else X.select([X.names.index(name) for name in names])
             return answers if self._takes_measurements else match(answers, self.items_)[0]
-        if is_survey_file(X):
-            X = read_survey(X, codebook=self._wave().record)
-            self._warn(X, X.notes)
         if isinstance(X, Survey):
             frame, notes = self._wave().from_survey(X)
-        elif partitions_of(X) is not None:
+        elif is_survey_file(X) or partitions_of(X) is not None:
             raise InputError(
-                "This needs the answers in memory. Pass a sample of them, as a pandas DataFrame."
+                "This needs the answers in memory. Pass a Survey, or a sample as a pandas DataFrame."
             )
         else:
             frame = as_frame(X)

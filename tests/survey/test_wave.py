@@ -406,6 +406,8 @@ def test_a_covariate_that_the_wave_lacks_is_refused_unless_the_user_says_otherwi
     result = ordim.fit("lca", csv(table, "first.csv"), 2, covariates=["age", "sex"], n_init=2)
     ordim.save(result.model, "model.ordim")
     expected = result.scores.iloc[:, :2]
+    np.testing.assert_allclose(result.model.transform(ordim.read_survey("first.csv")), expected, atol=1e-9)
+    np.testing.assert_allclose(result.model.transform("first.csv"), expected, atol=1e-9)
     renamed = csv(table.rename(columns={"age": "years"}))
     with pytest.raises(InputError, match=r"covariate age.*--match age=COLUMN"):
         score(renamed)
