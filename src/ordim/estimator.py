@@ -214,6 +214,10 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
         """Whether the method ignores the order of this item's answers."""
         return False
 
+    def _unused(self) -> Collection[str]:
+        """The fitted items that have no part in the scores, and that a later wave need not ask."""
+        return ()
+
     # What a subclass may call.
 
     def _read(self, X: Any, sample_weight: Any, survey_weight: Any) -> Answers:
@@ -311,7 +315,7 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
         return answers
 
     def _wave(self) -> Wave:
-        return Wave(self.items_, self.codebook_, self._partners_, self._matches)
+        return Wave(self.items_, self.codebook_, self._partners_, self._matches, self._unused())
 
     def _as_items(self, frame: pd.DataFrame) -> pd.DataFrame:
         return renamed(frame, [item.name for item in self.items_])

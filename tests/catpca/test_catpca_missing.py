@@ -116,15 +116,18 @@ def test_an_item_that_only_those_who_broke_off_vary_on_has_no_loadings():
     np.testing.assert_allclose(model.eigenvalues_, CATPCA(3).fit(answers.iloc[1:, 1:]).eigenvalues_)
 
 
+# Without the declared scale, a 0 that some give throughout and nobody else gives is read as missing.
+WITH_ZERO = pd.CategoricalDtype(range(6), ordered=True)
+
+
 def test_one_respondent_with_a_code_of_their_own_does_not_take_the_big_five(shared):
     answers = pd.read_csv(shared / "surveys" / "big5_openpsychometrics.csv", sep="\t").iloc[:, -50:]
+    kept, answers = answers.any(axis=1), answers.astype(WITH_ZERO)
     textbook = CATPCA(5, merge_rare=False).fit(answers)
     assert textbook.eigenvalues_.sum() > 49.9
     assert "Collapsed" in textbook.notes_[0]
     model = CATPCA(5).fit(answers)
-    np.testing.assert_allclose(
-        model.eigenvalues_, CATPCA(5).fit(answers[answers.any(axis=1)]).eigenvalues_, atol=0.01
-    )
+    np.testing.assert_allclose(model.eigenvalues_, CATPCA(5).fit(answers[kept]).eigenvalues_, atol=0.01)
     assert "under 5 people were merged" in model.notes_[0]
 
 
@@ -133,6 +136,7 @@ def test_one_respondent_with_a_code_of_their_own_does_not_take_the_big_five(shar
 def test_merging_goes_as_far_as_the_collapse_needs(level, n, n_odd, fewest):
     answers = likert(n)
     answers.iloc[:n_odd] = 0
+    answers = answers.astype(WITH_ZERO)
     model = CATPCA(3, level=level).fit(answers)
     assert len(model.notes_) == 1
     assert f"under {fewest} people were merged" in model.notes_[0]

@@ -1,9 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import pdist
 from scipy.stats import pearsonr, zscore
 
+import ordim
 from ordim import CorrelationReduction, InputError
 from ordim.items import procedure
 from ordim.items.pairing import holm, p_values
@@ -121,6 +123,20 @@ def test_dropped_items_play_no_part_in_the_scores():
     kept = [group[0] for group in model.groups_]
     asked = frame[kept].dropna(how="all").reindex(columns=frame.columns)
     assert_allclose(model.transform(asked), model.transform(frame.loc[asked.index]))
+
+
+def test_a_later_wave_need_not_ask_the_dropped_items(command):
+    command("fit", "item-drop", "example.csv", "--dimensions", 3, "-o", "out")
+    kept = [group[0] for group in ordim.load("out/model.ordim").groups_]
+    wave = pd.read_csv("example.csv")
+    wave.assign(**dict.fromkeys(wave.filter(like="q").columns.difference(kept))).to_csv(
+        "later.csv", index=False
+    )
+    run = command("score", "out/model.ordim", "later.csv", "-o", "scores.csv")
+    assert run.status == 0, run.err
+    assert_allclose(
+        *(pd.read_csv(file).filter(like="item_drop") for file in ("scores.csv", "out/scores.csv"))
+    )
 
 
 def test_a_sample_stands_in_for_very_many_rows(monkeypatch):

@@ -1,6 +1,6 @@
 """Categorical principal component analysis as a scikit-learn transformer."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -321,6 +321,9 @@ class CATPCA(Reducer):
 
     def _place(self, answers: Answers) -> Floats:
         return self._scorer_(self._matched(answers)[0])
+
+    def _unused(self) -> Collection[str]:
+        return set(self._item_index()[self._scorer_.item_weights == 0])
 
     def _tables(self) -> dict[str, pd.DataFrame]:
         return tables.tables(self)

@@ -1,6 +1,6 @@
 """Principal components of the standardised answers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -126,6 +126,9 @@ class PCA(Reducer):
 
     def _place(self, answers: Answers) -> Floats:
         return self._scorer_(answers.values())
+
+    def _unused(self) -> Collection[str]:
+        return set(self._item_index()[~self._scorer_.coefficients.any(axis=1)])
 
     def _tables(self) -> dict[str, pd.DataFrame]:
         return {

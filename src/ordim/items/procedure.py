@@ -1,6 +1,7 @@
 """What Padua's procedures share: standardised items in, weighted sums out, and a measure of the loss."""
 
 from abc import abstractmethod
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -108,6 +109,9 @@ class PaduaProcedure(Reducer):
 
     def _place(self, answers: Answers) -> Floats:
         return self._scorer_(answers.values())
+
+    def _unused(self) -> Collection[str]:
+        return set(self._item_index()[~self._scorer_.coefficients.any(axis=1)])
 
     def _distances_table(self) -> pd.DataFrame:
         figures = {

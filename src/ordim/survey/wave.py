@@ -60,12 +60,15 @@ class Wave:
         How that wave was read, if it came as a `Survey`.
     matched
         The matches that the user has stated, as in `Codebook`.
+    unused
+        The items that have no part in the scores, and may be empty.
     """
 
     items: tuple[Item, ...]
     codebook: Codebook | None
     partners: Partners
     matched: Mapping[str, str]
+    unused: Collection[str] = ()
 
     @cached_property
     def record(self) -> Codebook:
@@ -187,7 +190,8 @@ class Wave:
         if len(sample) < FEW_ROWS:
             return []
         answers, _ = encode_like(sample, self.items)
-        judged = [j for j, item in enumerate(self.items) if item.size and not self.is_matched(item.name)]
+        needed = set(self._unmatched({item.name for item in self.items})).difference(self.unused)
+        judged = [j for j, item in enumerate(self.items) if item.size and item.name in needed]
         items, counts = [self.items[j] for j in judged], [counts[j] for j in judged]
         refuse_mirrored(items, counts)
         notes = refuse_unused(items, counts, int(np.count_nonzero(answers.n_answered)), alone=alone)
