@@ -63,7 +63,7 @@ def assert_at_maximum(row_logs, point, weights):
 @pytest.mark.parametrize(("n_items", "level"), [(8, 0.3), (60, 2.0)])
 def test_the_likelihood_and_the_posteriors_equal_a_fine_sum(n_items, level):
     answers = by_hand.blanked(styled(200, n_items, 4, level, contrast=1.0)[0], 0.1)
-    answers.iloc[0], answers.iloc[1] = 4.0, 1.0
+    answers.iloc[0] = 4.0
     model = LatentClass(2, response="ordinal", random_intercept=True, **QUICK).fit(answers)
     nodes, (logits, places) = np.linspace(-10, 10, 801), parts_of(model)
     tables = at_nodes(logits, model.random_intercept_slope_, places, nodes)
@@ -255,13 +255,6 @@ def test_the_factors_that_the_data_support(contrast, n_factors):
     assert model.n_supported_ == n_factors
     assert any("support no factor" in note for note in model.notes_) == (n_factors == 0)
     assert list(model.summary()["Fit with the leading factors"].index) == [0, 1, 2, 3]
-
-
-def test_classes_may_differ_in_nothing_but_their_level():
-    low, high = (styled(400, 20, 7, 0.3, height=height, seed=0)[0] for height in (-0.8, 0.8))
-    model = LatentClass(2, response="ordinal", random_intercept=True, **QUICK)
-    posterior = model.fit_transform(pd.concat([low, high]))[:, 0]
-    assert abs(posterior[:400].mean() - posterior[400:].mean()) > 0.9
 
 
 def test_no_level_gives_no_slope():

@@ -45,8 +45,8 @@ class LatentClass(ClassModel, StyleModel):
         "ordinal" gives it one slope β, with P(answer m) ∝ exp(α_m + β·m). A mapping sets it by item;
         the items that it omits are nominal.
     random_intercept : bool
-        Allow for how high each person answers: a normal level, with one slope for all items, that is
-        integrated out and is no part of the scores.
+        Allow for how high each person answers: a level, with one slope for all items, that is integrated
+        out and is no part of the scores. Its distribution is estimated if it is clearly not normal.
     prior : float
         The number of imaginary respondents who keep estimates off the boundary. They are spread evenly
         over the classes, and answer as the whole sample does. 0 is maximum likelihood.

@@ -55,8 +55,8 @@ class DiscreteFactor(StyleModel):
     correlated : bool
         Let the factors correlate, through a linear-by-linear association of each pair.
     random_intercept : bool
-        Allow for how high each person answers: a normal level, with one slope for all items, that is
-        integrated out and is no part of the scores.
+        Allow for how high each person answers: a level, with one slope for all items, that is integrated
+        out and is no part of the scores. Its distribution is estimated if it is clearly not normal.
     prior : float
         The number of imaginary respondents who keep estimates off the boundary. 0 is maximum likelihood.
     n_init : int or "auto"

@@ -35,7 +35,7 @@ def with_factors(
     smaller = replace(measurement, ordinal=replace(ordinal, design=design, pseudo_count=pseudo_count))
     model = Mixture(smaller, membership)
     start = np.concatenate(
-        [membership.start(), intercepts[0], slopes[0][:, kept].ravel(), state.levels.slopes]
+        [membership.start(), intercepts[0], slopes[0][:, kept].ravel(), state.level_parameters[0]]
     )
     solution = solve(model, start[None], stages(everybody, np.random.default_rng(0)), tol=1e-5, max_iter=200)
     share_parameters, state = model.unpack(solution.parameters[None])

@@ -35,10 +35,10 @@ def ordinal_layout(measurement: OrdinalLogit, share_design: Floats) -> Layout:
     return Layout(designs, items, share_design, measurement.pseudo_count)
 
 
-def with_slope(layout: Layout, unit: float = 1.0) -> Layout:
-    """The same, and last the slope of a random intercept in this `unit`, which all classes share."""
-    designs = [sparse.block_diag([design, np.array([[unit]])], format="csr") for design in layout.designs]
-    return replace(layout, designs=designs, items=np.append(layout.items, layout.items.max() + 1))
+def with_shared(layout: Layout, count: int = 1, unit: float = 1.0) -> Layout:
+    """The same, and last some parameters in this `unit` that all classes share: a random intercept's."""
+    designs = [sparse.block_diag([design, unit * np.eye(count)], format="csr") for design in layout.designs]
+    return replace(layout, designs=designs, items=np.append(layout.items, [layout.items.max() + 1] * count))
 
 
 def normal_layout(scales: Floats, n_classes: int, equal: bool) -> Layout:

@@ -28,7 +28,7 @@ from ordim.latent.gaussian import (
 )
 from ordim.latent.information import Information
 from ordim.latent.item_tables import beside
-from ordim.latent.layouts import normal_layout, with_slope
+from ordim.latent.layouts import normal_layout, with_shared
 from ordim.latent.membership import class_dummies
 from ordim.latent.mixture import Membership, Mixture
 from ordim.latent.model import StandardErrors
@@ -54,7 +54,8 @@ class LatentProfile(ClassModel, StyleModel):
 
     Under a random intercept, ratings and other answers with a floor or a ceiling keep to the points of
     their scale: the normal distribution gives way to its discrete counterpart, the adjacent-category
-    logit. With equal variances, that is the ordinal `LatentClass`.
+    logit. With equal variances, that is the ordinal `LatentClass`. Measurements whose level is clearly not
+    normal are fitted in the same way, on 21 points.
 
     Parameters
     ----------
@@ -66,8 +67,8 @@ class LatentProfile(ClassModel, StyleModel):
     covariance : {"diagonal", "full"}
         Whether the items are independent within a class, or correlate.
     random_intercept : bool
-        Allow for how high each person answers: a normal level, with one slope for all items, that is
-        integrated out and is no part of the scores.
+        Allow for how high each person answers: a level, with one slope for all items, that is integrated
+        out and is no part of the scores. Its distribution is estimated if it is clearly not normal.
     n_init : int or "auto"
         The number of random starts. "auto" takes from 10 to 30, the more the cheaper they are.
     max_iter : int or "auto"
@@ -185,11 +186,11 @@ class LatentProfile(ClassModel, StyleModel):
         layout = None
         if diagonal and self._wants_errors:
             layout = normal_layout(scales, len(order), measurement.equal)
-            layout = with_slope(layout, float(scales.mean())) if slopes else layout
+            layout = with_shared(layout, unit=float(scales.mean())) if slopes else layout
         matrices, uncertainty = self._record_shares(
             for_errors(classes, layout, everybody), layout, members, everybody, answers
         )
-        self._record_slope_error(layout, uncertainty)
+        self._record_slope_error(np.append(np.zeros(2 * len(scales)), 1.0), layout, uncertainty)
 
         self.means_ = pd.DataFrame(profiles.means.T, self._item_index(), self._class_names)
         self.mean_errors_ = None
@@ -303,7 +304,7 @@ class LatentProfile(ClassModel, StyleModel):
         )
 
     def _profiles(self) -> Profiles:
-        on_scale = self.points_ and self._style_profiles(np.array([item.size for item in self.points_]))
+        on_scale = self.points_ and self._style_profiles(self.points_)
         return on_scale or self._normal_profiles(self.means_.to_numpy().T)
 
     def _as_fitted(self, answers: Answers) -> Answers:

@@ -1,8 +1,8 @@
 """Integrating a random intercept out of the answers to categorical items.
 
-At the level z, which is standard normal, the probability of an answer is that at the middle level times
-exp(slope · z · place), over a norm. So z meets a row only in the sum of its places, and in the norms of
-the items that it answered. Arrays are padded to the longest item, and run starts × items × classes.
+At the level z, the probability of an answer is that at the middle level times exp(slope · z · place), over
+a norm. So z meets a row only in the sum of its places, and in the norms of the items that it answered.
+Arrays are padded to the longest item, and run starts × items × classes.
 """
 
 from dataclasses import dataclass
@@ -88,12 +88,16 @@ class Sums:
 
 @dataclass(frozen=True, eq=False)
 class Levels:
-    """The classes of all starts at every node. `middle` has their probabilities at the level 0."""
+    """The classes of all starts at every node. `middle` has their probabilities at the level 0.
+
+    The level is standard normal, unless `shares` has the starts × nodes shares of people.
+    """
 
     scales: Scales
     nodes: Floats
     middle: Floats
     slopes: Floats
+    shares: Floats | None = None
 
     @staticmethod
     def steepest(scales: Scales, nodes: Floats) -> float:
@@ -101,7 +105,8 @@ class Levels:
 
     @cached_property
     def log_weights(self) -> Floats:
-        return log_softmax(-(self.nodes**2) / 2, axis=0)
+        """Those of the first start."""
+        return log_softmax(-(self.nodes**2) / 2, axis=0) if self.shares is None else np.log(self.shares[0])
 
     @cached_property
     def tilts(self) -> Floats:
@@ -123,6 +128,11 @@ class Levels:
         """Nodes × cells, for class `r` of the first start."""
         tilted = self.middle[0, :, r, :, None] * self.tilts[0] / self.norms[0, :, r, None]
         return tilted[self.scales.real].T
+
+    def averages(self) -> Floats:
+        """Classes × cells: the first start's probabilities, summed with the nodes' weights."""
+        summed = (np.exp(self.log_weights) / self.norms) @ self.tilts.swapaxes(2, 3)
+        return self.scales.cells(self.middle * summed)[0]
 
     def variances(self, values: Floats) -> Floats:
         """Starts × items × classes × nodes: those of the items × answers `values`."""
@@ -152,6 +162,7 @@ class Levels:
             self.nodes,
             self.slopes,
             self._log_complete,
+            np.ones((len(self.slopes), len(self.nodes))) if self.shares is None else self.shares.copy(),
             self.norms,
             self.log_norms,
             groups.sums,
@@ -162,7 +173,7 @@ class Levels:
 
     @cached_property
     def _log_complete(self) -> Floats:
-        return self.log_weights - self.log_norms.sum(axis=1)
+        return (self.log_weights if self.shares is None else 0) - self.log_norms.sum(axis=1)
 
     def moments(self, answered: Floats) -> tuple[Floats, Floats, Floats, Floats, Floats]:
         """What a Newton step needs, if so many answered each item in each class at each node.
@@ -179,6 +190,7 @@ def _integrate(
     nodes: Floats,
     slopes: Floats,
     log_complete: Floats,
+    factors: Floats,
     norms: Floats,
     log_norms: Floats,
     sums: Floats,
@@ -188,8 +200,8 @@ def _integrate(
 ) -> tuple[Floats, Floats, Floats, Floats]:
     """The log-integrals or, given `members`, the tallies.
 
-    The integrand is log-concave, so only the few nodes around its mode count, and each follows from its
-    neighbour by a product.
+    But for `factors`, which are 1 at most, the integrand is log-concave. So only the few nodes around its
+    mode count, and each follows from its neighbour by a product.
     """
     n_starts, n_items, n_classes, n_nodes = norms.shape
     tallying, gappy = members.size > 0, len(blanks) > 0
@@ -223,15 +235,15 @@ def _integrate(
                 while mode > 0 and rise(mode - 1) < 1:
                     mode -= 1
                 low = high = mode
-                odds[mode] = total = 1.0
-                while high < n_nodes - 1 and odds[high] > _NEGLIGIBLE:
+                odds[mode], total = 1.0, factors[s, mode]
+                while high < n_nodes - 1 and odds[high] > _NEGLIGIBLE * total:
                     odds[high + 1] = odds[high] * rise(high)
                     high += 1
-                    total += odds[high]
-                while low > 0 and odds[low] > _NEGLIGIBLE:
+                    total += odds[high] * factors[s, high]
+                while low > 0 and odds[low] > _NEGLIGIBLE * total:
                     odds[low - 1] = odds[low] / rise(low - 1)
                     low -= 1
-                    total += odds[low]
+                    total += odds[low] * factors[s, low]
                 if not tallying:
                     peak = log_complete[s, r, mode] + slopes[s] * nodes[mode] * sums[g]
                     for b in own:
@@ -240,6 +252,7 @@ def _integrate(
                     continue
                 weight, level = members[s, r, g] / total, 0.0
                 for q in range(low, high + 1):
+                    odds[q] *= factors[s, q]
                     present[s, r, q] += weight * odds[q]
                     level += odds[q] * nodes[q]
                 products[s] += weight * level * sums[g]

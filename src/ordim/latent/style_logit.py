@@ -179,6 +179,11 @@ class StyleState:
     logs: Floats
     levels: Levels
 
+    @property
+    def level_parameters(self) -> Floats:
+        """Those that follow the logits' in a row."""
+        return self.levels.slopes[:, None]
+
 
 @dataclass(frozen=True, eq=False)
 class StyleLogit:
@@ -235,15 +240,20 @@ class StyleLogit:
             effects[3::4, 1:] = 0.8 * self.origin[-1] * drawn / np.std(drawn @ design.T, axis=1)[:, None]
             slopes[3::4] *= 0.6
             ordinal[3::4, n_cells:] *= 0.2
-        return np.column_stack([self._logits.parameters(ordinal, rng) + self._logits.shift(effects), slopes])
+        logits = self._logits.parameters(ordinal, rng) + self._logits.shift(effects)
+        return self.with_shape(np.column_stack([logits, slopes]))
 
-    def prepare(self, answers: Answers, dtype: type) -> tuple[Any, Sums]:
+    def with_shape(self, parameters: Floats) -> Floats:
+        """The starts, with any parameters of the level's distribution. A normal one has none."""
+        return parameters
+
+    def prepare(self, answers: Answers, dtype: type) -> tuple[Any, ...]:
         return self._nominal.prepare(answers, dtype), Sums.of(answers, self.scales)
 
     def unpack(self, parameters: Floats) -> StyleState:
         logits = np.where(self.scales.real[:, None], self._logits.logits(parameters[:, :-1]), -np.inf)
         logs = log_softmax(logits, axis=3)
-        # The level is symmetric, so the slope's sign means nothing.
+        # A negative slope would only mirror the level.
         slopes = np.minimum(np.abs(parameters[:, -1]), Levels.steepest(self.scales, self.nodes))
         levels = Levels(self.scales, self.nodes, np.exp(logs), slopes)
         return StyleState(parameters[:, :-1], self.scales.cells(logs), levels)
@@ -256,13 +266,13 @@ class StyleLogit:
         """The contrasts × effects slopes of `ordinal`, for the first start."""
         return self.ordinal.split(state.parameters)[1][0]
 
-    def log_density(self, state: StyleState, features: tuple[Any, Sums]) -> Floats:
+    def log_density(self, state: StyleState, features: tuple[Any, ...]) -> Floats:
         densities = weigh(state.logs, features[0])
         integrals = state.levels.log_integrals(features[1]).astype(densities.dtype)
         densities += integrals.take(features[1].group, axis=2)
         return densities
 
-    def tally(self, state: StyleState, features: tuple[Any, Sums], members: Floats) -> Totals:
+    def tally(self, state: StyleState, features: tuple[Any, ...], members: Floats) -> Totals:
         return add_features(members, features[0]), *state.levels.tally(features[1], members)
 
     def update(self, state: StyleState, totals: Totals) -> tuple[Floats, Floats]:

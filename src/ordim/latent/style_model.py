@@ -1,38 +1,43 @@
 """What the estimators with a random intercept share: the search, the stored state and the table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ordim.core.answers import Item
 from ordim.core.arrays import Floats, Ints
 from ordim.core.errors import InputError
+from ordim.core.options import generator
 from ordim.core.stored import Field, stored
 from ordim.latent.em import Solution, solve
 from ordim.latent.fitted import CategoricalProfiles, Classes
 from ordim.latent.information import Layout, Uncertainty
-from ordim.latent.layouts import multinomial_layout, ordinal_layout, with_slope
-from ordim.latent.membership import FreeShares
+from ordim.latent.layouts import multinomial_layout, ordinal_layout, with_shared
 from ordim.latent.mixture import Membership, Mixture
 from ordim.latent.model import MixtureModel
 from ordim.latent.multinomial import Multinomial
 from ordim.latent.ordinal import OrdinalLogit
-from ordim.latent.rows import Population, Rows, search_rows
-from ordim.latent.style_integral import Scales, level_nodes
-from ordim.latent.style_logit import StyleLogit, StyleState
+from ordim.latent.rows import Population, search_rows, stages
+from ordim.latent.style_alone import intercept_alone, refined
+from ordim.latent.style_integral import Scales
+from ordim.latent.style_logit import StyleLogit
 from ordim.latent.style_profiles import Curved, Observed, StyleProfiles
-from ordim.latent.style_scales import spacings
+from ordim.latent.style_scales import straight_lines
+from ordim.latent.style_shape import N_BENDS, ShapedLogit, ShapedProfiles
 
 Categorical = Multinomial | OrdinalLogit | StyleLogit
 
-# The widest gap between nodes, in the posterior's standard deviations. A likelihood then errs by 1e-4.
-_WIDEST_GAP = 1.4
+# Free shares of the nodes creep on for thousands of passes, and change nothing else any more.
+_LEAST_SHAPED_TOL = 1e-6
 
 
 class StyleModel(MixtureModel):
-    """A model that can have a random intercept: a normal level of each person, which moves all answers.
+    """A model that can have a random intercept: a level of each person, which moves all answers.
+
+    The level is normal, unless one class fits clearly better when its distribution is estimated.
 
     Attributes
     ----------
@@ -43,6 +48,9 @@ class StyleModel(MixtureModel):
         For the answers of all items: where they lie on the scale along which the level moves them.
     middle_probabilities_ : ndarray or None
         Classes × those answers: their probabilities for somebody of average level.
+    style_levels_, style_shares_ : ndarray or None
+        If the level is not normal: evenly spaced levels, in standard deviations from the mean, and the
+        share of people at each. The shares go on with those of the straight-liners at each answer.
     """
 
     random_intercept: bool
@@ -52,12 +60,16 @@ class StyleModel(MixtureModel):
         Field("random_intercept_error_", in_format_1=None),
         Field("style_places_", in_format_1=None),
         Field("middle_probabilities_", in_format_1=None),
+        Field("style_levels_", in_format_1=None),
+        Field("style_shares_", in_format_1=None),
     )
 
     random_intercept_slope_: float | None = None
     random_intercept_error_: float | None = None
     style_places_: Floats | None = None
     middle_probabilities_: Floats | None = None
+    style_levels_: Floats | None = None
+    style_shares_: Floats | None = None
 
     @property
     def _has_intercept(self) -> bool:
@@ -82,18 +94,42 @@ class StyleModel(MixtureModel):
         """`free` gives each class its own logits, of which `ordinal` then only guides the starts."""
         self._check_shared_options()
         sample = everybody.sample(search_rows(len(self.items_)), np.random.default_rng(0))
-        alone = _intercept_alone(ordinal, sample)
+        alone = intercept_alone(ordinal, sample)
         measurement = replace(alone, ordinal=replace(ordinal, places=alone.scales.places), free=free)
         n_notes = len(self.notes_)
+        least_tol = _LEAST_SHAPED_TOL if isinstance(measurement, ShapedLogit) else 0.0
         while True:
             model = Mixture(measurement, membership)
-            solution = self._search(model, everybody, auto_starts)
-            finer = _refined(measurement, model.unpack(solution.parameters[None])[1])
+            solution = self._search(model, everybody, auto_starts, least_tol)
+            finer = refined(measurement, model.unpack(solution.parameters[None])[1])
             if finer is measurement:
                 return measurement, model, solution
             # Classes would have filled the gaps between the nodes, so the search starts anew.
             measurement = finer
             del self.notes_[n_notes:]
+
+    def _search(
+        self,
+        model: Mixture,
+        everybody: Population,
+        auto_starts: Callable[[float], float],
+        least_tol: float = 0.0,
+    ) -> Solution:
+        """Under a level that is not normal, only the best start goes on to estimate its distribution."""
+        if not isinstance(model.measurement, ShapedLogit) or model.membership.n_classes == 1:
+            return super()._search(model, everybody, auto_starts, least_tol)
+        held = super()._search(
+            replace(model, measurement=model.measurement.holding()), everybody, auto_starts
+        )
+        samples, tol = stages(everybody, generator(self.random_state)), max(self.tol, least_tol)
+        final = solve(model, held.parameters[None], samples, tol=tol, max_iter=self._max_iter)
+        return replace(
+            held,
+            parameters=final.parameters,
+            objective=final.objective,
+            converged=final.converged,
+            n_passes=held.n_passes + final.n_passes,
+        )
 
     def _record_style(
         self, profiles: CategoricalProfiles, layout: Layout | None, uncertainty: Uncertainty | None
@@ -101,24 +137,31 @@ class StyleModel(MixtureModel):
         if isinstance(profiles, StyleProfiles):
             self.style_places_, self.middle_probabilities_ = profiles.levels.scales.places, profiles.middle
             self.random_intercept_slope_ = profiles.slope
-            self._record_slope_error(layout, uncertainty)
+            self._record_slope_error(profiles.slope_derivatives, layout, uncertainty)
+        if isinstance(profiles, ShapedProfiles):
+            self.style_levels_, self.style_shares_ = profiles.levels.nodes, profiles.shares
 
-    def _record_slope_error(self, layout: Layout | None, uncertainty: Uncertainty | None) -> None:
+    def _record_slope_error(
+        self, derivatives: Floats, layout: Layout | None, uncertainty: Uncertainty | None
+    ) -> None:
+        """From the slope's `derivatives` by a class's own parameters."""
         if layout is not None and uncertainty is not None and self.random_intercept_slope_:
-            self.random_intercept_error_ = float(
-                uncertainty.errors(layout.designs[0][[-1]], blank_boundary=True)[0]
-            )
+            gradient = derivatives[None] @ layout.designs[0]
+            self.random_intercept_error_ = float(uncertainty.errors(gradient, blank_boundary=True)[0])
 
     def _categorical_profiles(self, probabilities: Floats) -> CategoricalProfiles:
         """The fitted classes, whose answers have these probabilities on average."""
         sizes = np.array([item.size for item in self.items_])
-        return self._style_profiles(sizes) or CategoricalProfiles(probabilities, sizes)
+        return self._style_profiles(self.items_) or CategoricalProfiles(probabilities, sizes)
 
-    def _style_profiles(self, sizes: Ints) -> StyleProfiles | None:
+    def _style_profiles(self, items: Sequence[Item]) -> StyleProfiles | None:
         if self.middle_probabilities_ is None or self.style_places_ is None:
             return None
-        scales = Scales(sizes, self.style_places_)
-        return StyleProfiles.of(self.middle_probabilities_, scales, self.random_intercept_slope_ or 0.0)
+        scales = Scales(np.array([item.size for item in items]), self.style_places_)
+        parts = self.middle_probabilities_, scales, self.random_intercept_slope_ or 0.0
+        if self.style_levels_ is None or self.style_shares_ is None:
+            return StyleProfiles.of(*parts)
+        return ShapedProfiles.on_nodes(*parts, self.style_levels_, self.style_shares_, straight_lines(items))
 
     def _style_table(self) -> dict[str, pd.DataFrame]:
         if self.random_intercept_slope_ is None:
@@ -127,6 +170,11 @@ class StyleModel(MixtureModel):
         table = pd.DataFrame({"slope": [self.random_intercept_slope_]}, index)
         if self.random_intercept_error_ is not None:
             table["SE"] = self.random_intercept_error_
+        table["distribution"] = "normal" if self.style_levels_ is None else "estimated"
+        if self.style_levels_ is not None and self.style_shares_ is not None:
+            on_lines = self.style_shares_[len(self.style_levels_) :]
+            if len(on_lines):
+                table["share of straight-liners"] = on_lines.sum()
         return {"Response style": table}
 
 
@@ -135,6 +183,8 @@ def fitted_profiles(measurement: Categorical, state: Any, order: Ints) -> Catego
     probabilities = np.exp(measurement.log_probabilities(state)[order])
     if not isinstance(measurement, StyleLogit):
         return CategoricalProfiles(probabilities, measurement.sizes)
+    if isinstance(measurement, ShapedLogit):
+        return measurement.profiles(state, order)
     # EM only approaches a slope of 0.
     slope = float(state.levels.slopes[0]) if state.levels.spread() < 1 - 1e-6 else 0.0
     return StyleProfiles.of(probabilities, measurement.scales, slope)
@@ -142,7 +192,12 @@ def fitted_profiles(measurement: Categorical, state: Any, order: Ints) -> Catego
 
 def categorical_layout(measurement: Categorical, share_design: Floats) -> Layout:
     if isinstance(measurement, StyleLogit):
-        return with_slope(categorical_layout(measurement.plain, share_design))
+        layout = with_shared(categorical_layout(measurement.plain, share_design))
+        return (
+            with_shared(layout, N_BENDS + len(measurement.lines))
+            if isinstance(measurement, ShapedLogit)
+            else layout
+        )
     if isinstance(measurement, OrdinalLogit):
         return ordinal_layout(measurement, share_design)
     return multinomial_layout(measurement.sizes, measurement.n_classes, measurement.pseudo_count)
@@ -153,50 +208,3 @@ def for_errors(classes: Classes, layout: Layout | None, everybody: Population) -
     if layout is None or not isinstance(classes.profiles, Curved):
         return classes
     return replace(classes, profiles=Observed(classes.profiles, classes, everybody, layout.pseudo_count))
-
-
-def _intercept_alone(ordinal: OrdinalLogit, sample: Rows) -> StyleLogit:
-    """One class, in the spacing of the answers that fits it best, with its solution as `origin`.
-
-    Classes would make up for a wrong spacing. Even steps yield only to one that is clearly better.
-    """
-    one_class = OrdinalLogit(ordinal.items, ordinal.nominal, np.zeros((1, 0)), ordinal.margins, 1.0)
-    ladders = spacings(ordinal.items, ordinal.margins)
-    scales = Scales(ordinal.sizes, ladders[0][0])
-    # At this slope, the answers say about as much of the level as its distribution does.
-    least = float(ordinal.margins @ scales.places**2) ** -0.5
-    origin = np.append(np.log(ordinal.margins), 2 * least)
-    even = _fitted_alone(StyleLogit(one_class, True, scales, level_nodes(0.2), origin), sample, least)
-    fits = [(even[0] + np.log(sample.answers.weights.sum()), even[1])]
-    for ladder in ladders:
-        last = -np.inf, even[1]
-        for places in ladder:
-            start = replace(last[1], scales=Scales(ordinal.sizes, places))
-            fit = even if places is scales.places else _fitted_alone(start, sample, least)
-            if fit[0] < last[0] + 1:
-                break
-            fits.append(last := fit)
-    return max(fits, key=lambda fit: fit[0])[1]
-
-
-def _fitted_alone(measurement: StyleLogit, sample: Rows, least: float) -> tuple[float, StyleLogit]:
-    """The objective, and the measurement with its solution as `origin`, at a slope of `least` or more."""
-    while True:
-        model = Mixture(measurement, FreeShares(1))
-        solution = solve(model, np.append(1.0, measurement.origin)[None], [sample], tol=1e-3, max_iter=60)
-        state = model.unpack(solution.parameters[None])[1]
-        origin = np.append(state.logs[0, 0], max(state.levels.slopes[0], least))
-        measurement = replace(measurement, origin=origin)
-        if (finer := _refined(measurement, state)) is measurement:
-            nodes = level_nodes(0.9 * measurement.unpack(origin[None]).levels.spread())
-            return solution.objective, replace(measurement, nodes=nodes)
-        measurement = finer
-
-
-def _refined(measurement: StyleLogit, state: StyleState) -> StyleLogit:
-    """The same, or one with more nodes if they are too far apart for this solution."""
-    spread, nodes = state.levels.spread(), measurement.nodes
-    finer = level_nodes(0.9 * spread)
-    if nodes[1] - nodes[0] <= _WIDEST_GAP * spread or finer[1] - finer[0] > 0.99 * (nodes[1] - nodes[0]):
-        return measurement
-    return replace(measurement, nodes=finer)

@@ -76,8 +76,10 @@ class StyleProfiles(CategoricalProfiles):
         """From the classes × cells probabilities at the middle level."""
         levels = Levels(scales, level_nodes(0.2), scales.padded(middle[None]), np.array([slope]))
         levels = replace(levels, nodes=level_nodes(levels.spread()))
-        averages = levels.middle * ((np.exp(levels.log_weights) / levels.norms) @ levels.tilts.swapaxes(2, 3))
-        return cls(scales.cells(averages)[0], scales.sizes, levels)
+        return cls(levels.averages(), scales.sizes, levels)
+
+    def _with_middle(self, middle: Floats) -> Self:
+        return self.of(middle, self.levels.scales, self.slope)
 
     @property
     def middle(self) -> Floats:
@@ -87,10 +89,28 @@ class StyleProfiles(CategoricalProfiles):
     def slope(self) -> float:
         return float(self.levels.slopes[0])
 
+    @property
+    def slope_derivatives(self) -> Floats:
+        """By a class's parameters."""
+        return np.append(np.zeros(self.sizes.sum()), 1.0)
+
+    @property
+    def shares(self) -> Floats:
+        """Of the people at each node."""
+        return np.exp(self.levels.log_weights)
+
+    @property
+    def _heights(self) -> Floats:
+        return self.levels.nodes
+
+    def _chances(self, r: int) -> Floats:
+        """Nodes × cells."""
+        return self.levels.probabilities(r)
+
     def variances(self, values: Floats) -> Floats:
         """Classes × items: the variance of the cells' `values` among people of one level, on average."""
         table = self.levels.scales.padded(values[None, None])[0, :, 0]
-        return (self.levels.variances(table)[0] @ np.exp(self.levels.log_weights)).T
+        return np.average(self.levels.variances(table)[0], 2, np.exp(self.levels.log_weights)).T
 
     def log_density(self, answers: Answers) -> Floats:
         groups = Sums.of(answers, self.levels.scales)
@@ -99,15 +119,20 @@ class StyleProfiles(CategoricalProfiles):
 
     def smoothed(self, class_sizes: Floats) -> Self:
         middle = CategoricalProfiles(self.middle, self.sizes).smoothed(class_sizes).probabilities
-        return self.of(middle, self.levels.scales, self.slope)
+        return self._with_middle(middle)
+
+    def _log_joint(self, r: int, answers: Answers) -> Floats:
+        """Nodes × rows, less the log-density at the middle level."""
+        levels = self.levels
+        joint = np.outer(self.slope * levels.nodes, levels.scales.sums(answers))
+        joint += levels.log_weights[:, None] - levels.log_norms[0, :, r].T @ (answers.codes.T >= 0)
+        return joint
 
     def _given_class(self, r: int, answers: Answers) -> tuple[CategoricalProfiles, Floats]:
         """The nodes of class `r` as classes, and their nodes × rows posteriors."""
-        levels = self.levels
-        posterior = np.outer(self.slope * levels.nodes, levels.scales.sums(answers))
-        posterior += levels.log_weights[:, None] - levels.log_norms[0, :, r].T @ (answers.codes.T >= 0)
+        posterior = self._log_joint(r, answers)
         to_posterior(posterior)
-        return CategoricalProfiles(levels.probabilities(r), self.sizes), posterior
+        return CategoricalProfiles(self._chances(r), self.sizes), posterior
 
     def expected_pairs(self, answers: Answers, members: Floats) -> Floats:
         given = (self._given_class(r, answers) for r in range(len(members)))
@@ -125,7 +150,7 @@ class StyleProfiles(CategoricalProfiles):
     def _slope_scores(self, nodes: CategoricalProfiles, answers: Answers) -> Floats:
         """Nodes × rows."""
         expected = self._mean_places(nodes.probabilities) @ (answers.codes.T >= 0)
-        return self.levels.nodes[:, None] * (self.levels.scales.sums(answers) - expected)
+        return self._heights[:, None] * (self.levels.scales.sums(answers) - expected)
 
     def scores(self, answers: Answers) -> Iterator[Floats]:
         chosen = indicators(answers).T.toarray(order="C")
@@ -147,7 +172,7 @@ class StyleProfiles(CategoricalProfiles):
         own += (averages.T * members) @ averages
         if self.slope == 0:  # It is on the boundary, where it is held fixed.
             return np.pad(own, (0, 1))
-        gaps = self.levels.nodes[:, None] * (self.levels.scales.places - self._mean_places(chances)[:, items])
+        gaps = self._heights[:, None] * (self.levels.scales.places - self._mean_places(chances)[:, items])
         scores = self._slope_scores(nodes, answers)
         scores -= np.sum(posterior * scores, axis=0)
         mixed = np.sum(counts * gaps + ((weights * scores) @ answered)[:, items] * chances, axis=0)
@@ -159,14 +184,17 @@ class StyleProfiles(CategoricalProfiles):
         return np.pad(at_middle.information(0, np.ones(len(self.sizes))).toarray(), (0, 1))
 
     def derivatives(self, r: int) -> sparse.csr_array:
-        chances, items = self.levels.probabilities(r), cell_items(self.sizes)
-        weighted = chances * np.exp(self.levels.log_weights)[:, None]
+        chances, items = self._chances(r), cell_items(self.sizes)
+        weighted = chances * self.shares[:, None]
         own = np.diag(self.probabilities[r]) - (weighted.T @ chances) * (items[:, None] == items)
         gaps = self.levels.scales.places - self._mean_places(chances)[:, items]
-        return sparse.csr_array(np.column_stack([own, self.levels.nodes @ (weighted * gaps)]))
+        return sparse.csr_array(np.column_stack([own, self._heights @ (weighted * gaps)]))
 
     def draw(self, answers: Answers, classes: Ints, rng: np.random.Generator) -> Answers:
-        tilts = self.slope * rng.standard_normal((len(classes), 1))
+        return self._draw_at(rng.standard_normal(len(classes)), answers, classes, rng)
+
+    def _draw_at(self, levels: Floats, answers: Answers, classes: Ints, rng: np.random.Generator) -> Answers:
+        tilts = self.slope * levels[:, None]
         scales, columns = self.levels.scales, []
         for j, size in enumerate(self.sizes):
             odds = self.levels.middle[0, j, classes, :size] * np.exp(tilts * scales.table[j, :size])

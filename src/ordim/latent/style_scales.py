@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 from scipy.special import ndtri
@@ -14,6 +15,8 @@ from ordim.latent.cells import first_cells
 _FINENESS = 8
 # In steps. An end stands for all that lies beyond it, which is the more, the finer the scale is.
 _END_REACHES = 0, 0.25, 0.5, 1, 2, 4, 8
+# Among fewer items, equal answers are too common to be told from a class's.
+_SHORTEST_LINE = 5
 
 
 def directions(items: Sequence[Item]) -> Floats:
@@ -34,9 +37,7 @@ def spacings(items: Sequence[Item], margins: Floats) -> list[list[Floats]]:
     def spans(places: Floats) -> Floats:
         return np.abs(places[firsts + sizes - 1] - places[firsts])
 
-    even = [
-        sign * (item.values - (item.low + item.high) / 2) for item, sign in zip(items, signs, strict=True)
-    ]
+    even = _as_seen(items)
     longest = max(_n_points(item) for item in items if item.ordered)
     stretched = np.concatenate(
         [own * longest / _n_points(item) for own, item in zip(even, items, strict=True)]
@@ -55,6 +56,22 @@ def spacings(items: Sequence[Item], margins: Floats) -> list[list[Floats]]:
             ladder = [places + reach * step * ends * np.repeat(signs, sizes) for reach in _END_REACHES]
             ladders.append([rung * (spans(places).sum() / spans(rung).sum()) for rung in ladder])
     return ladders
+
+
+def straight_lines(items: Sequence[Item]) -> Floats:
+    """Lines × cells: 1 where somebody answers who gives every item the same answer, if they share a scale."""
+    seen = _as_seen(items)
+    alike = all(item.ordered and _n_points(item) == _n_points(items[0]) for item in items)
+    points = reduce(np.intersect1d, seen) if alike and len(items) >= _SHORTEST_LINE else np.zeros(0)
+    return 1.0 * (points[:, None] == np.concatenate(seen))
+
+
+def _as_seen(items: Sequence[Item]) -> list[Floats]:
+    """Each item's answers, from the middle of the scale that people saw."""
+    signs = directions(items)
+    return [
+        sign * (item.values - (item.low + item.high) / 2) for item, sign in zip(items, signs, strict=True)
+    ]
 
 
 def _n_points(item: Item) -> float:

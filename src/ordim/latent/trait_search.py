@@ -26,6 +26,7 @@ _LEAST_PENALTY = 4.0
 _NEAR_EQUAL = 0.1
 # The sum of squared slopes under which a trait's scores would have a reliability below 0.15.
 _FAINT = 0.5
+_FAR_STEEPER = 2.0
 # After these passes only surplus traits still gain much, and they creep on for hundreds more.
 _FIRST_PASSES = 29
 _IDLE_IN_NOISE = 0.01
@@ -231,11 +232,17 @@ def _contrasts(slopes: Floats, signs: Floats) -> Floats:
 
 
 def _repeats_level(items: GradedItems) -> bool:
-    """Whether one dimension fewer would do, if the level's slopes could differ a little between the items."""
+    """Whether one dimension fewer would do, if the level's slopes could differ a little between the items.
+
+    One far steeper item does not count: through it, a trait can mimic a level that is not normal.
+    """
     if items.signs is None:
         return False
-    axes, lengths, _ = np.linalg.svd(items.slopes, full_matrices=False)
-    unevenness = 1 - np.sum((items.signs @ axes[:, :-1]) ** 2) / len(axes)
+    slopes, signs, steepness = items.slopes, items.signs, np.linalg.norm(items.slopes, axis=1)
+    if steepness.max() > _FAR_STEEPER * np.median(steepness) and len(signs) > slopes.shape[1] + 2:
+        slopes, signs = (np.delete(each, steepness.argmax(), axis=0) for each in (slopes, signs))
+    axes, lengths, _ = np.linalg.svd(slopes, full_matrices=False)
+    unevenness = 1 - np.sum((signs @ axes[:, :-1]) ** 2) / len(axes)
     return bool(lengths[-1] ** 2 < _FAINT and unevenness < _NEAR_EQUAL**2)
 
 
