@@ -72,6 +72,11 @@ def test_a_whole_numbered_level_is_no_factor(model):
     assert model.fit(whole_steps(2, 4)).n_supported_ == 0
 
 
+def test_straight_liners_are_no_trait():
+    model = LatentTrait(random_intercept=True, standard_errors="none", n_jobs=1)
+    assert model.fit(styled(1000, 20, straight=0.08)[0]).n_supported_ == 0
+
+
 @pytest.mark.parametrize("shape", ["skewed", "three steps"])
 def test_three_segments_under_a_level_that_is_not_normal(shape):
     answers, segments = styled(1000, 18, 6, 1.2, shape=shape, contrast=1.3)

@@ -118,9 +118,10 @@ class StyleModel(MixtureModel):
         """Under a level that is not normal, only the best start goes on to estimate its distribution."""
         if not isinstance(model.measurement, ShapedLogit) or model.membership.n_classes == 1:
             return super()._search(model, everybody, auto_starts, least_tol)
-        held = super()._search(
-            replace(model, measurement=model.measurement.holding()), everybody, auto_starts
-        )
+        # A looser tolerance would rule out the restarts that a small survey needs.
+        is_small = everybody.n_rows <= search_rows(everybody.n_items)
+        holding = replace(model, measurement=model.measurement.holding())
+        held = super()._search(holding, everybody, auto_starts, 0.0 if is_small else 10 * least_tol)
         samples, tol = stages(everybody, generator(self.random_state)), max(self.tol, least_tol)
         final = solve(model, held.parameters[None], samples, tol=tol, max_iter=self._max_iter)
         return replace(

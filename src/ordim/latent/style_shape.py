@@ -30,7 +30,7 @@ _LEAST_SHARE = 1e-15
 # In nodes. The ripples of estimated shares would trap a class's level.
 _SMOOTHING = 1.5
 # Some bends only move or stretch the level, as the logits and the slope do. This much of the information
-# that seen levels would give tells them apart, and changes no error that is reported by more than about 1 %.
+# that seen levels would give tells them apart, and is too little to matter to the errors.
 _RIDGE = 0.01
 
 

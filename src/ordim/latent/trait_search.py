@@ -15,6 +15,8 @@ from ordim.latent.graded import GradedResponse, answer_cells, first_guess
 from ordim.latent.graded_items import GradedItems
 from ordim.latent.quadrature import MOST_GRID_DIMENSIONS, default_points, rule
 from ordim.latent.rows import Rows
+from ordim.latent.style_scales import straight_lines
+from ordim.latent.style_shape import on_lines
 
 _PRIOR = 1.0
 _PRIOR_IN_NOISE = 0.6
@@ -159,21 +161,23 @@ class Search:
         return found
 
     def _gain(self, found: Maximum, smaller: GradedItems) -> float:
-        """Over a model with one trait fewer. Under one rule, their errors of integration mostly cancel."""
+        """Over a model with one trait fewer. Under one rule, their errors of integration mostly cancel.
+
+        Beside a level, the gain must hold without the straight-liners, for whom a trait can even out the items.
+        """
         model, answers, n_dimensions = found.model, self.rows.answers, found.items.slopes.shape[1]
-
-        def objective(items: GradedItems) -> float:
-            logs = items.posteriors(answer_cells(answers), model.rule).log_likelihoods
-            return float(answers.weights @ logs) + model.log_prior(items)
-
-        own = found.solution.objective
         if n_dimensions > MOST_GRID_DIMENSIONS:
             # A fit profits from its random rule's errors, the more so the more people share a row.
             crowding = min(8, answers.weights @ answers.weights / answers.weights.sum())
             n_points = round(2 * crowding * default_points(n_dimensions))
             model = replace(model, rule=rule(n_dimensions, n_points, self.rng, answers.n_rows))
-            own = objective(found.items)
-        return own - objective(_padded(smaller, np.zeros((len(answers.items), 1))))
+        padded, cells = _padded(smaller, np.zeros((len(answers.items), 1))), answer_cells(answers)
+        own, other = (each.posteriors(cells, model.rule).log_likelihoods for each in (found.items, padded))
+        gains = answers.weights * (own - other)
+        gain = gains.sum() + model.log_prior(found.items) - model.log_prior(padded)
+        if smaller.signs is not None:
+            gain -= max(0, gains @ on_lines(answers, straight_lines(answers.items)).any(axis=0))
+        return float(gain)
 
     def _model(self, start: GradedItems) -> GradedResponse:
         n_dimensions = start.slopes.shape[1]
