@@ -132,8 +132,9 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
         variables = {
             item.name: parts.variables[column] for item, column in pairs if column in parts.variables
         }
-        prepare = partial(self._part_scorer, variables, _has_names(parts), isinstance(parts, ParquetFolder))
-        return parts.select(columns).scores(prepare, names)
+        is_file, others = isinstance(parts, ParquetFolder), self._other_columns(parts.columns)
+        prepare = partial(self._part_scorer, columns, variables, _has_names(parts), is_file)
+        return parts.select(list(dict.fromkeys([*columns, *others]))).scores(prepare, names)
 
     def with_match(self, match: str | Iterable[str] | Mapping[str, str]) -> Self:
         """A copy of the fitted model that takes your word that a later wave has the same items.
@@ -351,20 +352,35 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
         return [in_place[name] for name in names]
 
     def _part_scorer(
-        self, variables: Mapping[str, Variable], named: bool, is_file: bool, sample: pd.DataFrame
+        self,
+        columns: list[Any],
+        variables: Mapping[str, Variable],
+        named: bool,
+        is_file: bool,
+        sample: pd.DataFrame,
     ) -> Score:
-        read, notes = self._wave().reader(self._as_items(sample), variables, named=named, is_file=is_file)
+        read, notes = self._wave().reader(
+            self._as_items(sample[columns]), variables, named=named, is_file=is_file
+        )
         for note in notes:
             warn_from_worker(note)
-        return partial(self._part_scores, read)
+        return partial(self._part_scores, columns, read)
 
-    def _part_scores(self, read: Reader, part: pd.DataFrame) -> Floats:
-        frame, notes = read(self._as_items(part))
+    def _part_scores(self, columns: list[Any], read: Reader, part: pd.DataFrame) -> Floats:
+        frame, notes = read(self._as_items(part[columns]))
         answers, new = self._coded_anew(frame)
-        notes += new
-        for note in notes:
+        scores, more = self._scores_beside(answers, part)
+        for note in notes + new + more:
             warn_from_worker(note)
-        return self._scores(answers)
+        return scores
+
+    def _other_columns(self, columns: Sequence[Any]) -> list[Any]:
+        """Those of a table's columns that the scores use beside the items."""
+        return []
+
+    def _scores_beside(self, answers: Answers, table: pd.DataFrame) -> tuple[Floats, list[str]]:
+        """The scores of the answers in `table`, with the use of its other columns, and notes."""
+        return self._scores(answers), []
 
     def _scores(self, answers: Answers) -> Floats:
         scores = np.concatenate([self._place(chunk) for chunk in answers.chunks()])

@@ -179,7 +179,7 @@ def test_reversed_items_score_alike_from_every_form(form, source):
     model = ordim.load("model.ordim")
     for codebook in (survey.codebook, None) if form.startswith("survey") else (None,):
         np.testing.assert_allclose(scores(model, in_form(form, raw, codebook)), expected, atol=1e-9)
-    np.testing.assert_allclose(model.transform(raw[:1]), expected[:1], atol=1e-9)
+    np.testing.assert_allclose(model.with_match("*").transform(raw[:1]), expected[:1], atol=1e-9)
 
 
 def test_the_command_and_a_folder_of_turned_answers_score_alike(score):
@@ -417,3 +417,58 @@ def test_a_covariate_that_the_wave_lacks_is_refused_unless_the_user_says_otherwi
         score(csv(table.assign(sex=[1, 2] * 150)))
     with pytest.raises(InputError, match="age is empty"):
         score(csv(table.assign(age=np.nan)))
+
+
+@pytest.mark.parametrize("form", ["pandas", "polars", "folder", "dask"])
+def test_a_table_brings_its_covariates_as_a_file_does(form):
+    table = WAVE.assign(age=40 + 5 * WAVE["q1"] + np.arange(300) % 7, sex=["F", "M"] * 150)
+    result = ordim.fit("lca", csv(table, "first.csv"), 2, covariates=["age", "sex"], n_init=2)
+    scores = result.model.transform(in_form(form, table))
+    np.testing.assert_allclose(np.asarray(scores), result.scores.iloc[:, :2], atol=1e-9)
+    with pytest.warns(OrdimWarning, match="Scored without age and sex"):
+        result.model.transform(WAVE)
+
+
+def test_a_zero_beside_six_points_is_no_answer_and_a_small_shifted_wave_is_refused(score):
+    first = likert(300, 4, factors=1, points=6)
+    fitted(csv(first, "first.csv"))
+    later = first.copy()
+    later.iloc[0] = 0
+    assert np.isnan(np.asarray(score(csv(later)))[0]).all()
+    for points in (4, 6):
+        first = likert(300, 4, factors=1, points=points)
+        fitted(csv(first, "first.csv"))
+        with pytest.raises(InputError, match="shifted"):
+            score(csv(pd.concat([first[:29].clip(lower=2), first[:1] * 0 + 1]) - 1))
+
+
+@pytest.mark.parametrize("n_rows", [1, 5, 20, 40])
+def test_a_few_turned_rows_that_lost_their_mark_are_not_turned_again(n_rows):
+    survey = ordim.read_survey(csv(RAW), codebook=reversing(RAW, *TURNED))
+    with pytest.raises(InputError, match="does not show whether"):
+        ordim.PCA(2).fit(survey).transform(WAVE[:n_rows])
+
+
+def leaning(mean, rng):
+    latent = 0.8 * rng.normal(mean, 1, (500, 1)) + 0.6 * rng.normal(size=(500, 8))
+    return pd.DataFrame(np.digitize(latent, [-1.5, -0.5, 0.5, 1.5]) + 1).add_prefix("q")
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_people_who_have_moved_by_a_standard_deviation_are_scored(seed):
+    rng = np.random.default_rng(seed)
+    assert ordim.PCA(1).fit(leaning(0.5, rng)).transform(leaning(-0.5, rng)).mean() < -1
+
+
+def test_rows_selected_by_their_total_are_scored():
+    table = likert(3000, 5, factors=1, loading=0.7)
+    model, middle = ordim.PCA(1).fit(table), table.sum(axis=1).between(14, 16)
+    np.testing.assert_allclose(model.transform(table[middle]), model.transform(table)[middle])
+
+
+def test_a_question_whose_stem_was_cut_to_fit_stata_is_the_same():
+    stem = "Please state how far you agree with each of the following statements about your present work"
+    first = sav(WAVE, questions={name: f"{stem} [{topic}]" for name, topic in zip(WAVE, TOPICS, strict=True)})
+    result = ordim.fit("pca", first, 2)
+    result.write_scores("scored.dta")
+    np.testing.assert_allclose(result.model.transform("scored.dta"), result.scores, atol=1e-9)

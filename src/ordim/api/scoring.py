@@ -39,7 +39,10 @@ def score_file(
     survey = read_survey(survey_path, codebook=known, **reading)
     for note in survey.notes:
         warnings.warn(note, OrdimWarning, stacklevel=2)
-    values = model.transform(survey)
+    covariates = getattr(model, "covariates_", ())
+    values = model.transform(
+        survey, **({"covariates": wave.covariates(survey, covariates)} if covariates else {})
+    )
     scores = Respondents(survey).scores([Fitted(method_of(unwrapped(model)), model, values)])
     n_scored = int(scores.frame.iloc[:, 0].count())
     if not n_scored:

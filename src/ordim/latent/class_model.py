@@ -1,7 +1,7 @@
 """What latent classes and latent profiles share: shares, covariates and posteriors."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -46,7 +46,9 @@ from ordim.latent.regression import (
 from ordim.latent.rows import Population, Rows, population, stages
 from ordim.latent.statistics import Classification, is_weighted
 from ordim.survey.background import without_no_answer_codes
+from ordim.survey.coding import as_frame
 from ordim.survey.partitions import partitions_of
+from ordim.survey.sources import is_survey_file
 from ordim.survey.survey import Survey
 
 MAX_CLASSES = 100
@@ -124,10 +126,10 @@ class ClassModel(MixtureModel):
     def transform(self, X: Any, covariates: Any = None) -> Floats:
         """The posterior probability of each class; NaN for a blank row.
 
-        A `Survey` brings its own covariates. A table without `covariates` is scored with the average
-        class shares. A blank covariate is treated as in the fit.
+        Without `covariates`, they are taken from the columns of a survey, file or table that has them.
+        Otherwise the average class shares stand in. A blank covariate is treated as in the fit.
         """
-        if covariates is None and not self._brings_covariates(X):
+        if covariates is None and (is_survey_file(X) or partitions_of(X) is not None):
             return super().transform(X)
         return self.predict_proba(X, covariates)
 
@@ -139,19 +141,17 @@ class ClassModel(MixtureModel):
         """The posteriors as in `transform`, always as an array."""
         with single_blas():
             answers = self._read_new(X)
-            if covariates is None and self._brings_covariates(X):
+            if covariates is None and isinstance(X, Survey) and self.covariate_moments_ is not None:
                 covariates = self._wave().covariates(X, self.covariates_)
-            if covariates is None:
-                return self._scores(answers)
-            frame = covariate_frame(covariates, answers.n_rows, [each.name for each in self.covariates_])
-            if not isinstance(X, Answers):
-                self._wave().check_covariates(frame, self.covariates_)
-            log_shares, notes = self._log_shares(frame)
-            posterior = np.hstack([self._log_density(chunk) for chunk in answers.chunks()]) + log_shares
-        to_posterior(posterior)
-        posterior[:, answers.n_answered == 0] = np.nan
+            if covariates is not None:
+                names = [each.name for each in self.covariates_]
+                frame = covariate_frame(covariates, answers.n_rows, names)
+                scores, notes = self._scores_given(answers, frame, checked=not isinstance(X, Answers))
+            else:
+                table = as_frame(X) if self.covariates_ and hasattr(X, "columns") else pd.DataFrame()
+                scores, notes = self._scores_beside(answers, table)
         self._warn(X, notes)
-        return posterior.T
+        return scores
 
     def predict(self, X: Any, covariates: Any = None) -> Ints:
         """The likeliest class, as a column of `predict_proba`, so counted from 0. A blank row gets −1."""
@@ -321,8 +321,30 @@ class ClassModel(MixtureModel):
             [np.zeros(n_terms), self.coefficients_["coefficient"].to_numpy().reshape(-1, n_terms)]
         )
 
-    def _brings_covariates(self, X: Any) -> bool:
-        return isinstance(X, Survey) and bool(getattr(self, "covariates_", ()))
+    def _other_columns(self, columns: Sequence[Any]) -> list[Any]:
+        """The covariates' columns. A model of format 1 uses covariates only when it is given them."""
+        wanted = [self._matches.get(each.name) or each.name for each in self.covariates_]
+        return wanted if self.covariate_moments_ is not None and set(wanted) <= set(columns) else []
+
+    def _scores_beside(self, answers: Answers, table: pd.DataFrame) -> tuple[Floats, list[str]]:
+        names = [each.name for each in self.covariates_]
+        if columns := self._other_columns(list(table.columns)):
+            return self._scores_given(answers, table[columns].set_axis(names, axis=1), checked=True)
+        note = (
+            f"Scored without {listed(names)}, so the average class shares stand in. Pass them as covariates."
+        )
+        return self._scores(answers), [note] if names else []
+
+    def _scores_given(
+        self, answers: Answers, frame: pd.DataFrame, *, checked: bool
+    ) -> tuple[Floats, list[str]]:
+        if checked:
+            self._wave().check_covariates(frame, self.covariates_)
+        log_shares, notes = self._log_shares(frame)
+        posterior = np.hstack([self._log_density(chunk) for chunk in answers.chunks()]) + log_shares
+        to_posterior(posterior)
+        posterior[:, answers.n_answered == 0] = np.nan
+        return posterior.T, notes
 
     def _log_shares(self, frame: pd.DataFrame) -> tuple[Floats, list[str]]:
         """Classes × rows, and notes on values that count as blank."""

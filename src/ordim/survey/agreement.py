@@ -87,8 +87,12 @@ def is_asked(entry: Entry, question: str) -> bool:
         short, long = sorted((old, new), key=len)
         if old == new or (len(short) >= _CUT_SHORT and long.startswith(short[:-1])):
             return True
-    rows = [(_question_key(text), _row_key(text)) for text in (entry.label, question)]
-    return bool(entry.label) and (rows[0][0] == rows[1][1] or rows[0][1] == rows[1][0])
+    if not entry.label:
+        return False
+    (old_stem, old_row), (stem, row) = _stem_and_row(entry.label), _stem_and_row(question)
+    short, long = sorted((old_stem, stem), key=len)
+    is_cut = min(len(entry.label), len(question)) >= _CUT_SHORT and long.startswith(short[:-1])
+    return new == old_row or row == _question_key(entry.label) or (row == old_row and is_cut)
 
 
 def refuse_other_questions(codebook: Codebook, questions: Mapping[str, str]) -> None:
@@ -199,8 +203,10 @@ def _question_key(text: str) -> str:
     return fold(_NUMBERING.sub("", text)) or text
 
 
-def _row_key(text: str) -> str:
-    return _question_key(re.split(r" - |\[", text)[-1])
+def _stem_and_row(text: str) -> tuple[str, str]:
+    """The keys of what a grid's questions share, and of this one's own words."""
+    *stem, row = re.split(r" - |\[", text)
+    return _question_key(" ".join(stem)), _question_key(row)
 
 
 def _key(answers: Sequence[Answer]) -> str:

@@ -6,7 +6,7 @@ from ordim.survey.scale import MOST_POINTS
 from ordim.survey.sentinels import SURE_CODES
 from ordim.survey.wording import order_words
 
-WHOLE_SCALES = frozenset({(1, 5), (1, 7), (1, 10), (0, 4), (0, 6), (0, 10), (-2, 2), (-3, 3)})
+WHOLE_SCALES = frozenset({(1, 5), (1, 6), (1, 7), (1, 10), (0, 4), (0, 6), (0, 10), (-2, 2), (-3, 3)})
 """The usual scales. A wave that showed both these ends has seldom left one out."""
 
 
@@ -26,7 +26,7 @@ def is_end(code: float, low: float, high: float) -> bool:
         shortest_top = 5 if low > 0 else 4 if low == 0 else -low
         return (beyond == 1 and (low, high) != (1, 7)) or (code <= shortest_top and high - low > 1)
     if code == 0:
-        return high == 10 or (low == 1 and high not in (5, 7))
+        return high == 10 or (low == 1 and high not in (5, 6, 7))
     return code > 0 or (low < 0 and code >= min(-high, low - 1))
 
 

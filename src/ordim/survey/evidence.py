@@ -34,6 +34,8 @@ _FEWEST_CELLS = 5
 _STRAY_SHARE = 0.04
 _UNSEEN_END_SHARE = 0.1
 _SURELY_CHOSEN = 10
+# How far an item's shares differ from their mirror image, in all; and item means, on a scale from 0 to 1.
+_CLEAR_LEAN, _STRONG_LEAN, _UNLIKE_MEANS = 0.6, 1.0, 0.04
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,21 +117,26 @@ def refuse_other_answers(held: Sequence[Held], is_matched: Callable[[str], bool]
 
 
 def refuse_mirrored(items: Sequence[Item], counts: Sequence[Mapping[float, float]]) -> None:
-    """Refuse a wave in which the items that leaned to one end now lean just as far to the other."""
-    leaning, mirrored = 0, []
+    """Refuse a wave in which the items that leaned to one end now lean just as far to the other.
+
+    People may really have moved that way. So the lean must be strong, or the items must also have
+    changed places, which a move of everybody does not bring about.
+    """
+    leans, mirrored, means = [], [], []
     for item, own in zip(items, counts, strict=True):
-        before = np.array(item.shares)
-        if (
-            not item.ordered
-            or sum(own.values()) < 2 * ENOUGH_ROWS
-            or np.abs(before - before[::-1]).sum() < 0.6
-        ):
+        if not item.ordered or not item.shares or sum(own.values()) < 2 * ENOUGH_ROWS:
             continue
-        leaning += 1
+        before = np.array(item.shares)
         now = np.array([own.get(item.low + k, 0) for k in range(len(before))]) / sum(own.values())
-        if 3 * np.abs(now - before[::-1]).sum() < np.abs(now - before).sum():
-            mirrored.append(item.name)
-    if len(mirrored) >= SHARED_BY and 2 * len(mirrored) > leaning:
+        means.append(np.array([before, now]) @ np.linspace(0, 1, len(before)))
+        if (lean := np.abs(before - before[::-1]).sum()) >= _CLEAR_LEAN:
+            leans.append(lean)
+            if 3 * np.abs(now - before[::-1]).sum() < np.abs(now - before).sum():
+                mirrored.append(item.name)
+    if len(mirrored) < SHARED_BY or 2 * len(mirrored) <= len(leans):
+        return
+    (spread, together), _ = np.cov(np.transpose(means))
+    if np.median(leans) >= _STRONG_LEAN or (spread >= _UNLIKE_MEANS**2 and together < -spread / 2):
         raise InputError(
             f"The answers to {_names(mirrored)} are the mirror image of those in the fit: their codes seem "
             f"to be flipped. If so, list the codes from the other end in a --codebook. {STATE_A_MATCH}"
@@ -224,7 +231,8 @@ def _continued(group: Sequence[Held], side: int, ends: tuple[float, float]) -> l
     n_beyond, n_cells = sum(sum(run.values()) for run in runs.values()), sum(e.n_cells for e in group)
     codes = {code for run in runs.values() for code in run}
     goes_on = len(codes) > 1 and n_beyond >= _STRAY_SHARE / 2 * n_cells
-    is_shift = is_whole and 2 * len(runs) > len(group) and not any(e.used_ends[1 - side] for e in group)
+    is_sure = is_whole or n_cells >= ENOUGH_ROWS * len(group)
+    is_shift = is_sure and 2 * len(runs) > len(group) and not any(e.used_ends[1 - side] for e in group)
     if is_shift or (goes_on and not all(is_end(code, *ends) for code in codes)):
         return list(runs)
     if are_many(n_beyond, n_cells, len(group)):

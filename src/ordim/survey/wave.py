@@ -20,7 +20,6 @@ from ordim.survey.columns import Column
 from ordim.survey.ends import is_usual_range
 from ordim.survey.evidence import (
     FEW_ROWS,
-    STATE_A_MATCH,
     refuse_mirrored,
     refuse_other_answers,
     refuse_other_covariate,
@@ -29,7 +28,7 @@ from ordim.survey.evidence import (
 from ordim.survey.layout import find_layout
 from ordim.survey.matching import Read, read_items, unknown_note
 from ordim.survey.partitions import ROWS_TO_JUDGE, DaskFrame, ParquetFolder
-from ordim.survey.partners import Partners, refuse_turned
+from ordim.survey.partners import Partners, bear_out, refuse_turned
 from ordim.survey.recoding import with_labels
 from ordim.survey.scale import Answer, Level, Scale
 from ordim.survey.selection import Finder
@@ -115,7 +114,7 @@ class Wave:
         read: Reader = _as_it_is
         notes = []
         if own != mark.pivots.keys() & set(names) or variables or (self.codebook and not is_turned):
-            notes = self._turning_notes(sample, mark, named=named, is_file=is_file)
+            is_ordered = {name for name in names if getattr(sample[name].dtype, "ordered", False)}
             described = {
                 name: replace(variables.get(name, Variable(name, name)), name=name) for name in names
             }
@@ -124,6 +123,7 @@ class Wave:
             read = partial(_by_codebook, self.record, described, columns)
             sample = read_items(table, self.record, columns).answers
             self._refuse_guesses(mark_of(sample))
+            notes = self._turning_notes(sample, mark, is_ordered, named=named, is_file=is_file)
         elif is_turned:
             self._refuse_flipped(sample)
         return read, notes + self._judge(sample, alone=is_file)
@@ -215,19 +215,24 @@ class Wave:
             if is_coded and np.any(np.diff(as_numbers(column.cat.categories)) < 0):
                 raise InputError(f"{item.name} has its codes in another order. Pass the Survey itself.")
 
-    def _turning_notes(self, sample: pd.DataFrame, mark: Mark, *, named: bool, is_file: bool) -> list[str]:
-        """A table has the codes as people gave them. Refuse one that may be a survey's turned `answers`."""
+    def _turning_notes(
+        self, read: pd.DataFrame, mark: Mark, ordered: Collection[str], *, named: bool, is_file: bool
+    ) -> list[str]:
+        """A table has the codes as people gave them. Refuse one that may be a survey's turned `answers`.
+
+        `read` holds its rows once the model has reversed them.
+        """
         coded = [e.name for e in self.record.items if e.reversed and pivot_of(e.scale) is not None]
         names = [name for name in coded if name not in mark.questions]
         if not names:
             return []
-        can_be_seen = any((first in coded) != (second in coded) for first, second, _ in self.partners)
-        is_ordered = any(getattr(sample[name].dtype, "ordered", False) for name in names)
-        if self._unmatched(names) and (is_ordered or not (is_file or (named and can_be_seen))):
+        across = tuple(pair for pair in self.partners if (pair[0] in coded) != (pair[1] in coded))
+        is_shown = is_file or (named and bear_out(encode_like(read, self.items)[0], across))
+        if self._unmatched(names) and (set(names) & set(ordered) or not is_shown):
             raise InputError(
                 f"The model has {listed(map(clipped, names))} reversed, and this table does not show whether "
-                "that has been done to it. Pass the Survey or its answers, or for codes as people gave them, "
-                f"read_survey(table, codebook=model.codebook_). {STATE_A_MATCH}"
+                "that has been done to it. Pass the Survey or its answers. For codes as people gave them, "
+                "pass read_survey(table, codebook=model.codebook_), or say so with model.with_match."
             )
         return [f"The codes of {listed(map(clipped, names))} were taken as people gave them, and reversed."]
 
