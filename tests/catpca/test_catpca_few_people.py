@@ -63,6 +63,17 @@ def test_people_at_one_end_throughout_leave_the_others_solution_as_it_is(
     assert model.notes_[0].startswith(f"{n_few} respondents answered so unlike everybody else")
 
 
+@pytest.mark.parametrize("n", [15, 22, 29])
+def test_one_person_does_not_take_a_dimension_from_a_school_class(n):
+    found = []
+    for seed in range(10):
+        answers, factors = agreeable(n, 1.5, seed=seed)
+        answers.iloc[0] = 1
+        found.append([recovered(m.fit_transform(answers)[1:], factors[1:]) for m in (CATPCA(), ordim.PCA(2))])
+    optimal, linear = np.mean(found, axis=0)
+    assert optimal > 0.85 * linear
+
+
 @pytest.mark.parametrize("others", [[1, 1, 1, 2], [1, 2], [1] * 20 + [2, 3, 4, 5], [2], [1, 1, np.nan]])
 def test_nearly_constant_rows_cost_the_others_nothing(others):
     answers, factors = agreeable(shift=1.5)

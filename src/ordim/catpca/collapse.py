@@ -10,7 +10,7 @@ from ordim.core.answers import Answers, Item
 from ordim.core.arrays import Floats, Ints
 from ordim.core.counts import category_starts
 
-FEWEST_PEOPLE = 30
+FEWEST_PEOPLE = 10
 """Among fewer people, one of them may well hold half of a sound dimension."""
 RARE = 5
 
