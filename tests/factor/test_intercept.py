@@ -105,7 +105,11 @@ def test_the_level_does_not_count_as_reliability():
     answers, factors, _ = with_level(keyed(3, [1] * 5), 4000)
     model = FactorAnalysis(3, random_intercept=True).fit(answers)
     explained = np.corrcoef(answers[:, :5].sum(axis=1), factors[:, 0])[0, 1] ** 2
-    assert model.reliability_["alpha"].iloc[:3].to_numpy() == pytest.approx(explained, abs=0.04)
+    net = model.reliability_["alpha less the intercept"]
+    assert net.iloc[:3].to_numpy() == pytest.approx(explained, abs=0.04)
+    own = answers[:, model.loadings_.abs().to_numpy().argmax(axis=1) == 0]
+    cronbach = 5 / 4 * (1 - own.var(axis=0).sum() / own.sum(axis=1).var())
+    assert model.reliability_["alpha"].iloc[0] == pytest.approx(cronbach)
 
 
 def test_the_option_is_true_or_false():

@@ -289,20 +289,17 @@ class FactorAnalysis(Reducer):
             # The covariance of an answer with the variable behind it.
             each = zip(self.items_, self._category_scores_, margins, strict=True)
             reach = np.array([np.average(item.values * z, weights=margin) for item, z, margin in each])
-        rows = [
-            (
-                np.count_nonzero(keys),
-                np.sum(keys < 0),
-                reliability.alpha(covariances, intercept * reach, keys),
-                reliability.alpha(self.correlations_.to_numpy(), intercept, keys),
-                reliability.omega(loadings, intercept, keys),
-            )
-            for keys in reliability.scale_keys(self.loadings_.to_numpy(), loadings[:, 0])
-        ]
         ordinal = self.correlation == "polychoric"
-        kinds = ["ordinal alpha", "ordinal omega"] if ordinal else ["standardised alpha", "omega"]
-        scales = pd.Index([*self.loadings_.columns, "all items"], name="scale")
-        self.reliability_ = pd.DataFrame(rows, scales, ["items", "reversed", "alpha", *kinds])
+        alpha, omega = ("ordinal alpha", "ordinal omega") if ordinal else ("standardised alpha", "omega")
+        rows = []
+        for keys in reliability.scale_keys(self.loadings_.to_numpy(), loadings[:, 0]):
+            row = {"items": np.count_nonzero(keys), "reversed": np.sum(keys < 0)}
+            row["alpha"] = reliability.alpha(covariances, keys)
+            if self.random_intercept:
+                row["alpha less the intercept"] = reliability.alpha(covariances, keys, intercept * reach)
+            row[alpha] = reliability.alpha(self.correlations_.to_numpy(), keys)
+            rows.append(row | {omega: reliability.omega(loadings, intercept, keys)})
+        self.reliability_ = pd.DataFrame(rows, pd.Index([*self.loadings_.columns, "all items"], name="scale"))
         self.reliability_.iloc[self.n_supported_ : -1 if self.n_supported_ else None, 2:] = np.nan
 
     def _place(self, answers: Answers) -> Floats:

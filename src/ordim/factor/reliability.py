@@ -1,4 +1,4 @@
-"""The reliability of the scales that factors suggest. A random intercept counts as error in every figure."""
+"""The reliability of the scales that factors suggest."""
 
 import numpy as np
 
@@ -13,8 +13,9 @@ def scale_keys(pattern: Floats, first_factor: Floats) -> Floats:
     return (signs * np.column_stack([is_main, np.ones(len(signs))])).T
 
 
-def alpha(covariances: Floats, intercept: Floats, keys: Floats) -> float:
-    """Cronbach's alpha of the keyed sum. `intercept` holds the items' covariances with the intercept."""
+def alpha(covariances: Floats, keys: Floats, intercept: Floats | None = None) -> float:
+    """Cronbach's alpha of the keyed sum. Given the items' covariances with an `intercept`, that is error."""
+    intercept = np.zeros(len(keys)) if intercept is None else intercept
     n_items, total = np.count_nonzero(keys), keys @ covariances @ keys
     if n_items < 2 or total <= 0:
         return np.nan
@@ -23,7 +24,7 @@ def alpha(covariances: Floats, intercept: Floats, keys: Floats) -> float:
 
 
 def omega(loadings: Floats, intercept: Floats, keys: Floats) -> float:
-    """McDonald's omega total of the keyed sum of standardised items."""
+    """McDonald's omega total of the keyed sum of standardised items. A random intercept is error."""
     if np.count_nonzero(keys) < 2:
         return np.nan
     implied = implied_correlations(np.column_stack([loadings, intercept]))
