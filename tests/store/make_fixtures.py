@@ -33,12 +33,23 @@ def fitted_models():
     measured = answers.assign(q1=answers["q1"] + rng.uniform(-0.4, 0.4, len(answers)))
     covariates = pd.DataFrame({"age": rng.integers(20, 70, 60), "group": np.resize(["A", "B"], 60)})
     levels = {"q2": "multiple_nominal", "q3": "spline", "q4": "numeric"}
+    blurred = answers.drop(columns="q6") + rng.standard_normal((60, 5))
+    straight = wave(300, seed=2)
+    straight.iloc[:40] = [4, 4, 4, 4, 4, "Often"]
+    level = {"random_intercept": True}
     with warnings.catch_warnings(action="ignore", category=ordim.OrdimWarning):
         return {name: method.build(2, seed=0).fit(survey) for name, method in METHODS.items()} | {
             "catpca-options": ordim.CATPCA(level=levels, rotation="promax", n_bootstrap=50).fit(measured),
             "lca-covariates": ordim.LatentClass().fit(answers, covariates=covariates),
             "mds-items": ordim.MDS(objects="items").fit(answers),
             "pca-centered": ordim.Centered(ordim.PCA()).fit(answers),
+            "lca-intercept": ordim.LatentClass(**level).fit(answers),
+            "lc-cluster-straight-liners": ordim.LatentClass(response="ordinal", **level).fit(straight),
+            "dfactor-intercept": ordim.DiscreteFactor(1, **level).fit(answers),
+            "latent-trait-intercept": ordim.LatentTrait(1, **level).fit(answers),
+            "latent-profile-intercept": ordim.LatentProfile(**level).fit(answers),
+            "latent-profile-measured": ordim.LatentProfile(**level).fit(blurred),
+            "factor-intercept": ordim.FactorAnalysis(1, **level).fit(answers),
         }
 
 

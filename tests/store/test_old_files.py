@@ -14,7 +14,7 @@ FILES = sorted(FIXTURES.glob("version_*/*.ordim"))
 
 
 def test_every_version_and_estimator_has_a_file():
-    assert {file.parent.name for file in FILES} >= {f"version_{k + 1}" for k in range(FORMAT_VERSION - 1)}
+    assert {file.parent.name for file in FILES} == {f"version_{k + 1}" for k in range(FORMAT_VERSION)}
     assert {type(ordim.load(file)).__name__ for file in FILES} == set(ESTIMATORS)
 
 
