@@ -105,18 +105,19 @@ def test_errors_of_latent_class_regression(weights):
     )
     assert objective(point) == pytest.approx(model.statistics_["log-posterior"], abs=0.01)
     assert np.abs(by_hand.jacobian(objective, point)).max() < 0.02
-    covariance = np.linalg.inv(-by_hand.jacobian(lambda near: by_hand.jacobian(objective, near, 1e-4), point))
+    hessian = by_hand.jacobian(lambda near: by_hand.jacobian(objective, near, 1e-3), point, 1e-3)
+    covariance = np.linalg.inv(-hessian)
     if weights is not None:
         scores = by_hand.jacobian(row_logs, point) * each[:, None]
         covariance = covariance @ scores.T @ scores @ covariance
     errors = [*model.coefficients_["SE"], model.random_intercept_error_]
-    assert_allclose(errors, np.sqrt(np.diag(covariance))[:3], rtol=5e-3)
+    assert_allclose(errors, np.sqrt(np.diag(covariance))[:3], rtol=2e-4)
 
     def averages(point):
         return np.einsum("jrqk,q->jrk", at_nodes(middle(point), point[2], places), softmax(-(NODES**2) / 2))
 
     assert_allclose(
-        model.probability_errors_.T, np.hstack(by_hand.errors_of(averages, point, covariance)), rtol=5e-3
+        model.probability_errors_.T, np.hstack(by_hand.errors_of(averages, point, covariance)), rtol=2e-4
     )
 
 
