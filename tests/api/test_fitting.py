@@ -51,7 +51,7 @@ def test_three_segments_are_found_under_a_strong_level_with_covariates_and_weigh
     assert result.model.n_classes == 3
     found = result.scores["lc_cluster_class"].to_numpy(int)
     assert sum(np.bincount(found[members == k]).max() for k in range(3)) > 0.9 * len(members)
-    assert "the level was taken out by a random intercept" in written(result, tmp_path)[0]
+    assert "own level was taken out by a random intercept" in written(result, tmp_path)[0]
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -40,6 +40,13 @@ def test_an_estimator_shows_which_items_are_reversed(method):
         np.testing.assert_array_equal(model.loadings_.loc["q2"], model.loadings_.iloc[1])
 
 
+def test_a_short_form_marks_the_reversed_items_that_it_drops():
+    table = likert(200, 6, factors=1, loading=0.85)
+    survey = ordim.read_survey(table, codebook=reversing(table, *table))
+    stood_for = ordim.shorten(survey, keep=2).summary()["Kept items"]["stands in for"]
+    assert "".join(stood_for).count("(reversed)") == 4
+
+
 def test_a_reversed_item_is_marked_in_the_terminal_and_in_every_file(command):
     table = likert(90, 6, factors=2, loading=0.85)
     table.to_csv("wave.csv", index=False)

@@ -1,6 +1,7 @@
 """`ordim.shorten`: a shorter questionnaire."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from ordim.api.result import Result, write_tables_and_figures
 from ordim.core.charts import Chart
 from ordim.core.options import check_count
 from ordim.core.parallel import single_blas, thread_budget
-from ordim.core.reversal import marked_charts, marked_tables
+from ordim.core.reversal import marked_charts
 from ordim.core.summary import Summary
 from ordim.items.shortening import Shortening, shorten_items
 from ordim.report.content import Report
@@ -33,8 +34,8 @@ class ShortForm(Result):
         self.dropped = list(shortening.dropped)
 
     def summary(self) -> Summary:
-        own, lead = self._shortening.summary(), shortening_lead(self._shortening, self._respondents.source)
-        return Summary(own.title, marked_tables(own, self._respondents.survey.reversed), own.notes, lead)
+        own = self._shortening.summary(self._respondents.survey.reversed)
+        return replace(own, lead=shortening_lead(self._shortening, self._respondents.source))
 
     @cached_property
     def _charts(self) -> list[Chart]:

@@ -1,6 +1,6 @@
 """A shorter questionnaire: which questions to keep, and what is lost."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +12,7 @@ from ordim.core.charts import Chart, Intervals, Line, Plane
 from ordim.core.errors import InputError
 from ordim.core.options import check_count, generator
 from ordim.core.parallel import single_blas
+from ordim.core.reversal import REVERSED, marked_tables
 from ordim.core.summary import Summary
 from ordim.core.text import counted, listed
 from ordim.items import validation
@@ -55,12 +56,11 @@ class Shortening:
         """The held-out loss at the chosen length."""
         return float(self.losses.at[len(self.kept), "selection"])
 
-    def summary(self) -> Summary:
+    def summary(self, reversed_items: Collection[str] = ()) -> Summary:
         """The tables, the most important first."""
         kept = self.stability[list(self.kept)].to_frame("share of samples")
-        kept["stands in for"] = [
-            ", ".join(self.stand_ins.index[self.stand_ins["stand-in"] == name]) for name in self.kept
-        ]
+        shown = self.stand_ins.index.map(lambda name: name + REVERSED * (name in reversed_items))
+        kept["stands in for"] = [", ".join(shown[self.stand_ins["stand-in"] == name]) for name in self.kept]
         losses = self.losses.loc[len(self.kept)].rename_axis("items chosen by")
         # The kept items lose nothing, so the whole loss falls on the dropped ones.
         predicted = 1 - losses * len(self.stability) / len(self.dropped)
@@ -70,7 +70,8 @@ class Shortening:
             "Dropped items": self.stand_ins.assign(**{"share of samples": self.stability}),
             "Loss by length": self.losses,
         }
-        return Summary(f"A short form: {len(self.kept)} of {len(self.stability)} items", tables, self.notes)
+        title = f"A short form: {len(self.kept)} of {len(self.stability)} items"
+        return Summary(title, marked_tables(tables, reversed_items), self.notes)
 
     def charts(self) -> list[Chart]:
         """The loss at every length, and the stability of the choice."""

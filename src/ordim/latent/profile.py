@@ -217,6 +217,11 @@ class LatentProfile(ClassModel, StyleModel):
         classes = Classes(profiles, coefficients)
         members = self._record_classes(solution, model, classes, rows, answers)
         self.identified_ = True
+        if self.variances == "equal":
+            self.notes_.append(
+                "With a random intercept, the ratings are fitted on their scale's points. With equal "
+                "variances, that is the same model as lc-cluster."
+            )
         layout = categorical_layout(measurement, dummies) if self._wants_errors else None
         matrices, uncertainty = self._record_shares(
             for_errors(classes, layout, rows), layout, members, rows, answers

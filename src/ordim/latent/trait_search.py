@@ -163,7 +163,7 @@ class Search:
     def _gain(self, found: Maximum, smaller: GradedItems) -> float:
         """Over a model with one trait fewer. Under one rule, their errors of integration mostly cancel.
 
-        Beside a level, the gain must hold without the straight-liners, for whom a trait can even out the items.
+        Beside a level, the gain must hold without straight-liners, for whom a trait can even out the items.
         """
         model, answers, n_dimensions = found.model, self.rows.answers, found.items.slopes.shape[1]
         if n_dimensions > MOST_GRID_DIMENSIONS:

@@ -47,8 +47,8 @@ class Source:
     def n_respondents(self) -> float:
         return float(self.answers.counts[self.answers.informative].sum())
 
-    def described(self, n_fitted: float | None = None) -> str:
-        """Such as 'the answers of 2,800 respondents to 25 items'."""
+    def described(self, n_fitted: float | None = None, *, level: bool = True) -> str:
+        """Such as 'the answers of 2,800 respondents to 25 items'. With `level`, also any centring."""
         text = f"the answers of {counted(n_fitted or self.n_respondents, 'respondent')}"
         text += f" ({self.where})" if self.where else ""
         text += f" to {counted(len(self.answers.items), 'item')}"
@@ -57,7 +57,7 @@ class Source:
             among = "" if n_fitted in (None, self.n_respondents) else " among all who answered"
             weights = self.weight_name or "survey weights"
             text += f", weighted by {weights} (effective n = {effective:,.0f}{among})"
-        return text + (", with each respondent's own level taken out" if self.centered else "")
+        return text + (", with each respondent's own level taken out" if self.centered and level else "")
 
     def n_scored(self, fit: Fitted) -> float:
         return float(self.answers.counts[~np.isnan(fit.scores[:, 0])].sum())
@@ -77,7 +77,7 @@ class Source:
         causes = {
             "for a weight of 0": float(self.answers.counts[scored & (self.answers.weights == 0)].sum()),
             "who would have taken over a dimension": getattr(model, "n_outsiders_", 0),
-            "who were placed on the finished map": getattr(model, "n_placed_", 0),
+            "to be placed on the finished map": getattr(model, "n_placed_", 0),
         }
         causes["for too many blanks"] = round(n_others - sum(causes.values()), 6)
         names = listed((each.method.name for each in (fit, *alike)), 14)

@@ -66,11 +66,11 @@ def single_report(
     return Report(titled(fit.method.title, source), lead, sections, source.wording)
 
 
-def _data(single: Single, source: Source | None) -> str:
+def _data(single: Single, source: Source | None, *, level: bool = True) -> str:
     return (
         f"the proximities of {counted(len(single.fit.scores), 'object')}"
         if source is None
-        else source.described(single.fit.n_fitted)
+        else source.described(single.fit.n_fitted, level=level)
     )
 
 
@@ -97,8 +97,8 @@ def _methods_paragraph(single: Single, source: Source | None, seed: int) -> str:
         if name not in _LEFT_UNSAID and value not in (None, ())
     )
     sentences = [
-        f"We analysed {_data(single, source)} by {in_sentence(method)} ({cite(method.source)}), with the "
-        f"settings {settings}.",
+        f"We analysed {_data(single, source, level=False)} by {in_sentence(method)} ({cite(method.source)}), "
+        f"with the settings {settings}.",
         *_only_scored(single, source),
         *([] if source is None else level_sentences([single.fit], source)),
         _caution(single),

@@ -76,7 +76,7 @@ def methods_paragraph(study: Study, source: Source) -> str:
     }
     reduced = "Euclidean" if design.reduced_distance == "euclidean" else "Kendall"
     sentences = [
-        f"We analysed {source.described()} by {named}.",
+        f"We analysed {source.described(level=False)} by {named}.",
         f"The number of dimensions, {study.n_dimensions}, {rule}"
         + (f"; class models had {listed(sorted(classes))} classes." if classes else "."),
         *_settings(study),
@@ -107,9 +107,12 @@ def level_sentences(fits: Iterable[Fitted], source: Source) -> list[str]:
     ways: dict[str, list[str]] = {}
     for fit in fits if source.centered else ():
         intercept = f"a random intercept ({cite('maydeu')})"
-        way = intercept if has_intercept(fit.model) else "subtracting each respondent's mean answer"
+        way = intercept if has_intercept(fit.model) else "subtracting their mean answer"
         ways.setdefault(way, []).append(fit.method.name)
-    return [f"In {listed(names, 14)}, the level was taken out by {way}." for way, names in ways.items()]
+    return [
+        f"In {listed(names, 14)}, each respondent's own level was taken out by {way}."
+        for way, names in ways.items()
+    ]
 
 
 def _only_scored(study: Study, source: Source) -> list[str]:

@@ -94,7 +94,7 @@ def _doubt(request: Request, fit: Fitted, answers: Answers) -> str:
         return "One class holds everybody, so there are no types of respondent to tell apart."
     if not fit.n_supported:
         beyond = " once each respondent's level is taken out" if request.centered else ""
-        return f"The answers support no factor{beyond}, so the scores should not be interpreted."
+        return f"The answers support no dimension{beyond}, so the scores should not be interpreted."
     if answers.counts[answers.informative].sum() < FEWEST_PEOPLE:
         return f"Fewer than {FEWEST_PEOPLE} respondents cannot show one, so the scores describe only them."
     method = request.method.with_options(**request.options)
