@@ -34,8 +34,9 @@ def test_a_cluster_gives_the_local_results_even_if_a_worker_is_lost(command, clu
             psutil.Process(next(iter(cluster.workers.values())).pid).kill()
 
     frame, options = likert(200), {"n_components": range(1, 4), "methods": "catpca,lca"}
-    with distributed.Client(cluster), parallel_config(backend="dask"):
+    with distributed.Client(cluster) as client, parallel_config(backend="dask"):
         remote = ordim.compare(frame, **options, progress=lose_a_worker)
+        client.wait_for_workers(2, timeout=60)
     pd.testing.assert_frame_equal(
         remote.recovery_by_dimensions, ordim.compare(frame, **options).recovery_by_dimensions
     )

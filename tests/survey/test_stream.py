@@ -214,13 +214,15 @@ def client():
         distributed.Client(cluster, set_as_default=False) as connected,
     ):
         yield connected
+        # A cluster can hang if it is closed while a lost worker restarts.
+        connected.wait_for_workers(2, timeout=60)
 
 
 @pytest.mark.parametrize("name", STREAMING)
 def test_a_cluster_gives_the_fit_of_one_machine(name, table, dd, client, never_held):
     frame = dd.from_pandas(table, npartitions=3)
     expected = getattr(ordim, name)().fit(frame, **WEIGHTS)
-    with pytest.importorskip("dask").config.set(scheduler=client):
+    with client.as_current():
         scores = getattr(ordim, name)().fit_transform(frame, **WEIGHTS).compute()
     np.testing.assert_allclose(scores, expected.transform(table), atol=1e-10)
 
@@ -239,7 +241,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_fit(table, dd, client, tmp
 
     frame = dd.from_pandas(table, npartitions=5)
     expected = ordim.PCA().fit(frame, **WEIGHTS)
-    with pytest.importorskip("dask").config.set(scheduler=client):
+    with client.as_current():
         model = ordim.PCA().fit(frame.map_partitions(read, meta=table[:0]), **WEIGHTS)
         with pytest.warns(OrdimWarning, match="q1: the answer 9 did not occur"):
             model.transform(frame.assign(q1=9)).compute()
