@@ -81,6 +81,19 @@ def test_scores_hold_little_of_the_level_even_from_items_of_one_key(scoring):
     assert abs(np.corrcoef(model.transform(answers)[:, 0], level)[0, 1]) < 0.12
 
 
+@pytest.mark.parametrize("scoring", ["regression", "bartlett"])
+def test_a_higher_level_changes_no_score_of_factors_that_are_keyed_alike(scoring):
+    rng = np.random.default_rng(0)
+    factors, level = rng.standard_normal((2000, 3)), rng.standard_normal((2000, 1))
+    answers = 0.5 * np.repeat(factors, 7, axis=1) + 0.4 * level + 0.75 * rng.standard_normal((2000, 21))
+    model = FactorAnalysis(3, correlation="pearson", scoring=scoring, random_intercept=True).fit(answers)
+    scores = model.transform(answers)
+    assert_allclose(model.transform(answers + answers.std(axis=0)), scores, atol=1e-8)
+    assert np.abs(np.corrcoef(level.T, scores.T)[0, 1:]).max() < 0.06
+    contrasts = factors - factors.mean(axis=1, keepdims=True)
+    assert np.corrcoef(contrasts.T, scores.T)[:3, 3:].max(axis=1).min() > 0.8
+
+
 def test_turning_items_round_changes_only_their_signs():
     answers = with_level(BALANCED)[0]
     turned = BALANCED.sum(axis=1) < 0
