@@ -81,7 +81,7 @@ def _meaning(study: Study, source: Source) -> list[Section]:
     if study.best is None:
         return []
     method = study.fits[study.best].method
-    themes = theme_blocks(method, study.people, study.scores_of_people(study.best), source.wording)
+    themes = theme_blocks(method, study.people, study.scores_of_people(study.best), source)
     blocks: list[Block] = [Bullets(response_style_note(study.people, source)), *themes]
     return [Section(f"What the {'classes' if method.kind == 'classes' else 'dimensions'} mean", blocks)]
 
@@ -243,7 +243,7 @@ def _each_method(study: Study, source: Source) -> Section:
     blocks: list[Block] = [Text("'ordim fit METHOD' gives all the tables and figures of one method.")]
     short = len(source.answers.items) <= _MOST_ITEMS_UNFOLDED
     for name, fit in study.fits.items():
-        meanings = meaning_blocks(fit.method, study.people, study.scores_of_people(name), source.wording)
+        meanings = meaning_blocks(fit.method, study.people, study.scores_of_people(name), source)
         parts: list[Block] = [
             Bullets(fit.model.notes_),
             *fit.model.charts(source.answers.take(study.rows[:_MOST_CHARTED_PEOPLE]), brief=True),

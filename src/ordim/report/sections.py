@@ -124,7 +124,7 @@ def response_style_note(people: Answers, source: Source) -> list[str]:
     ]
 
 
-def meaning_blocks(method: Method, people: Answers, scores: Floats, wording: Wording) -> list[Block]:
+def meaning_blocks(method: Method, people: Answers, scores: Floats, source: Source) -> list[Block]:
     """What each of a method's scores means, in the questions' words."""
     if method.kind == "classes":
         meanings = class_meanings(people, scores, f"{method.prefix}_")
@@ -138,12 +138,12 @@ def meaning_blocks(method: Method, people: Answers, scores: Floats, wording: Wor
             "Each score is shown with the questions that go most with it, and the end of the scale towards "
             "which low and high scores point. r is their correlation."
         )
-    return [Text(key), *(_meaning_table(meaning, wording) for meaning in meanings)]
+    return _explained(key, meanings, source)
 
 
-def theme_blocks(method: Method, people: Answers, scores: Floats, wording: Wording) -> list[Block]:
+def theme_blocks(method: Method, people: Answers, scores: Floats, source: Source) -> list[Block]:
     """As `meaning_blocks`, but dimensions that each blend several themes are first turned to show them."""
-    as_scored = meaning_blocks(method, people, scores, wording)
+    as_scored = meaning_blocks(method, people, scores, source)
     turned = simple_structure(people, scores) if method.kind == "dimensions" else None
     if turned is None:
         return as_scored
@@ -152,10 +152,8 @@ def theme_blocks(method: Method, people: Answers, scores: Floats, wording: Wordi
         "its scores (a varimax rotation), shown with the questions that go most with it and the end of the "
         "scale towards which low and high values point. r is their correlation."
     )
-    themes = [_meaning_table(meaning, wording) for meaning in dimension_meanings(people, turned, "Theme ")]
     return [
-        Text(key),
-        *themes,
+        *_explained(key, dimension_meanings(people, turned, "Theme "), source),
         Detail(f"The scores of {method.name} themselves, as in scores.csv", as_scored),
     ]
 
@@ -191,6 +189,11 @@ def groups_section(column: str, comparisons: Sequence[GroupComparison]) -> Secti
 
 def _poles(name: str, wording: Wording) -> tuple[str, str]:
     return wording.poles.get(name, ("low", "high"))
+
+
+def _explained(key: str, meanings: Sequence[Meaning], source: Source) -> list[Block]:
+    key += " Each answer is here taken less the respondent's mean answer." * source.centered
+    return [Text(key), *(_meaning_table(meaning, source.wording) for meaning in meanings)]
 
 
 def _meaning_table(meaning: Meaning, wording: Wording) -> Table:

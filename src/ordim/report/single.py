@@ -47,9 +47,7 @@ def single_report(
         )
     if source and sample and not single.doubt and all(item.ordered for item in source.answers.items):
         people, rows = sample
-        meanings = theme_blocks(
-            fit.method, people, filled(fit.scores[rows, : fit.n_supported]), source.wording
-        )
+        meanings = theme_blocks(fit.method, people, filled(fit.scores[rows, : fit.n_supported]), source)
         sections.append(
             Section(
                 f"What the {'classes' if fit.method.kind == 'classes' else 'dimensions'} mean",
