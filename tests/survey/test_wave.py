@@ -472,3 +472,45 @@ def test_a_question_whose_stem_was_cut_to_fit_stata_is_the_same():
     result = ordim.fit("pca", first, 2)
     result.write_scores("scored.dta")
     np.testing.assert_allclose(result.model.transform("scored.dta"), result.scores, atol=1e-9)
+
+
+def unlike_items(n, seed, points=5):
+    """Unrelated items, from one that most reject to one that most accept."""
+    latent = np.random.default_rng(seed).normal(np.linspace(-1.3, 1.3, 8), 1, (n, 8))
+    return pd.DataFrame(np.digitize(latent, np.linspace(-1.5, 1.5, points - 1)) + 1).add_prefix("q")
+
+
+def test_bare_items_that_changed_names_or_were_flipped_alone_are_refused(score):
+    model, later = fitted(csv(unlike_items(400, 0), "first.csv")), unlike_items(300, 1)
+    np.testing.assert_allclose(score(csv(later)), model.transform(later), atol=1e-9)
+    with pytest.raises(InputError, match="seem to have other names"):
+        score(csv(later.set_axis(np.roll(later.columns, 3), axis=1)))
+    with pytest.raises(InputError, match="q7 are the mirror image"):
+        score(csv(later.assign(q7=6 - later["q7"])))
+
+
+def test_an_end_that_the_other_items_showed_in_the_fit_is_an_answer():
+    first, later = unlike_items(400, 0, points=6), unlike_items(2000, 1, points=6)
+    first["q4"] = first["q4"].clip(upper=5)
+    model = ordim.CATPCA(1).fit(first)
+    assert (later["q4"] == 6).mean() > 0.04
+    np.testing.assert_allclose(
+        model.transform(later), model.transform(later.assign(q4=later["q4"].clip(1, 5)))
+    )
+
+
+def test_a_covariate_in_other_units_is_refused_and_one_that_has_aged_is_not(score):
+    table = WAVE.assign(age=20 + 5 * WAVE["q1"] + np.arange(300) % 7, sex=[1, 2] * 150)
+    model = ordim.fit("lca", csv(table, "first.csv"), 2, covariates=["age", "sex"], n_init=2).model
+    for other in (
+        table.assign(age=2020 - table["age"]),
+        table.assign(age=2020 - table["age"])[:1],
+        table.assign(age=table["age"] // 10),
+        table.assign(sex=table["sex"] - 1),
+    ):
+        for wave in (other, csv(other)):
+            with pytest.raises(InputError, match="Recode it as it was"):
+                model.transform(wave)
+    for honest in (table.assign(age=table["age"] + 3), table.assign(age=[999] * 100 + [30] * 200)):
+        assert np.isfinite(model.transform(honest)).all()
+    assert np.isfinite(model.with_match("sex").transform(other)).all()

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ordim.core.answers import Item
+from ordim.core.arrays import Floats
 from ordim.core.errors import InputError
 from ordim.core.text import clipped, listed, number
 from ordim.survey.cells import as_number
@@ -34,8 +35,6 @@ _FEWEST_CELLS = 5
 _STRAY_SHARE = 0.04
 _UNSEEN_END_SHARE = 0.1
 _SURELY_CHOSEN = 10
-# How far an item's shares differ from their mirror image, in all; and item means, on a scale from 0 to 1.
-_CLEAR_LEAN, _STRONG_LEAN, _UNLIKE_MEANS = 0.6, 1.0, 0.04
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,12 +88,12 @@ def refuse_other_answers(held: Sequence[Held], is_matched: Callable[[str], bool]
         return
     if reworded := _reworded(odd, sum(each.n_cells for each in held)):
         raise InputError(
-            f"The answers to {_names(reworded)} are not those of the codebook, which has no "
+            f"The answers to {named(reworded)} are not those of the codebook, which has no "
             f"{_examples(reworded)}. {_STATE_THE_CODES}"
         )
     if foreign := _mostly_foreign(odd, len(held)):
         raise InputError(
-            f"Many answers to {_names(foreign)} are not on their scale, such as {_examples(foreign)}. "
+            f"Many answers to {named(foreign)} are not on their scale, such as {_examples(foreign)}. "
             + _STATE_THE_CODES
         )
     by_scale: dict[tuple[float, float], list[Held]] = defaultdict(list)
@@ -102,45 +101,21 @@ def refuse_other_answers(held: Sequence[Held], is_matched: Callable[[str], bool]
         if each.ends is not None:
             by_scale[each.ends].append(each)
     for (low, high), side in product(by_scale, (0, 1)):
-        longer = _continued(by_scale[low, high], side, (low, high))
+        # Where as many other items reach further, the fit may just have missed that end of these.
+        n_reaching = sum(len(own) for ends, own in by_scale.items() if (ends[0] < low, ends[1] > high)[side])
+        is_whole = (low, high) in WHOLE_SCALES and n_reaching < len(by_scale[low, high])
+        longer = _continued(by_scale[low, high], side, (low, high), is_whole)
         codes = sorted({code for each in longer for code in each.touching(side)})
         are_ends = all(is_end(code, low, high) for code in codes)
         if longer := [each for each in longer if not (are_ends and is_matched(each.name))]:
             is_shift = not any(each.used_ends[1 - side] for each in longer)
             cause = f"shifted by {'one' if len(codes) == 1 else len(codes)}" if is_shift else "longer"
             raise InputError(
-                f"The scale of {_names(longer)} seems to be {cause}: it ran from {number(low)} to "
+                f"The scale of {named(longer)} seems to be {cause}: it ran from {number(low)} to "
                 f"{number(high)}, and this wave has {listed(map(number, codes))}. {_STATE_THE_CODES}"
                 + f" {STATE_A_MATCH}"
                 * are_ends
             )
-
-
-def refuse_mirrored(items: Sequence[Item], counts: Sequence[Mapping[float, float]]) -> None:
-    """Refuse a wave in which the items that leaned to one end now lean just as far to the other.
-
-    People may really have moved that way. So the lean must be strong, or the items must also have
-    changed places, which a move of everybody does not bring about.
-    """
-    leans, mirrored, means = [], [], []
-    for item, own in zip(items, counts, strict=True):
-        if not item.ordered or not item.shares or sum(own.values()) < 2 * ENOUGH_ROWS:
-            continue
-        before = np.array(item.shares)
-        now = np.array([own.get(item.low + k, 0) for k in range(len(before))]) / sum(own.values())
-        means.append(np.array([before, now]) @ np.linspace(0, 1, len(before)))
-        if (lean := np.abs(before - before[::-1]).sum()) >= _CLEAR_LEAN:
-            leans.append(lean)
-            if 3 * np.abs(now - before[::-1]).sum() < np.abs(now - before).sum():
-                mirrored.append(item.name)
-    if len(mirrored) < SHARED_BY or 2 * len(mirrored) <= len(leans):
-        return
-    (spread, together), _ = np.cov(np.transpose(means))
-    if np.median(leans) >= _STRONG_LEAN or (spread >= _UNLIKE_MEANS**2 and together < -spread / 2):
-        raise InputError(
-            f"The answers to {_names(mirrored)} are the mirror image of those in the fit: their codes seem "
-            f"to be flipped. If so, list the codes from the other end in a --codebook. {STATE_A_MATCH}"
-        )
 
 
 def refuse_unused(
@@ -154,12 +129,12 @@ def refuse_unused(
     empty = [item.name for item, own in zip(items, counts, strict=True) if not own]
     if 2 * len(empty) > len(items) and n_rows >= FEW_ROWS:
         raise InputError(
-            f"Nobody in this wave answered {_names(empty)}, which are most of the items. To score the "
+            f"Nobody in this wave answered {named(empty)}, which are most of the items. To score the "
             "others alone, say so with --match, or in Python with model.with_match."
         )
     if n_rows < ENOUGH_ROWS:
         return []
-    notes = [f"Nobody answered {_names(empty)}, so the scores rest on the other items."] if empty else []
+    notes = [f"Nobody answered {named(empty)}, so the scores rest on the other items."] if empty else []
     by_scale: dict[object, dict[Item, Mapping[float, float]]] = defaultdict(dict)
     for item, own in zip(items, counts, strict=True):
         if len(own) > 1 and item.ordered and (item.labels or is_usual_range(item.low, item.high)):
@@ -168,13 +143,27 @@ def refuse_unused(
     if not missed:
         return notes
     points = listed(sorted({point for expected in missed.values() for point in expected}))
-    found = f"In {_names(list(missed))}, nobody chose {points}, as many did in the fit"
+    found = f"In {named(list(missed))}, nobody chose {points}, as many did in the fit"
     if alone or len(missed) > 1:
         raise InputError(
             f"{found}: this wave seems to have fewer points, or other codes. {_STATE_THE_CODES} "
             + STATE_A_MATCH
         )
     return [*notes, f"{found}."]
+
+
+def refuse_other_numbers(name: str, low: float, high: float, values: Floats) -> None:
+    """Refuse a covariate that has left the fit's range, as years of birth in place of ages have."""
+    values = values[~np.isnan(values)]
+    beyond = np.maximum(low - values, values - high) / (high - low)
+    are_many = np.sum(beyond > 0.5) >= max(_FEWEST_CELLS, _UNSEEN_END_SHARE * len(values))
+    are_most = len(values) >= FEW_ROWS and np.median(beyond) > 0
+    if are_many or are_most or (len(values) and beyond.min() > 3):
+        raise InputError(
+            f"The covariate {name} runs from {number(values.min())} to {number(values.max())} in this wave, "
+            f"and ran from {number(low)} to {number(high)} in the fit. Recode it as it was then. "
+            + STATE_A_MATCH
+        )
 
 
 def refuse_other_covariate(name: str, known: Collection[str], column: pd.Series) -> None:
@@ -218,10 +207,9 @@ def _is_foreign(text: str, ends: tuple[float, float] | None) -> bool:
     return code not in _NO_ANSWER and not (ends and is_end(code, *ends))
 
 
-def _continued(group: Sequence[Held], side: int, ends: tuple[float, float]) -> list[Held]:
+def _continued(group: Sequence[Held], side: int, ends: tuple[float, float], is_whole: bool) -> list[Held]:
     """The items on one scale whose codes run on past that end, if more than an unseen end explains."""
     runs = {each: run for each in group if (run := each.touching(side))}
-    is_whole = ends in WHOLE_SCALES
 
     def are_many(n: float, n_cells: float, n_items: int = 1) -> bool:
         if is_whole:
@@ -303,7 +291,7 @@ def _as_in_the_fit(item: Item, value: float, counts: Mapping[float, float]) -> f
     return sum(counts.values()) * (item.shares[int(value - item.low)] if item.shares else 0.5 / item.size)
 
 
-def _names(items: Sequence[Held] | Sequence[str]) -> str:
+def named(items: Sequence[Held] | Sequence[str]) -> str:
     return listed((clipped(each if isinstance(each, str) else each.name, 60) for each in items), 12)
 
 

@@ -13,16 +13,16 @@ from ordim.core.arrays import Floats
 from ordim.core.errors import InputError
 from ordim.core.text import clipped, listed
 from ordim.survey.agreement import locate, refuse_other_questions
-from ordim.survey.background import as_numbers
+from ordim.survey.background import as_numbers, without_no_answer_codes
 from ordim.survey.codebook import Codebook, Entry
 from ordim.survey.coding import encode_like, held_like
 from ordim.survey.columns import Column
 from ordim.survey.ends import is_usual_range
 from ordim.survey.evidence import (
     FEW_ROWS,
-    refuse_mirrored,
     refuse_other_answers,
     refuse_other_covariate,
+    refuse_other_numbers,
     refuse_unused,
 )
 from ordim.survey.layout import find_layout
@@ -32,6 +32,7 @@ from ordim.survey.partners import Partners, bear_out, refuse_turned
 from ordim.survey.recoding import with_labels
 from ordim.survey.scale import Answer, Level, Scale
 from ordim.survey.selection import Finder
+from ordim.survey.shares import refuse_other_shares
 from ordim.survey.statements import as_stated
 from ordim.survey.survey import Survey
 from ordim.survey.table import Table, Variable
@@ -47,6 +48,12 @@ class Covariate(Protocol):
 
     @property
     def levels(self) -> tuple[str, ...]: ...
+
+    @property
+    def low(self) -> float: ...
+
+    @property
+    def high(self) -> float: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,10 +163,14 @@ class Wave:
         return frame
 
     def check_covariates(self, frame: pd.DataFrame, covariates: Sequence[Covariate]) -> None:
-        """Refuse a covariate that is empty, or whose categories are not those of the fit."""
+        """Refuse a covariate that is empty, or whose categories or numbers are not those of the fit."""
         for each in covariates:
             if each.name in frame and not self.is_matched(each.name):
                 refuse_other_covariate(each.name, each.levels, frame[each.name])
+                if not each.levels:
+                    ends = each.low, each.high
+                    own = without_no_answer_codes(frame[[each.name]], {each.name: ends})[0]
+                    refuse_other_numbers(each.name, *ends, as_numbers(own[each.name]))
 
     def _read_again(self, survey: Survey) -> Read:
         record = self.record
@@ -193,7 +204,7 @@ class Wave:
         needed = set(self._unmatched({item.name for item in self.items})).difference(self.unused)
         judged = [j for j, item in enumerate(self.items) if item.size and item.name in needed]
         items, counts = [self.items[j] for j in judged], [counts[j] for j in judged]
-        refuse_mirrored(items, counts)
+        refuse_other_shares(items, counts)
         notes = refuse_unused(items, counts, int(np.count_nonzero(answers.n_answered)), alone=alone)
         refuse_turned(answers.select(judged), self.partners)
         return notes
