@@ -7,7 +7,7 @@ import pandas as pd
 
 from benchmarks.harness import Row
 from ordim.study.dimensions import study_dimensions
-from ordim.survey.coding import encode
+from ordim.survey.answers.coding import encode
 
 N_SURVEYS = 5
 # Respondents, items, points of the scale, and the share of blanks.

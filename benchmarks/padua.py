@@ -13,7 +13,7 @@ from scipy.stats import kendalltau, zscore
 
 import ordim
 from benchmarks.harness import Row
-from ordim.survey.coding import encode
+from ordim.survey.answers.coding import encode
 
 N_SAMPLES = 100
 N_PEOPLE = 50

@@ -10,7 +10,7 @@ from sklearn.linear_model import LinearRegression
 import ordim
 from benchmarks.harness import Row, dataset, timed
 from ordim.items.shortening import shorten_items
-from ordim.survey.coding import encode
+from ordim.survey.answers.coding import encode
 
 N_RANDOM_SUBSETS = 50
 

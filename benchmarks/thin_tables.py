@@ -13,7 +13,7 @@ from ordim.core.counts import burt_table
 from ordim.measures.association import Measure
 from ordim.measures.bivariate_normal import cell_probabilities
 from ordim.measures.polychoric import paired_items, thresholds
-from ordim.survey.coding import encode
+from ordim.survey.answers.coding import encode
 
 N_PAIRS, N_SURVEYS = 600, 200
 _PAIRS_AT_ONCE = 5

@@ -8,7 +8,7 @@ import pandas as pd
 from benchmarks.harness import Row
 from ordim import LatentTrait
 from ordim.core.arrays import Floats
-from ordim.survey.coding import encode
+from ordim.survey.answers.coding import encode
 
 N_SURVEYS = 100
 N_LARGE_SURVEYS = 12

@@ -64,7 +64,7 @@ if TYPE_CHECKING:
     from ordim.plot.drawing import draw
     from ordim.store.model_file import load, save
     from ordim.study.centering import Centered
-    from ordim.survey.partitions import ParquetFolder
+    from ordim.survey.formats.partitions import ParquetFolder
     from ordim.survey.reading import read_survey
     from ordim.survey.survey import Survey
 else:

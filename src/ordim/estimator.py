@@ -23,19 +23,20 @@ from ordim.core.reversal import marked_charts, marked_tables
 from ordim.core.stored import Field, stored
 from ordim.core.summary import Summary
 from ordim.core.text import counted, listed
-from ordim.survey.codebook import Codebook
-from ordim.survey.coding import as_frame, encode_like, encode_with_notes, match, new_answers_note
-from ordim.survey.partitions import ParquetFolder, Score, partitions_of, warn_from_worker
-from ordim.survey.partners import Partners, find_partners
+from ordim.survey.answers.codebook import Codebook
+from ordim.survey.answers.coding import encode_like, encode_with_notes, match, new_answers_note
+from ordim.survey.answers.stream import Stream, open_stream
+from ordim.survey.answers.turning import renamed
+from ordim.survey.answers.weights import check_spread
+from ordim.survey.formats.contents import Variable
+from ordim.survey.formats.frames import as_frame
+from ordim.survey.formats.partitions import ParquetFolder, Score, partitions_of, warn_from_worker
+from ordim.survey.formats.sources import is_survey_file
 from ordim.survey.reading import read_survey
-from ordim.survey.sources import is_survey_file
-from ordim.survey.statements import parse_matches
-from ordim.survey.stream import Stream, open_stream
 from ordim.survey.survey import Survey
-from ordim.survey.table import Variable
-from ordim.survey.turning import renamed
-from ordim.survey.wave import Reader, Wave
-from ordim.survey.weights import check_spread
+from ordim.survey.waves.partners import Partners, find_partners
+from ordim.survey.waves.statements import parse_matches
+from ordim.survey.waves.wave import Reader, Wave
 
 MIN_RESPONDENTS = 3
 

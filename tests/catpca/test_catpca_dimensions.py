@@ -3,7 +3,7 @@ import pytest
 
 from ordim import InputError
 from ordim.catpca.dimensions import choose_dimensions, scree_chart
-from ordim.survey.coding import encode
+from ordim.survey.answers.coding import encode
 from tests.simulated import likert
 
 

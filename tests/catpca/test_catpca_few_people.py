@@ -10,7 +10,7 @@ from ordim import CATPCA
 from ordim.catpca.guard import without_outsiders
 from ordim.catpca.preparation import Plan, prepare
 from ordim.catpca.solver import Search
-from ordim.survey.coding import encode
+from ordim.survey.answers.coding import encode
 from tests.simulated import likert
 
 

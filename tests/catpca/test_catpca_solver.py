@@ -9,7 +9,7 @@ from ordim import CATPCA
 from ordim.catpca import kernels
 from ordim.catpca.levels import Scaling, contrasts, curve_fitter, spline_shape
 from ordim.catpca.solution import passive_sums
-from ordim.survey.coding import encode
+from ordim.survey.answers.coding import encode
 from tests.simulated import likert
 
 STARTS = np.array([0, 2, 7, 13])

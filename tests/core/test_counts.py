@@ -4,7 +4,7 @@ import pytest
 from ordim.core.answers import Answers, Item
 from ordim.core.counts import burt_table, count_pairs, item_pairs, two_way_tables
 from ordim.core.errors import InputError
-from ordim.survey.coding import encode
+from ordim.survey.answers.coding import encode
 from tests.simulated import likert
 
 SIZES = np.array([2, 5, 1, 7, 3, 5])

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from ordim import InputError
 from ordim.core import answers as answers_module
 from ordim.core.moments import components, mend, pearson_moments, spearman_moments
-from ordim.survey.coding import encode
+from ordim.survey.answers.coding import encode
 from tests.simulated import likert
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from ordim.core.people import draw_people
-from ordim.survey.coding import encode
+from ordim.survey.answers.coding import encode
 from tests.simulated import likert
 
 

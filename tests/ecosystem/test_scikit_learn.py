@@ -14,7 +14,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import estimator_checks
 
 import ordim
-from ordim.survey.codebook import Codebook
+from ordim.survey.answers.codebook import Codebook
 from tests.simulated import likert
 
 # Fewer starts and steps keep some five hundred checks quick.

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from ordim import FactorAnalysis, InputError
-from ordim.survey.coding import encode
+from ordim.survey.answers.coding import encode
 
 LEVEL = 0.65
 

@@ -9,7 +9,7 @@ from ordim.core.parallel import thread_budget
 from ordim.items import validation
 from ordim.items.shortening import shorten_items
 from ordim.plot.drawing import draw
-from ordim.survey.coding import encode
+from ordim.survey.answers.coding import encode
 from tests.simulated import likert
 
 

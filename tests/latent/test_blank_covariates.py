@@ -9,7 +9,7 @@ import ordim
 from ordim import InputError, LatentClass, LatentProfile, OrdimWarning
 from ordim.latent.blanks import completed, second_moments
 from ordim.latent.membership import LogitShares, class_dummies, logit_shares, share_scores
-from ordim.survey.coding import encode
+from ordim.survey.answers.coding import encode
 from tests.latent import by_hand
 
 QUICK = LatentClass(2, n_init=2, tol=1e-8)

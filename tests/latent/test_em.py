@@ -12,7 +12,7 @@ from ordim.latent.mixture import Mixture
 from ordim.latent.multinomial import Multinomial
 from ordim.latent.ordinal import OrdinalLogit
 from ordim.latent.rows import Rows
-from ordim.survey.coding import encode
+from ordim.survey.answers.coding import encode
 from tests.latent import by_hand
 from tests.simulated import likert
 

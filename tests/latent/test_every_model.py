@@ -8,7 +8,7 @@ from sklearn.base import clone
 
 import ordim
 from ordim import DiscreteFactor, InputError, LatentClass, LatentProfile, LatentTrait, OrdimWarning
-from ordim.survey.coding import encode
+from ordim.survey.answers.coding import encode
 from tests.simulated import likert
 
 MODELS = {

@@ -12,7 +12,7 @@ from sklearn.base import clone
 
 import ordim
 from ordim import DiscreteFactor, InputError, LatentClass, LatentProfile, compare_sizes
-from ordim.survey.coding import encode
+from ordim.survey.answers.coding import encode
 from tests.latent import by_hand
 from tests.latent.styled import SHARES, styled
 

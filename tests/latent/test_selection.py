@@ -7,7 +7,7 @@ from sklearn.base import clone
 
 from ordim import PCA, DiscreteFactor, InputError, LatentClass, LatentProfile, LatentTrait, compare_sizes
 from ordim.core.parallel import thread_budget
-from ordim.survey.coding import encode
+from ordim.survey.answers.coding import encode
 from tests.latent import by_hand
 from tests.simulated import likert
 

@@ -6,7 +6,7 @@ import pytest
 from sklearn.base import clone
 
 from ordim import DiscreteFactor, LatentClass, LatentProfile, LatentTrait, compare_sizes
-from ordim.survey.coding import encode
+from ordim.survey.answers.coding import encode
 from tests.latent import by_hand
 from tests.simulated import likert
 

@@ -9,7 +9,7 @@ from ordim.latent.adaptive import _exp, integrate
 from ordim.latent.graded import GradedResponse, answer_cells, first_guess
 from ordim.latent.quadrature import grid_rule, rule
 from ordim.latent.rows import Rows
-from ordim.survey.coding import encode
+from ordim.survey.answers.coding import encode
 from tests.latent import by_hand
 from tests.simulated import likert
 

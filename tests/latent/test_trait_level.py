@@ -13,7 +13,7 @@ import ordim
 from ordim import InputError, LatentTrait, compare_sizes
 from ordim.latent.rows import Rows
 from ordim.latent.trait_search import Search
-from ordim.survey.coding import encode
+from ordim.survey.answers.coding import encode
 from tests.latent import by_hand
 from tests.simulated import likert
 

@@ -10,7 +10,7 @@ from scipy.spatial.distance import pdist, squareform
 from ordim.core.errors import InputError, OrdimWarning
 from ordim.measures import concordance
 from ordim.measures.dissimilarity import Reference, dissimilarities, respondent_distances
-from ordim.survey.coding import encode
+from ordim.survey.answers.coding import encode
 from tests.simulated import likert
 
 ORDINAL = ["kendall", "spearman", "gamma", "tau_c", "somers"]

@@ -8,7 +8,7 @@ from ordim import FactorAnalysis, OrdimWarning
 from ordim.measures.association import association, association_tests
 from ordim.measures.bivariate_normal import cell_derivatives, cell_probabilities
 from ordim.measures.polychoric import LIMIT, polychoric_matrix
-from ordim.survey.coding import encode
+from ordim.survey.answers.coding import encode
 from tests.simulated import likert
 
 ROWS, COLUMNS = np.array([-1.6, -0.3, 0.5, 2.1]), np.array([-2.0, -0.299, 0.5, 1.2, 1.7])

@@ -6,7 +6,7 @@ from scipy.stats import kendalltau, spearmanr
 from ordim import PCA, dissimilarities
 from ordim.study.pairs import Pairs
 from ordim.study.ranking import Resampling
-from ordim.survey.coding import encode
+from ordim.survey.answers.coding import encode
 from tests.simulated import likert
 
 

@@ -4,7 +4,7 @@ from sklearn.linear_model import LinearRegression
 
 from ordim import PCA, Centered
 from ordim.study.recovery import hidden_answer_losses, item_groups
-from ordim.survey.coding import encode
+from ordim.survey.answers.coding import encode
 from tests.simulated import likert
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import ordim
-from ordim.survey.background import without_no_answer_codes
+from ordim.survey.columns.background import without_no_answer_codes
 from tests.simulated import likert
 
 N = 400

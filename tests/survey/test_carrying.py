@@ -16,9 +16,9 @@ import pytest
 import xlsxwriter
 from python_calamine import CalamineWorkbook
 
-from ordim.survey.codebook import Codebook
+from ordim.survey.answers.codebook import Codebook
 from ordim.survey.reading import read_survey
-from ordim.survey.writing import SUFFIXES, write_with_ids, write_with_scores
+from ordim.survey.writing.scores import SUFFIXES, write_with_ids, write_with_scores
 
 N = 60
 IDS = {

@@ -6,7 +6,7 @@ import pyreadstat
 import pytest
 
 from ordim.core.errors import InputError
-from ordim.survey.codebook import Codebook
+from ordim.survey.answers.codebook import Codebook
 from ordim.survey.reading import read_survey
 
 FORMAT_1 = Path(__file__).parent / "data" / "codebook_format_1.toml"

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from ordim import InputError
-from ordim.survey import tally
-from ordim.survey.coding import as_frame, encode, encode_like, match
+from ordim.survey.answers import tally
+from ordim.survey.answers.coding import encode, encode_like, match
+from ordim.survey.formats.frames import as_frame
 from tests.simulated import likert
 
 WORDS = ["Strongly disagree", "Disagree", "Neither agree nor disagree", "Agree", "Strongly agree"]

@@ -4,8 +4,8 @@ import pytest
 
 from ordim.core.errors import InputError
 from ordim.study.checks import check_data
+from ordim.survey.columns.roles import Role
 from ordim.survey.reading import read_survey
-from ordim.survey.roles import Role
 
 
 def positions(survey):

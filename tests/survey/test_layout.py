@@ -4,8 +4,8 @@ import pyreadstat
 import pytest
 
 from ordim.core.errors import InputError
+from ordim.survey.columns.roles import Role
 from ordim.survey.reading import read_survey
-from ordim.survey.roles import Role
 from tests.simulated import likert
 
 

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from ordim.core.errors import InputError
-from ordim.survey.questions import short_labels
 from ordim.survey.reading import read_survey
 from ordim.survey.survey import Survey
+from ordim.survey.words.questions import short_labels
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 import xlsxwriter
 
 from ordim.core.errors import InputError
-from ordim.survey import table, workbook
+from ordim.survey.formats import contents, workbook
 from ordim.survey.reading import read_survey
 
 
@@ -301,6 +301,6 @@ def test_limits(codes, tmp_path, write, monkeypatch):
     monkeypatch.setattr(workbook, "MAX_UNPACKED_BYTES", 1000)
     with pytest.raises(InputError, match="unpacks to"):
         read_survey(tmp_path / "large.xlsx")
-    monkeypatch.setattr(table, "MAX_ROWS", 50)
+    monkeypatch.setattr(contents, "MAX_ROWS", 50)
     with pytest.raises(InputError, match="60 rows, and the limit is 50"):
         read_survey(write(csv(codes)))

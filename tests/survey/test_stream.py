@@ -11,10 +11,11 @@ import ordim
 from ordim import InputError, OrdimWarning
 from ordim.core.counts import burt_table
 from ordim.estimator import informative_rows
-from ordim.survey import partitions, stream
-from ordim.survey.coding import encode
-from ordim.survey.partitions import ParquetFolder, partitions_of
-from ordim.survey.stream import open_stream
+from ordim.survey.answers import stream
+from ordim.survey.answers.coding import encode
+from ordim.survey.answers.stream import open_stream
+from ordim.survey.formats import partitions
+from ordim.survey.formats.partitions import ParquetFolder, partitions_of
 from tests.simulated import likert
 
 WEIGHTS = {"sample_weight": "count", "survey_weight": "weight"}

@@ -7,7 +7,7 @@ import pytest
 import ordim
 from ordim.plot.export import as_svg
 from ordim.study.methods import METHODS
-from ordim.survey.codebook import Codebook
+from ordim.survey.answers.codebook import Codebook
 from tests.simulated import likert
 
 

@@ -11,8 +11,8 @@ import pytest
 import ordim
 from ordim import InputError, OrdimWarning
 from ordim.study.methods import METHODS
-from ordim.survey import partitions
-from ordim.survey.codebook import Codebook
+from ordim.survey.answers.codebook import Codebook
+from ordim.survey.formats import partitions
 from tests.simulated import likert
 from tests.survey.conftest import AGREEMENT
 from tests.survey.test_turning import reversing

@@ -5,7 +5,7 @@ import pytest
 
 from ordim.core.errors import InputError
 from ordim.survey.reading import read_survey
-from ordim.survey.wording import is_off_scale, order_words
+from ordim.survey.words.wording import is_off_scale, order_words
 
 SCALES = (Path(__file__).parent / "data" / "scales.txt").read_text(encoding="utf-8").splitlines()
 

@@ -9,10 +9,10 @@ import pyreadstat
 import pytest
 
 from ordim.core.errors import InputError
+from ordim.survey.formats.workbook import sheet_cells
 from ordim.survey.reading import read_survey
-from ordim.survey.workbook import sheet_cells
-from ordim.survey.writing import SUFFIXES, check_output, write_with_scores
-from ordim.survey.writing_text import write_table
+from ordim.survey.writing.scores import SUFFIXES, check_output, write_with_scores
+from ordim.survey.writing.text import write_table
 from tests.simulated import likert
 
 

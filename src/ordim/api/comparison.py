@@ -21,7 +21,7 @@ from ordim.study.comparison import Design, Study, run_comparison
 from ordim.study.groups import GroupComparison, Groups, compare_groups, find_groups
 from ordim.study.methods import Preset, choose_methods
 from ordim.study.pairs import ReducedDistance
-from ordim.survey.writing_text import write_table
+from ordim.survey.writing.text import write_table
 
 
 class Comparison(Result):

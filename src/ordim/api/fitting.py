@@ -28,7 +28,7 @@ from ordim.study.comparison import MOST_PEOPLE
 from ordim.study.groups import GroupComparison, compare_groups, find_groups
 from ordim.study.methods import choose_methods
 from ordim.study.single import Request, Single, fit_single
-from ordim.survey.writing_text import write_table
+from ordim.survey.writing.text import write_table
 
 _HOLDS_ANSWERS = (
     "model.ordim holds respondents' answers, without ids, since this method needs them to place new people. "

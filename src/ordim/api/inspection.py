@@ -12,12 +12,12 @@ from ordim.core.reversal import REVERSED
 from ordim.core.summary import Summary
 from ordim.core.text import WIDEST_CELL, clipped, counted
 from ordim.study.checks import check_data
-from ordim.survey.choice import NoBatteryError, describe_items
-from ordim.survey.codebook import Entry
-from ordim.survey.layout import FEWEST_POINTS, Layout, find_layout
-from ordim.survey.reading import make_survey, open_table
-from ordim.survey.survey import Survey
-from ordim.survey.table import Table
+from ordim.survey.answers.choice import NoBatteryError, describe_items
+from ordim.survey.answers.codebook import Entry
+from ordim.survey.batteries.layout import FEWEST_POINTS, Layout, find_layout
+from ordim.survey.formats.contents import Table
+from ordim.survey.survey import Survey, make_survey
+from ordim.survey.table.opening import open_table
 
 
 @dataclass(frozen=True, eq=False)

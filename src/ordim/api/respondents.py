@@ -21,11 +21,11 @@ from ordim.report.content import Wording
 from ordim.report.sections import Source
 from ordim.study.checks import check_data
 from ordim.study.trials import Fitted
-from ordim.survey.coding import as_frame
+from ordim.survey.answers.weights import check_spread
+from ordim.survey.formats.frames import as_frame
 from ordim.survey.reading import read_survey
 from ordim.survey.survey import Survey
-from ordim.survey.weights import check_spread
-from ordim.survey.writing import write_with_ids, write_with_scores
+from ordim.survey.writing.scores import write_with_ids, write_with_scores
 
 Center = Literal["respondent"]
 

@@ -19,7 +19,7 @@ from ordim.report.content import Report, Wording
 from ordim.report.data import as_json
 from ordim.report.page import as_html
 from ordim.report.references import versions
-from ordim.survey.writing_text import write_table
+from ordim.survey.writing.text import write_table
 
 
 class Result(ABC):

@@ -13,9 +13,9 @@ from ordim.store.model_file import load
 from ordim.study.centering import unwrapped
 from ordim.study.methods import method_of
 from ordim.study.trials import Fitted
-from ordim.survey.codebook import Codebook
+from ordim.survey.answers.codebook import Codebook
 from ordim.survey.reading import read_survey
-from ordim.survey.writing import check_output
+from ordim.survey.writing.scores import check_output
 
 
 def score_file(

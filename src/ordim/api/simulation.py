@@ -16,7 +16,7 @@ from ordim.study.methods import Preset, choose_methods
 from ordim.study.monte_carlo import run_monte_carlo, scenarios, summarise
 from ordim.study.pairs import ReducedDistance
 from ordim.study.synthetic import Structure
-from ordim.survey.writing_text import write_table
+from ordim.survey.writing.text import write_table
 
 
 class Simulation(Result):

@@ -33,7 +33,7 @@ from ordim.core.options import generator
 from ordim.core.rotation import Rotation
 from ordim.core.stored import Field, stored
 from ordim.estimator import Reducer
-from ordim.survey.coding import encode_like, match
+from ordim.survey.answers.coding import encode_like, match
 
 
 class CATPCA(Reducer):

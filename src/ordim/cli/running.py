@@ -29,7 +29,7 @@ def check_outputs(
     refuse_overwrite([folder, *own], inputs)
     check_folder(folder, ["report.html", "results.json", *writes])
     if scores is not None:
-        from ordim.survey.writing import check_output
+        from ordim.survey.writing.scores import check_output
 
         refuse_overwrite([scores], inputs)
         check_output(scores)

@@ -45,10 +45,10 @@ from ordim.latent.regression import (
 )
 from ordim.latent.rows import Population, Rows, population, stages
 from ordim.latent.statistics import Classification, is_weighted
-from ordim.survey.background import without_no_answer_codes
-from ordim.survey.coding import as_frame
-from ordim.survey.partitions import partitions_of
-from ordim.survey.sources import is_survey_file
+from ordim.survey.columns.background import without_no_answer_codes
+from ordim.survey.formats.frames import as_frame
+from ordim.survey.formats.partitions import partitions_of
+from ordim.survey.formats.sources import is_survey_file
 from ordim.survey.survey import Survey
 
 MAX_CLASSES = 100

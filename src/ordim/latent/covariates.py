@@ -12,8 +12,8 @@ from ordim.core.arrays import Floats
 from ordim.core.errors import InputError
 from ordim.core.stored import Field, stored
 from ordim.core.text import listed, number
-from ordim.survey.background import without_no_answer_codes
-from ordim.survey.coding import as_frame
+from ordim.survey.columns.background import without_no_answer_codes
+from ordim.survey.formats.frames import as_frame
 
 MAX_LEVELS = 50
 SMALLEST_LEVEL = 5

@@ -18,8 +18,8 @@ from ordim.estimator import table_and_weights
 from ordim.latent.covariates import covariate_frame
 from ordim.latent.model import LatentModel
 from ordim.latent.statistics import design_effect
-from ordim.survey.coding import encode
-from ordim.survey.partitions import partitions_of
+from ordim.survey.answers.coding import encode
+from ordim.survey.formats.partitions import partitions_of
 
 _MOST_BOOTSTRAP_CELLS = 20_000_000
 

@@ -10,10 +10,10 @@ import pandas as pd
 from ordim.core.errors import InputError, OrdimWarning
 from ordim.core.memory import require_memory
 from ordim.mds.matrix_layout import Grid, matrix_of
-from ordim.survey.cells import as_number, commas_may_be_thousands
-from ordim.survey.delimited import decode
-from ordim.survey.sources import file_format, naming_the_file
-from ordim.survey.workbook import sheet_cells
+from ordim.survey.formats.delimited import decode
+from ordim.survey.formats.sources import file_format, naming_the_file
+from ordim.survey.formats.workbook import sheet_cells
+from ordim.survey.words.cells import as_number, commas_may_be_thousands
 
 _SEPARATORS = "\t;,| "
 _MEMORY_PER_BYTE = 40

@@ -8,7 +8,7 @@ import pandas as pd
 from ordim.core.arrays import Floats
 from ordim.core.errors import InputError
 from ordim.core.text import counted, listed
-from ordim.survey.cells import BLANKS, as_number
+from ordim.survey.words.cells import BLANKS, as_number
 
 Grid = list[list[str]]
 

@@ -15,7 +15,7 @@ from ordim.core.text import listed
 from ordim.mds.pairs import Pairs, twins_weight
 from ordim.mds.placement import Anchors
 from ordim.mds.proximities import as_dissimilarities, as_matrices, as_numbers
-from ordim.survey.coding import encode
+from ordim.survey.answers.coding import encode
 
 
 @dataclass(frozen=True, eq=False)

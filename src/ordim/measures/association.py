@@ -24,7 +24,7 @@ from ordim.measures.polychoric import PairedItems, paired_items, person_weight, 
 from ordim.measures.polychoric_intervals import polychoric_inference
 from ordim.measures.rare_answers import FEW, expected_count, guarded_p
 from ordim.measures.two_way import FullTables, OccupiedCells, TwoWay
-from ordim.survey.coding import encode
+from ordim.survey.answers.coding import encode
 
 Measure = Literal[
     "pearson", "spearman", "gamma", "tau_b", "tau_c", "somers", "somers_symmetric", "polychoric"

@@ -25,7 +25,7 @@ from ordim.measures.concordance import (
     own_levels,
     pair_signs,
 )
-from ordim.survey.coding import encode
+from ordim.survey.answers.coding import encode
 
 Distance = Literal[
     "rank",

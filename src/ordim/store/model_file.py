@@ -10,7 +10,7 @@ from ordim.estimator import Reducer
 from ordim.store.archive import damaged, read_archive, write_archive
 from ordim.store.packing import UnknownNameError, pack, unpack
 from ordim.store.registry import ESTIMATORS, name_of
-from ordim.survey.codebook import Codebook
+from ordim.survey.answers.codebook import Codebook
 
 _MODEL = "model.json"
 _CODEBOOK = "codebook.txt"

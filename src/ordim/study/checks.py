@@ -10,8 +10,8 @@ from ordim.core.reversal import marked_tables
 from ordim.core.summary import Summary
 from ordim.core.text import counted, listed
 from ordim.study.item_checks import contradicted_orders, reverse_worded
-from ordim.survey.recoding import answer_places
-from ordim.survey.roles import Role, expected_answer
+from ordim.survey.columns.recoding import answer_places
+from ordim.survey.columns.roles import Role, expected_answer
 from ordim.survey.survey import Survey
 
 _RARE = 5

@@ -1,5 +1,6 @@
 """A survey as it was read."""
 
+import os
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -12,18 +13,29 @@ import pandas as pd
 
 from ordim.core.answers import Answers
 from ordim.core.arrays import Bools, Floats
-from ordim.core.errors import OrdimWarning
+from ordim.core.errors import InputError, OrdimWarning
 from ordim.core.reversal import marked_wording
 from ordim.core.text import counted, listed, number, printable
-from ordim.survey.background import as_numbers, no_answer_note
-from ordim.survey.codebook import Codebook, Entry
-from ordim.survey.coding import encode
-from ordim.survey.conditions import matching_rows, public_wording, tested_columns
-from ordim.survey.layout import Layout
-from ordim.survey.questions import own_words, short_labels
-from ordim.survey.recoding import with_labels
-from ordim.survey.selection import Finder
-from ordim.survey.table import Table
+from ordim.survey.answers.agreement import locate
+from ordim.survey.answers.choice import (
+    NoBatteryError,
+    chosen_names,
+    described,
+    overridden,
+    unordered_note,
+)
+from ordim.survey.answers.codebook import Codebook, Entry
+from ordim.survey.answers.coding import encode
+from ordim.survey.answers.conditions import matching_rows, public_wording, tested_columns
+from ordim.survey.answers.matching import read_items, unknown_note
+from ordim.survey.answers.weights import read_weights, unused_weights
+from ordim.survey.batteries.layout import Layout, find_layout
+from ordim.survey.columns.background import as_numbers, no_answer_note
+from ordim.survey.columns.recoding import with_labels
+from ordim.survey.formats.contents import Table
+from ordim.survey.formats.sources import frame_table
+from ordim.survey.table.selection import Finder, Selection
+from ordim.survey.words.questions import own_words, short_labels
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,9 +82,12 @@ class Survey:
     @classmethod
     def from_frame(cls, frame: Any, weight: str | None = None, count: str | None = None) -> "Survey":
         """A survey in which every column is an item, but an id and those that `weight` and `count` name."""
-        from ordim.survey.reading import read_frame
-
-        return read_frame(frame, weight, count)
+        table = frame_table(frame)
+        finder = Finder(table.variables)
+        taken = [finder.one(name) for name in (weight, count) if name is not None]
+        layout = find_layout(table)
+        names = [name for name in table.variables if name not in (*taken, layout.id_column)]
+        return make_survey(None, table, layout, names, weight=weight, count=count)
 
     @property
     def data(self) -> pd.DataFrame:
@@ -183,6 +198,60 @@ class Survey:
         weighted = f", weighted by {self.weight_name}" if self.weight_name else ""
         items = f"Items: {listed(self.brief_names.values())}"
         return "\n".join(map(printable, [f"Survey{source}: {size}{weighted}", items, *self.notes]))
+
+
+def make_survey(
+    path: Path | None,
+    table: Table,
+    layout: Layout,
+    items: Selection | None = None,
+    battery: str | int | None = None,
+    weight: str | None = None,
+    count: str | None = None,
+    codebook: str | os.PathLike[str] | Codebook | None = None,
+) -> Survey:
+    """The survey of a table that has been read. The options are those of `read_survey`."""
+    finder = Finder(table.variables)
+    weight_name, weights, weight_notes = read_weights(weight, "weight", table, finder)
+    count_name, counts, count_notes = read_weights(count, "count", table, finder)
+    given = codebook if codebook is None or isinstance(codebook, Codebook) else Codebook.read(Path(codebook))
+    notes: list[str] = []
+    if given is not None and items is None and battery is None:
+        chosen = given
+    else:
+        try:
+            names, notes = chosen_names(layout, finder, items, battery, (weight_name, count_name))
+        except NoBatteryError as error:
+            # How the file was read may be the cause, such as a wrong guess at its encoding.
+            raise NoBatteryError(" ".join([str(error), *table.notes])) from None
+        chosen = overridden(described(names, table, layout), given, finder)
+        notes += unordered_note(chosen)
+        if weight is None and count is None:
+            notes += unused_weights(table, layout, names)
+    located = locate(chosen, table.variables) if given else {e.name: e.name for e in chosen.items}
+    if both := {weight_name, count_name} & set(located.values()):
+        raise InputError(f"{both.pop()} cannot be both an item and the weight or count.")
+    columns = {item: layout.columns[name] for item, name in located.items()}
+    read = read_items(table, chosen, columns, checked=given is not None)
+    answers, unknown = read.answers, read.unknown
+    public_notes = [*table.notes, *notes, *read.notes, *weight_notes, *count_notes]
+    row_numbers = pd.Series(np.arange(1, len(answers) + 1), answers.index, name="row")
+    return Survey(
+        path=path,
+        answers=answers,
+        codebook=read.record,
+        ids=row_numbers if layout.id_column is None else table.data[layout.id_column],
+        table=table,
+        layout=layout,
+        entries={located[entry.name]: entry for entry in read.record.items},
+        stated=None if given is None or given.is_record else chosen,
+        weights=weights,
+        weight_name=weight_name,
+        counts=counts,
+        count_name=count_name,
+        notes=[*public_notes, *unknown_note(unknown, quoted=True)],
+        public_notes=[*public_notes, *unknown_note(unknown, quoted=False)],
+    )
 
 
 def _poles(entry: Entry) -> tuple[str, str]:

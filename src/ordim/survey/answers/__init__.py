@@ -1,0 +1,1 @@
+"""Stage 5: the chosen items as coded answers."""

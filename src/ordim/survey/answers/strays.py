@@ -1,0 +1,123 @@
+"""A table that goes straight to an estimator is read as `read_survey` reads it, wherever that could differ.
+
+Most tables are plain ratings or measurements, and their tallies show it. They are spared the reader's time.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ordim.core.answers import Item
+from ordim.core.arrays import Floats
+from ordim.core.errors import InputError
+from ordim.core.text import clipped, counted, listed, number
+from ordim.survey.answers.tally import Tally
+from ordim.survey.batteries.layout import Layout, find_layout
+from ordim.survey.columns.recoding import answer_places, measurements
+from ordim.survey.columns.roles import names_an_id
+from ordim.survey.columns.scale import MOST_POINTS
+from ordim.survey.columns.sentinels import SURE_CODES
+from ordim.survey.formats.contents import Table, Variable
+
+_SURE_CODES = np.array(sorted(SURE_CODES), dtype=float)
+_MOST_CODES = 2 * MOST_POINTS + 3
+_RARE = 0.1
+_ROWS_TO_SHOW_A_ZERO = 500
+
+
+def may_hold_strays(
+    items: Sequence[Item], tallies: Sequence[Tally], rows: Callable[[], pd.DataFrame]
+) -> bool:
+    """Whether the reader might take an answer off its scale, or give an item in words more of a scale."""
+    plain = [(item, tally) for item, tally in zip(items, tallies, strict=True) if tally.declared is None]
+    if len({item.labels for item, _ in plain if item.labels}) > 1 or not all(i.ordered for i, _ in plain):
+        return True
+    zeros = {}
+    for item, tally in plain:
+        values = item.values
+        if item.labels or len(values) < 2:
+            continue
+        if tally.seen.dtype.kind != "f" or _has_codes_apart(values, tally):
+            return True
+        if values[0] == 0 and 3 < len(values) <= MOST_POINTS:
+            zeros[item.name] = tally.frequencies[tally.seen == 0].sum()
+    # People who gave 0 throughout leave about as many zeros in every item, and nobody else has one.
+    if len(zeros) < 3 or max(zeros.values()) > 1.25 * np.median(list(zeros.values())) + 1:
+        return False
+    first = rows().head(_ROWS_TO_SHOW_A_ZERO).rename(columns=str)[list(zeros)].astype(float)
+    return not ((first == 0).any(axis=1) & (first > 0).any(axis=1)).any()
+
+
+def as_the_reader_has_them(
+    tallies: Sequence[Tally], frame: pd.DataFrame, variables: Mapping[str, Variable]
+) -> tuple[list[Tally], list[str]]:
+    """The tallies with what the reader makes of `frame`, and notes that quote nothing that was typed."""
+    data = frame.rename(columns=str)[[tally.name for tally in tallies]]
+    layout = find_layout(Table(data, {name: variables.get(name, Variable(name, name)) for name in data}))
+    read = [t if t.declared is not None else _as_read(t, layout) for t in tallies]
+    codes: Counter[str] = Counter()
+    others: Counter[str] = Counter()
+    for tally in read:
+        for answer, n in zip(tally.seen[tally.is_stray], tally.frequencies[tally.is_stray], strict=True):
+            if _as_float(answer) in tally.missing:
+                codes[number(_as_float(answer))] += n
+            elif str(answer) not in layout.columns[tally.name].scale.missing:
+                others[clipped(tally.name, 40)] += n
+    notes = []
+    if +codes:
+        each = listed(f"{code} ({counted(n, 'answer')})" for code, n in sorted((+codes).items()))
+        names = listed(clipped(tally.name, 40) for tally in read if tally.missing)
+        notes.append(f"Off the scale of {names}, and so missing: {each}.")
+    if +others:
+        each = listed(f"{name} ({counted(n, 'answer')})" for name, n in (+others).items())
+        notes.append(f"Unknown answers, counted as missing, in {each}.")
+    return read, notes
+
+
+def refuse_ids(tallies: Sequence[Tally]) -> None:
+    for tally in tallies:
+        is_varied = len(tally.seen) > MOST_POINTS and 2 * len(tally.seen) > tally.frequencies.sum()
+        if is_varied and names_an_id(tally.name):
+            raise InputError(f"{tally.name} holds ids, not answers. Leave it out.")
+
+
+def _has_codes_apart(values: Floats, tally: Tally) -> bool:
+    if len(values) > _MOST_CODES or np.any(values % 1):
+        return values[0] in SURE_CODES or (len(values) <= _MOST_CODES and values[-1] in SURE_CODES)
+    if values[-1] - values[0] >= len(values):
+        return bool(values[0] < 0 or values[-1] >= 7 or np.diff(values).max() > 2)
+    # Refusals that are coded 7, 8 and 9 touch a scale of six points.
+    return values[-1] in (8, 9) and tally.frequencies[tally.seen >= 7].sum() < _RARE * tally.frequencies.sum()
+
+
+def _as_read(tally: Tally, layout: Layout) -> Tally:
+    column = layout.columns[tally.name]
+    scale, seen = column.scale, pd.Series(tally.seen)
+    numbers = np.array([_as_float(answer) for answer in tally.seen])
+    if scale.level != "measurement":
+        is_stray = answer_places(seen, column.variable, scale).places < 0
+    elif column.kind == "measurement":
+        is_stray = np.isnan(measurements(seen, column.variable, scale.missing)[0])
+    else:
+        return tally
+    if not layout.batteries or np.any(numbers[np.isfinite(numbers)] % 1):
+        # Among a few measurements, a small negative number is no code.
+        declared = [column.variable.declares_missing(value) for value in numbers]
+        is_stray &= np.isnan(numbers) | np.isin(numbers, _SURE_CODES) | declared
+    words = [answer.text for answer in scale.answers] if column.kind == "words" else None
+    return replace(
+        tally,
+        declared=np.array(words, dtype=object) if words and scale.level == "ordinal" else None,
+        strays=np.flatnonzero(is_stray),
+        missing=tuple(sorted(code for code in numbers[is_stray].tolist() if code in scale.missing)),
+    )
+
+
+def _as_float(answer: object) -> float:
+    try:
+        return float(answer)  # type: ignore[arg-type]
+    except (TypeError, ValueError, OverflowError):
+        return np.nan

@@ -1,0 +1,1 @@
+"""Stage 4: which columns form batteries, and the scale that each battery shows."""

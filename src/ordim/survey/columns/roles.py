@@ -1,0 +1,174 @@
+"""Columns that are no items: ids, dates, weights, free text, attention checks and the like."""
+
+import re
+from collections.abc import Sequence
+from enum import StrEnum
+
+import numpy as np
+import pandas as pd
+
+from ordim.survey.columns.describing import Column
+from ordim.survey.columns.scale import MOST_POINTS, Answer
+from ordim.survey.words.vocabulary import fold, mentions, words
+from ordim.survey.words.wording import LONGEST_SCALE, is_scale_wording
+
+_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_WEIGHT = re.compile(r"[a-z]{0,8}(wgh?t|weight)\d?")
+_TOOL_COLUMN = re.compile(
+    r"_complete$|_(first|last) click$|_page submit$|_click count$|_do(_\d+)?$|^time\d{3}$", re.I
+)
+_QUOTED = re.compile(r"[\"'“‘„«]\s*([^\"'”’“»]+)")
+_LONGEST_INSTRUCTION = 400
+_LEAST_PASSING = 0.6
+_NEARLY_ALL = 0.85
+
+
+class Role(StrEnum):
+    """Why a column is in no battery. The value is the reason that the user reads."""
+
+    ID = "an id"
+    DATE = "dates or times"
+    WEIGHT = "weights"
+    COUNT = "frequencies"
+    TOOL = "the survey tool's own record"
+    EMPTY = "empty"
+    TEXT = "free text"
+    ATTENTION = "an attention check"
+    DEMOGRAPHIC = "a demographic or grouping variable"
+    MEASUREMENT = "a slider or measurement"
+    RANKING = "a ranking"
+    TICK_BOX = "a tick box"
+    CONSTANT = "the same answer from everybody"
+    UNORDERED = "answers with no certain order"
+    SINGLE = "a single question, in no battery"
+
+
+def find_roles(columns: Sequence[Column], data: pd.DataFrame) -> dict[str, Role]:
+    """The role of each column that cannot be in a battery."""
+    roles = {column.name: role for column in columns if (role := _role(column, data[column.name]))}
+    # A grid may well have a row named "Education".
+    for before, column, after in zip(columns, columns[1:], columns[2:], strict=False):
+        between_items = before.name not in roles and after.name not in roles
+        on_their_scale = before.scale.answers == column.scale.answers == after.scale.answers
+        if roles.get(column.name) is Role.DEMOGRAPHIC and between_items and on_their_scale:
+            del roles[column.name]
+    return roles
+
+
+def id_column(columns: Sequence[Column], roles: dict[str, Role]) -> str | None:
+    """The column that best tells respondents apart."""
+    ids = [column for column in columns if roles.get(column.name) is Role.ID]
+    return max(ids, key=lambda column: (column.n_distinct, _is_named_id(column))).name if ids else None
+
+
+def expected_answer(column: Column) -> Answer:
+    """What an attention check asks for: the answer that most people gave."""
+    return max(column.scale.answers, key=lambda answer: column.counts.get(answer.key, 0))
+
+
+def _role(column: Column, values: pd.Series) -> Role | None:
+    name = _name_words(column)
+    if column.kind == "date":
+        return Role.DATE
+    if column.kind == "empty":
+        return Role.EMPTY
+    if _is_id(column, values):
+        return Role.ID
+    if _is_attention_check(column, name):
+        return Role.ATTENTION
+    if not _is_rating(column) and (role := _role_by_name(column, name)):
+        return role
+    if column.kind == "measurement":
+        return Role.MEASUREMENT
+    seldom_repeats = column.n_filled > 12 and 2 * column.n_distinct > column.n_filled
+    if column.kind == "text" or (
+        column.scale.level == "nominal" and (len(column.scale.answers) > LONGEST_SCALE or seldom_repeats)
+    ):
+        return Role.TEXT
+    return None
+
+
+def _is_rating(column: Column) -> bool:
+    """Whether the wording shows a rating, whatever the column's name."""
+    if column.question.stem and column.kind != "measurement":
+        return True
+    labels = [answer.label for answer in column.scale.answers[:LONGEST_SCALE] if answer.label]
+    return len(labels) > 2 and column.scale.level == "ordinal" and all(map(is_scale_wording, labels[::2]))
+
+
+def _role_by_name(column: Column, name: str) -> Role | None:
+    question, joined = column.question.text, name.replace(" ", "")
+    names = {name, joined, fold(question)}
+    has_codes = column.kind == "numbers" and not any(code % 1 for code in column.scale.codes)
+    # With whole codes, only a plain name is believed: W and N are as often two of a run of items.
+    if column.kind in ("numbers", "measurement") and (len(name) > 1 or not has_codes):
+        hints_at_weight = _WEIGHT.fullmatch(joined) or set(name.split()) & words("weights")
+        if names & words("weights") or (hints_at_weight and not has_codes):
+            return Role.WEIGHT
+        if names & words("counts"):
+            return Role.COUNT
+    if names & words("bookkeeping") or _TOOL_COLUMN.search(column.variable.heading):
+        return Role.TOOL
+    is_asked = "?" in question and len(question) < 80 and mentions(question, "demographic_questions")
+    return Role.DEMOGRAPHIC if is_asked or names & words("demographics") else None
+
+
+def _name_words(column: Column) -> str:
+    return fold(_WORD_BREAK.sub(" ", column.variable.heading))
+
+
+def names_an_id(text: str) -> bool:
+    """Whether a column's name or label says that it holds ids."""
+    name = fold(_WORD_BREAK.sub(" ", text))
+    return bool({name, name.replace(" ", "")} & words("ids")) or name.endswith(" id")
+
+
+def _is_named_id(column: Column) -> bool:
+    return names_an_id(column.variable.heading) or names_an_id(column.variable.label)
+
+
+def _is_id(column: Column, values: pd.Series) -> bool:
+    """Whether a column is named as an id and seldom repeats, or comes first and numbers or names the rows."""
+    if _is_named_id(column) and 2 * column.n_distinct >= column.n_filled:
+        return True
+    if column.position or column.n_distinct < len(values) or len(values) < 3:
+        return False
+    if values.dtype.kind in "iuf":
+        steps = np.diff(values.to_numpy(dtype=float))
+        return bool(np.all(steps > 0) and not np.any(steps % 1)) and len(values) > MOST_POINTS
+    is_short = values.head(100).astype("str").str.count(" ").max() <= 2
+    return bool(is_short) and column.scale.level != "ordinal"
+
+
+def _is_attention_check(column: Column, name: str) -> bool:
+    """Whether most people gave the same answer, to a question that is named as a check or dictates one."""
+    text = column.question.row
+    passing = max(column.counts.values(), default=0) / max(column.n_answers, 1)
+    if not column.scale.answers or passing < _LEAST_PASSING or len(text) > _LONGEST_INSTRUCTION:
+        return False
+    bare_name = fold(re.sub(r"\d+", " ", name))
+    if bare_name in words("attention_names") and passing >= _NEARLY_ALL:
+        return True
+    is_tick_box = fold(expected_answer(column).label) == name
+    return (
+        mentions(bare_name, "attention")
+        or mentions(text, "attention")
+        or (not is_tick_box and _dictates(column))
+    )
+
+
+def _dictates(column: Column) -> bool:
+    """Whether the question asks for one answer: the commonest, as far as the column's labels can tell."""
+    text, expected = column.question.row, expected_answer(column)
+    tokens = fold(text).split()
+    verb = next((k for k, token in enumerate(tokens) if token in words("instructions")), None)
+    if verb is None or (verb > 0 and not mentions(text, "requests")) or text.endswith("?"):
+        return False
+    asked = tokens[verb + 1 :]
+    if column.kind != "numbers":
+        before, found, after = f" {' '.join(asked)} ".partition(f" {fold(expected.key)} ")
+        others = (fold(answer.text) for answer in column.scale.answers if answer != expected)
+        return bool(found) and not any(f" {other} " in f"{before} {after}" for other in others)
+    if figures := [token for token in asked if token.isdigit()]:
+        return figures == [expected.text]
+    return any(map(is_scale_wording, [*_QUOTED.findall(text), " ".join(asked[:2])]))

@@ -1,0 +1,1 @@
+"""Stage 1: from a file's bytes to its contents."""

@@ -1,0 +1,122 @@
+"""A file's columns as they were read, with what the file says about each."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+
+from ordim.core.errors import InputError
+
+MAX_ROWS = 20_000_000
+MAX_COLUMNS = 20_000
+
+Program = Literal["", "text", "Excel", "SPSS", "Stata", "SAS"]
+"""Whose file a table is read from or written to. Parquet and frames, whose types are ours, have none."""
+
+
+@dataclass(frozen=True)
+class Variable:
+    """One column's description.
+
+    Attributes
+    ----------
+    name
+        Unique in the table. Columns that share a `heading` are named ``heading#1``, ``heading#2``, …
+    missing_values, missing_ranges
+        What the file declares missing. These may be `SPECIAL_VALUES`.
+    format, width
+        How the file's program shows the values, such as ``F8.2`` or ``%td``, and in how wide a column.
+    """
+
+    name: str
+    heading: str = ""
+    label: str = ""
+    value_labels: Mapping[float | str, str] = field(default_factory=dict)
+    missing_values: tuple[float | str, ...] = ()
+    missing_ranges: tuple[tuple[float, float], ...] = ()
+    measure: str = ""
+    format: str = ""
+    width: int = 0
+
+    @property
+    def question(self) -> str:
+        return self.label or self.heading or self.name
+
+    def declares_missing(self, value: object) -> bool:
+        in_range = isinstance(value, int | float) and any(lo <= value <= hi for lo, hi in self.missing_ranges)
+        return in_range or value in self.missing_values
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """What a file holds that no analysis needs, and that must come back when the scores are written.
+
+    Attributes
+    ----------
+    cells
+        The columns that reading changed, as they were: the texts of numbers, the numbers of dates, and
+        a workbook's own types. Their index labels are those of the table's rows.
+    label, notes, weight, response_sets
+        The file's label and documents, the column that WEIGHT BY names, and its multiple response sets.
+    paths
+        Every file that was read.
+    """
+
+    program: Program = ""
+    cells: Mapping[Any, pd.Series] = field(default_factory=dict)
+    label: str = ""
+    notes: tuple[str, ...] = ()
+    weight: str = ""
+    response_sets: tuple[str, ...] = ()
+    paths: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The data rows, a variable for each column by name, and notes on rows that were passed over.
+
+    `trial_rows` holds the positions of previews, tests and spam, which keep their rows and are not analysed.
+    """
+
+    data: pd.DataFrame
+    variables: Mapping[str, Variable]
+    notes: tuple[str, ...] = ()
+    origin: Origin = field(default_factory=Origin)
+    trial_rows: tuple[int, ...] = ()
+
+    def cells(self, name: str) -> pd.Series:
+        """A column as the file had it."""
+        return (
+            self.origin.cells[name].reindex(self.data.index) if name in self.origin.cells else self.data[name]
+        )
+
+
+def make_table(
+    data: pd.DataFrame, variables: Sequence[Variable], notes: Sequence[str] = (), origin: Origin | None = None
+) -> Table:
+    """A table in which every column has a name of its own. `origin` knows the columns as `data` does."""
+    check_size(*data.shape)
+    if not len(data) or not variables:
+        raise InputError("it has no rows of answers.")
+    headings = [variable.name.strip() or f"column_{j + 1}" for j, variable in enumerate(variables)]
+    times, taken = Counter(headings), set(headings)
+    named = {}
+    for variable, heading in zip(variables, headings, strict=True):
+        name = heading
+        if times[heading] > 1:
+            name = next(f"{heading}#{k}" for k in range(1, 2 * MAX_COLUMNS) if f"{heading}#{k}" not in taken)
+            taken.add(name)
+        named[name] = replace(variable, name=name, heading=heading)
+    origin = origin or Origin()
+    cells = {name: origin.cells[key] for name, key in zip(named, data, strict=True) if key in origin.cells}
+    return Table(data.set_axis(list(named), axis=1), named, tuple(notes), replace(origin, cells=cells))
+
+
+def check_size(n_rows: int, n_columns: int) -> None:
+    if n_columns > MAX_COLUMNS:
+        raise InputError(f"it has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}. Export fewer.")
+    if n_rows > MAX_ROWS:
+        raise InputError(f"it has {n_rows:,} rows, and the limit is {MAX_ROWS:,}. Export a sample.")

@@ -1,0 +1,194 @@
+"""Reading a table from whatever holds it. Each format's library is imported when it is needed."""
+
+import csv
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import pandas as pd
+
+from ordim.core.errors import InputError
+from ordim.core.memory import require_memory
+from ordim.survey.formats.contents import Table, Variable, check_size, make_table
+from ordim.survey.formats.frames import arrow_frame, as_frame
+from ordim.survey.formats.grid import Grid
+
+PARQUET_KEY = b"ordim.variables"
+
+_SIGNATURES = {
+    b"PK\x03\x04": "Excel",
+    b"\xd0\xcf\x11\xe0": "Excel",
+    b"$FL2": "SPSS",
+    b"$FL3": "SPSS",
+    b"<stata_dta>": "Stata",
+    b"PAR1": "Parquet",
+}
+_SUFFIXES = {
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".ods"), "Excel"),
+    **dict.fromkeys((".sav", ".zsav", ".por"), "SPSS"),
+    **dict.fromkeys((".sas7bdat", ".xpt"), "SAS"),
+    ".dta": "Stata",
+    ".parquet": "Parquet",
+}
+
+
+def read_file(path: Path, *, sheet: str | int | None = None, encoding: str | None = None) -> Table | Grid:
+    """Read a file in any supported format, or a folder of Parquet files. Text and sheets give a grid."""
+    kind = file_format(path)
+    if sheet is not None and kind != "Excel":
+        raise InputError("it is not a workbook, so it has no sheets.")
+    if kind == "Parquet":
+        return _read_parquet(path)
+    if kind == "Excel":
+        from ordim.survey.formats.workbook import read_workbook
+
+        return read_workbook(path, sheet)
+    if kind == "text":
+        from ordim.survey.formats.delimited import read_delimited
+
+        return read_delimited(path, encoding)
+    from ordim.survey.formats.labelled import read_sas, read_spss, read_stata
+
+    return {"SPSS": read_spss, "Stata": read_stata, "SAS": read_sas}[kind](path, encoding)
+
+
+@contextmanager
+def naming_the_file(path: Path) -> Iterator[None]:
+    """Turn what stops a file from being read into an error that names it."""
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise InputError(f"Cannot read {path}: there is no such file.") from error
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
+    except (InputError, csv.Error) as error:
+        raise InputError(f"Cannot read {path}: {error}") from error
+
+
+def frame_table(frame: Any) -> Table:
+    """The table of a pandas or Polars frame, or of an array. The frame's index is kept."""
+    data = frame if isinstance(frame, pd.DataFrame) else as_frame(frame)
+    try:
+        return make_table(data, [Variable(str(name)) for name in data.columns])
+    except InputError as error:
+        raise InputError(f"Cannot use the table: {error}") from error
+
+
+def is_survey_file(source: Any) -> bool:
+    """Whether `source` is the path of a file that can only be read whole."""
+    if not isinstance(source, str | os.PathLike):
+        return False
+    with naming_the_file(Path(source)):
+        return file_format(Path(source)) != "Parquet"
+
+
+def file_format(path: Path) -> str:
+    """Excel, SPSS, Stata, SAS, Parquet or text: by the first bytes, and else by the suffix."""
+    if path.is_dir():
+        return "Parquet"
+    with path.open("rb") as file:
+        start = file.read(16)
+    if not start:
+        raise InputError("it is empty.")
+    if path.suffix.lower() in (".zip", ".gz", ".7z"):
+        raise InputError("it is an archive. Unpack it first.")
+    by_content = (kind for signature, kind in _SIGNATURES.items() if start.startswith(signature))
+    return next(by_content, _SUFFIXES.get(path.suffix.lower(), "text"))
+
+
+def parquet_files(path: Path) -> list[Path]:
+    """The files of a table in parts, in the order of its rows: by name, with part.9 before part.10.
+
+    Names that begin with "_" or "." are a writer's own records or its unfinished work.
+    """
+    if path.is_file():
+        return [path]
+    names = [
+        file.relative_to(path)
+        for file in path.rglob("*")
+        if file.suffix.lower() in (".parquet", ".parq", ".pq") and file.is_file()
+    ]
+    kept = [name.as_posix() for name in names if not any(part.startswith(("_", ".")) for part in name.parts)]
+    kept.sort(key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name))
+    return [path / name for name in kept]
+
+
+def _read_parquet(path: Path) -> Table:
+    import pyarrow as pa
+    import pyarrow.dataset
+
+    files = parquet_files(path)
+    if not files:
+        raise InputError("it is a folder without Parquet files. Name the survey's file.")
+    try:
+        dataset = pyarrow.dataset.dataset(
+            list(map(str, files)),
+            format="parquet",
+            partitioning=_partitioning(path, files),
+            partition_base_dir=str(path),
+        )
+        n_rows, n_columns = dataset.count_rows(), len(dataset.schema)
+        check_size(n_rows, n_columns)
+        require_memory(16 * n_rows * n_columns, "reading it", "Read a sample, or fit from a Dask frame.")
+        data = arrow_frame(dataset.to_table(), split_blocks=True, self_destruct=True)
+    except InputError:
+        raise
+    except (pa.ArrowException, ValueError, KeyError) as error:
+        raise InputError(f"it is not a whole Parquet file ({error}). Export it again.") from error
+    data = data.reset_index(drop=not any(name and name != "__null_dask_index__" for name in data.index.names))
+    described, data.attrs = parquet_description(dataset.schema.metadata or {})
+    return make_table(data, [described.get(str(name), Variable(str(name))) for name in data.columns])
+
+
+def _partitioning(folder: Path, files: list[Path]) -> Any:
+    """The columns that folders such as ``site=007`` stand for. A number that would not read back is text."""
+    import pyarrow as pa
+    import pyarrow.dataset
+
+    is_number: dict[str, bool] = {}
+    for part in (part for file in files for part in file.relative_to(folder).parts[:-1] if "=" in part):
+        key, _, value = part.partition("=")
+        is_plain = re.fullmatch(r"0|-?[1-9][0-9]{0,8}|__HIVE_DEFAULT_PARTITION__", value) is not None
+        is_number[unquote(key)] = is_number.get(unquote(key), True) and is_plain
+    if all(is_number.values()):
+        return "hive"
+    schema = pa.schema({key: pa.int32() if plain else pa.string() for key, plain in is_number.items()})
+    return pyarrow.dataset.partitioning(schema, flavor="hive")
+
+
+def parquet_description(metadata: Mapping[bytes, bytes]) -> tuple[dict[str, Variable], dict[Any, Any]]:
+    """The variables that a Parquet file describes, and the `attrs` of the frame that it was written from."""
+    try:
+        attrs = dict(json.loads(metadata.get(b"PANDAS_ATTRS", b"{}")))
+    except (ValueError, TypeError):
+        attrs = {}
+    return _described(metadata.get(PARQUET_KEY, b"[]")), attrs
+
+
+def parquet_metadata(variables: list[Variable]) -> bytes:
+    """Labels and missing codes, for which Parquet has no place of its own."""
+    entries = [{**asdict(each), "value_labels": list(each.value_labels.items())} for each in variables]
+    return json.dumps(entries).encode()
+
+
+def _described(metadata: bytes) -> dict[str, Variable]:
+    try:
+        return {
+            entry["name"]: Variable(
+                entry["name"],
+                label=str(entry["label"]),
+                value_labels=dict(entry["value_labels"]),
+                missing_values=tuple(entry["missing_values"]),
+                missing_ranges=tuple((low, high) for low, high in entry["missing_ranges"]),
+                measure=str(entry.get("measure", "")),
+            )
+            for entry in json.loads(metadata)
+        }
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError("its labels are damaged. Export it again.") from error

@@ -1,0 +1,1 @@
+"""Stage 2: from a file's contents to a table with a row for each respondent."""

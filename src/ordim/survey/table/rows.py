@@ -1,0 +1,136 @@
+"""From the text cells below a header to a table of typed columns."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from ordim.core.arrays import Bools
+from ordim.core.text import counted
+from ordim.survey.formats.contents import Origin, Table, make_table
+from ordim.survey.formats.grid import Grid, Row
+from ordim.survey.table.headers import find_header
+from ordim.survey.words.cells import BLANKS, NUMBER, as_number
+from ordim.survey.words.vocabulary import fold, words
+from ordim.survey.words.wording import is_off_scale, is_scale_wording
+
+_MOST_SUMMARY_ROWS = 3
+_FEWEST_WITH_IDS = 11
+# Leading zeros, more digits than a float holds, and an E as no program writes it belong to ids.
+_ID_LIKE = r"[+-]?(?:0[0-9].*|[0-9]{16,}(?:\.0*)?)|[0-9]+[eE][0-9]+"
+_PADDED_FRACTION = r"[+-]?[0-9]*\.[0-9]*[1-9]0+"
+
+
+def build_table(grid: Grid) -> Table:
+    """The table of respondents. Columns without a name or a value are left out."""
+    header = find_header(grid.head)
+    body = grid.body(header.end, len(header.variables))
+    columns, sheet, decimal_comma = body.columns, body.sheet, grid.decimal_comma
+    notes = [*grid.notes, *header.notes]
+    n_rows = len(columns[0])
+    repeats = np.zeros(n_rows, dtype=bool)
+    for row in header.rows:
+        repeats |= _rows_equal_to(row, columns)
+    if repeats.any():
+        notes.append(f"Passed over {counted(repeats.sum(), 'row')} in which the header is repeated.")
+    empty = _rows_equal_to([""] * len(columns), columns)
+    summaries = _summary_rows(columns, empty)
+    if summaries.any():
+        notes.append(f"Passed over {counted(summaries.sum(), 'row')} of totals or remarks below the answers.")
+    dropped = repeats | summaries
+    dropped |= _padding(empty, columns, dropped)
+    if dropped.any():
+        columns = [column[~dropped].remove_unused_categories() for column in columns]
+    data, cells = {}, {}
+    for j, (variable, column) in enumerate(zip(header.variables, columns, strict=True)):
+        values = _typed(column, decimal_comma)
+        if variable.name or values.notna().any():
+            data[j] = values
+            if sheet is None and values.dtype.kind in "if":
+                cells[j] = pd.Series(column, copy=False)
+            elif sheet is not None and j in sheet:
+                cells[j] = sheet[j][~dropped].reset_index(drop=True)
+    origin = Origin("text" if sheet is None else "Excel", cells)
+    return make_table(pd.DataFrame(data, copy=False), [header.variables[j] for j in data], notes, origin)
+
+
+def _rows_equal_to(row: Row, columns: Sequence[pd.Categorical]) -> Bools:
+    equal = np.ones(len(columns[0]), dtype=bool)
+    for cell, column in zip(row, columns, strict=True):
+        equal &= np.asarray(column.categories.str.strip() == cell)[column.codes]
+        if not equal.any():
+            break
+    return equal
+
+
+def _summary_rows(columns: Sequence[pd.Categorical], empty: Bools) -> Bools:
+    """The last rows, if each is a word such as "Total" and then only numbers, or a footnote on its own."""
+    found = np.zeros(len(empty), dtype=bool)
+    for k in np.flatnonzero(~empty)[::-1][:_MOST_SUMMARY_ROWS]:
+        first, *figures = (column for column in columns if column[k].strip())
+        if figures:
+            is_summary = fold(first[k]) in words("totals") and all(
+                as_number(c[k]) is not None for c in figures
+            )
+        else:
+            is_text = len(first[k].split()) > 2 and not (is_scale_wording(first[k]) or is_off_scale(first[k]))
+            is_summary = is_text and first is columns[0] and len(columns) > 1
+        if not is_summary or (first == first[k]).sum() > 1:
+            break
+        found[k] = True
+    return found
+
+
+def _tells_apart(column: pd.Categorical, people: Bools) -> bool:
+    """Whether a column holds an id or a time: a value for each person, and no measurement."""
+    n_people = people.sum()
+    is_distinct = (
+        len(column.categories) >= n_people > _FEWEST_WITH_IDS
+        and len(np.unique(column.codes[people])) == n_people
+    )
+    return bool(is_distinct and not column.categories.str.fullmatch(r"-?[0-9]*[.,][0-9]*[1-9]").any())
+
+
+def _padding(empty: Bools, columns: Sequence[pd.Categorical], dropped: Bools) -> Bools:
+    """The empty rows that are nobody.
+
+    Where everybody has an id or a time, none is a respondent. Otherwise one may be a person who
+    answered nothing, and must keep its place; only a run of them at the end is a spreadsheet's padding.
+    """
+    people = ~empty & ~dropped
+    if not empty.any() or not people.any():
+        return empty
+    if any(_tells_apart(column, people) for column in columns):
+        return empty
+    after = np.arange(len(empty)) > np.flatnonzero(people)[-1]
+    return empty & after if after.sum() > 1 else np.zeros_like(empty)
+
+
+def _typed(column: pd.Categorical, decimal_comma: bool) -> pd.Series:
+    """Numbers if every cell is one or is blank, and text otherwise or if it is their spelling that counts."""
+    texts = column.categories.str.strip()
+    blank = np.asarray(texts.isin(BLANKS))
+    figures = texts[~blank]
+    if decimal_comma and not figures.str.contains(".", regex=False).any():
+        figures = figures.str.replace(",", ".", regex=False)
+    if figures.str.fullmatch(NUMBER).all() and not _are_ids(figures):
+        numbers = np.full(len(texts), np.nan)
+        numbers[~blank] = figures.astype(float)
+        whole = not blank.any() and not np.any(numbers % 1) and np.all(np.abs(numbers) < 2**53)
+        return pd.Series((numbers.astype(np.int64) if whole else numbers)[column.codes], copy=False)
+    values = pd.Series(column.remove_categories(column.categories[texts == ""]))
+    return values if 2 * len(texts) <= len(column) else values.astype("str")
+
+
+def _are_ids(figures: pd.Index) -> bool:
+    """Whether no one way of writing numbers gives these texts, as with 007, +4479…, 10E1, or 1.9 and 1.10."""
+    odd = figures[figures.str.fullmatch(rf"{_ID_LIKE}|\+.*|{_PADDED_FRACTION}")]
+    if odd.str.fullmatch(_ID_LIKE).any():
+        return True
+    if odd.str.startswith("+").any() and not figures.str.startswith("-").any():
+        return True
+    if not odd.str.fullmatch(_PADDED_FRACTION).any():
+        return False
+    fractions = figures[figures.str.contains(r"\.[0-9]*[1-9][0-9]*$")]
+    n_decimals = fractions.str.len() - fractions.str.find(".")
+    return bool(n_decimals.min() < n_decimals.max())

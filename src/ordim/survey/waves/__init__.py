@@ -1,0 +1,1 @@
+"""A later wave's answers in a fitted model's terms."""

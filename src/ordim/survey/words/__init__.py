@@ -1,0 +1,1 @@
+"""What a text means: numbers, questions, and answers in words with their order."""

@@ -1,0 +1,1 @@
+"""Writing a survey's columns with its scores."""
