@@ -14,6 +14,7 @@ from ordim.core.text import WIDEST_CELL, clipped, counted
 from ordim.study.checks import check_data
 from ordim.survey.answers.choice import NoBatteryError, describe_items
 from ordim.survey.answers.codebook import Entry
+from ordim.survey.answers.doubts import with_proposals
 from ordim.survey.batteries.layout import FEWEST_POINTS, Layout, find_layout
 from ordim.survey.formats.contents import Table
 from ordim.survey.survey import Survey, make_survey
@@ -31,6 +32,11 @@ class Inspection:
     checks: Summary | None
     notes: list[str]
 
+    @property
+    def doubts(self) -> list[str]:
+        """What must be said first: the close calls, or why no battery was taken."""
+        return self.notes if self.survey is None else self.survey.doubts
+
     def as_data(self) -> dict[str, Any]:
         """Every usable item of every battery and every skipped column, in the file's order."""
         items = self._items()
@@ -43,6 +49,7 @@ class Inspection:
                 if name not in items
             ],
             "chosen": [] if self.survey is None else list(self.survey.answers.columns),
+            "doubts": self.doubts,
             "notes": self.notes,
             "checks": [] if self.checks is None else list(self.checks.notes),
         }
@@ -55,18 +62,24 @@ class Inspection:
         tables["Skipped columns"] = self._skipped()
         n_rows, n_columns = self.table.data.shape
         title = f"{counted(n_rows, 'row')} and {counted(n_columns, 'column')}"
-        return Summary(title, {title: table for title, table in tables.items() if len(table)}, self.notes)
+        return Summary(
+            title,
+            {title: table for title, table in tables.items() if len(table)},
+            self.notes[len(self.doubts) :],
+        )
 
     def write_codebook(self, path: Path) -> None:
-        """Write the codebook of the chosen items, or else of the largest battery of any kind."""
+        """Write the codebook of the chosen items, or else of the main battery, with any proposed orders."""
         if self.survey is not None:
-            codebook = self.survey.codebook
+            entries = dict(self.survey.entries)
         elif self.layout.batteries:
-            battery = max(self.layout.batteries, key=lambda each: (each.points >= FEWEST_POINTS, each.size))
-            codebook = describe_items(battery.columns)
+            battery = max(self.layout.batteries, key=lambda b: (b.points >= FEWEST_POINTS, b.n_answers))
+            entries = dict(zip(battery.names, describe_items(battery.columns).items, strict=True))
         else:
             raise InputError("There is no battery to write a codebook for. Name the items with --items.")
-        write_for_editing({path: codebook.to_text().encode()}, [self.path])
+        write_for_editing(
+            {path: with_proposals(entries, self.layout).encode()}, self.table.origin.paths or [self.path]
+        )
 
     def _items(self) -> dict[str, dict[str, Any]]:
         batteries = {name: battery.id for battery in self.layout.batteries for name in battery.names}

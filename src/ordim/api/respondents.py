@@ -32,7 +32,7 @@ Center = Literal["respondent"]
 
 @dataclass(frozen=True, eq=False)
 class Respondents:
-    """A survey, and the rows of it that are analysed: all, or those that `where` keeps."""
+    """A survey, and the rows of it that are analysed: all, or those that `where` keeps, but no trials."""
 
     survey: Survey
     where: str | None = None
@@ -44,13 +44,15 @@ class Respondents:
         if self.center is not None:
             check_choice("center", self.center, Center)
         tested = [] if self.where is None else self.survey.tested_by(self.where)
-        self._notes.extend([*self.survey.public_notes, *self.survey.column_notes(tested)])
+        self._notes.extend(
+            [*self.survey.public_notes[len(self.survey.doubts) :], *self.survey.column_notes(tested)]
+        )
 
     @cached_property
     def kept(self) -> Bools:
         if self.where is None:
-            return np.ones(len(self.survey.answers), dtype=bool)
-        kept = self.survey.matching(self.where)
+            return ~self.survey.is_trial
+        kept = self.survey.matching(self.where) & ~self.survey.is_trial
         if not kept.any():
             raise InputError(f"No respondent meets the condition {self.where!r}.")
         return kept
@@ -78,11 +80,12 @@ class Respondents:
             weight_name=survey.weight_name,
             where=self.where and survey.public_condition(self.where),
             centered=self.center is not None,
+            doubts=survey.doubts,
         )
 
     @cached_property
     def _analysed(self) -> Survey:
-        return self.survey if self.where is None else self.survey.take(self.kept)
+        return self.survey if self.kept.all() else self.survey.take(self.kept)
 
     def column(self, name: str) -> pd.Series:
         """Another column of the survey, for the analysed rows."""
@@ -98,6 +101,7 @@ class Respondents:
             "n_rows": self.source.n_rows,
             "n_respondents": int(n) if n.is_integer() else n,
             "items": self.answers.names,
+            "doubts": survey.doubts,
             "seed": settings["seed"],
             "settings": {
                 "weight": survey.weight_name,
@@ -114,7 +118,7 @@ class Respondents:
         labels = {}
         for fit in fits:
             values = fit.scores
-            if self.where is not None:
+            if len(values) < len(self.kept):
                 values = np.full((len(self.kept), values.shape[1]), np.nan)
                 values[self.kept] = fit.scores
             is_class = fit.method.kind == "classes"

@@ -47,7 +47,13 @@ def comparison_report(study: Study, source: Source, extra: Sequence[Section] = (
         data_section(source),
         Section("Methods, for a paper", [Text(paragraph), reference_list([paragraph])]),
     ]
-    return Report(titled("Comparison of methods", source), opening(study, source), sections, source.wording)
+    return Report(
+        titled("Comparison of methods", source),
+        opening(study, source),
+        sections,
+        source.wording,
+        source.doubts,
+    )
 
 
 def main_table(study: Study) -> pd.DataFrame:

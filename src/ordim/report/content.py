@@ -72,9 +72,10 @@ class Wording:
 
 @dataclass(frozen=True, eq=False)
 class Report:
-    """A report. It opens with the plain sentences of `lead`."""
+    """A report. It opens with any `doubts` about the data, and then the plain sentences of `lead`."""
 
     title: str
     lead: Sequence[str]
     sections: Sequence[Section]
     wording: Wording = field(default_factory=Wording)
+    doubts: Sequence[str] = ()

@@ -42,6 +42,7 @@ class Source:
     weight_name: str | None = None
     where: str | None = None
     centered: bool = False
+    doubts: Sequence[str] = ()
 
     @property
     def n_respondents(self) -> float:

@@ -38,4 +38,6 @@ def shortening_report(
         data_section(source),
         Section("Methods, for a paper", [Text(paragraph)]),
     ]
-    return Report(titled("A shorter questionnaire", source), summary.lead, sections, source.wording)
+    return Report(
+        titled("A shorter questionnaire", source), summary.lead, sections, source.wording, source.doubts
+    )

@@ -61,7 +61,7 @@ def single_report(
     sections.append(Section("Methods, for a paper", [Text(paragraph), reference_list([paragraph])]))
     if source is None:
         return Report(fit.method.title, lead, sections, Wording())
-    return Report(titled(fit.method.title, source), lead, sections, source.wording)
+    return Report(titled(fit.method.title, source), lead, sections, source.wording, source.doubts)
 
 
 def _data(single: Single, source: Source | None, *, level: bool = True) -> str:

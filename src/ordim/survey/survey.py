@@ -27,6 +27,7 @@ from ordim.survey.answers.choice import (
 from ordim.survey.answers.codebook import Codebook, Entry
 from ordim.survey.answers.coding import encode
 from ordim.survey.answers.conditions import matching_rows, public_wording, tested_columns
+from ordim.survey.answers.doubts import blank_doubts, scale_doubts
 from ordim.survey.answers.matching import read_items, unknown_note
 from ordim.survey.answers.weights import read_weights, unused_weights
 from ordim.survey.batteries.layout import Layout, find_layout
@@ -48,7 +49,8 @@ class Survey:
         The file, unless the survey came from a DataFrame.
     answers : DataFrame
         One ordered categorical for each item, and one row for each respondent in the file's order.
-        Off-scale answers are NaN, and reversed items are already turned. Measurements are floats, and
+        Off-scale answers are NaN, and reversed items are already turned. A preview or test has a blank row.
+        Measurements are floats, and
         words without a certain order are unordered categoricals.
     codebook : Codebook
         How the items were read. It reads a later wave in the same way.
@@ -62,6 +64,8 @@ class Survey:
         Survey weights and frequencies, from the columns `weight_name` and `count_name`.
     notes, public_notes : list of str
         What was chosen, assumed or set to missing. The public ones quote nothing that a respondent typed.
+    doubts : list of str
+        The close calls in the reading, with which the notes begin.
     """
 
     path: Path | None
@@ -78,6 +82,7 @@ class Survey:
     count_name: str | None = None
     notes: list[str] = field(default_factory=list)
     public_notes: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
 
     @classmethod
     def from_frame(cls, frame: Any, weight: str | None = None, count: str | None = None) -> "Survey":
@@ -93,6 +98,13 @@ class Survey:
     def data(self) -> pd.DataFrame:
         """All the file's columns, with their codes as they were."""
         return self.table.data
+
+    @cached_property
+    def is_trial(self) -> Bools:
+        """The rows that are the survey tool's previews, tests or spam."""
+        marked = np.zeros(len(self.data), dtype=bool)
+        marked[list(self.table.trial_rows)] = True
+        return marked
 
     @cached_property
     def labels(self) -> dict[str, str]:
@@ -183,7 +195,9 @@ class Survey:
             self,
             answers=self.answers[rows],
             ids=self.ids[rows],
-            table=replace(self.table, data=self.data[rows]),
+            table=replace(
+                self.table, data=self.data[rows], trial_rows=tuple(np.flatnonzero(self.is_trial[rows]))
+            ),
             weights=None if self.weights is None else self.weights[rows],
             counts=None if self.counts is None else self.counts[rows],
         )
@@ -216,16 +230,21 @@ def make_survey(
     count_name, counts, count_notes = read_weights(count, "count", table, finder)
     given = codebook if codebook is None or isinstance(codebook, Codebook) else Codebook.read(Path(codebook))
     notes: list[str] = []
+    doubts: list[str] = []
     if given is not None and items is None and battery is None:
         chosen = given
     else:
         try:
-            names, notes = chosen_names(layout, finder, items, battery, (weight_name, count_name))
+            choice = chosen_names(layout, finder, items, battery, (weight_name, count_name))
         except NoBatteryError as error:
             # How the file was read may be the cause, such as a wrong guess at its encoding.
             raise NoBatteryError(" ".join([str(error), *table.notes])) from None
-        chosen = overridden(described(names, table, layout), given, finder)
-        notes += unordered_note(chosen)
+        names = choice.names
+        found = described(names, table, layout)
+        chosen = overridden(found, given, finder)
+        notes = [*choice.notes, *unordered_note(chosen)]
+        unstated = [layout.columns[a.name] for a, b in zip(found.items, chosen.items, strict=True) if a is b]
+        doubts = [*choice.doubts, *scale_doubts(unstated, layout)]
         if weight is None and count is None:
             notes += unused_weights(table, layout, names)
     located = locate(chosen, table.variables) if given else {e.name: e.name for e in chosen.items}
@@ -234,7 +253,8 @@ def make_survey(
     columns = {item: layout.columns[name] for item, name in located.items()}
     read = read_items(table, chosen, columns, checked=given is not None)
     answers, unknown = read.answers, read.unknown
-    public_notes = [*table.notes, *notes, *read.notes, *weight_notes, *count_notes]
+    doubts += blank_doubts(answers)
+    public_notes = [*doubts, *table.notes, *notes, *read.notes, *weight_notes, *count_notes]
     row_numbers = pd.Series(np.arange(1, len(answers) + 1), answers.index, name="row")
     return Survey(
         path=path,
@@ -251,6 +271,7 @@ def make_survey(
         count_name=count_name,
         notes=[*public_notes, *unknown_note(unknown, quoted=True)],
         public_notes=[*public_notes, *unknown_note(unknown, quoted=False)],
+        doubts=doubts,
     )
 
 

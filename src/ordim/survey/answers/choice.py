@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from ordim.core.answers import MAX_CATEGORIES
 from ordim.core.errors import InputError
@@ -10,42 +12,104 @@ from ordim.core.text import counted, listed
 from ordim.survey.answers.codebook import Codebook, Entry
 from ordim.survey.answers.turning import mark_of, turned_back
 from ordim.survey.batteries.layout import FEWEST_POINTS, Battery, Layout
+from ordim.survey.batteries.orders import Proposal, propose_order
 from ordim.survey.columns.describing import Column
+from ordim.survey.columns.recoding import places_of
 from ordim.survey.columns.roles import Role
 from ordim.survey.formats.contents import Table
 from ordim.survey.table.selection import Finder, Selection
 from ordim.survey.words.questions import adjective_pairs
+from ordim.survey.words.wording import is_scale_wording
 
 _NEVER_IN_A_RANGE = (Role.ID, Role.DATE, Role.TOOL, Role.EMPTY, Role.TEXT, Role.ATTENTION)
 _STATE_THE_ORDER = (
     "write a codebook with 'ordim inspect SURVEY {}--write-codebook FILE', "
-    "put the answers in order there, and pass it as --codebook"
+    "confirm or correct the order that it proposes, and pass it as --codebook"
 )
+_MANY_TIMES = 3
+_REPEATS = 0.04
 
 
 class NoBatteryError(InputError):
     """The file has no battery to take by default."""
 
 
-def default_items(layout: Layout) -> tuple[list[str], list[str]]:
-    """The items of the largest battery, and notes on the choice."""
-    battery = layout.largest()
-    if battery is None:
+@dataclass(frozen=True)
+class Choice:
+    """The chosen columns, notes on the choice, and what is doubtful about it."""
+
+    names: list[str]
+    notes: list[str]
+    doubts: Sequence[str] = ()
+
+
+def default_items(layout: Layout) -> Choice:
+    """The items of the battery of ratings with the most answers. Stops at a larger one without an order."""
+    batteries = sorted(layout.batteries, key=lambda battery: -battery.n_answers)
+    ratings = [battery for battery in batteries if battery.is_rating]
+    unordered = [
+        battery for battery in batteries if battery.points >= FEWEST_POINTS and not battery.is_rating
+    ]
+    if unordered and (not ratings or unordered[0].n_answers > ratings[0].n_answers):
+        main = unordered[0]
+        proposal = propose_order(main.columns, layout.sample)
+        is_worded = 2 * sum(is_scale_wording(answer.text) for answer in main.scale.answers) >= main.points
+        if not ratings or (len(main.columns) > 2 and (is_worded or _hang_together(main, layout))):
+            raise NoBatteryError(_unordered(main, proposal, ratings))
+    if not ratings:
         raise NoBatteryError(_contents(layout))
-    size = "largest" if len(layout.batteries) > 1 else "only"
+    battery, *others = ratings
+    size = "largest" if len(batteries) > 1 else "only"
     notes = [f"Took the {size} battery, {battery}, with {battery.points} points: {battery.scale.outline()}."]
-    others = sorted((other for other in layout.batteries if other is not battery), key=lambda b: -b.size)
-    if ratings := [other for other in others if other.is_rating]:
-        notes.append(f"Other batteries, for --battery: {listed(ratings, 6)}.")
-    if unordered := [other for other in others if other.points >= FEWEST_POINTS and not other.is_rating]:
+    if others:
+        alike = [each.id for each in layout.batteries if each.scale.answers == battery.scale.answers]
+        together = f" All on this scale: --battery {','.join(alike)}." if 1 < len(alike) <= 20 else ""
+        notes.append(f"Other batteries, for --battery: {listed(others, 6)}.{together}")
+    if unordered:
         how = _STATE_THE_ORDER.format(f"--battery {unordered[0].id} ")
         notes.append(
             f"The order of the answers is not certain in battery {listed(unordered, 4)}. To use it, {how}."
         )
-    return battery.names, notes + _left_out([battery], layout)
+    return Choice(
+        battery.names, notes + _left_out([battery], layout), _passed_over(battery, batteries[0], layout)
+    )
 
 
-def battery_items(layout: Layout, ids: str | int) -> tuple[list[str], list[str]]:
+def _hang_together(battery: Battery, layout: Layout) -> bool:
+    """Whether people tend to repeat an answer across the items, as they do on a scale and not in a quiz."""
+    places = places_of(battery.columns[:30], layout.sample)
+    ticks = places[:, :, None] == np.arange(battery.points)
+    shares = ticks.sum(axis=1, keepdims=True) / np.maximum((places >= 0).sum(axis=1), 1)[:, None, None]
+    centred = ticks - shares * (places >= 0)[:, :, None]
+    return bool((centred.sum(axis=0) ** 2).sum() > (1 + _REPEATS * (len(places) - 1)) * (centred**2).sum())
+
+
+def _unordered(battery: Battery, proposal: Proposal | None, ratings: Sequence[Battery]) -> str:
+    answers = listed((repr(answer.text[:60]) for answer in battery.scale.answers), 12)
+    suggested = f" The data suggest {proposal}, in this direction or the other." if proposal else ""
+    others = f" Or take a smaller battery with --battery: {listed(ratings, 4)}." if ratings else ""
+    return (
+        f"In the main battery, {battery}, the order of the answers is not certain: {answers}.{suggested} "
+        f"To state it, {_STATE_THE_ORDER.format(f'--battery {battery.id} ')}.{others}"
+    )
+
+
+def _passed_over(taken: Battery, largest: Battery, layout: Layout) -> list[str]:
+    """A doubt, if what was taken is a small part of a survey whose main questions are of another kind."""
+    start = f"Only {counted(len(taken.columns), 'item')} were taken, and the file has"
+    if largest.n_answers > (1 if largest.points >= FEWEST_POINTS else _MANY_TIMES) * taken.n_answers:
+        kind = "answers in no certain order" if largest.points >= FEWEST_POINTS else "two answers"
+        return [f"{start} a larger battery with {kind}, {largest}. To take it, use --battery {largest.id}."]
+    n_rated = sum(len(battery.columns) for battery in layout.batteries if battery.is_rating)
+    for role in (Role.MEASUREMENT, Role.UNORDERED, Role.SINGLE):
+        if len(others := layout.having(role)) > _MANY_TIMES * n_rated:
+            return [
+                f"{start} {len(others):,} columns that were skipped as {role}. Name any items with --items."
+            ]
+    return []
+
+
+def battery_items(layout: Layout, ids: str | int) -> Choice:
     """The items of the batteries with these ids, which have commas between them."""
     known = {battery.id: battery for battery in layout.batteries}
     wanted = list(dict.fromkeys(part.strip() for part in str(ids).split(",")))
@@ -53,12 +117,12 @@ def battery_items(layout: Layout, ids: str | int) -> tuple[list[str], list[str]]
         there = f"There are {listed(known.values())}." if known else "This file has none: use --items."
         raise InputError(f"There is no battery {unknown[0]!r}. {there}")
     batteries = [known[each] for each in wanted]
-    return [name for battery in batteries for name in battery.names], _left_out(batteries, layout)
+    return Choice([name for battery in batteries for name in battery.names], _left_out(batteries, layout))
 
 
 def listed_items(
     layout: Layout, finder: Finder, selection: Selection, taken: Collection[str | None]
-) -> tuple[list[str], list[str]]:
+) -> Choice:
     """The items that the user listed. A range or glob passes over columns that cannot be items."""
     chosen = {name: named for name, named in finder.many(selection).items() if named or name not in taken}
     passed = [
@@ -67,9 +131,8 @@ def listed_items(
     reasons = listed(f"{name[:40]} ({layout.skipped[name]})" for name in passed)
     if len(passed) == len(chosen):
         raise InputError(f"None of the chosen columns holds answers: {reasons or 'they are weights'}.")
-    return [name for name in chosen if name not in passed], [
-        f"Left out of the items: {reasons}."
-    ] if passed else []
+    notes = [f"Left out of the items: {reasons}."] if passed else []
+    return Choice([name for name in chosen if name not in passed], notes)
 
 
 def describe_items(columns: Sequence[Column]) -> Codebook:
@@ -135,19 +198,12 @@ def _left_out(batteries: Sequence[Battery], layout: Layout) -> list[str]:
 def _contents(layout: Layout) -> str:
     """What a file without a battery of ratings holds, and what to do."""
     opening = f"Found no battery of items with {FEWEST_POINTS} or more ordered points."
-    if unordered := [battery for battery in layout.batteries if battery.points >= FEWEST_POINTS]:
-        battery = max(unordered, key=lambda battery: battery.size)
-        answers = listed((repr(answer.text[:60]) for answer in battery.columns[0].scale.answers), 12)
-        return (
-            f"{opening} In battery {battery} the order of the answers is not certain: {answers}. "
-            f"To state it, {_STATE_THE_ORDER.format(f'--battery {battery.id} ')}."
-        )
     held = [f"{role} ({counted(n, 'column')})" for role, n in Counter(layout.skipped.values()).most_common()]
     how = "Name the items with --items."
     if layout.batteries:
         n_binary = sum(len(battery.columns) for battery in layout.batteries)
         held.insert(0, f"{counted(n_binary, 'binary item')} such as checkboxes")
-        battery = max(layout.batteries, key=lambda battery: battery.size)
+        battery = max(layout.batteries, key=lambda battery: len(battery.columns))
         how = f"To use binary items, name them with --items, or take --battery {battery}."
     return f"{opening} The file holds: {'; '.join(held)}. {how}"
 
@@ -158,13 +214,13 @@ def chosen_names(
     items: Selection | None,
     battery: str | int | None,
     weights: Collection[str | None],
-) -> tuple[list[str], list[str]]:
+) -> Choice:
     if items is not None and battery is not None:
         raise InputError("Give either --items or --battery, not both.")
     if items is not None:
         return listed_items(layout, finder, items, weights)
-    names, notes = default_items(layout) if battery is None else battery_items(layout, battery)
-    return [name for name in names if name not in weights], notes
+    choice = default_items(layout) if battery is None else battery_items(layout, battery)
+    return replace(choice, names=[name for name in choice.names if name not in weights])
 
 
 def described(names: list[str], table: Table, layout: Layout) -> Codebook:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from textwrap import wrap
 from typing import Any, Self, get_args
 
 from ordim.core.answers import MAX_CATEGORIES
@@ -72,10 +73,13 @@ class Codebook:
     def __repr__(self) -> str:
         return f"<Codebook of {counted(len(self.items), 'item')}: {listed(e.name for e in self.items)}>"
 
-    def to_text(self) -> str:
-        """The codebook as TOML. Items that share a scale name it, so that it is edited once."""
+    def to_text(self, remarks: Mapping[Scale, str] | None = None) -> str:
+        """The codebook as TOML. Items that share a scale name it, so that it is edited once.
+
+        `remarks` holds a comment for any of the scales.
+        """
         names = {scale: f"scale{k + 1}" for k, scale in enumerate(dict.fromkeys(e.scale for e in self.items))}
-        scales = [_scale_text(name, scale) for scale, name in names.items()]
+        scales = [_scale_text(name, scale, (remarks or {}).get(scale, "")) for scale, name in names.items()]
         items = [_entry_text(entry, names[entry.scale]) for entry in self.items]
         return "\n\n".join([_PREAMBLE, *scales, *items]) + "\n"
 
@@ -124,10 +128,10 @@ def _literal(value: float | str) -> str:
     return number(value) if value.is_integer() else repr(value)
 
 
-def _scale_text(name: str, scale: Scale) -> str:
-    lines = [f"[scales.{name}]", f'level = "{scale.level}"']
+def _scale_text(name: str, scale: Scale, remark: str) -> str:
+    lines = [f"[scales.{name}]", *(f"# {line}" for line in wrap(remark, 100)), f'level = "{scale.level}"']
     if scale.level == "nominal":
-        lines[-1] += '  # If the answers have an order, put them in it and write "ordinal".'
+        lines[-1] += '  # Write "ordinal" once the answers are in their order.'
     if any(answer.label for answer in scale.answers):
         lines += ["answers = [", *(f"    {_answer_text(answer)}," for answer in scale.answers), "]"]
     elif scale.answers:

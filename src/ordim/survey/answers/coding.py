@@ -19,7 +19,7 @@ from ordim.survey.answers.strays import as_the_reader_has_them, may_hold_strays,
 from ordim.survey.answers.tally import Tally, tally_columns
 from ordim.survey.answers.turning import mark_of
 from ordim.survey.answers.weights import check_total
-from ordim.survey.columns.sentinels import SURE_CODES
+from ordim.survey.columns.background import SURE_CODES
 from ordim.survey.formats.contents import Variable
 from ordim.survey.formats.frames import as_frame
 from ordim.survey.words.cells import as_number, spelling

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from ordim.survey.columns.background import SURE_CODES
 from ordim.survey.columns.scale import MOST_POINTS
-from ordim.survey.columns.sentinels import SURE_CODES
 from ordim.survey.words.wording import order_words
 
 WHOLE_SCALES = frozenset({(1, 5), (1, 6), (1, 7), (1, 10), (0, 4), (0, 6), (0, 10), (-2, 2), (-3, 3)})

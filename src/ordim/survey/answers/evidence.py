@@ -16,7 +16,7 @@ from ordim.core.arrays import Floats
 from ordim.core.errors import InputError
 from ordim.core.text import clipped, listed, number
 from ordim.survey.answers.ends import WHOLE_SCALES, is_end, is_usual_range
-from ordim.survey.columns.sentinels import SURE_CODES
+from ordim.survey.columns.background import SURE_CODES
 from ordim.survey.columns.typed import SHARED_BY
 from ordim.survey.words.cells import as_number
 from ordim.survey.words.wording import is_off_scale, is_scale_wording

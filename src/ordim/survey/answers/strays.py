@@ -16,10 +16,10 @@ from ordim.core.errors import InputError
 from ordim.core.text import clipped, counted, listed, number
 from ordim.survey.answers.tally import Tally
 from ordim.survey.batteries.layout import Layout, find_layout
+from ordim.survey.columns.background import SURE_CODES
 from ordim.survey.columns.recoding import answer_places, measurements
 from ordim.survey.columns.roles import names_an_id
 from ordim.survey.columns.scale import MOST_POINTS
-from ordim.survey.columns.sentinels import SURE_CODES
 from ordim.survey.formats.contents import Table, Variable
 
 _SURE_CODES = np.array(sorted(SURE_CODES), dtype=float)

@@ -1,37 +1,37 @@
 """How a file's columns fall into batteries, and why the others are skipped."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import groupby
 
 import numpy as np
 import pandas as pd
 
 from ordim.core.arrays import Bools, Ints
 from ordim.core.text import counted, listed
+from ordim.survey.batteries.relations import strongest_relations
 from ordim.survey.batteries.runs import Run, find_runs, points, pool_by_points
+from ordim.survey.columns.background import SURE_CODES
 from ordim.survey.columns.describing import Column, describe_columns
-from ordim.survey.columns.recoding import answer_places
+from ordim.survey.columns.recoding import places_of
 from ordim.survey.columns.roles import Role, find_roles, id_column
-from ordim.survey.columns.scale import Answer, Scale
-from ordim.survey.columns.sentinels import SURE_CODES
+from ordim.survey.columns.scale import Scale
 from ordim.survey.formats.contents import Table
 
 FEWEST_POINTS = 3
-_FEWEST_REFUSED = 6
-_MOST_REFUSED = 0.03
 _ROWS_TO_COMPARE = 5000
-# Such a column inside a grid does not end it.
-_SEEN_THROUGH = (Role.ATTENTION, Role.EMPTY, Role.WEIGHT)
+_EDGE = 12
 
 
 @dataclass(frozen=True, eq=False)
 class Battery:
-    """Neighbouring items on one scale. `size` is the most of them that one respondent answered."""
+    """Neighbouring items on one scale."""
 
     id: str
     columns: tuple[Column, ...]
-    size: int
+
+    @property
+    def n_answers(self) -> int:
+        return sum(column.n_answers for column in self.columns)
 
     @property
     def names(self) -> list[str]:
@@ -64,12 +64,16 @@ class Battery:
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """Every column by name, with its scale; the batteries; and the role of each column that is in none."""
+    """Every column by name, with its scale; the batteries; and the role of each column that is in none.
+
+    `sample` holds the rows that served as evidence, in random order.
+    """
 
     columns: Mapping[str, Column]
     batteries: tuple[Battery, ...]
     skipped: Mapping[str, Role]
     id_column: str | None
+    sample: pd.DataFrame
 
     def having(self, role: Role) -> list[Column]:
         return [self.columns[name] for name, own in self.skipped.items() if own is role]
@@ -90,116 +94,79 @@ class Layout:
             missing = tuple(dict.fromkeys([*sure, *(c for c in column.codes_apart if c not in labelled)]))
         return replace(column, scale=replace(column.scale, missing=(*missing, *column.typed)))
 
-    def largest(self) -> Battery | None:
-        """The largest battery of ratings. Of two as large, the one with more answers."""
-        return max(
-            (battery for battery in self.batteries if battery.is_rating),
-            key=lambda battery: (battery.size, sum(column.n_answers for column in battery.columns)),
-            default=None,
-        )
-
 
 def find_layout(table: Table) -> Layout:
-    described = describe_columns(table)
-    roles = find_roles(described, table.data)
-    blocks = [find_runs(block) for block in _blocks(described, roles)]
-    if not any(len(run) >= 3 and points(run) >= FEWEST_POINTS for runs in blocks for run in runs):
-        blocks = [pool_by_points(runs) for runs in blocks]
-    sample = _sample(table.data)
+    data = (
+        table.data.take(np.delete(np.arange(len(table.data)), table.trial_rows))
+        if table.trial_rows
+        else table.data
+    )
+    described = describe_columns(replace(table, data=data))
+    roles = find_roles(described, data)
+    sample = sample_rows(data)
+    runs = find_runs(described, roles, sample)
     columns = {column.name: column for column in described}
-    batteries: list[Battery] = []
-    for run in (run for runs in blocks for run in runs):
-        run = _without_refusal_codes(_without_blank_zeros(run, sample, table.data), sample)
-        columns.update({column.name: column for column in run})
-        for part, size in _batteries_in(run, sample, roles):
-            batteries.append(Battery(str(len(batteries) + 1), tuple(part), size))
+    columns.update({column.name: column for run in runs for column in run})
+    runs = sorted((run for run in runs if run[0].name not in roles), key=lambda run: run[0].position)
+    if not any(len(run) >= 3 and points(run) >= FEWEST_POINTS for run in runs):
+        runs = pool_by_points(runs)
+    parts = [part for run in runs for part in _batteries_in(run, sample, roles)]
+    batteries = tuple(Battery(str(k + 1), tuple(part)) for k, part in enumerate(parts))
     members = {name for battery in batteries for name in battery.names}
     skipped = {
-        name: roles.get(name) or _single_role(column, len(table.data))
+        name: roles.get(name) or _single_role(column, len(data))
         for name, column in columns.items()
         if name not in members
     }
-    return Layout(columns, tuple(batteries), skipped, id_column(described, roles))
+    return Layout(columns, batteries, skipped, id_column(described, roles), sample)
 
 
-def _sample(data: pd.DataFrame) -> pd.DataFrame:
-    if len(data) <= _ROWS_TO_COMPARE:
-        return data
-    return data.take(np.random.default_rng(0).choice(len(data), _ROWS_TO_COMPARE, replace=False))
-
-
-def _blocks(columns: Sequence[Column], roles: Mapping[str, Role]) -> list[list[Column]]:
-    """The stretches of columns that may be items."""
-    seen = [
-        column
-        for column in columns
-        if column.name not in roles or not (roles[column.name] in _SEEN_THROUGH or column.question.stem)
-    ]
-    return [list(block) for skip, block in groupby(seen, lambda column: column.name in roles) if not skip]
-
-
-def _places(run: Run, data: pd.DataFrame) -> Ints:
-    """Items by rows: each answer's place on its scale, or -1."""
-    return np.array([answer_places(data[c.name], c.variable, c.scale).places for c in run])
-
-
-def _without_blank_zeros(run: Run, sample: pd.DataFrame, data: pd.DataFrame) -> Run:
-    """Take 0 off the scale if it is found only in rows that are all 0."""
-    starts_at_zero = all(column.scale.answers[0] == Answer(0.0) for column in run)
-    if not starts_at_zero or points(run) <= FEWEST_POINTS or sum("0" in column.counts for column in run) < 3:
-        return run
-    for rows in (sample, data):
-        places = _places(run, rows)
-        if np.any((places == 0).any(axis=0) & (places > 0).any(axis=0)):
-            return run
-    return [column.without_codes([0.0]) for column in run]
-
-
-def _without_refusal_codes(run: Run, sample: pd.DataFrame) -> Run:
-    """Take 7, 8 and 9 off a scale of 1…6 if they are rare, and mostly given by people who gave nothing else.
-
-    Large social surveys code a refusal, "don't know" and no answer so, with no gap to give them away.
-    """
-    tops = {column.scale.codes[-1] if column.scale.is_numeric and column.scale.codes else 0 for column in run}
-    if len(run) < _FEWEST_REFUSED or not tops <= {6, 7, 8, 9} or max(tops) < 8:
-        return run
-    codes = np.array(
-        [
-            np.append(column.scale.codes, np.nan)[row]
-            for column, row in zip(run, _places(run, sample), strict=True)
-        ]
+def sample_rows(data: pd.DataFrame) -> pd.DataFrame:
+    return data.take(
+        np.random.default_rng(0).choice(len(data), min(len(data), _ROWS_TO_COMPARE), replace=False)
     )
-    high, low = codes >= 7, codes < 7
-    throughout = high[:, ~low.any(axis=0) & (high.sum(axis=0) >= _FEWEST_REFUSED)]
-    if throughout.shape[1] < 3 or 2 * throughout.sum() < high.sum() or high.sum() > _MOST_REFUSED * low.sum():
-        return run
-    return [column.without_codes([7.0, 8.0, 9.0]) for column in run]
 
 
-def _batteries_in(run: Run, sample: pd.DataFrame, roles: dict[str, Role]) -> Iterator[tuple[Run, int]]:
-    """The batteries of a run with their sizes. Marks its rankings in `roles`."""
-    if any(column.scale.level == "ordinal" for column in run):
-        run = [column for column in run if column.scale.level == "ordinal"]
+def _batteries_in(run: Run, sample: pd.DataFrame, roles: dict[str, Role]) -> Iterator[Run]:
+    """The batteries of a run. Marks its rankings in `roles`."""
+    level = "ordinal" if any(column.scale.level == "ordinal" for column in run) else "nominal"
+    run = [column for column in run if column.scale.level == level]
     if len(run) < 2 or all(len(column.counts) < 2 for column in run):
         return
-    places = _places(run, sample)
+    places = places_of(run, sample)
     ranked = _ranked(run, places)
     roles.update({run[j].name: Role.RANKING for j in np.flatnonzero(ranked)})
-    answered = places >= 0
-    is_start = _asked_of_others(answered) | (ranked[1:] != ranked[:-1])
+    is_start = _asked_of_others(places >= 0) | (ranked[1:] != ranked[:-1])
     for part in np.split(np.arange(len(run)), np.flatnonzero(is_start) + 1):
-        n_answered = answered[part].sum(axis=0)
+        for step in (-1, -1):
+            while _is_outsider([run[j] for j in part[:_EDGE]], places[part[:_EDGE]]):
+                part = part[1:]
+            part = part[::step]
         if len(part) > 1 and not ranked[part[0]]:
-            yield [run[j] for j in part], int(n_answered.max())
+            yield [run[j] for j in part]
+
+
+def _is_outsider(edge: Run, places: Ints) -> bool:
+    """Whether a first column of bare codes stands apart from the rest in both its name and its answers."""
+    is_series = len(edge) > 4 and all(column.is_numbered for column in edge[3:])
+    if not is_series or edge[0].kind != "numbers" or edge[0].is_numbered or edge[0].question.stem:
+        return False
+    relations = strongest_relations(np.where(places < 0, np.nan, places))
+    return bool(relations[0] < 0.6 * np.median(relations[1:]))
 
 
 def _asked_of_others(answered: Bools) -> Bools:
-    """For each pair of neighbours, whether they went to different people, as two versions of a form do."""
-    shares = answered.mean(axis=1)
-    expected = shares[1:] * shares[:-1] * answered.shape[1]
-    apart = (expected >= 10) & ~(answered[1:] & answered[:-1]).any(axis=1)
-    # Where forms are spread over the items in turn, they make up one battery.
-    return apart if 4 * apart.sum() <= len(answered) else np.zeros_like(apart)
+    """For each column but the first, whether it begins another version of the form, for other people.
+
+    Modules that follow the same first items are one battery, as are forms that take the items in turn.
+    """
+    starts = np.zeros(len(answered) - 1, dtype=bool)
+    people = answered[0]
+    for j, own in enumerate(answered[1:]):
+        starts[j] = people.mean() * own.sum() >= 10 and not np.any(people & own)
+        people = own if starts[j] else people | own
+    is_linked = answered[:, answered[0]].any(axis=1).all() or 4 * starts.sum() > len(answered)
+    return np.zeros_like(starts) if is_linked else starts
 
 
 def _ranked(run: Run, places: Ints) -> Bools:
@@ -225,6 +192,8 @@ def _has_no_ties(places: Ints, n_ranks: int) -> bool:
 
 
 def _single_role(column: Column, n_rows: int) -> Role:
+    if column.kind == "measurement":
+        return Role.MEASUREMENT
     if len(column.counts) == 1:
         return Role.TICK_BOX if column.n_filled < n_rows and column.question.stem else Role.CONSTANT
     if column.scale.level == "nominal":

@@ -1,38 +1,51 @@
 """Joining neighbouring columns into runs that share a scale."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 
-from ordim.survey.batteries.numeric_runs import are_alike, numeric_runs
-from ordim.survey.batteries.shared_words import pooled_answers, with_shared_words
+import pandas as pd
+
+from ordim.survey.batteries.code_scales import on_code_scale
+from ordim.survey.batteries.numeric_runs import numeric_runs
+from ordim.survey.batteries.word_scales import on_word_scale, pooled_answers
 from ordim.survey.columns.describing import Column
+from ordim.survey.columns.roles import Role
 
 Run = list[Column]
 
 _SMALLEST_GRID = 3
 _SURELY_CHOSEN = 30
+_MOST_BETWEEN = 3
+_COMPARED = 30
+# Such a column between items does not part them.
+_SEEN_THROUGH = (Role.ATTENTION, Role.EMPTY, Role.WEIGHT, Role.TOOL)
 
 
-def find_runs(columns: Sequence[Column]) -> list[Run]:
-    """Split neighbouring columns into runs, in which each has the scale that the run shows."""
+def find_runs(columns: Sequence[Column], roles: Mapping[str, Role], sample: pd.DataFrame) -> list[Run]:
+    """Every column in a run, with the scale that the run shows. A column that has a role is alone in one."""
     runs: list[Run] = []
-    for _, block in groupby(columns, lambda column: column.question.stem):
-        parts: list[Run] = []
-        for labels, part in groupby(block, lambda column: column.kind != "numbers" and column.scale.keys):
-            members = list(part)
-            parts += [members] if labels else numeric_runs(members)
-        runs += map(with_shared_words, _bridge(_joined(parts, _share_scale)))
-    return runs
+    seen = [
+        c for c in columns if c.name not in roles or not (roles[c.name] in _SEEN_THROUGH or c.question.stem)
+    ]
+    places = {column.name: k for k, column in enumerate(seen)}
+    for (_, has_role), block in groupby(seen, lambda column: (column.question.stem, column.name in roles)):
+        for part in [] if has_role else _parts(list(block), sample):
+            _join(runs, part, places)
+    runs += [part for column in columns if column.name in roles for part in _parts([column], sample)]
+    return [on_word_scale(run, sample) if run[0].scale.answers else run for run in runs]
 
 
 def pool_by_points(runs: Sequence[Run]) -> list[Run]:
-    """Join runs of labelled ratings that have the same number of points, whatever their labels."""
-
-    def are_as_long(left: Run, right: Run) -> bool:
-        return left[0].scale.level == right[0].scale.level == "ordinal" and points(left) == points(right)
-
-    return _joined(runs, are_as_long)
+    """Join neighbouring runs of labelled ratings that have as many points, whatever their labels."""
+    done: list[Run] = []
+    for run in runs:
+        is_next = bool(done) and done[-1][-1].position + 1 == run[0].position
+        if is_next and _are_as_long(done[-1], run) and "numbers" not in (done[-1][0].kind, run[0].kind):
+            done[-1] += run
+        else:
+            done.append(list(run))
+    return done
 
 
 def points(run: Sequence[Column]) -> int:
@@ -41,39 +54,77 @@ def points(run: Sequence[Column]) -> int:
     return max(lengths, key=lambda length: (lengths[length], length))
 
 
-def _joined(runs: Sequence[Run], belong_together: Callable[[Run, Run], bool]) -> list[Run]:
-    done: list[Run] = []
-    for run in runs:
-        while done and belong_together(done[-1], run):
-            run = done.pop() + run
-        done.append(run)
-    return done
+def _parts(columns: Sequence[Column], sample: pd.DataFrame) -> list[Run]:
+    """The runs that codes and labels show. Each column in words is a part of its own."""
+    parts: list[Run] = []
+    for _, group in groupby(columns, lambda c: (c.kind, c.kind == "labels" and c.variable.value_labels)):
+        members = list(group)
+        if members[0].kind == "labels" and members[0].variable.value_labels:
+            parts.append(on_code_scale(members, sample))
+        elif members[0].kind != "numbers":
+            parts += [[column] for column in members]
+        else:
+            for run in numeric_runs(members):
+                placed = [
+                    column
+                    for numbering in dict.fromkeys(own for own, _ in run)
+                    for column in on_code_scale([c for own, c in run if own == numbering], sample, numbering)
+                ]
+                parts.append(sorted(placed, key=lambda column: column.position))
+    return parts
 
 
-def _bridge(runs: Sequence[Run]) -> list[Run]:
-    """Join two runs across one or two columns that use few of their answers, such as a constant item."""
-    done: list[Run] = []
-    for run in runs:
-        is_between = len(done) >= 2 and len(done[-1]) < _SMALLEST_GRID and run[0].kind != "numbers"
-        if is_between and _share_scale(done[-2], run) and _keys(done[-1]) <= _keys(done[-2] + run):
-            run = done.pop(-2) + done.pop() + run
-        done.append(run)
-    return done
+def _join(runs: list[Run], run: Run, places: Mapping[str, int]) -> None:
+    """Add a run to the earlier ones that share its scale, across a few other columns such as comments."""
+    while True:
+        for k in range(len(runs) - 1, max(len(runs) - _MOST_BETWEEN - 2, -1), -1):
+            left = runs[k][-_COMPARED:]
+            n_between = places[run[0].name] - places[left[-1].name] - 1
+            kinship = left[-1].kinship(run[0])
+            is_worded = left[-1].kind == run[0].kind == "words" and run[0].scale.level == "ordinal"
+            in_reach = n_between == 0 or (0 < n_between <= _MOST_BETWEEN and (is_worded or kinship > 1))
+            if (
+                in_reach
+                and left[-1].question.stem == run[0].question.stem
+                and _share_scale(left, run[:_COMPARED])
+            ):
+                break
+        else:
+            runs.append(run)
+            return
+        earlier = runs.pop(k)
+        earlier += run
+        # What lay between them, such as an item on which everybody agreed, may be on their scale.
+        for other in [each for each in runs[k:] if each[0].position > left[-1].position]:
+            if other[0].kind == run[0].kind and _keys(other) <= _keys(left + run) and _is_few(other, run):
+                runs.remove(other)
+                earlier = sorted(earlier + other, key=lambda column: column.position)
+        run = earlier
+
+
+def _is_few(other: Run, run: Run) -> bool:
+    return run[0].kind != "numbers" and other[0].question.stem == run[0].question.stem
 
 
 def _keys(run: Run) -> frozenset[str]:
     return frozenset().union(*(column.scale.keys for column in run))
 
 
+def _are_as_long(left: Run, right: Run) -> bool:
+    return left[-1].scale.level == right[0].scale.level == "ordinal" and points(left) == points(right)
+
+
 def _share_scale(left: Run, right: Run) -> bool:
-    """Whether two runs have the same answers, but for some that nobody chose, or as many bare codes."""
-    as_long = points(left) == points(right)
-    if all(column.kind == "numbers" for column in left + right):
-        return as_long
+    """Whether two runs have the same answers, but for some that nobody chose or that somebody typed."""
     first, second = _keys(left), _keys(right)
+    if not first or not second:
+        return False
     in_grid = bool(left[0].question.stem)
-    are_ratings = left[-1].scale.level == right[0].scale.level == "ordinal" and points(left) > 2
-    if first == second or (in_grid and are_ratings and as_long):
+    if all(column.kind == "numbers" for column in left + right):
+        starts = sorted(each[0].scale.codes[0] for each in (left[::-1], right))
+        is_shifted = starts[1] > 1 and left[-1].kinship(right[0]) > 1
+        return _are_as_long(left, right) and (starts[0] == starts[1] or is_shifted)
+    if first == second or (in_grid and _are_as_long(left, right) and points(left) > 2):
         return True
     if not (first <= second or second <= first or _overlap(left, right)):
         return False
@@ -95,7 +146,7 @@ def _overlap(left: Run, right: Run) -> bool:
 
 def _surely_lacks(run: Run, keys: frozenset[str], other: Run) -> bool:
     """Whether `run` would have shown the other run's further answers, had it offered them."""
-    if len(run) < _SMALLEST_GRID and (len(keys) > 2 or are_alike(run[0], other[0])):
+    if len(run) < _SMALLEST_GRID and (len(keys) > 2 or run[0].kinship(other[0]) > 1):
         return False
     if len(other) < _SMALLEST_GRID <= len(run) and len(keys) > 2:
         return False

@@ -7,8 +7,11 @@ import pandas as pd
 
 from ordim.core.arrays import Floats, Ints
 from ordim.core.text import counted, listed, number
-from ordim.survey.columns.sentinels import SURE_CODES, WELL_USED
+from ordim.survey.columns.scale import WELL_USED
 
+_COMMON = (97, 98, 99, 666, 777, 888, 996, 997, 998, 999, 7777, 8888, 9997, 9998, 9999, 99999)
+SURE_CODES = frozenset([*_COMMON, *(-code for code in (*_COMMON, 66, 77, 88))])
+"""Codes that mean no answer wherever the other values are small."""
 _LONG_CODES = [
     code
     for width in range(3, 11)

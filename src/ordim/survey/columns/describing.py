@@ -1,10 +1,11 @@
-"""What each column holds, and its scale as far as the column alone shows it."""
+"""What each column holds, as far as the column alone shows it. Its battery settles its scale."""
 
 import datetime
+import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -18,21 +19,21 @@ from ordim.survey.columns.scale import (
     Answer,
     Scale,
     as_answer,
-    labelled_answers,
     worded_answers,
 )
-from ordim.survey.columns.sentinels import SURE_CODES, WELL_USED, undeclared_missing
-from ordim.survey.columns.typed import LARGEST_CODE, SHARED_BY, is_own_wording, typed_answers
+from ordim.survey.columns.typed import LARGEST_CODE, is_own_wording, odd_among_numbers
 from ordim.survey.formats.contents import Table, Variable
 from ordim.survey.words.cells import SPECIAL_VALUES, as_number, is_date, spelling
 from ordim.survey.words.questions import Question, split_questions
-from ordim.survey.words.wording import continues_scale, is_off_scale, is_scale_wording, is_unsure
+from ordim.survey.words.wording import continues_scale, is_off_scale, is_unsure
 
 Kind = Literal["empty", "date", "text", "measurement", "numbers", "labels", "words"]
 """`labels` have an order that the file declares, by codes or as an ordered categorical. `words` have none."""
 
 _MOST_COUNTED = 3 * MAX_CATEGORIES
-_NEIGHBOURS = 6
+_MOST_CODES_APART = 8
+_FIGURES = re.compile(r"\d+")
+_LAST_FIGURE = re.compile(r"\d+(?=\D*$)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,7 @@ class Column:
     """One column. `counts` holds the number of each answer on its scale, by key.
 
     `typed` holds what single people typed into it, and `codes_apart` the codes that mean no answer if
-    the column is no item. Neither goes into a codebook.
+    the column is no item. Neither goes into a codebook. `doubts` are the close calls in reading it.
     """
 
     position: int
@@ -53,6 +54,7 @@ class Column:
     n_distinct: int
     typed: tuple[str, ...] = ()
     codes_apart: tuple[float, ...] = ()
+    doubts: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -62,23 +64,52 @@ class Column:
     def n_answers(self) -> int:
         return sum(self.counts.values())
 
-    def with_answers(self, answers: Sequence[Answer]) -> "Column":
-        """The same column on a longer scale, which takes back any answer that seemed to be off it."""
-        known = {meaning for answer in answers for meaning in (answer.code, spelling(answer.text))}
-        missing = (
-            each
-            for each in self.scale.missing
-            if (spelling(each) if isinstance(each, str) else each) not in known
-        )
-        return replace(self, scale=Scale(tuple(answers), tuple(missing)))
+    @cached_property
+    def codes(self) -> dict[float, int]:
+        """The number of answers at each code that was used, from the lowest up."""
+        used = ((a.code, self.counts.get(a.key, 0)) for a in self.scale.answers if a.code is not None)
+        return dict(sorted((code, n) for code, n in used if n))
 
-    def without_codes(self, codes: Sequence[float]) -> "Column":
-        """The same column, with these codes off its scale."""
-        kept = tuple(answer for answer in self.scale.answers if answer.code not in codes)
-        scale = Scale(kept, (*self.scale.missing, *codes))
-        return replace(
-            self, scale=scale, counts={key: n for key, n in self.counts.items() if key in scale.keys}
+    @property
+    def is_numbered(self) -> bool:
+        return bool(_FIGURES.search(self.name))
+
+    def kinship(self, other: "Column") -> int:
+        """4 in one grid, 3 if the names differ in their last number, 2 if in numbers, 1 if both have any."""
+        if self.question.stem and self.question.stem == other.question.stem:
+            return 4
+        if not (self.is_numbered and other.is_numbered):
+            return 0
+        return 1 + sum(
+            each.sub("", self.name) == each.sub("", other.name) for each in (_FIGURES, _LAST_FIGURE)
         )
+
+    def on_scale(
+        self,
+        answers: Sequence[Answer],
+        off: Collection[float | str] = (),
+        doubts: Sequence[str] = (),
+        *,
+        is_ordinal: bool = True,
+    ) -> "Column":
+        """The column on its battery's scale. An answer of its own that is neither on it nor `off` was typed."""
+        known = {meaning for answer in answers for meaning in (answer.code, spelling(answer.text))}
+        apart = {spelling(each) if isinstance(each, str) else each for each in off}
+        missing = [m for m in self.scale.missing if (spelling(m) if isinstance(m, str) else m) not in known]
+        counts, typed = dict(self.counts), list(self.typed)
+        for answer in self.scale.answers:
+            meaning = spelling(answer.text) if answer.code is None else answer.code
+            if known.isdisjoint({meaning, spelling(answer.text)}) and counts.pop(answer.key, 0):
+                if meaning in apart or spelling(answer.text) in apart:
+                    missing.append(answer.label if answer.code is None else answer.code)
+                else:
+                    typed.append(answer.text)
+        scale = Scale(tuple(answers), tuple(missing), "ordinal" if is_ordinal else "nominal")
+        return replace(self, scale=scale, counts=counts, typed=tuple(typed), doubts=(*self.doubts, *doubts))
+
+    def as_measurement(self) -> "Column":
+        missing = tuple(dict.fromkeys([*self.scale.missing, *self.codes_apart]))
+        return replace(self, kind="measurement", scale=Scale(missing=missing, level="measurement"))
 
 
 @dataclass
@@ -115,26 +146,30 @@ def count_cells(cells: Ints, n_values: int) -> Ints:
 def describe_columns(table: Table) -> list[Column]:
     variables = list(table.variables.values())
     questions = split_questions([variable.question for variable in variables], list(table.variables))
-    tallies = [_tally(table.data[variable.name], variable) for variable in variables]
-    codes = [tally.codes if len(tally.counts) <= 2 * MOST_POINTS else {} for tally in tallies]
-    shared = [{answer.key for answer, n in tally.counts.items() if n >= SHARED_BY} for tally in tallies]
     columns = []
-    for j, (variable, question, tally) in enumerate(zip(variables, questions, tallies, strict=True)):
-        sides = (range(max(0, j - _NEIGHBOURS), j), range(j + 1, min(len(codes), j + _NEIGHBOURS + 1)))
-        nearby = [{c for k in side if questions[k].stem == question.stem for c in codes[k]} for side in sides]
-        is_declared = getattr(table.data[variable.name].dtype, "ordered", False)
-        if not is_declared:
-            neighbours = [side for side in nearby if side]
-            _drop_undeclared(tally, neighbours)
-            if not variable.value_labels or tally.codes:
-                _drop_typed(tally, {key for side in sides for k in side for key in shared[k]}, neighbours)
+    for j, (variable, question) in enumerate(zip(variables, questions, strict=True)):
+        cells = table.data[variable.name]
+        tally, is_declared = _tally(cells, variable), getattr(cells.dtype, "ordered", False)
+        for answer in [] if is_declared else odd_among_numbers(tally.counts):
+            del tally.counts[answer]
+            tally.typed.append(answer.text)
         kind, scale = _scale(tally, is_declared)
         counts: Counter[str] = Counter()
         for answer, n in tally.counts.items():
             counts[answer.key] += n
         held = (+counts, tally.n_filled, tally.n_distinct, tuple(tally.typed), tally.codes_apart)
-        columns.append(Column(j, variable, question, kind, scale, *held))
+        column = Column(j, variable, question, kind, scale, *held)
+        columns.append(column.as_measurement() if kind == "measurement" else column)
     return columns
+
+
+def is_rating(counts: Mapping[float, int]) -> bool:
+    """Whether codes with these counts are the points of a scale, and not measurements."""
+    low, high, repeats = min(counts), max(counts), sum(counts.values()) / len(counts)
+    if len(counts) > MOST_POINTS or max(-low, high) >= LARGEST_CODE:
+        return False
+    is_short = high - low < MOST_POINTS and not any(code % 1 for code in counts)
+    return repeats >= 5 or (is_short and (repeats >= 2 or high <= MOST_POINTS))
 
 
 def _tally(column: pd.Series, variable: Variable) -> _Tally:
@@ -147,7 +182,9 @@ def _tally(column: pd.Series, variable: Variable) -> _Tally:
     if values.dtype.kind in "iuf" or any(as_number(str(value)) is not None for value in sample[:20]):
         tally.codes_apart = no_answer_codes(as_numbers(values), times)
     if len(values) > _MOST_COUNTED:
-        return _tally_of_many(tally, values, sample)
+        n_numbers = sum(as_number(str(value)) is not None for value in sample)
+        is_numeric = values.dtype.kind in "iuf" or 10 * n_numbers >= 9 * len(sample)
+        return replace(tally, kind="measurement" if is_numeric else "text")
     found = dict.fromkeys(variable.value_labels, 0) | dict(zip(sample, times.tolist(), strict=True))
     answers = {value: as_answer(value, variable) for value in found}
     off_scale = _off_scale(answers, variable)
@@ -188,40 +225,10 @@ def _off_scale(answers: Mapping[Any, Answer], variable: Variable) -> set[Any]:
     return declared | {value for value in worded if not is_on_scale(answers[value])}
 
 
-def _tally_of_many(tally: _Tally, values: pd.Index, sample: Sequence[Any]) -> _Tally:
-    if values.dtype.kind not in "iuf":
-        mostly_numbers = 10 * sum(as_number(str(value)) is not None for value in sample) >= 9 * len(sample)
-        return replace(tally, kind="measurement" if mostly_numbers else "text")
-    negative = set(values[values < 0][:_MOST_COUNTED])
-    return replace(
-        tally, kind="measurement", missing=sorted(map(float, negative)) if negative <= SURE_CODES else []
-    )
-
-
 def _is_date(value: object) -> bool:
     return isinstance(value, datetime.date | datetime.time | datetime.timedelta) or (
         isinstance(value, str) and is_date(value)
     )
-
-
-def _drop_undeclared(tally: _Tally, neighbours: Sequence[set[float]]) -> None:
-    """Take the usual codes for no answer off the scale."""
-    worded, codes = [answer for answer in tally.counts if answer.code is None], tally.codes
-    apart = undeclared_missing(codes, neighbours)
-    if worded and all(code < 0 or code in SURE_CODES for code in codes):
-        apart = set(codes)
-    for answer in [a for a in tally.counts if a.code in apart and not is_scale_wording(a.label)]:
-        if tally.counts.pop(answer) and answer.code is not None:
-            tally.missing.append(answer.code)
-
-
-def _drop_typed(tally: _Tally, nearby: set[str], neighbours: Sequence[set[float]]) -> None:
-    if typed := typed_answers(tally.counts, nearby):
-        for answer in typed:
-            del tally.counts[answer]
-            tally.typed.append(answer.text)
-        # The codes for no answer stand out only once the slips are gone.
-        _drop_undeclared(tally, neighbours)
 
 
 def _scale(tally: _Tally, is_declared: bool) -> tuple[Kind, Scale]:
@@ -233,15 +240,19 @@ def _scale(tally: _Tally, is_declared: bool) -> tuple[Kind, Scale]:
     if is_declared:
         return "labels", Scale(tuple(answers), missing)
     if all(answer.code is not None for answer in answers):
-        labels = {answer.code: answer.label for answer in answers if answer.code is not None}
-        n_labelled = sum(map(bool, labels.values()))
-        if n_labelled >= 2 and len(labels) <= MAX_CATEGORIES and len(labels) - n_labelled < MOST_POINTS:
-            return "labels", Scale(labelled_answers(labels), missing)
-        points = _rating_codes(Counter(tally.codes))
-        if points is None:
+        n_labelled = sum(bool(answer.label) for answer in answers)
+        is_labelled = n_labelled >= 2 and len(answers) - n_labelled < MOST_POINTS + 2
+        if len(answers) > MAX_CATEGORIES or not (is_labelled or _holds_a_scale(+Counter(tally.codes))):
             return "measurement", measurement
-        scale = Scale(tuple(Answer(code, labels.get(code, "")) for code in points), missing)
-        return "labels" if n_labelled else "numbers", scale
+        by_code = tuple(
+            sorted({answer.code: answer for answer in answers}.values(), key=lambda a: a.code or 0)
+        )
+        return "labels" if n_labelled else "numbers", Scale(by_code, missing)
+    # Among words, no point of the scale is a negative or a large number.
+    if all(not 0 <= code <= 2 * MOST_POINTS for code in tally.codes) and len(tally.codes) <= 3:
+        missing += tuple(tally.codes)
+        answers = [answer for answer in answers if answer.code is None]
+        tally.counts = Counter({answer: tally.counts[answer] for answer in answers})
     commonest_first = sorted(answers, key=lambda answer: (-tally.counts[answer], answer.text))
     texts = sorted({spelling(answer.text): answer.text for answer in commonest_first[::-1]}.values())
     if len(texts) > MAX_CATEGORIES:
@@ -253,16 +264,11 @@ def _scale(tally: _Tally, is_declared: bool) -> tuple[Kind, Scale]:
     return "words", Scale(tuple(Answer(None, text) for text in texts), missing, "nominal")
 
 
-def _rating_codes(counts: Counter[float]) -> Sequence[float] | None:
-    """The codes of a rating scale with these answers, or None if they are measurements."""
-    codes = sorted(counts)
-    is_whole = not any(code % 1 for code in codes)
-    repeats = counts.total() / len(codes)
-    if len(codes) > MOST_POINTS or max(map(abs, codes)) >= LARGEST_CODE:
-        return None
-    if is_whole and codes[-1] - codes[0] < MOST_POINTS and (repeats >= 2 or codes[-1] <= MOST_POINTS):
-        # Between two well-used codes, one that nobody chose is a gap in the numbering.
-        if not any(b - a > 1 and min(counts[a], counts[b]) >= WELL_USED for a, b in pairwise(codes)):
-            return np.arange(codes[0], codes[-1] + 1).tolist()
-        return codes
-    return codes if repeats >= 5 else None
+def _holds_a_scale(counts: Mapping[float, int]) -> bool:
+    """Whether these are ratings, perhaps with a few other codes that their battery may find to be none."""
+    if len(counts) > MOST_POINTS + _MOST_CODES_APART:
+        return False
+    windows = ({c: n for c, n in counts.items() if low <= c < low + MOST_POINTS} for low in counts)
+    core = max(windows, key=lambda window: (len(window), min(window) >= 0))
+    n_apart = len(counts) - len(core)
+    return is_rating(counts) or (is_rating(core) and n_apart <= min(len(core), _MOST_CODES_APART))

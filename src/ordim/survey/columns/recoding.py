@@ -10,7 +10,7 @@ import pandas as pd
 from ordim.core.answers import MISSING
 from ordim.core.arrays import Floats, Ints
 from ordim.core.errors import InputError
-from ordim.survey.columns.describing import count_cells, distinct_cells
+from ordim.survey.columns.describing import Column, count_cells, distinct_cells
 from ordim.survey.columns.scale import Answer, Scale, as_answer, code_index
 from ordim.survey.columns.typed import is_own_wording
 from ordim.survey.formats.contents import Variable
@@ -61,6 +61,11 @@ def answer_places(column: pd.Series, variable: Variable, scale: Scale) -> Placed
         else:
             table[k] = place
     return replace(placed, places=table[cells])
+
+
+def places_of(columns: Sequence[Column], data: pd.DataFrame) -> Ints:
+    """Columns by rows: each answer's place on its column's scale, or -1."""
+    return np.array([answer_places(data[c.name], c.variable, c.scale).places for c in columns])
 
 
 def _with_code(answer: Answer) -> Answer:

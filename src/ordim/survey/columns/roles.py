@@ -7,6 +7,7 @@ from enum import StrEnum
 import numpy as np
 import pandas as pd
 
+from ordim.survey.columns.background import as_numbers
 from ordim.survey.columns.describing import Column
 from ordim.survey.columns.scale import MOST_POINTS, Answer
 from ordim.survey.words.vocabulary import fold, mentions, words
@@ -21,6 +22,7 @@ _QUOTED = re.compile(r"[\"'“‘„«]\s*([^\"'”’“»]+)")
 _LONGEST_INSTRUCTION = 400
 _LEAST_PASSING = 0.6
 _NEARLY_ALL = 0.85
+_ROWS_TO_WEIGH = 1000
 
 
 class Role(StrEnum):
@@ -76,7 +78,7 @@ def _role(column: Column, values: pd.Series) -> Role | None:
         return Role.ID
     if _is_attention_check(column, name):
         return Role.ATTENTION
-    if not _is_rating(column) and (role := _role_by_name(column, name)):
+    if not _is_rating(column) and (role := _role_by_name(column, name, values)):
         return role
     if column.kind == "measurement":
         return Role.MEASUREMENT
@@ -96,7 +98,7 @@ def _is_rating(column: Column) -> bool:
     return len(labels) > 2 and column.scale.level == "ordinal" and all(map(is_scale_wording, labels[::2]))
 
 
-def _role_by_name(column: Column, name: str) -> Role | None:
+def _role_by_name(column: Column, name: str, values: pd.Series) -> Role | None:
     question, joined = column.question.text, name.replace(" ", "")
     names = {name, joined, fold(question)}
     has_codes = column.kind == "numbers" and not any(code % 1 for code in column.scale.codes)
@@ -104,13 +106,23 @@ def _role_by_name(column: Column, name: str) -> Role | None:
     if column.kind in ("numbers", "measurement") and (len(name) > 1 or not has_codes):
         hints_at_weight = _WEIGHT.fullmatch(joined) or set(name.split()) & words("weights")
         if names & words("weights") or (hints_at_weight and not has_codes):
-            return Role.WEIGHT
+            return Role.DEMOGRAPHIC if _are_body_weights(values) else Role.WEIGHT
         if names & words("counts"):
             return Role.COUNT
     if names & words("bookkeeping") or _TOOL_COLUMN.search(column.variable.heading):
         return Role.TOOL
     is_asked = "?" in question and len(question) < 80 and mentions(question, "demographic_questions")
     return Role.DEMOGRAPHIC if is_asked or names & words("demographics") else None
+
+
+def _are_body_weights(values: pd.Series) -> bool:
+    """Whether these may be kilograms or pounds, which people give in round figures."""
+    numbers = as_numbers(values[:_ROWS_TO_WEIGH])
+    numbers = numbers[numbers > 0]
+    is_round = np.allclose(numbers, numbers.round(1))
+    return bool(
+        len(numbers) and is_round and 20 <= np.median(numbers) <= min(300, 2 * np.quantile(numbers, 0.1))
+    )
 
 
 def _name_words(column: Column) -> str:

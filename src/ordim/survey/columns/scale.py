@@ -1,5 +1,6 @@
 """An answer scale: the answers in order, and those that are off it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,12 +13,15 @@ import pandas as pd
 from ordim.core.text import number
 from ordim.survey.formats.contents import Variable
 from ordim.survey.words.cells import as_number, spelling, tidy
-from ordim.survey.words.wording import answer_codes, order_coded, order_words, split_number
+from ordim.survey.words.wording import answer_codes, is_off_scale, order_coded, order_words, split_number
 
 Level = Literal["ordinal", "nominal", "measurement"]
 
 MOST_POINTS = 11
 """The longest rating scale that is recognised from its numbers alone: 0 to 10."""
+WELL_USED = 20
+"""So many answers at a code make it unlikely that the next one is on the scale and nobody chose it."""
+_LETTERED_CODE = re.compile(r"[A-Za-z]{1,3}([0-9]{1,3})")
 
 
 @dataclass(frozen=True)
@@ -77,8 +81,19 @@ def as_answer(value: object, variable: Variable) -> Answer:
         return Answer(np.inf)
     key: float | str = float(value) + 0.0 if isinstance(value, Real) else str(value)
     code = key if isinstance(key, float) else as_number(key)
-    label = tidy(variable.value_labels.get(key, "" if code is not None else str(key)))
-    return Answer(code, "" if code is not None and as_number(label) == code else label)
+    given = variable.value_labels.get(key)
+    if given is None:
+        return Answer(code, "" if code is not None else tidy(str(key)))
+    if code is None and (lettered := _LETTERED_CODE.fullmatch(str(key))):
+        code = float(lettered[1])
+    label = tidy(given)
+    if code is None:
+        return Answer(None, label)
+    if as_number(label) == code or (is_off_scale(label) and not any(map(str.isalnum, label))):
+        return Answer(code)
+    # Codes that share a label are still different answers.
+    is_shared = list(variable.value_labels.values()).count(given) > 1 and not is_off_scale(label)
+    return Answer(code, f"{label} #{number(code)}" if is_shared else label)
 
 
 def labelled_answers(labels: Mapping[float, str]) -> tuple[Answer, ...]:
@@ -88,11 +103,7 @@ def labelled_answers(labels: Mapping[float, str]) -> tuple[Answer, ...]:
     only_ends = len(codes) == 2 and codes[1] - codes[0] > 2
     if is_short and (only_ends or not all(labels.values())):
         return tuple(Answer(float(k), labels.get(k, "")) for k in range(int(codes[0]), int(codes[-1]) + 1))
-    texts = [labels[code] for code in codes]
-    distinct = {
-        f"{text} ({number(code)})" if text and texts.count(text) > 1 else text or number(code): code
-        for code, text in zip(codes, texts, strict=True)
-    }
+    distinct = {labels[code] or number(code): code for code in codes}
     return tuple(
         Answer(distinct[text], text if labels[distinct[text]] else "") for text in order_coded(distinct)
     )

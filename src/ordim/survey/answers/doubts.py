@@ -1,0 +1,69 @@
+"""What a reader of the results must hear first: the close calls in reading the chosen items."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from ordim.core.text import clipped, counted, listed
+from ordim.survey.answers.codebook import Codebook, Entry
+from ordim.survey.batteries.layout import Layout
+from ordim.survey.batteries.orders import propose_order
+from ordim.survey.columns.describing import Column
+from ordim.survey.columns.scale import Scale
+
+
+def scale_doubts(columns: Sequence[Column], layout: Layout) -> list[str]:
+    """The close calls on these columns' scales, and each order from words that the answers contradict."""
+    about: dict[str, list[str]] = {}
+    worded: dict[object, list[Column]] = {}
+    for column in columns:
+        for doubt in column.doubts:
+            about.setdefault(doubt, []).append(column.name)
+        if column.kind != "numbers" and column.scale.level == "ordinal":
+            worded.setdefault(column.scale.answers, []).append(column)
+    for alike in worded.values():
+        if len(alike) > 2 and (proposal := propose_order(alike, layout.sample)):
+            doubt = (
+                f"The answers were put in the order {alike[0].scale.outline()}, but the data suggest {proposal}. "
+                "Check the order, and whether one of them means no answer, in a codebook."
+            )
+            about[doubt] = [column.name for column in alike]
+    return [
+        doubt
+        if len(names) == len(columns)
+        else f"{listed((clipped(name, 30) for name in names), 3)}: {doubt}"
+        for doubt, names in about.items()
+    ]
+
+
+def blank_doubts(answers: pd.DataFrame) -> list[str]:
+    """A doubt, if most rows have no answer to any of the items."""
+    answered = pd.Series(False, answers.index).to_numpy(copy=True)
+    for _, column in answers.items():
+        answered |= column.notna().to_numpy()
+        if 2 * answered.sum() >= len(answers):
+            return []
+    return [
+        f"Only {answered.sum():,} of {counted(len(answers), 'row')} have an answer to these items. "
+        "Check that they are the right items, and who was asked them."
+    ]
+
+
+def with_proposals(entries: Mapping[str, Entry], layout: Layout) -> str:
+    """The text of a codebook of these columns. Unordered answers stand as the data suggest, and stay nominal."""
+    proposed: dict[Scale, Scale] = {}
+    remarks = {}
+    for scale in dict.fromkeys(entry.scale for entry in entries.values() if entry.scale.level == "nominal"):
+        columns = [
+            replace(layout.columns[name], scale=scale) for name, e in entries.items() if e.scale == scale
+        ]
+        if proposal := propose_order(columns, layout.sample):
+            unused = [answer for answer in scale.answers if answer not in proposal.answers]
+            proposed[scale] = replace(scale, answers=(*proposal.answers, *unused))
+            remarks[proposed[scale]] = (
+                f"The answers stand in the order that the data suggest: {proposal.support}. Check it against the "
+                "questionnaire, put the low end first, and move any that means no answer to `missing`."
+            )
+    items = (replace(entry, scale=proposed.get(entry.scale, entry.scale)) for entry in entries.values())
+    return Codebook(tuple(items)).to_text(remarks)

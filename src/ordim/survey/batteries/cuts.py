@@ -1,0 +1,176 @@
+"""Which of a battery's codes are its scale, and which mean no answer.
+
+No list of codes decides. Each way to cut codes off the ends gets log odds against keeping them all: from
+how usual the remaining scale is, the gap at the cut, the codes' share and labels, and the other answers of
+those who gave them.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from ordim.core.arrays import Floats
+from ordim.core.text import listed, number
+from ordim.survey.batteries.relations import evidence_against_end
+from ordim.survey.words.wording import is_scale_wording, order_words
+
+_USUAL = {
+    (1, 5): 0, (1, 7): -0.3, (1, 4): -1, (1, 6): -1.5, (0, 10): -1.5, (1, 10): -1.7, (0, 4): -1.7, (0, 3): -2,
+    (1, 3): -2, (1, 2): -2, (0, 1): -2, (0, 6): -2.5, (0, 5): -3, (0, 2): -3, (1, 9): -3, (-1, 1): -3,
+    (-2, 2): -3, (-3, 3): -3, (-4, 4): -4, (-5, 5): -4, (1, 11): -4, (1, 8): -5, (0, 7): -5, (0, 8): -5,
+    (0, 9): -5,
+}  # fmt: skip
+"""How common each numbering of a rating scale is, roughly, as the logarithm of its odds against 1…5."""
+_UNUSUAL = -9
+_COUNTS = -4
+_UNDECLARED = -3
+_SURE = 4
+_BEYOND_DOUBT = 8
+_HOPELESS = -6
+_MOST_TOUCHING = 3
+_RARE = 0.03
+_LARGE_SHARE = 0.25
+_LARGEST_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class _Cut:
+    kept: list[float]
+    off: list[float]
+    odds: float
+    is_close: bool
+
+
+def codes_off_scale(
+    counts: Mapping[float, float], labels: Mapping[float, str], values: Callable[[], Floats]
+) -> tuple[list[float], list[str]]:
+    """The codes that mean no answer, and a sentence on each close call.
+
+    `counts` has every code that the battery uses or labels, and `values` gives them as items by people.
+    """
+    kept, doubts = sorted(counts), []
+    for windows in (_between_gaps, _without_ends):
+        while True:
+            cuts = [cut for window in windows(kept) if (cut := _judged(window, kept, counts, labels, values))]
+            best = max(cuts, key=lambda cut: cut.odds, default=None)
+            if best and best.is_close and any(counts[code] for code in best.off):
+                doubts.append(_doubt(best, counts, labels))
+            if best is None or best.odds < _SURE:
+                break
+            kept = best.kept
+    return sorted(set(counts) - set(kept)), doubts
+
+
+def _between_gaps(codes: list[float]) -> Iterator[list[float]]:
+    """The stretches of codes that end at gaps, and have few gaps themselves."""
+    step = min((b - a for a, b in pairwise(codes)), default=1)
+    starts = [0, *(k for k in range(1, len(codes)) if codes[k] - codes[k - 1] > 1.5 * step)]
+    for k, start in enumerate(starts):
+        for end in [*starts[k + 1 :], len(codes)]:
+            window = codes[start:end]
+            if 1 < len(window) < len(codes) and len(window) >= 0.7 * ((window[-1] - window[0]) / step + 1):
+                yield window
+
+
+def _without_ends(codes: list[float]) -> Iterator[list[float]]:
+    for n in range(1, min(_MOST_TOUCHING, len(codes) - 3) + 1):
+        for window, outer in ((codes[:-n], codes[-n]), (codes[n:], codes[n - 1])):
+            if (window[0], window[-1]) in _USUAL and outer in (window[0] - 1, window[-1] + 1):
+                yield window
+
+
+def _judged(
+    kept: list[float],
+    codes: list[float],
+    counts: Mapping[float, float],
+    labels: Mapping[float, str],
+    values: Callable[[], Floats],
+) -> _Cut | None:
+    """The cut that leaves `kept`, or None if there is nothing to be said for it."""
+    low, high = kept[0], kept[-1]
+    below, above = [code for code in codes if code < low][::-1], [code for code in codes if code > high]
+    sides = [(inward, side) for inward, side in ((kept, below), (kept[::-1], above)) if side]
+    off = sorted(below + above)
+    share = sum(counts[code] for code in off) / max(sum(counts[code] for code in codes), 1)
+    is_far = all(abs(side[0]) > 3 * max(-low, high) for _, side in sides)
+    is_mirror = len(off) == len(kept) and codes[-1] - codes[0] == len(codes) and share > _LARGE_SHARE / 2
+    touches = any(abs(side[0] - inward[0]) <= 1 for inward, side in sides)
+    if (low, high) not in _USUAL and not (is_far or (len(kept) > 2 and off[-1] < 0 < low)):
+        return None
+    if share > (_LARGEST_SHARE if len(kept) > 3 else _RARE) and touches:
+        return None
+    odds = _usual(kept) - _usual(codes) + _UNDECLARED + _SURE * is_far + _label_odds(kept, off, labels)
+    odds += 0 if is_mirror else max(_gap_odds(inward, side[0], counts, labels) for inward, side in sides)
+    if odds < _HOPELESS:
+        return None
+    if is_far:
+        return _Cut(kept, off, odds, 0 < odds < _SURE)
+    answers = values()
+    is_kept = (answers >= low) & (answers <= high)
+    on_scale, evidence = np.where(is_kept, answers, np.nan), 0.0
+    for inward, side in sides:
+        for given in filter(np.any, (answers == code for code in side)):
+            evidence += evidence_against_end(on_scale, given, 1.5 * inward[0] - 0.5 * inward[1])
+    if touches and odds > -3:
+        # A true end that some give throughout is given by many more now and then.
+        given = np.isin(answers, off)
+        n_among_answers = given[:, is_kept.any(axis=0)].sum()
+        is_throughout = 2 * n_among_answers < given.sum() and n_among_answers < _RARE * is_kept.sum()
+        evidence += _BEYOND_DOUBT * (is_throughout and len(answers) > 2)
+    against = evidence < -_SURE and share > _RARE
+    if not touches and not labels and share < _LARGE_SHARE:
+        # Those who skip a question may well be at an end of the others, so a clear gap outweighs them.
+        evidence = max(evidence, -2)
+    odds += evidence
+    if odds < _SURE:
+        return _Cut(kept, off, odds, odds > 0 and (evidence > 0.5 or odds > 1.5))
+    return _Cut(kept, off, odds, against or (touches and (odds < _BEYOND_DOUBT or share > _RARE)))
+
+
+def _usual(codes: list[float]) -> float:
+    is_count = codes[0] == 0 and codes[-1] <= 50
+    return _USUAL.get((codes[0], codes[-1]), _COUNTS if is_count else _UNUSUAL)  # type: ignore[arg-type]
+
+
+def _gap_odds(
+    inward: list[float], code: float, counts: Mapping[float, float], labels: Mapping[float, str]
+) -> float:
+    """What the shares say: how many answers a true scale would have had in the gap, or at its end."""
+    edge, width = counts[inward[0]], abs(code - inward[0]) - 1
+    if width < 1:
+        expected = edge * min(1, edge / max(counts[inward[1]], 1))
+        return 2.5 * (0 < 20 * counts[code] < expected)
+    if code in labels and labels.keys() >= set(inward):
+        return _BEYOND_DOUBT
+    return 3 * math.log1p(math.sqrt(edge * counts[code]) * min(width, 3) / 2) + 2.5 * (edge >= 20)
+
+
+def _label_odds(kept: list[float], off: list[float], labels: Mapping[float, str]) -> float:
+    """What the labels say. An end that is worded as a point of the scale is never cut off."""
+    named = [labels[code] for code in off if code in labels]
+    has_ends = kept[0] in labels and kept[-1] in labels
+    if not named:
+        return 5 * has_ends
+    words = [labels[code] for code in kept if code in labels]
+    is_only_anchor = not has_ends and any(0 < kept[0] - c < 10 or 0 < c - kept[-1] < 10 for c in off)
+    if (words and is_only_anchor) or any(is_scale_wording(label) and _fits(label, words) for label in named):
+        return -math.inf
+    is_whole = len(words) > 2 and order_words(words) is not None
+    return -math.inf if is_whole and any(_fits(label, words) for label in named) else 2 * is_whole
+
+
+def _fits(label: str, words: list[str]) -> bool:
+    return order_words([*words, label]) is not None or order_words(words) is None
+
+
+def _doubt(cut: _Cut, counts: Mapping[float, float], labels: Mapping[float, str]) -> str:
+    used = [code for code in cut.off if counts[code]]
+    named = listed(number(code) + (f" ({labels[code][:40]!r})" if code in labels else "") for code in used)
+    cells = f"{sum(counts[code] for code in used):,.0f} of {sum(counts.values()):,.0f} answers"
+    what = f"{named}, beside {number(cut.kept[0])}…{number(cut.kept[-1])} in {cells},"
+    if cut.odds < _SURE:
+        return f"The code {what} was kept, but may mean no answer. If so, list it as missing in a codebook."
+    return f"The code {what} was taken as no answer. If it is one, put it on the scale in a codebook."

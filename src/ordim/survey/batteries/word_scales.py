@@ -1,0 +1,147 @@
+"""One scale for neighbouring columns in words, from all the answers that they show between them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ordim.survey.batteries.relations import evidence_for_middle
+from ordim.survey.columns.describing import Column
+from ordim.survey.columns.recoding import places_of
+from ordim.survey.columns.scale import Answer, worded_answers
+from ordim.survey.columns.typed import SHARED_BY
+from ordim.survey.words.cells import as_number, spelling
+from ordim.survey.words.wording import (
+    LONGEST_SCALE,
+    is_scale_wording,
+    is_unsure,
+    missing_middle,
+    split_number,
+)
+
+Answers = tuple[Answer, ...]
+
+_BEYOND_DOUBT = 8
+
+
+def pooled_answers(columns: Sequence[Column]) -> Answers | None:
+    """These columns' answers in order, but for those that are off the scale. None if that is not certain."""
+    return _ordered(_pooled(columns))
+
+
+def on_word_scale(run: list[Column], sample: pd.DataFrame) -> list[Column]:
+    """Give each column in words the run's whole scale, or else all its answers in no order."""
+    worded = [column for column in run if column.kind != "labels" or _is_alphabetical(column, run)]
+    if all(column.kind != "words" and not column.scale.answers[0].label for column in worded):
+        return run
+    counts = _pooled(worded)
+    shared = _ordered(counts)
+    ordinal = [column for column in worded if column.scale.level == "ordinal"]
+    if shared is None and 2 * len(ordinal) > len(worded):
+        # The few columns that have other answers are no items, or have a scale of their own.
+        shared, worded, counts = pooled_answers(ordinal), ordinal, _pooled(ordinal)
+        if shared is None:
+            return run
+    typed = _rare(counts) if shared or len(worded) > 1 else []
+    answers = shared or tuple(Answer(None, text) for text in sorted(counts) if text not in typed)
+    kept = {spelling(answer.text) for answer in answers}
+    off = [text for text in counts if spelling(text) not in kept and text not in typed]
+    doubts = [
+        f"The answer {text[:60]!r} ({counts[text]:,} of {counts.total():,}) is not known as a point of this "
+        "scale, and was taken as no answer. If it is one, put it on the scale in a codebook."
+        for text in off
+    ]
+    placed = [c.on_scale(_with_codes(answers, c), off, doubts, is_ordinal=bool(shared)) for c in worded]
+    changed = dict(zip(worded, _with_middle(placed, sample) if shared else placed, strict=True))
+    return [changed.get(column, column) for column in run]
+
+
+def _pooled(columns: Sequence[Column]) -> Counter[str]:
+    """How often each answer was given, under the first of its spellings."""
+    texts: dict[str, str] = {}
+    counts: Counter[str] = Counter()
+    for column in columns:
+        for answer in column.scale.answers:
+            counts[texts.setdefault(spelling(answer.text), answer.text)] += column.counts.get(answer.key, 0)
+    return counts
+
+
+def _rare(counts: Counter[str]) -> list[str]:
+    """The answers that somebody may have typed, if they are few among many that are not."""
+    total = counts.total()
+    rare = [text for text, n in counts.items() if 0 < n <= max(total // 300, min(SHARED_BY - 1, total // 20))]
+    is_few = (
+        10 * sum(counts[text] for text in rare) <= total and 2 <= len(counts) - len(rare) <= LONGEST_SCALE
+    )
+    return rare if is_few else []
+
+
+def _ordered(counts: Counter[str]) -> Answers | None:
+    rare = _rare(counts)
+    usual = sorted(text for text in counts if text not in rare)
+    # A remark after a comma would fit the scale, as its first part is read alone.
+    signs = set(",;:@/") - set("".join(usual))
+    plain = [text for text in rare if signs.isdisjoint(split_number(text)[1])]
+    if whole := worded_answers(sorted(usual + plain)):
+        return whole
+    if not worded_answers(usual):
+        usual = _without_one(usual, counts)
+    elif len(usual) < 3 and len(plain) > 1:
+        return None
+    # A rare end of the scale fits in with the other answers.
+    for text in sorted(plain, key=lambda text: -counts[text]) if usual else ():
+        usual = sorted([*usual, text]) if worded_answers(sorted([*usual, text])) else usual
+    return worded_answers(usual) if usual else None
+
+
+def _without_one(texts: list[str], counts: Counter[str]) -> list[str]:
+    """The answers but for an unknown one, if they leave no room for it, and else none.
+
+    They leave none if they are numbers from 0 or 1 up, or two sides of equal length about a midpoint.
+    """
+    for text in texts if len(texts) <= LONGEST_SCALE else ():
+        rest = [other for other in texts if other != text]
+        if len(rest) < 4 or 4 * counts[text] > counts.total() or any(map(str.isdigit, text)):
+            continue
+        if not is_scale_wording(text) and (in_order := worded_answers(rest)):
+            words, middle = [answer.text for answer in in_order], len(rest) // 2
+            is_numbered = in_order[0].code in (0, 1) and len(in_order) > 4
+            if is_numbered or (
+                len(rest) % 2 and missing_middle(words[:middle] + words[middle + 1 :]) == middle
+            ):
+                return rest
+    return []
+
+
+def _with_middle(run: list[Column], sample: pd.DataFrame) -> list[Column]:
+    """Make "No opinion" the midpoint of a scale that has none, if those who give it answer like the middle."""
+    answers = run[0].scale.answers
+    unsure = {spelling(t): t for c in run for t in c.scale.missing if isinstance(t, str) and is_unsure(t)}
+    is_bare = not any(answer.code is not None or as_number(answer.text) for answer in answers)
+    middle = missing_middle([answer.text for answer in answers]) if len(unsure) == 1 and is_bare else None
+    if middle is None or len(answers) < 4:
+        return run
+    (text,) = unsure.values()
+    longer = [column.on_scale([*answers[:middle], Answer(None, text), *answers[middle:]]) for column in run]
+    places = places_of(longer, sample)
+    evidence = evidence_for_middle(
+        np.where((places < 0) | (places == middle), np.nan, places), places == middle, middle
+    )
+    chosen, fate = (longer, "the midpoint") if evidence > 0 else (run, "no answer")
+    doubt = f"{text!r} may be the midpoint of the scale or no answer, and was taken as {fate}. A codebook can change that."
+    return chosen if evidence < -_BEYOND_DOUBT else [replace(c, doubts=(*c.doubts, doubt)) for c in chosen]
+
+
+def _is_alphabetical(column: Column, run: Sequence[Column]) -> bool:
+    """Whether the codes only number the words that happen to occur, as Stata's encode does."""
+    by_code = [answer.label for answer in sorted(column.scale.answers, key=lambda answer: answer.code or 0)]
+    if not (column.scale.codes and all(by_code) and by_code == sorted(by_code)):
+        return False
+    return any(other.scale.keys != column.scale.keys for other in run)
+
+
+def _with_codes(answers: Sequence[Answer], column: Column) -> list[Answer]:
+    codes = {answer.key: answer.code for answer in column.scale.answers} if column.kind == "labels" else {}
+    return [Answer(codes.get(answer.key, answer.code), answer.label) for answer in answers]
