@@ -5,7 +5,7 @@ import pytest
 
 from ordim.core.errors import InputError
 from ordim.survey.reading import read_survey
-from ordim.survey.words.wording import is_off_scale, order_words
+from ordim.survey.words.wording import is_off_scale, missing_middle, order_words
 
 SCALES = (Path(__file__).parent / "data" / "scales.txt").read_text(encoding="utf-8").splitlines()
 
@@ -52,6 +52,26 @@ def test_numbers_decide_the_direction_unless_they_contradict_the_words(scale):
 )
 def test_an_uncertain_order_is_not_guessed(answers):
     assert order_words(answers.split("|")) is None
+
+
+@pytest.mark.parametrize(
+    ("scale", "index"),
+    [
+        ("Strongly disagree|Disagree|Agree|Strongly agree", 2),
+        ("Strongly agree|Agree|Disagree", 2),
+        ("Disagree|Agree|Strongly agree", 1),
+        ("No|Yes", 1),
+        ("Very bad|Bad|Good|Very good", 2),
+        ("Disagree|Neutral|Agree", None),
+        ("Disagree|Neither agree nor disagree|Agree", None),
+        ("Agree|Strongly agree", None),
+        ("Agree|Strongly disagree|Disagree", None),
+        ("Never|Rarely|Often|Always", None),
+        ("Red|Green", None),
+    ],
+)
+def test_only_a_scale_with_two_sides_can_lack_its_midpoint(scale, index):
+    assert missing_middle(scale.split("|")) == index
 
 
 def test_off_scale_answers():

@@ -12,6 +12,7 @@ from ordim.survey.words.vocabulary import Language, fold, languages, words
 
 LONGEST_SCALE = 21
 _LONGEST_START = 8
+_NEUTRAL = "neutral"
 _CODE = r"(?P<code>[+−-]?\d{1,3})"
 _NUMBERED = [
     re.compile(pattern)
@@ -121,6 +122,21 @@ def order_coded(codes: Mapping[str, float]) -> list[str]:
     if in_order is None or in_order in (texts, texts[::-1]):
         return by_code
     return [by_code[texts.index(text)] for text in in_order]
+
+
+def missing_middle(scale: Sequence[str]) -> int | None:
+    """Where a midpoint would be inserted, if a scale in either direction has two sides and none between."""
+    texts = [split_number(answer, loosely=True)[1] for answer in scale]
+    in_order = _by_meaning([*texts, _NEUTRAL]) if all(texts) and len(texts) < LONGEST_SCALE else None
+    if in_order is None or _NEUTRAL in texts:
+        return None
+    k = in_order.index(_NEUTRAL)
+    sides = in_order[:k] + in_order[k + 1 :]
+    return (
+        {tuple(sides): k, tuple(sides[::-1]): len(sides) - k}.get(tuple(texts))
+        if 0 < k < len(sides)
+        else None
+    )
 
 
 @lru_cache(maxsize=20_000)
