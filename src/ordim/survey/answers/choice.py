@@ -189,7 +189,9 @@ def _left_out(batteries: Sequence[Battery], layout: Layout) -> list[str]:
                 and column.kind == "words"
             )
         ]
-        if near:
+        if near := [
+            column for column in near if layout.skipped[column.name] not in (Role.TOOL, Role.EMPTY, Role.TEXT)
+        ]:
             reasons = listed(f"{column.name[:40]} ({layout.skipped[column.name]})" for column in near)
             notes.append(f"Left out of battery {battery.id}: {reasons}. 'ordim inspect' says more.")
     return notes

@@ -25,8 +25,8 @@ def scale_doubts(columns: Sequence[Column], layout: Layout) -> list[str]:
     for alike in worded.values():
         if len(alike) > 2 and (proposal := propose_order(alike, layout.sample)):
             doubt = (
-                f"The answers were put in the order {alike[0].scale.outline()}, but the data suggest {proposal}. "
-                "Check the order, and whether one of them means no answer, in a codebook."
+                f"The answers were put in the order {alike[0].scale.outline()}, but the data suggest "
+                f"{proposal}. Check the order, and whether one of them means no answer, in a codebook."
             )
             about[doubt] = [column.name for column in alike]
     return [
@@ -51,7 +51,7 @@ def blank_doubts(answers: pd.DataFrame) -> list[str]:
 
 
 def with_proposals(entries: Mapping[str, Entry], layout: Layout) -> str:
-    """The text of a codebook of these columns. Unordered answers stand as the data suggest, and stay nominal."""
+    """These columns' codebook, in which unordered answers stand as the data suggest and stay nominal."""
     proposed: dict[Scale, Scale] = {}
     remarks = {}
     for scale in dict.fromkeys(entry.scale for entry in entries.values() if entry.scale.level == "nominal"):
@@ -62,8 +62,8 @@ def with_proposals(entries: Mapping[str, Entry], layout: Layout) -> str:
             unused = [answer for answer in scale.answers if answer not in proposal.answers]
             proposed[scale] = replace(scale, answers=(*proposal.answers, *unused))
             remarks[proposed[scale]] = (
-                f"The answers stand in the order that the data suggest: {proposal.support}. Check it against the "
-                "questionnaire, put the low end first, and move any that means no answer to `missing`."
+                f"The answers stand in the order that the data suggest: {proposal.support}. Check it "
+                "against the questionnaire, put the low end first, and move what means no answer to missing."
             )
     items = (replace(entry, scale=proposed.get(entry.scale, entry.scale)) for entry in entries.values())
     return Codebook(tuple(items)).to_text(remarks)

@@ -15,8 +15,9 @@ from ordim.core.arrays import Floats
 from ordim.core.errors import InputError
 from ordim.core.text import clipped, counted, listed, number
 from ordim.survey.answers.tally import Tally
-from ordim.survey.batteries.layout import Layout, find_layout
-from ordim.survey.columns.background import SURE_CODES
+from ordim.survey.batteries.cuts import codes_off_scale
+from ordim.survey.batteries.layout import Layout, find_layout, sample_rows
+from ordim.survey.columns.background import SURE_CODES, no_answer_codes
 from ordim.survey.columns.recoding import answer_places, measurements
 from ordim.survey.columns.roles import names_an_id
 from ordim.survey.columns.scale import MOST_POINTS
@@ -24,8 +25,7 @@ from ordim.survey.formats.contents import Table, Variable
 
 _SURE_CODES = np.array(sorted(SURE_CODES), dtype=float)
 _MOST_CODES = 2 * MOST_POINTS + 3
-_RARE = 0.1
-_ROWS_TO_SHOW_A_ZERO = 500
+_ROWS_TO_SEE = 1000
 
 
 def may_hold_strays(
@@ -35,20 +35,28 @@ def may_hold_strays(
     plain = [(item, tally) for item, tally in zip(items, tallies, strict=True) if tally.declared is None]
     if len({item.labels for item, _ in plain if item.labels}) > 1 or not all(i.ordered for i, _ in plain):
         return True
-    zeros = {}
+    ends = {}
     for item, tally in plain:
         values = item.values
         if item.labels or len(values) < 2:
             continue
-        if tally.seen.dtype.kind != "f" or _has_codes_apart(values, tally):
+        if tally.seen.dtype.kind != "f" or _has_gap(values, tally):
             return True
-        if values[0] == 0 and 3 < len(values) <= MOST_POINTS:
-            zeros[item.name] = tally.frequencies[tally.seen == 0].sum()
-    # People who gave 0 throughout leave about as many zeros in every item, and nobody else has one.
-    if len(zeros) < 3 or max(zeros.values()) > 1.25 * np.median(list(zeros.values())) + 1:
+        if len(values) <= MOST_POINTS + 2 and not np.any(values % 1):
+            ends[item.name] = values[-1]
+    if len(ends) < 2:
         return False
-    first = rows().head(_ROWS_TO_SHOW_A_ZERO).rename(columns=str)[list(zeros)].astype(float)
-    return not ((first == 0).any(axis=1) & (first > 0).any(axis=1)).any()
+    sample = (
+        sample_rows(rows(), _ROWS_TO_SEE).rename(columns=str)[list(ends)].to_numpy(float, na_value=np.nan).T
+    )
+    tops = np.array(list(ends.values()))
+    # Not every item need have a code that touches the scale.
+    return any(_may_be_cut(sample[(tops <= top) & (tops >= top - 2)]) for top in np.unique(tops))
+
+
+def _may_be_cut(values: Floats) -> bool:
+    codes, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    return len(codes) > 3 and any(codes_off_scale(dict(zip(codes, counts, strict=True)), {}, lambda: values))
 
 
 def as_the_reader_has_them(
@@ -66,7 +74,7 @@ def as_the_reader_has_them(
                 codes[number(_as_float(answer))] += n
             elif str(answer) not in layout.columns[tally.name].scale.missing:
                 others[clipped(tally.name, 40)] += n
-    notes = []
+    notes = list(dict.fromkeys(doubt for column in layout.columns.values() for doubt in column.doubts))
     if +codes:
         each = listed(f"{code} ({counted(n, 'answer')})" for code, n in sorted((+codes).items()))
         names = listed(clipped(tally.name, 40) for tally in read if tally.missing)
@@ -84,13 +92,16 @@ def refuse_ids(tallies: Sequence[Tally]) -> None:
             raise InputError(f"{tally.name} holds ids, not answers. Leave it out.")
 
 
-def _has_codes_apart(values: Floats, tally: Tally) -> bool:
-    if len(values) > _MOST_CODES or np.any(values % 1):
-        return values[0] in SURE_CODES or (len(values) <= _MOST_CODES and values[-1] in SURE_CODES)
-    if values[-1] - values[0] >= len(values):
-        return bool(values[0] < 0 or values[-1] >= 7 or np.diff(values).max() > 2)
-    # Refusals that are coded 7, 8 and 9 touch a scale of six points.
-    return values[-1] in (8, 9) and tally.frequencies[tally.seen >= 7].sum() < _RARE * tally.frequencies.sum()
+def _has_gap(values: Floats, tally: Tally) -> bool:
+    """Whether a code stands apart, or a few fractions are among whole numbers."""
+    is_fraction = tally.seen % 1 != 0
+    if (
+        len(values) <= _MOST_CODES
+        and tally.frequencies[is_fraction].sum() <= 1 + tally.frequencies.sum() / 100
+    ):
+        return bool(is_fraction.any() or values[-1] - values[0] >= len(values))
+    may_be_code = values[0] % 1 == 0 > values[0] or (values[-1] % 1 == 0 and values[-1] > MOST_POINTS)
+    return bool(may_be_code and no_answer_codes(tally.seen, tally.frequencies))
 
 
 def _as_read(tally: Tally, layout: Layout) -> Tally:

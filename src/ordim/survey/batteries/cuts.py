@@ -27,13 +27,13 @@ _USUAL = {
 _UNUSUAL = -9
 _COUNTS = -4
 _UNDECLARED = -3
-_SURE = 4
+_FAR = 4
+_SURE = 3
 _BEYOND_DOUBT = 8
 _HOPELESS = -6
-_MOST_TOUCHING = 3
 _RARE = 0.03
 _LARGE_SHARE = 0.25
-_LARGEST_SHARE = 0.5
+_LARGEST_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -52,15 +52,21 @@ def codes_off_scale(
     `counts` has every code that the battery uses or labels, and `values` gives them as items by people.
     """
     kept, doubts = sorted(counts), []
-    for windows in (_between_gaps, _without_ends):
-        while True:
-            cuts = [cut for window in windows(kept) if (cut := _judged(window, kept, counts, labels, values))]
-            best = max(cuts, key=lambda cut: cut.odds, default=None)
-            if best and best.is_close and any(counts[code] for code in best.off):
-                doubts.append(_doubt(best, counts, labels))
-            if best is None or best.odds < _SURE:
-                break
-            kept = best.kept
+
+    def is_cut(windows: Iterator[list[float]]) -> bool:
+        cuts = [cut for window in windows if (cut := _judged(window, kept, counts, labels, values))]
+        best = max(cuts, key=lambda cut: cut.odds, default=None)
+        if best and best.is_close and any(counts[code] for code in best.off):
+            doubts.append(_doubt(best, counts, labels))
+        if best and best.odds >= _SURE:
+            kept[:] = best.kept
+        return bool(best and best.odds >= _SURE)
+
+    while is_cut(_between_gaps(kept)):
+        pass
+    # Several codes touch a scale only as 7, 8 and 9 do, or below 0.
+    is_cut(_touched(kept, [kept[n:] for n in range(1, 1 + max(1, sum(code <= 0 for code in kept)))]))
+    is_cut(_touched(kept, [kept[:-n] for n in ((1, 2, 3) if kept[-1] == 9 else (1,))]))
     return sorted(set(counts) - set(kept)), doubts
 
 
@@ -75,11 +81,10 @@ def _between_gaps(codes: list[float]) -> Iterator[list[float]]:
                 yield window
 
 
-def _without_ends(codes: list[float]) -> Iterator[list[float]]:
-    for n in range(1, min(_MOST_TOUCHING, len(codes) - 3) + 1):
-        for window, outer in ((codes[:-n], codes[-n]), (codes[n:], codes[n - 1])):
-            if (window[0], window[-1]) in _USUAL and outer in (window[0] - 1, window[-1] + 1):
-                yield window
+def _touched(codes: list[float], windows: list[list[float]]) -> Iterator[list[float]]:
+    """Those of the windows that are usual scales, and that a further code touches."""
+    usual = (window for window in windows if len(window) > 2 and (window[0], window[-1]) in _USUAL)
+    return (window for window in usual if window[0] - 1 in codes or window[-1] + 1 in codes)
 
 
 def _judged(
@@ -100,9 +105,9 @@ def _judged(
     touches = any(abs(side[0] - inward[0]) <= 1 for inward, side in sides)
     if (low, high) not in _USUAL and not (is_far or (len(kept) > 2 and off[-1] < 0 < low)):
         return None
-    if share > (_LARGEST_SHARE if len(kept) > 3 else _RARE) and touches:
+    if share > (_LARGEST_SHARE if len(kept) > 3 else _RARE) / len(off) and touches:
         return None
-    odds = _usual(kept) - _usual(codes) + _UNDECLARED + _SURE * is_far + _label_odds(kept, off, labels)
+    odds = _usual(kept) - _usual(codes) + _UNDECLARED + _FAR * is_far + _label_odds(kept, off, labels)
     odds += 0 if is_mirror else max(_gap_odds(inward, side[0], counts, labels) for inward, side in sides)
     if odds < _HOPELESS:
         return None
@@ -110,10 +115,13 @@ def _judged(
         return _Cut(kept, off, odds, 0 < odds < _SURE)
     answers = values()
     is_kept = (answers >= low) & (answers <= high)
-    on_scale, evidence = np.where(is_kept, answers, np.nan), 0.0
-    for inward, side in sides:
-        for given in filter(np.any, (answers == code for code in side)):
-            evidence += evidence_against_end(on_scale, given, 1.5 * inward[0] - 0.5 * inward[1])
+    on_scale = np.where(is_kept, answers, np.nan)
+    each = [
+        evidence_against_end(on_scale, given, inward[0], inward[0] - inward[1])
+        for inward, side in sides
+        for given in filter(np.any, (answers == code for code in side))
+    ]
+    evidence = min(each) if touches and each and min(each) < 0 else sum(each)
     if touches and odds > -3:
         # A true end that some give throughout is given by many more now and then.
         given = np.isin(answers, off)
@@ -142,9 +150,11 @@ def _gap_odds(
     edge, width = counts[inward[0]], abs(code - inward[0]) - 1
     if width < 1:
         expected = edge * min(1, edge / max(counts[inward[1]], 1))
-        return 2.5 * (0 < 20 * counts[code] < expected)
+        # Where a scale starts at 0, that is seldom a rare answer.
+        is_rare_zero = code == 0 and 100 * counts[code] < sum(counts.values())
+        return 2 * (0 < 20 * counts[code] < expected) + 1.5 * is_rare_zero
     if code in labels and labels.keys() >= set(inward):
-        return _BEYOND_DOUBT
+        return _BEYOND_DOUBT + _SURE
     return 3 * math.log1p(math.sqrt(edge * counts[code]) * min(width, 3) / 2) + 2.5 * (edge >= 20)
 
 
@@ -159,7 +169,7 @@ def _label_odds(kept: list[float], off: list[float], labels: Mapping[float, str]
     if (words and is_only_anchor) or any(is_scale_wording(label) and _fits(label, words) for label in named):
         return -math.inf
     is_whole = len(words) > 2 and order_words(words) is not None
-    return -math.inf if is_whole and any(_fits(label, words) for label in named) else 2 * is_whole
+    return -math.inf if is_whole and any(_fits(label, words) for label in named) else 2 if is_whole else -3
 
 
 def _fits(label: str, words: list[str]) -> bool:

@@ -121,10 +121,8 @@ def find_layout(table: Table) -> Layout:
     return Layout(columns, batteries, skipped, id_column(described, roles), sample)
 
 
-def sample_rows(data: pd.DataFrame) -> pd.DataFrame:
-    return data.take(
-        np.random.default_rng(0).choice(len(data), min(len(data), _ROWS_TO_COMPARE), replace=False)
-    )
+def sample_rows(data: pd.DataFrame, n_rows: int = _ROWS_TO_COMPARE) -> pd.DataFrame:
+    return data.take(np.random.default_rng(0).choice(len(data), min(len(data), n_rows), replace=False))
 
 
 def _batteries_in(run: Run, sample: pd.DataFrame, roles: dict[str, Role]) -> Iterator[Run]:
@@ -147,9 +145,11 @@ def _batteries_in(run: Run, sample: pd.DataFrame, roles: dict[str, Role]) -> Ite
 
 
 def _is_outsider(edge: Run, places: Ints) -> bool:
-    """Whether a first column of bare codes stands apart from the rest in both its name and its answers."""
-    is_series = len(edge) > 4 and all(column.is_numbered for column in edge[3:])
-    if not is_series or edge[0].kind != "numbers" or edge[0].is_numbered or edge[0].question.stem:
+    """Whether a first column of bare codes is unrelated to the rest, and unlike them in name or in range."""
+    if len(edge) < 5 or edge[0].kind != "numbers" or edge[0].question.stem:
+        return False
+    has_other_name = not edge[0].n_figures and all(column.n_figures for column in edge[3:])
+    if not (has_other_name or len(edge[0].counts) == 2 < min(len(column.counts) for column in edge[1:]) - 1):
         return False
     relations = strongest_relations(np.where(places < 0, np.nan, places))
     return bool(relations[0] < 0.6 * np.median(relations[1:]))

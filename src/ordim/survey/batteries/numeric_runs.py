@@ -2,7 +2,7 @@
 
 Nobody may have chosen an end of the scale, and a code may mean no answer, so a column's range proves little.
 Each column pays for its misfit to a range, each change of range has a price too, and the cheapest split wins.
-Costs are rough minus log-probabilities: they grow with the logarithm of the answers that speak against a range.
+Costs are rough minus log-probabilities, and grow with the logarithm of the answers against a range.
 """
 
 import math
@@ -62,7 +62,12 @@ def _cheapest_path(costs: Floats, changes: Sequence[float]) -> list[int]:
 
 
 def _change_cost(before: Column, after: Column) -> float:
-    return 3.0 if before.is_numbered != after.is_numbered else _CHANGES[before.kinship(after)]
+    """A scale changes most readily where the naming does, or where another column comes between."""
+    if before.question.stem:
+        return _CHANGES[-1]
+    if before.n_figures != after.n_figures:
+        return 1.5
+    return _CHANGES[before.kinship(after)] if after.position == before.position + 1 else 4.0
 
 
 def _core(codes: dict[float, int]) -> Range:
@@ -79,7 +84,7 @@ def _surprise(n_answers: float, n_points: float) -> float:
 
 def _unused(codes: dict[float, int], edge: float, inward: int, n_points: float) -> float:
     """The cost of unused points beyond an edge, which is small where the answers have thinned out."""
-    return _surprise(codes[edge] * min(1, 2 * codes[edge] / codes.get(edge + inward, 1)), n_points)
+    return _surprise(codes[edge] * math.sqrt(min(1, 2 * codes[edge] / codes.get(edge + inward, 1))), n_points)
 
 
 def _misfit(codes: dict[float, int], scale: Range) -> float:
@@ -115,7 +120,7 @@ def _shifted(column: Column, core: Range, scale: Range) -> float:
     A count from 0 to 4 is not a rating from 1 to 5, so one of the two numberings must be an unusual one.
     """
     n_unused = (scale[1] - scale[0]) - (core[1] - core[0])
-    in_series = column.is_numbered or column.question.stem
+    in_series = column.n_figures or column.question.stem
     if not in_series or max(core[0], scale[0]) < 2 or scale[1] - scale[0] < 3 or n_unused not in (0, 1):
         return math.inf
     return _OTHER_CODES + _surprise(min(column.codes[core[0]], column.codes[core[1]]), n_unused)

@@ -15,21 +15,41 @@ _LEAST_Z = 2
 _LEAST_COVERAGE = 0.25
 _FURTHEST = 2
 """In real surveys those who give a rare answer are less extreme than its rarity would make them."""
-_MOST_DISSENT = 0.2
+_SPREAD_AT_END, _SPREAD_AT_LARGE = 0.3, 0.2
+"""How much the lean differs between real batteries, at a true end and for "Don't know"."""
+_MOST_DISSENT = 0.25
 
 
-def evidence_against_end(values: Floats, given: Bools, beyond: float) -> float:
-    """The evidence that those who gave the answer are like anybody, and not like people at `beyond`.
+def evidence_against_end(values: Floats, given: Bools, edge: float, step: float) -> float:
+    """The evidence that those who gave the answer are like anybody, and not like people a step past `edge`.
 
-    Where the items disagree about this, as nominal ones do, there is none.
+    Without the answer itself, the other answers of people at a true end can look average too, since they
+    are what is left of them. So it counts again if those people look average even with it.
     """
-    expected, place, validity, n_answers = _expectations(values, given, beyond)
+    hidden = _against_end(
+        values, given, edge + step / 2, 1 - 1.5 * given.sum() / (given | (values == values)).sum()
+    )
+    if hidden <= 0:
+        return hidden
+    return hidden + max(_against_end(np.where(given, edge + step, values), given, edge + step, 1), 0)
+
+
+def _against_end(values: Floats, given: Bools, place: float, usual_lean: float) -> float:
+    """By how far the people lean to the end: 0 is like anybody, and 1 as far as the correlations predict."""
+    expected, score, validity, n_answers = _expectations(values, given, place)
     # Related items are chosen on the same data, which flatters their validity.
-    mean = np.maximum(validity - 1 / np.sqrt(n_answers), 0) * np.clip(place, -_FURTHEST, _FURTHEST)
-    cells = mean * (mean / 2 - expected)
-    by_item = np.nansum(cells, axis=1)
-    dissent = np.sum(by_item < -2) > _MOST_DISSENT * np.count_nonzero(by_item)
-    return min(_total(cells), 0) if dissent else _total(cells)
+    predicted = np.maximum(validity - 1 / np.sqrt(n_answers), 0) * np.clip(score, -_FURTHEST, _FURTHEST)
+    weights = np.where(np.isnan(expected), np.nan, predicted**2)
+    if not (information := _total(weights)):
+        return 0.0
+    lean = _total(predicted * expected) / information
+    at_end, at_large = 1 / information + _SPREAD_AT_END**2, 1 / information + _SPREAD_AT_LARGE**2
+    lean = np.clip(lean, -_SPREAD_AT_LARGE, 2)
+    evidence = ((lean - usual_lean) ** 2 / at_end - lean**2 / at_large + np.log(at_end / at_large)) / 2
+    # Where the items disagree, as nominal ones do, the answer has a meaning in some of them.
+    by_item = np.nansum(predicted * (predicted * 0.75 - expected), axis=1)
+    dissent = np.sum(by_item < -1) > _MOST_DISSENT * np.count_nonzero(by_item)
+    return float(min(evidence, 0) if dissent else evidence)
 
 
 def evidence_for_middle(values: Floats, given: Bools, middle: float) -> float:

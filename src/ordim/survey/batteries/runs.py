@@ -19,7 +19,7 @@ _SURELY_CHOSEN = 30
 _MOST_BETWEEN = 3
 _COMPARED = 30
 # Such a column between items does not part them.
-_SEEN_THROUGH = (Role.ATTENTION, Role.EMPTY, Role.WEIGHT, Role.TOOL)
+_SEEN_THROUGH = (Role.ATTENTION, Role.EMPTY, Role.WEIGHT, Role.TOOL, Role.TEXT)
 
 
 def find_runs(columns: Sequence[Column], roles: Mapping[str, Role], sample: pd.DataFrame) -> list[Run]:

@@ -116,7 +116,7 @@ def _without_one(texts: list[str], counts: Counter[str]) -> list[str]:
 
 
 def _with_middle(run: list[Column], sample: pd.DataFrame) -> list[Column]:
-    """Make "No opinion" the midpoint of a scale that has none, if those who give it answer like the middle."""
+    """Make "No opinion" the midpoint of a scale that has none, if its people answer like the middle."""
     answers = run[0].scale.answers
     unsure = {spelling(t): t for c in run for t in c.scale.missing if isinstance(t, str) and is_unsure(t)}
     is_bare = not any(answer.code is not None or as_number(answer.text) for answer in answers)
@@ -130,7 +130,7 @@ def _with_middle(run: list[Column], sample: pd.DataFrame) -> list[Column]:
         np.where((places < 0) | (places == middle), np.nan, places), places == middle, middle
     )
     chosen, fate = (longer, "the midpoint") if evidence > 0 else (run, "no answer")
-    doubt = f"{text!r} may be the midpoint of the scale or no answer, and was taken as {fate}. A codebook can change that."
+    doubt = f"{text!r} may be the midpoint or no answer, and was taken as {fate}. A codebook can change that."
     return chosen if evidence < -_BEYOND_DOUBT else [replace(c, doubts=(*c.doubts, doubt)) for c in chosen]
 
 

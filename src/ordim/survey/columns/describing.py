@@ -21,7 +21,7 @@ from ordim.survey.columns.scale import (
     as_answer,
     worded_answers,
 )
-from ordim.survey.columns.typed import LARGEST_CODE, is_own_wording, odd_among_numbers
+from ordim.survey.columns.typed import LARGEST_CODE, is_own_wording, odd_cells
 from ordim.survey.formats.contents import Table, Variable
 from ordim.survey.words.cells import SPECIAL_VALUES, as_number, is_date, spelling
 from ordim.survey.words.questions import Question, split_questions
@@ -70,15 +70,17 @@ class Column:
         used = ((a.code, self.counts.get(a.key, 0)) for a in self.scale.answers if a.code is not None)
         return dict(sorted((code, n) for code, n in used if n))
 
-    @property
-    def is_numbered(self) -> bool:
-        return bool(_FIGURES.search(self.name))
+    @cached_property
+    def n_figures(self) -> int:
+        """How many numbers its name holds, as Q7_2 has two. A question's wording has one at most."""
+        n_figures = len(_FIGURES.findall(self.name))
+        return min(n_figures, 1) if " " in self.name else n_figures
 
     def kinship(self, other: "Column") -> int:
         """4 in one grid, 3 if the names differ in their last number, 2 if in numbers, 1 if both have any."""
         if self.question.stem and self.question.stem == other.question.stem:
             return 4
-        if not (self.is_numbered and other.is_numbered):
+        if not (self.n_figures and other.n_figures):
             return 0
         return 1 + sum(
             each.sub("", self.name) == each.sub("", other.name) for each in (_FIGURES, _LAST_FIGURE)
@@ -92,7 +94,7 @@ class Column:
         *,
         is_ordinal: bool = True,
     ) -> "Column":
-        """The column on its battery's scale. An answer of its own that is neither on it nor `off` was typed."""
+        """The column on its battery's scale. An answer that is neither on it nor `off` was typed."""
         known = {meaning for answer in answers for meaning in (answer.code, spelling(answer.text))}
         apart = {spelling(each) if isinstance(each, str) else each for each in off}
         missing = [m for m in self.scale.missing if (spelling(m) if isinstance(m, str) else m) not in known]
@@ -150,7 +152,7 @@ def describe_columns(table: Table) -> list[Column]:
     for j, (variable, question) in enumerate(zip(variables, questions, strict=True)):
         cells = table.data[variable.name]
         tally, is_declared = _tally(cells, variable), getattr(cells.dtype, "ordered", False)
-        for answer in [] if is_declared else odd_among_numbers(tally.counts):
+        for answer in [] if is_declared else odd_cells(tally.counts):
             del tally.counts[answer]
             tally.typed.append(answer.text)
         kind, scale = _scale(tally, is_declared)
@@ -268,7 +270,7 @@ def _holds_a_scale(counts: Mapping[float, int]) -> bool:
     """Whether these are ratings, perhaps with a few other codes that their battery may find to be none."""
     if len(counts) > MOST_POINTS + _MOST_CODES_APART:
         return False
-    windows = ({c: n for c, n in counts.items() if low <= c < low + MOST_POINTS} for low in counts)
+    windows = ({c: n for c, n in counts.items() if 0 <= c - low < MOST_POINTS} for low in counts)
     core = max(windows, key=lambda window: (len(window), min(window) >= 0))
     n_apart = len(counts) - len(core)
     return is_rating(counts) or (is_rating(core) and n_apart <= min(len(core), _MOST_CODES_APART))

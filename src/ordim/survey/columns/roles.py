@@ -16,10 +16,11 @@ from ordim.survey.words.wording import LONGEST_SCALE, is_scale_wording
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _WEIGHT = re.compile(r"[a-z]{0,8}(wgh?t|weight)\d?")
 _TOOL_COLUMN = re.compile(
-    r"_complete$|_(first|last) click$|_page submit$|_click count$|_do(_\d+)?$|^time\d{3}$", re.I
+    r"_complete$|(first|last)[ _.]?click$|page[ _.]?submit$|click[ _.]?count$|_do(_\d+)?$|^time\d{3}$", re.I
 )
 _QUOTED = re.compile(r"[\"'“‘„«]\s*([^\"'”’“»]+)")
 _LONGEST_INSTRUCTION = 400
+_LONGEST_ANSWER = 40
 _LEAST_PASSING = 0.6
 _NEARLY_ALL = 0.85
 _ROWS_TO_WEIGH = 1000
@@ -82,7 +83,10 @@ def _role(column: Column, values: pd.Series) -> Role | None:
         return role
     if column.kind == "measurement":
         return Role.MEASUREMENT
-    seldom_repeats = column.n_filled > 12 and 2 * column.n_distinct > column.n_filled
+    is_remarks = column.n_distinct == column.n_filled and any(
+        len(key) > _LONGEST_ANSWER for key in column.counts
+    )
+    seldom_repeats = is_remarks or (column.n_filled > 12 and 2 * column.n_distinct > column.n_filled)
     if column.kind == "text" or (
         column.scale.level == "nominal" and (len(column.scale.answers) > LONGEST_SCALE or seldom_repeats)
     ):

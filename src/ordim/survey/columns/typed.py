@@ -12,8 +12,8 @@ SHARED_BY = 3
 LARGEST_CODE = 1000
 
 
-def odd_among_numbers(counts: Mapping[Answer, int]) -> list[Answer]:
-    """The rare words in a column of numbers; and in one of ratings, also rare fractions and long numbers."""
+def odd_cells(counts: Mapping[Answer, int]) -> list[Answer]:
+    """The rare words among numbers, the rare fractions among ratings, and rare long numbers among either."""
     total = sum(counts.values())
     whole = {a: n for a, n in counts.items() if a.code is not None and a.code % 1 == 0}
     n_small = sum(n for answer, n in whole.items() if abs(answer.code or 0) <= MOST_POINTS)
@@ -27,7 +27,8 @@ def odd_among_numbers(counts: Mapping[Answer, int]) -> list[Answer]:
     is_slip = sum(counts[answer] for answer in fractions) <= max(1, total // 100)
     odd = list(dict.fromkeys([*words, *long * is_rating, *fractions * (is_rating and is_slip)]))
     has_numbers = 2 * sum(n for answer, n in counts.items() if answer.code is not None) > total
-    return odd if has_numbers and 4 * sum(counts[answer] for answer in odd) <= max(total, 4) else []
+    odd = odd if has_numbers else long
+    return odd if 4 * sum(counts[answer] for answer in odd) <= max(total, 4) else []
 
 
 def is_own_wording(value: object, variable: Variable, n_people: int) -> bool:
