@@ -10,14 +10,12 @@ import pandas as pd
 from ordim.core.errors import InputError, OrdimWarning
 from ordim.core.memory import require_memory
 from ordim.mds.matrix_layout import Grid, matrix_of
-from ordim.survey.formats.delimited import decode
+from ordim.survey.formats.delimited import lines, read_text
 from ordim.survey.formats.sources import file_format, naming_the_file
 from ordim.survey.formats.workbook import sheet_cells
 from ordim.survey.words.cells import as_number, commas_may_be_thousands
 
-_SEPARATORS = "\t;,| "
 _MEMORY_PER_BYTE = 40
-_LINES_TO_SEE = 30
 
 
 def read_matrix(
@@ -64,29 +62,13 @@ def _cells(path: Path, sheet: str | int | None, encoding: str | None) -> tuple[G
     if sheet is not None:
         raise InputError("it is not a workbook, so it has no sheets.")
     require_memory(_MEMORY_PER_BYTE * path.stat().st_size, "reading it", "Map fewer objects.")
-    text, notes = decode(path.read_bytes(), encoding)
-    return _text_cells(text), notes
-
-
-def _text_cells(text: str) -> Grid:
-    """The cells by the separator that yields the most numbers. A sniffer is misled by a triangle's rows."""
-    lines = text.splitlines()
-
-    def split(lines: list[str], separator: str) -> Grid:
-        if separator == " ":
-            lines = [line.replace("\t", " ").strip() for line in lines]
-        return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-
-    def n_numbers(separator: str) -> int:
-        return sum(
-            as_number(cell) is not None for row in split(lines[:_LINES_TO_SEE], separator) for cell in row
-        )
-
-    separator = max(_SEPARATORS, key=n_numbers)
-    cells = split(lines, separator)
+    text, dialect, notes = read_text(path, encoding, triangular=True)
+    # Spaces that line up the columns are no empty cells.
+    rows = (" ".join(line.split()) if dialect["delimiter"] == " " else line for line in lines(text))
+    cells = list(csv.reader(rows, **dialect))
     with_comma = [cell for row in cells for cell in row if "," in cell and as_number(cell) is not None]
-    if separator != ";" and commas_may_be_thousands(with_comma):
+    if dialect["delimiter"] != ";" and commas_may_be_thousands(with_comma):
         raise InputError(
             f"the comma in {with_comma[0]!r} may mark thousands or decimals. Write numbers without it."
         )
-    return cells
+    return cells, notes

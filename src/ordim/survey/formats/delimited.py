@@ -8,38 +8,26 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-import chardet
-import clevercsv
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
 from ordim.core.errors import InputError
 from ordim.core.memory import require_memory
+from ordim.survey.formats.decoding import decode
+from ordim.survey.formats.dialects import find_dialect
 from ordim.survey.formats.grid import ROWS_TO_SEE, TEXT, Body, Grid, Row, text_columns
 
-_SAMPLE_CHARACTERS = 200_000
-_SAMPLE_LINES = 40
-_SEPARATORS = ",;\t| "
+_SAMPLE_CHARACTERS = 100_000
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_QUOTED_LINES = re.compile(r'(?:^|\t)"[^"\t\n]*\n[^"\t]*"(?:\t|\r?$)', re.M)
 _NO_TABLE = re.compile(r"\s*(?:<(?:!doctype|\?xml|html|head|body|table)\b|\{\s*\"|\[\s*\{)", re.I)
 _MEMORY_PER_BYTE = 8
-# A few repeated answers are little evidence, and chardet then takes Western text for these.
-_UNLIKELY = ("cp1257", "cp775", "iso8859-13", "iso8859-4", "iso8859-16", "mac-latin2")
-# It also takes Windows' no-break space for the "á" of DOS, so it is not shown one.
-_NO_BREAK_SPACE = re.compile(rb"\xa0(?<![\x80-\xff\0]\xa0)")
 
 
 def read_delimited(path: Path, encoding: str | None) -> Grid:
     require_memory(_MEMORY_PER_BYTE * path.stat().st_size, "reading it", "Export fewer rows or columns.")
-    text, notes = decode(path.read_bytes(), encoding)
-    text = text.replace("\0", "")
-    if _NO_TABLE.match(text):
-        raise InputError("it holds HTML, XML or JSON, not a table. Export the answers as CSV or Excel.")
-    dialect = _dialect(text)
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    reader = csv.reader(_lines(text), **dialect)
+    text, dialect, notes = read_text(path, encoding)
+    reader = csv.reader(lines(text), **dialect)
     head, line_numbers = [], [0]
     for row in islice(reader, ROWS_TO_SEE):
         head.append(row)
@@ -47,7 +35,7 @@ def read_delimited(path: Path, encoding: str | None) -> Grid:
 
     def body(start: int, width: int) -> Body:
         named = max(map(len, head[:start]), default=width)
-        rest = text[sum(map(len, islice(_lines(text), line_numbers[start]))) :]
+        rest = text[sum(map(len, islice(lines(text), line_numbers[start]))) :]
         columns = _regular_columns(rest, dialect, width) if named == width else None
         if columns is None:
             columns = text_columns(_checked_rows(rest, dialect, named, width, line_numbers[start]), width)
@@ -56,61 +44,21 @@ def read_delimited(path: Path, encoding: str | None) -> Grid:
     return Grid(head, body, notes, decimal_comma=dialect["delimiter"] == ";")
 
 
-def decode(content: bytes, encoding: str | None = None) -> tuple[str, list[str]]:
-    """Text from bytes, in the given encoding or the one that chardet finds, and a note if that is a guess."""
-    name = (
-        encoding
-        or chardet.detect(
-            _NO_BREAK_SPACE.sub(b" ", content),
-            max_bytes=len(content) or 1,
-            exclude_encodings=_UNLIKELY,
-            encoding_era=~chardet.EncodingEra.MAINFRAME,
-            prefer_superset=True,
-        )["encoding"]
-    )
-    if name is None:
-        raise InputError("it is not text. Give it the suffix of its format, such as .xlsx, .sav or .dta.")
-    try:
-        text = content.decode(name).removeprefix("\ufeff")
-    except (LookupError, UnicodeError) as error:
-        raise InputError(f"it is not text in {name} ({error}). Name its encoding with --encoding.") from error
-    is_sure = encoding is not None or content.isascii() or name.lower().startswith("utf")
-    return text, [] if is_sure else [f"Read the text as {name}. If accents look wrong, use --encoding."]
+def read_text(
+    path: Path, encoding: str | None, *, triangular: bool = False
+) -> tuple[str, dict[str, Any], list[str]]:
+    """A file's text, the options with which the module `csv` reads it, and notes."""
+    text, notes = decode(path.read_bytes(), encoding)
+    text = text.replace("\0", "")
+    if _NO_TABLE.match(text):
+        raise InputError("it holds HTML, XML or JSON, not a table. Export the answers as CSV or Excel.")
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    sample = "".join(islice(lines(text[:_SAMPLE_CHARACTERS]), ROWS_TO_SEE))
+    return text, find_dialect(sample, triangular=triangular), notes
 
 
-def _lines(text: str) -> Iterator[str]:
+def lines(text: str) -> Iterator[str]:
     return (line.group() for line in _LINE.finditer(text))
-
-
-def _dialect(text: str) -> dict[str, Any]:
-    lines = list(islice(_lines(text[:_SAMPLE_CHARACTERS]), _SAMPLE_LINES))
-    sample = "".join(lines)
-    if not sample.strip():
-        raise InputError("it is empty.")
-    # CleverCSV would take the apostrophe of "d'accord" for a quote.
-    sample = sample if sample.startswith("'") else sample.replace("'", "")
-    found = clevercsv.Sniffer().sniff(sample, delimiters=_likely_separators(sample, len(lines)))
-    if found is None:
-        raise InputError("its separator is not clear. Save it as CSV.")
-    has_quotes = '"' in sample
-    # With tabs a text needs no quotes, and some tools write the quotes in a text as they are.
-    is_raw = found.delimiter == "\t" and has_quotes and not (found.quotechar or _QUOTED_LINES.search(sample))
-    return {
-        "delimiter": found.delimiter or ",",
-        "quotechar": "'" if found.quotechar == "'" and not has_quotes else '"',
-        "quoting": csv.QUOTE_NONE if is_raw else csv.QUOTE_MINIMAL,
-        "escapechar": "\\" if found.escapechar == "\\" else None,
-        "skipinitialspace": True,
-    }
-
-
-def _likely_separators(sample: str, n_lines: int) -> list[str]:
-    """Marks that are plentiful with no space after them rule out the comma and space of "Yes, often"."""
-    tight = [
-        mark for mark in _SEPARATORS.strip(" ") if sample.count(mark) - sample.count(f"{mark} ") >= n_lines
-    ]
-    # R puts spaces between quoted names, and its numbers may have decimal commas.
-    return tight if tight and '" "' not in sample else list(_SEPARATORS)
 
 
 def _regular_columns(body: str, dialect: dict[str, Any], width: int) -> list[pd.Categorical] | None:
@@ -141,7 +89,7 @@ def _checked_rows(
 ) -> Iterator[Row]:
     """The rows, padded to `width`. Refuses a row whose cells have slipped, and a file that was cut off."""
     # The added line end is a row of its own, unless an open quote swallows it.
-    reader = csv.reader(chain(_lines(body), ["\n"]), **dialect)
+    reader = csv.reader(chain(lines(body), ["\n"]), **dialect)
     row: list[str] = []
     last: list[str] = []
     line = lines_before + 1

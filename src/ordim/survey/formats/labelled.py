@@ -12,7 +12,7 @@ from ordim.core.errors import InputError
 from ordim.core.memory import require_memory
 from ordim.survey.formats.clocks import Clock, clock_of
 from ordim.survey.formats.contents import Origin, Program, Table, Variable, check_size, make_table
-from ordim.survey.formats.delimited import decode
+from ordim.survey.formats.decoding import decode
 from ordim.survey.formats.dictionaries import spss_weight
 
 Labels = Mapping[str, Mapping[Any, str]]
