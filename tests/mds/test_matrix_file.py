@@ -116,3 +116,15 @@ def test_refusals(tmp_path, text, message):
 def test_no_such_file(tmp_path):
     with pytest.raises(InputError, match="no such file"):
         read_matrix(tmp_path / "absent.csv")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Brand A,0\nBrand B,1.5,0\nBrand C,12,3,0\n",
+        "Brand A;0\nBrand B;1,5;0\nBrand C;12;3;0\n",
+        "   0\n 1,5    0\n  12    3    0\n",
+    ],
+)
+def test_a_triangle_whose_spaces_or_commas_are_as_regular_as_its_separators(tmp_path, text):
+    assert list(read(tmp_path, text).to_numpy()[np.tril_indices(3, -1)]) == [1.5, 12, 3]

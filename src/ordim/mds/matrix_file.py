@@ -58,11 +58,11 @@ def _cells(path: Path, sheet: str | int | None, encoding: str | None) -> tuple[G
     if kind == "Excel":
         return sheet_cells(path, sheet)
     if kind != "text":
-        raise InputError(f"a matrix is read from text or Excel, and not from {kind}. Save it as CSV.")
+        raise InputError(f"a matrix is read from text or Excel, and not from {kind} files. Save it as CSV.")
     if sheet is not None:
         raise InputError("it is not a workbook, so it has no sheets.")
     require_memory(_MEMORY_PER_BYTE * path.stat().st_size, "reading it", "Map fewer objects.")
-    text, dialect, notes = read_text(path, encoding, triangular=True)
+    text, dialect, notes = read_text(path, encoding)
     # Spaces that line up the columns are no empty cells.
     rows = (" ".join(line.split()) if dialect["delimiter"] == " " else line for line in lines(text))
     cells = list(csv.reader(rows, **dialect))

@@ -39,22 +39,21 @@ def read_delimited(path: Path, encoding: str | None) -> Grid:
         columns = _regular_columns(rest, dialect, width) if named == width else None
         if columns is None:
             columns = text_columns(_checked_rows(rest, dialect, named, width, line_numbers[start]), width)
+        if dialect["delimiter"] == "\t":
+            _check_no_rows_swallowed(columns)
         return Body(columns)
 
     return Grid(head, body, notes, decimal_comma=dialect["delimiter"] == ";")
 
 
-def read_text(
-    path: Path, encoding: str | None, *, triangular: bool = False
-) -> tuple[str, dict[str, Any], list[str]]:
+def read_text(path: Path, encoding: str | None) -> tuple[str, dict[str, Any], list[str]]:
     """A file's text, the options with which the module `csv` reads it, and notes."""
     text, notes = decode(path.read_bytes(), encoding)
     text = text.replace("\0", "")
     if _NO_TABLE.match(text):
         raise InputError("it holds HTML, XML or JSON, not a table. Export the answers as CSV or Excel.")
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    sample = "".join(islice(lines(text[:_SAMPLE_CHARACTERS]), ROWS_TO_SEE))
-    return text, find_dialect(sample, triangular=triangular), notes
+    return text, find_dialect(list(lines(text[:_SAMPLE_CHARACTERS]))), notes
 
 
 def lines(text: str) -> Iterator[str]:
@@ -82,6 +81,14 @@ def _regular_columns(body: str, dialect: dict[str, Any], width: int) -> list[pd.
     except pa.ArrowInvalid:
         return None
     return [column.to_pandas().array for column in table.columns]
+
+
+def _check_no_rows_swallowed(columns: list[pd.Categorical]) -> None:
+    """Google Forms writes quotes as they were typed, and two such would make one cell of the rows between."""
+    for j, column in enumerate(columns):
+        broken = column.categories[column.categories.str.contains("\t", regex=False)]
+        if any(text.count("\t") >= len(columns) - 1 and len(text.splitlines()) > 1 for text in broken):
+            raise InputError(f"a quote in column {j + 1} encloses whole rows. Export it as CSV or Excel.")
 
 
 def _checked_rows(

@@ -2,16 +2,15 @@
 
 import csv
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from clevercsv.consistency import ConsistencyDetector
 from clevercsv.dialect import SimpleDialect
 
 # Of two that fit equally well, the earlier is taken.
-_DIALECTS = [
-    *(SimpleDialect(mark, *quoting) for quoting in (('"', ""), ('"', "\\"), ("'", "")) for mark in ",\t;| "),
-    SimpleDialect("\t", "", ""),
-]
+_SEPARATORS = ",\t;| "
+_TITLE_LINES = 10
 # CleverCSV counts the cells of a known type. Its own patterns of text admit no "d'accord" or "No, never".
 _TEXT_TYPES = {
     "unicode_alphanum": re.compile(r"""(?=.*[^\W\d])(?!["'])(?:[^\t,;|]|[,;] )*"""),
@@ -19,17 +18,23 @@ _TEXT_TYPES = {
 }
 
 
-def find_dialect(sample: str, *, triangular: bool = False) -> dict[str, Any]:
-    """The options with which the module `csv` reads a file that begins with these lines.
-
-    A table is judged by how alike its rows are and by its cells' types, and a triangle by the types alone.
-    """
-    quotes = {'"', "", *(line[:1] for line in sample.splitlines())}
-    dialects = [each for each in _DIALECTS if each.quotechar in quotes and each.escapechar in sample]
-    detector = ConsistencyDetector(skip=not triangular)
+def find_dialect(lines: Sequence[str]) -> dict[str, Any]:
+    """The options with which the module `csv` reads a file that begins with these lines."""
+    sample = "".join(lines)
+    quotings = [('"', "")]
+    if "\\" in sample:
+        quotings.append(('"', "\\"))
+    if any(line.startswith("'") for line in lines[:_TITLE_LINES]):
+        quotings.append(("'", ""))
+    dialects = [SimpleDialect(mark, *quoting) for quoting in quotings for mark in _SEPARATORS]
+    # Google Forms writes tabs and no quoting, so each of its lines is a whole row.
+    if len({line.count("\t") for line in lines[:-1]}) == 1:
+        dialects.append(SimpleDialect("\t", "", ""))
+    detector = ConsistencyDetector(skip=False)
     detector._type_detector.patterns.update(_TEXT_TYPES)
     scores = detector.compute_consistency_scores(sample, dialects)
-    best = max(dialects, key=lambda each: (scores[each].T if triangular else scores[each].Q) or 0)
+    # The cells' types (T) outweigh the likeness of the rows (P), which triangles and drop-outs lack.
+    best = max(dialects, key=lambda each: scores[each].P * (scores[each].T or 0) ** 3)
     return {
         "delimiter": best.delimiter,
         "quotechar": best.quotechar or '"',
