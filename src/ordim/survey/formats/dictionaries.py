@@ -12,7 +12,7 @@ from typing import BinaryIO
 _SAV_LAYOUT, _SAV_WEIGHT, _SAV_VARIABLES = 64, 76, 176
 _SAV_VARIABLE_RECORD = 2
 _DTA_NAME = 129
-_DTA_NAMES, _DTA_LABEL_NAMES, _DTA_LABELS = 3, 6, 11
+_DTA_NAMES, _DTA_LABEL_NAMES, _DTA_LONG_TEXTS, _DTA_LABELS = 3, 6, 10, 11
 
 
 def spss_weight(path: Path) -> int | None:
@@ -65,3 +65,26 @@ def set_stata_names(path: Path, names: Sequence[str]) -> None:
                 labels = places[-1] + _DTA_NAME + 3 + n_bytes + len(b"</lbl>")
             for place in places:
                 content[place : place + _DTA_NAME] = name.encode().ljust(_DTA_NAME, b"\0")
+
+
+def with_latin1_long_texts(content: bytes) -> bytes:
+    """A Stata file in which the long texts (strLs) are recoded from Latin-1 to UTF-8.
+
+    pyreadstat recodes every other text, and takes these for UTF-8 whatever it is told.
+    """
+    order = ">" if b"<byteorder>MSF" in content[:64] else "<"
+    start = content.index(b"</timestamp></header><map>") + len(b"</timestamp></header><map>")
+    sections = struct.unpack_from(f"{order}14Q", content, start)
+    head = struct.Struct(f"{order}{11 if b'<release>117' in content[:64] else 15}sBI")
+    first = place = sections[_DTA_LONG_TEXTS] + len(b"<strls>")
+    records = bytearray()
+    while content.startswith(b"GSO", place):
+        key, kind, n_bytes = head.unpack_from(content, place)
+        place += head.size + n_bytes
+        text = content[place - n_bytes : place].decode("latin1").encode()
+        records += head.pack(key, kind, len(text)) + text
+    moved = [at + len(records) - (place - first) if at > first else at for at in sections]
+    new_map = struct.pack(f"{order}14Q", *moved)
+    return b"".join(
+        [content[:start], new_map, content[start + len(new_map) : first], records, content[place:]]
+    )

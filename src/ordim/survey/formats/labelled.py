@@ -1,10 +1,13 @@
 """Reading SPSS, Stata and SAS files with their labels and missing codes."""
 
-from collections.abc import Callable, Mapping
+import io
+import struct
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyreadstat
 
@@ -12,52 +15,93 @@ from ordim.core.errors import InputError
 from ordim.core.memory import require_memory
 from ordim.survey.formats.clocks import Clock, clock_of
 from ordim.survey.formats.contents import Origin, Program, Table, Variable, check_size, make_table
-from ordim.survey.formats.decoding import decode
-from ordim.survey.formats.dictionaries import spss_weight
-
-Labels = Mapping[str, Mapping[Any, str]]
+from ordim.survey.formats.decoding import decode_texts
+from ordim.survey.formats.dictionaries import spss_weight, with_latin1_long_texts
+from ordim.survey.formats.portable import open_portable
 
 _UNICODE_STATA = (b"<stata_dta><header><release>118", b"<stata_dta><header><release>119")
-_BETWEEN_TEXTS = "\n<+|+>\n"
+_ENCODING_FAULTS = ("requested encoding", "character set")
+_LOST_LETTERS = "Letters outside ASCII are lost in a portable file. To keep them, save it as .sav."
 _XPORT_RECORD = 80
 _BYTES_PER_CELL = 24
+# In this encoding, pyreadstat hands over a text's bytes as they are.
+_AS_BYTES = "latin1"
 
 
 def read_spss(path: Path, encoding: str | None) -> Table:
     if path.suffix.lower() == ".por":
-        return _read(pyreadstat.read_por, path, "SPSS")
-    return _read(pyreadstat.read_sav, path, "SPSS", user_missing=True, encoding=encoding)
+        return _read_portable(path)
+    as_bytes = _AS_BYTES if encoding else None
+    data, meta = _read(pyreadstat.read_sav, path, "SPSS", user_missing=True, encoding=as_bytes)
+    table = _table(data, meta, "SPSS", _decode(data, meta, encoding) if as_bytes else [])
+    numeric = [name for name in table.data if meta.readstat_variable_types.get(name) != "string"]
+    weight = spss_weight(path)
+    return table if weight is None or weight >= len(numeric) else _weighted(table, numeric[weight])
+
+
+def _read_portable(path: Path) -> Table:
+    portable = open_portable(path.read_bytes())
+    data, meta = _read(pyreadstat.read_por, portable.content, "SPSS")
+    notes = [] if portable.content.isascii() else [_LOST_LETTERS]
+    for name, ranges in zip(data, portable.missing, strict=False):
+        # PSPP writes "8 THRU HI" without its 8.
+        if lost := [ends for ends in ranges if ends[0] == np.inf]:
+            notes.append(f"The file does not say where the missing range of {name} begins. Use a codebook.")
+        meta.missing_ranges[name] = [
+            {"lo": _as_read(low, data[name]), "hi": _as_read(high, data[name])}
+            for low, high in ranges
+            if (low, high) not in lost
+        ]
+    return _weighted(_table(data, meta, "SPSS", notes), portable.weight)
+
+
+def _as_read(code: float | str, column: pd.Series) -> float | str:
+    """A code as the column has it. Two readings of a fraction in base 30 may differ in the last digit."""
+    if isinstance(code, str) or not code % 1:
+        return code
+    return next(iter(column[np.isclose(column, code, rtol=1e-12, atol=0)]), code)
+
+
+def _weighted(table: Table, name: str) -> Table:
+    return replace(table, origin=replace(table.origin, weight=name))
 
 
 def read_sas(path: Path, encoding: str | None) -> Table:
     """A SAS data set, with the value labels of the catalogue of the same name or of formats.sas7bcat."""
     if path.suffix.lower() == ".xpt":
-        # This format does not state its number of rows.
+        # This format states neither its number of rows nor its encoding.
         if path.stat().st_size % _XPORT_RECORD:
             raise InputError("it is not a whole SAS file (its last record is cut off). Export it again.")
-        return _read(pyreadstat.read_xport, path, "SAS", encoding=encoding)
+        data, meta = _read(pyreadstat.read_xport, path, "SAS", encoding=_AS_BYTES)
+        return _table(data, meta, "SAS", _decode(data, meta, encoding))
+    as_bytes = _AS_BYTES if encoding else None
+    data, meta = _read(pyreadstat.read_sas7bdat, path, "SAS", user_missing=True, encoding=as_bytes)
     beside = (path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat"))
-    catalogue = next(filter(Path.is_file, beside), None)
-    formats = {}
-    if catalogue is not None:
-        formats = _call(pyreadstat.read_sas7bcat, catalogue, "SAS catalogue", encoding=encoding)[
-            1
-        ].value_labels
-    return _read(pyreadstat.read_sas7bdat, path, "SAS", formats, user_missing=True, encoding=encoding)
+    if catalogue := next(filter(Path.is_file, beside), None):
+        _, formats = _call(pyreadstat.read_sas7bcat, catalogue, "SAS catalogue", encoding=as_bytes)
+        meta.value_labels = formats.value_labels
+    return _table(data, meta, "SAS", _decode(data, meta, encoding) if as_bytes else [])
 
 
 def read_stata(path: Path, encoding: str | None) -> Table:
     with path.open("rb") as file:
-        if file.read(64).startswith(_UNICODE_STATA):
-            return _read(pyreadstat.read_dta, path, "Stata", user_missing=True, encoding=encoding)
-    # Older files name no encoding. Latin-1 hands over their bytes as they are.
-    table = _read(pyreadstat.read_dta, path, "Stata", user_missing=True, encoding="latin1")
-    return _decoded(table, encoding)
-
-
-def _call(read: Callable[..., Any], path: Path, program: str, **options: Any) -> tuple[pd.DataFrame, Any]:
+        start = file.read(64)
+    if start.startswith(_UNICODE_STATA) and not encoding:
+        return _table(*_read(pyreadstat.read_dta, path, "Stata", user_missing=True), "Stata", [])
+    # Files from before Stata 14 name no encoding.
     try:
-        return read(path, **options)
+        source = with_latin1_long_texts(path.read_bytes()) if start.startswith(b"<stata_dta>") else path
+    except (ValueError, OverflowError, struct.error) as error:
+        raise InputError("it is not a whole Stata file (its parts are cut off). Export it again.") from error
+    data, meta = _read(pyreadstat.read_dta, source, "Stata", user_missing=True, encoding=_AS_BYTES)
+    return _table(data, meta, "Stata", _decode(data, meta, encoding))
+
+
+def _call(
+    read: Callable[..., Any], source: Path | bytes, program: str, **options: Any
+) -> tuple[pd.DataFrame, Any]:
+    try:
+        return read(io.BytesIO(source) if isinstance(source, bytes) else source, **options)
     except (
         pyreadstat.ReadstatError,
         pyreadstat.PyreadstatError,
@@ -65,22 +109,28 @@ def _call(read: Callable[..., Any], path: Path, program: str, **options: Any) ->
         OverflowError,
         IndexError,
     ) as error:
+        if isinstance(error, UnicodeError) or any(words in str(error) for words in _ENCODING_FAULTS):
+            raise InputError(
+                "some of its text is not in the encoding that it states. Name the encoding with --encoding: "
+                "utf-8 if only a few characters are at fault, or a code page such as cp1252."
+            ) from error
         raise InputError(f"it is not a whole {program} file ({error}). Export it again.") from error
 
 
 def _read(
-    read: Callable[..., Any], path: Path, program: Program, formats: Labels | None = None, **options: Any
-) -> Table:
-    """A file's table. `formats` holds sets of value labels by name, where the file itself has none."""
-    _, meta = _call(read, path, program, metadataonly=True, **options)
+    read: Callable[..., Any], source: Path | bytes, program: Program, **options: Any
+) -> tuple[pd.DataFrame, Any]:
+    _, meta = _call(read, source, program, metadataonly=True, **options)
     n_rows = max(meta.number_rows or 0, 0)
     check_size(n_rows, meta.number_columns)
     require_memory(_BYTES_PER_CELL * n_rows * meta.number_columns, "reading it", "Export fewer columns.")
-    data, meta = _call(read, path, program, disable_datetime_conversion=True, **options)
-    label_sets = formats or meta.value_labels
+    return _call(read, source, program, disable_datetime_conversion=True, **options)
+
+
+def _table(data: pd.DataFrame, meta: Any, program: Program, notes: list[str]) -> Table:
     variables, cells = [], {}
     for name in data.columns:
-        labels = label_sets.get(meta.variable_to_label.get(name), {})
+        labels = meta.value_labels.get(meta.variable_to_label.get(name), {})
         special = {letter: f".{letter.lower()}" for letter in meta.missing_user_values.get(name, [])}
         stored = meta.readstat_variable_types[name]
         if stored != "string":
@@ -106,17 +156,14 @@ def _read(
         if stored != "string" and (clock := clock_of(program, variable.format)):
             cells[name], data[name] = data[name], _dates(data[name], variable, clock)
         variables.append(variable)
-    numeric = [name for name in data.columns if meta.readstat_variable_types[name] != "string"]
-    weight = spss_weight(path) if read is pyreadstat.read_sav else None
     origin = Origin(
         program,
         cells,
         label=meta.file_label or "",
         notes=tuple(meta.notes),
-        weight="" if weight is None or weight >= len(numeric) else numeric[weight],
         response_sets=tuple(meta.mr_sets or ()),
     )
-    return make_table(data, variables, origin=origin)
+    return make_table(data, variables, notes, origin)
 
 
 def _dates(column: pd.Series, variable: Variable, clock: Clock) -> pd.Series:
@@ -127,25 +174,31 @@ def _dates(column: pd.Series, variable: Variable, clock: Clock) -> pd.Series:
     return clock.read(numbers.mask(is_missing))
 
 
-def _decoded(table: Table, encoding: str | None) -> Table:
-    """A table that was read as Latin-1, in its true encoding."""
-    columns = [name for name in table.data if table.data[name].dtype == "str"]
-    texts = [text for each in table.variables.values() for text in (each.label, *each.value_labels.values())]
-    texts += [text for name in columns for text in table.data[name].dropna().unique()]
-    texts += [table.origin.label, *table.origin.notes]
-    foreign = sorted({text for text in texts if not text.isascii()})
-    if not foreign:
-        return table
-    decoded, notes = decode(_BETWEEN_TEXTS.join(foreign).encode("latin1"), encoding)
-    true = dict(zip(foreign, decoded.split(_BETWEEN_TEXTS), strict=True))
-    variables = {
-        name: replace(
-            each,
-            label=true.get(each.label, each.label),
-            value_labels={code: true.get(label, label) for code, label in each.value_labels.items()},
-        )
-        for name, each in table.variables.items()
-    }
-    label, *documents = (true.get(text, text) for text in (table.origin.label, *table.origin.notes))
-    origin = replace(table.origin, label=label, notes=tuple(documents))
-    return Table(table.data.replace(dict.fromkeys(columns, true)), variables, tuple(notes), origin)
+def _decode(data: pd.DataFrame, meta: Any, encoding: str | None) -> list[str]:
+    """Decode, in place, the texts that were read as bytes, and give the notes on their encoding."""
+    columns = [name for name in data if meta.readstat_variable_types[name] == "string"]
+    # pyreadstat never recodes the names of multiple response sets.
+    described = {key: value for key, value in vars(meta).items() if key != "mr_sets"}
+    found = [text for name in columns for text in data[name].dropna().unique()]
+    _with_texts(described, found.append)
+    foreign = {text: text.encode(_AS_BYTES) for text in found if not text.isascii() and max(text) <= "\xff"}
+    decoded, notes = decode_texts(foreign.values(), encoding)
+
+    def true(text: str) -> str:
+        return decoded[foreign[text]] if text in foreign else text
+
+    if foreign:
+        for name in columns:
+            data[name] = data[name].map(true, na_action="ignore")
+        data.columns = data.columns.map(true)
+        vars(meta).update(_with_texts(described, true))
+    return notes
+
+
+def _with_texts(value: Any, change: Callable[[str], Any]) -> Any:
+    """Nested dictionaries and lists, with `change` applied to every text."""
+    if isinstance(value, dict):
+        return {_with_texts(key, change): _with_texts(each, change) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_with_texts(each, change) for each in value]
+    return change(value) if isinstance(value, str) else value
