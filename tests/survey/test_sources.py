@@ -8,7 +8,7 @@ import pytest
 import xlsxwriter
 
 from ordim.core.errors import InputError
-from ordim.survey.formats import contents, workbook
+from ordim.survey.formats import archives, contents
 from ordim.survey.reading import read_survey
 
 
@@ -298,7 +298,7 @@ def test_limits(codes, tmp_path, write, monkeypatch):
         read_survey(tmp_path / "far.xlsx")
     with zipfile.ZipFile(tmp_path / "large.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", " " * 2000)
-    monkeypatch.setattr(workbook, "MAX_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr(archives, "MAX_UNPACKED_BYTES", 1000)
     with pytest.raises(InputError, match="unpacks to"):
         read_survey(tmp_path / "large.xlsx")
     monkeypatch.setattr(contents, "MAX_ROWS", 50)

@@ -9,23 +9,22 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from ordim.core.errors import InputError
 from ordim.core.memory import require_memory
-from ordim.core.text import listed
+from ordim.survey.formats.archives import check_unpacked_size
+from ordim.survey.formats.choosing import largest, named
 from ordim.survey.formats.contents import check_size
 from ordim.survey.formats.grid import ROWS_TO_SEE, Body, Grid, text_columns
 
-MAX_UNPACKED_BYTES = 2_000_000_000
 MAX_CELLS = 100_000_000
 _BYTES_PER_CELL = 64
 _EXTENT = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
 
 
 def read_workbook(path: Path, sheet: str | int | None) -> Grid:
-    found, notes = _read_sheet(path, sheet)
-    cells = list(found.iter_rows())
+    cells, notes = _read_sheet(path, sheet)
 
     def body(start: int, width: int) -> Body:
         own = {}
@@ -40,37 +39,33 @@ def read_workbook(path: Path, sheet: str | int | None) -> Grid:
 
 def sheet_cells(path: Path, sheet: str | int | None) -> tuple[list[list[str]], list[str]]:
     """The texts of the named or numbered sheet, or else of the largest visible one, with a note."""
-    found, notes = _read_sheet(path, sheet)
-    return [list(map(_text, row)) for row in found.iter_rows()], notes
+    cells, notes = _read_sheet(path, sheet)
+    return [list(map(_text, row)) for row in cells], notes
 
 
-def _read_sheet(path: Path, sheet: str | int | None) -> tuple[CalamineSheet, list[str]]:
+def _read_sheet(path: Path, sheet: str | int | None) -> tuple[list[list[Any]], list[str]]:
     try:
         if zipfile.is_zipfile(path):
-            _check_unpacked_size(path)
+            _check_parts(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             names = _candidates(book, sheet)
             sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
     except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
         raise InputError(f"it is not a whole workbook ({error}). Export it again.") from error
-    sizes = {name: each.height * each.width for name, each in sheets.items()}
-    name = max(sizes, key=lambda name: sizes[name])
-    if not sizes[name]:
+    name, notes = largest({name: each.height * each.width for name, each in sheets.items()}, "sheet")
+    end = sheets[name].end
+    if end is None:
         raise InputError(f"the sheet {name!r} is empty.")
-    check_size(sheets[name].height, sheets[name].width)
-    others = listed(repr(other) for other in sizes if other != name and sizes[other])
-    notes = [f"Read the largest sheet, {name!r}. For {others}, use --sheet."] if others else []
-    return sheets[name], notes
+    check_size(end[0] + 1, end[1] + 1)
+    require_memory(_BYTES_PER_CELL * (end[0] + 1) * (end[1] + 1), "reading it", "Save it as CSV.")
+    # With the empty columns before the table, a position is the sheet's own.
+    return sheets[name].to_python(skip_empty_area=False), notes
 
 
-def _check_unpacked_size(path: Path) -> None:
+def _check_parts(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
         size = sum(part.file_size for part in archive.infolist())
-        if size > MAX_UNPACKED_BYTES:
-            raise InputError(
-                f"it unpacks to {size / 1e9:,.1f} GB, and the limit is {MAX_UNPACKED_BYTES / 1e9:g} GB. "
-                "Save it as CSV."
-            )
+        check_unpacked_size(size, "Save it as CSV.")
         # A sheet is held as a full rectangle, so one stray cell in a far corner can exhaust memory.
         for name in archive.namelist():
             with archive.open(name) as part:
@@ -93,11 +88,7 @@ def _candidates(book: CalamineWorkbook, sheet: str | int | None) -> list[str]:
         raise InputError("it has no worksheet.")
     if sheet is None:
         return [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible] or names
-    if named := [name for name in names if name.casefold() == str(sheet).casefold()]:
-        return named
-    if str(sheet).isdecimal() and 1 <= int(sheet) <= len(names):
-        return [names[int(sheet) - 1]]
-    raise InputError(f"it has no sheet {sheet!r}. Its sheets are {listed(map(repr, names))}.")
+    return [named(names, sheet, "sheet")]
 
 
 def _text(cell: Any) -> str:
