@@ -6,8 +6,9 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import unquote
 
@@ -15,6 +16,7 @@ import pandas as pd
 
 from ordim.core.errors import InputError
 from ordim.core.memory import require_memory
+from ordim.survey.formats.archives import COMPRESSIONS, decompress, is_workbook, unzip
 from ordim.survey.formats.contents import Table, Variable, check_size, make_table
 from ordim.survey.formats.frames import arrow_frame, as_frame
 from ordim.survey.formats.grid import Grid
@@ -22,25 +24,48 @@ from ordim.survey.formats.grid import Grid
 PARQUET_KEY = b"ordim.variables"
 
 _SIGNATURES = {
-    b"PK\x03\x04": "Excel",
-    b"\xd0\xcf\x11\xe0": "Excel",
-    b"$FL2": "SPSS",
-    b"$FL3": "SPSS",
-    b"<stata_dta>": "Stata",
-    b"PAR1": "Parquet",
+    rb"PK\x03\x04|PK\x05\x06": "zip",
+    rb"\xd0\xcf\x11\xe0": "Excel",
+    rb"\$FL[23]": "SPSS",
+    rb"<stata_dta>": "Stata",
+    rb"PAR1": "Parquet",
+    rb"RD[XAB][23]\r?\n|X\n\0\0\0[\2\3]|B\n[\2\3]\0\0\0|A\r?\n[23]\r?\n\d{6}\r?\n": "R",
+    **dict.fromkeys(COMPRESSIONS, "compressed"),
 }
+_OTHER_ARCHIVES = re.compile(rb"7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd|.{257}ustar[\0 ][0 ][0\0]", re.S)
 _SUFFIXES = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".ods"), "Excel"),
     **dict.fromkeys((".sav", ".zsav", ".por"), "SPSS"),
     **dict.fromkeys((".sas7bdat", ".xpt"), "SAS"),
     ".dta": "Stata",
     ".parquet": "Parquet",
+    **dict.fromkeys((".rds", ".rda", ".rdata"), "R"),
 }
+_DATA_SUFFIXES = {*_SUFFIXES, ".xls", ".csv", ".tsv", ".tab", ".txt", ".dat"}
 
 
 def read_file(path: Path, *, sheet: str | int | None = None, encoding: str | None = None) -> Table | Grid:
     """Read a file in any supported format, or a folder of Parquet files. Text and sheets give a grid."""
+    if file_format(path) not in ("zip", "compressed"):
+        return _read_unpacked(path, sheet, encoding)
+    with TemporaryDirectory(prefix="ordim-") as folder:
+        notes: list[str] = []
+        if file_format(path) == "zip":
+            path, sheet, notes = unzip(path, Path(folder), _DATA_SUFFIXES, sheet)
+        if file_format(path) == "compressed":
+            path = decompress(path, Path(folder))
+        contents = _read_unpacked(path, sheet, encoding)
+    return replace(contents, notes=(*notes, *contents.notes))
+
+
+def _read_unpacked(path: Path, sheet: str | int | None, encoding: str | None) -> Table | Grid:
     kind = file_format(path)
+    if kind in ("zip", "compressed"):
+        raise InputError("it is an archive inside an archive. Unpack it first.")
+    if kind == "R":
+        from ordim.survey.formats.r_files import read_r
+
+        return read_r(path, sheet, encoding)
     if sheet is not None and kind != "Excel":
         raise InputError("it is not a workbook, so it has no sheets.")
     if kind == "Parquet":
@@ -89,17 +114,18 @@ def is_survey_file(source: Any) -> bool:
 
 
 def file_format(path: Path) -> str:
-    """Excel, SPSS, Stata, SAS, Parquet or text: by the first bytes, and else by the suffix."""
+    """Excel, SPSS, Stata, SAS, R, Parquet, zip, compressed or text: by the first bytes, or the suffix."""
     if path.is_dir():
         return "Parquet"
     with path.open("rb") as file:
-        start = file.read(16)
+        start = file.read(512)
     if not start:
         raise InputError("it is empty.")
-    if path.suffix.lower() in (".zip", ".gz", ".7z"):
-        raise InputError("it is an archive. Unpack it first.")
-    by_content = (kind for signature, kind in _SIGNATURES.items() if start.startswith(signature))
-    return next(by_content, _SUFFIXES.get(path.suffix.lower(), "text"))
+    if _OTHER_ARCHIVES.match(start):
+        raise InputError("it is packed as 7z, RAR, tar or Zstandard. Unpack it first.")
+    by_suffix = _SUFFIXES.get(path.suffix.lower(), "text")
+    kind = next((kind for signature, kind in _SIGNATURES.items() if re.match(signature, start)), by_suffix)
+    return "Excel" if kind == "zip" and (by_suffix == "Excel" or is_workbook(path)) else kind
 
 
 def parquet_files(path: Path) -> list[Path]:
