@@ -27,6 +27,7 @@ _USUAL = {
 _UNUSUAL = -9
 _COUNTS = -4
 _UNDECLARED = -3
+_LABELLED_ENDS = 5
 _FAR = 4
 _SURE = 3
 _BEYOND_DOUBT = 8
@@ -160,27 +161,25 @@ def _gap_odds(
 
 def _label_odds(kept: list[float], off: list[float], labels: Mapping[float, str]) -> float:
     """What the labels say. An end that is worded as a point of the scale is never cut off."""
-    named = [labels[code] for code in off if code in labels]
+    named, words = ([labels[code] for code in codes if code in labels] for codes in (off, kept))
     has_ends = kept[0] in labels and kept[-1] in labels
     if not named:
-        return 5 * has_ends
-    words = [labels[code] for code in kept if code in labels]
-    is_only_anchor = not has_ends and any(0 < kept[0] - c < 10 or 0 < c - kept[-1] < 10 for c in off)
-    if (words and is_only_anchor) or any(is_scale_wording(label) and _fits(label, words) for label in named):
+        return _LABELLED_ENDS * has_ends
+    is_ordered = len(words) > 1 and order_words(words) is not None
+    fits = (order_words([*words, label]) if is_ordered else is_scale_wording(label) for label in named)
+    is_anchor = words and not has_ends and any(kept[0] - 10 < code < kept[-1] + 10 for code in off)
+    if is_anchor or any(fits):
         return -math.inf
-    is_whole = len(words) > 2 and order_words(words) is not None
-    return -math.inf if is_whole and any(_fits(label, words) for label in named) else 2 if is_whole else -3
-
-
-def _fits(label: str, words: list[str]) -> bool:
-    return order_words([*words, label]) is not None or order_words(words) is None
+    if has_ends and len(words) < len(kept):
+        return _BEYOND_DOUBT
+    return 2 if is_ordered and len(words) > 2 else -3
 
 
 def _doubt(cut: _Cut, counts: Mapping[float, float], labels: Mapping[float, str]) -> str:
     used = [code for code in cut.off if counts[code]]
     named = listed(number(code) + (f" ({labels[code][:40]!r})" if code in labels else "") for code in used)
     cells = f"{sum(counts[code] for code in used):,.0f} of {sum(counts.values()):,.0f} answers"
-    what = f"{named}, beside {number(cut.kept[0])}…{number(cut.kept[-1])} in {cells},"
+    what = f"{named} beside the codes {number(cut.kept[0])}…{number(cut.kept[-1])} ({cells})"
     if cut.odds < _SURE:
-        return f"The code {what} was kept, but may mean no answer. If so, list it as missing in a codebook."
-    return f"The code {what} was taken as no answer. If it is one, put it on the scale in a codebook."
+        return f"Kept on the scale, but perhaps no answer: {what}. A codebook can list it as missing."
+    return f"Taken as no answer, but perhaps on the scale: {what}. A codebook can list it as an answer."
