@@ -1,3 +1,4 @@
+from itertools import combinations
 from pathlib import Path
 
 import pandas as pd
@@ -5,16 +6,37 @@ import pytest
 
 from ordim.core.errors import InputError
 from ordim.survey.reading import read_survey
-from ordim.survey.words.wording import is_off_scale, missing_middle, order_words
+from ordim.survey.words.vocabulary import fold, languages, words
+from ordim.survey.words.wording import (
+    answer_codes,
+    continues_scale,
+    is_off_scale,
+    is_scale_wording,
+    is_unsure,
+    missing_middle,
+    order_words,
+)
 
 SCALES = (Path(__file__).parent / "data" / "scales.txt").read_text(encoding="utf-8").splitlines()
 
 
-def test_common_scales_in_six_languages_are_ordered_from_least_to_most():
+def test_common_scales_are_ordered_from_least_to_most():
     for scale in (line.split("|") for line in SCALES):
         assert order_words(sorted(scale)) == scale
         assert order_words([answer.upper() for answer in scale[::-1]]) == [answer.upper() for answer in scale]
         assert not any(map(is_off_scale, scale))
+
+
+def test_unused_answers_never_make_the_order_wrong():
+    for scale in (line.split("|") for line in SCALES):
+        for size in range(3, len(scale)):
+            for used in map(list, combinations(scale, size)):
+                assert order_words(sorted(used)) in (used, None)
+
+
+def test_answers_from_unrelated_scales_have_no_order():
+    for answers in ("Setuju|Souvent|Çok iyi", "非常满意|经常|不重要", "Zelden|Mee eens|Zeer goed"):
+        assert order_words(answers.split("|")) is None
 
 
 @pytest.mark.parametrize(
@@ -47,7 +69,14 @@ def test_numbers_decide_the_direction_unless_they_contradict_the_words(scale):
         "Not important|Somewhat important|Neutral|Very important",
         "Quite important|Important|Not important",
         "2 weeks|1 month|3 days",
-        "No car|Small car|Big car",
+        "No car|Red car|Fast car",
+        "About 2 weeks|About 3 months|About 5 days",
+        "500-900|1k-2k|3k-4k",
+        "A little|Some|A lot|Unable to do",
+        "非常满意|比较满意|满意|不满意",
+        "没有|有点不安|非常不安",
+        "Çok memnun değilim|Memnun değilim|Memnunum",
+        "a) Red|b) Green|c) Blue",
     ],
 )
 def test_an_uncertain_order_is_not_guessed(answers):
@@ -62,6 +91,11 @@ def test_an_uncertain_order_is_not_guessed(answers):
         ("Disagree|Agree|Strongly agree", 1),
         ("No|Yes", 1),
         ("Very bad|Bad|Good|Very good", 2),
+        ("Zdecydowanie nie|Raczej nie|Raczej tak|Zdecydowanie tak", 2),
+        ("Kesinlikle katılıyorum|Katılıyorum|Katılmıyorum", 2),
+        ("1 - 非常不同意|2 - 不同意|3 - 同意|4 - 非常同意", 2),
+        ("Not at all|Slightly|Very|Extremely", None),
+        ("No|Maybe|Yes", None),
         ("Disagree|Neutral|Agree", None),
         ("Disagree|Neither agree nor disagree|Agree", None),
         ("Agree|Strongly agree", None),
@@ -74,7 +108,76 @@ def test_only_a_scale_with_two_sides_can_lack_its_midpoint(scale, index):
     assert missing_middle(scale.split("|")) == index
 
 
+@pytest.mark.parametrize("codes", ["L001|L002|L005", "AO01|AO02|AO10", "A1|A2|A10"])
+def test_limesurvey_codes_run_as_their_numbers(codes):
+    assert order_words(codes.split("|")[::-1]) == codes.split("|")
+    assert answer_codes([*codes.split("|"), "B7"]) is None
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("KATILIYORUM", "katılıyorum"),
+        ("Źle, mało", "zle malo"),
+        ("أوافـقُ", "اوافق"),
+        ("매우 그렇다", "매우그렇다"),
+        ("ﾃﾞｰﾀ", "データ"),
+    ],
+)
+def test_spellings_of_one_word_fold_alike(one, other):
+    assert fold(one) == fold(other)
+
+
+@pytest.mark.parametrize(("one", "other"), [("かき", "かぎ"), ("ดี", "ดู"), ("안", "않")])
+def test_marks_that_make_another_word_are_kept(one, other):
+    assert fold(one) != fold(other)
+
+
+def test_no_language_takes_the_midpoint_or_degree_of_another_for_no_answer():
+    no_answer = words("off_scale") | words("off_scale_starts") | words("unsure")
+    for key in ("midpoints", "negations", "slight", "moderate", "strong", "never"):
+        assert not words(key) & no_answer
+
+
+def test_every_language_has_only_the_lists_that_english_explains():
+    english, *others = languages()
+    assert all(language.lists.keys() <= english.lists.keys() for language in others)
+
+
+def test_short_words_of_other_languages_do_not_make_english_a_rating():
+    assert not any(map(is_scale_wording, ["IT department", "Best Buy", "Ne Yo", "Tam Smith"]))
+    assert all(map(is_scale_wording, ["Très motivé", "Sangat ramah", "比较喜欢"]))
+
+
+def test_an_unsure_answer_is_off_the_scale_and_a_true_midpoint_is_not():
+    unsure = ["Nie mam zdania", "Затрудняюсь ответить", "Fikrim yok", "Geen mening", "Non so", "C.不确定"]
+    assert all(is_unsure(answer) and is_off_scale(answer) for answer in unsure)
+    midpoints = ["Kararsızım", "Ragu-ragu", "どちらともいえない", "Kararsızım / Fikrim yok"]
+    assert not any(map(is_off_scale, midpoints))
+
+
+@pytest.mark.parametrize(
+    ("answer", "others", "is_on_scale"),
+    [
+        ("Never heard of this", "Know of it but never use it|Use it occasionally|Use it regularly", True),
+        ("Never heard of this", "Very unfavourable|Unfavourable|Favourable|Very favourable", False),
+        ("Tidak tahu", "Kurang tahu|Tahu|Sangat tahu", True),
+        ("不清楚", "比较清楚|非常清楚", True),
+        ("不清楚", "不满意|满意|非常满意", False),
+        ("Don't know", "Not at all|A little|A lot", False),
+        ("Unsure/Neutral", "Disagree|Agree", False),
+    ],
+)
+def test_the_other_answers_show_whether_a_phrase_is_on_the_scale(answer, others, is_on_scale):
+    assert is_off_scale(answer)
+    assert continues_scale(answer, others.split("|")) == is_on_scale
+
+
 def test_off_scale_answers():
+    assert all(
+        map(is_off_scale, ["-oth-", "UNK", "NI", "NASK", "ASKU", "(跳过)", "(空)", "わからない", "Vet ej"])
+    )
+    assert not any(map(is_off_scale, ["Ni", "Nie", "Ne", "Mai", "空调"]))
     answers = "Don’t Know|N/A| |Não sei|nao sei|Weiß nicht|Nevím|NS/NC|Je ne sais pas|Not Applicable (8)"
     more = "99 - Don't know|Unsure/Don't know|Prefer not to say|Unfamiliar (N/A)|N/A - I never use it"
     assert all(map(is_off_scale, f"{answers}|{more}".split("|")))
@@ -92,15 +195,13 @@ def test_an_off_scale_phrase_is_an_answer_on_a_scale_of_its_own_word(scale):
 
 
 def test_a_user_extends_the_word_lists(tmp_path, monkeypatch):
-    (tmp_path / "nl.toml").write_text(
-        'scales = [["nooit", "soms", "vaak|dikwijls"]]\noff_scale = ["weet niet"]'
-    )
+    (tmp_path / "et.toml").write_text('scales = [["harva", "vahel", "sageli|tihti"]]\noff_scale = ["ei tea"]')
     (tmp_path / "en.toml").write_text('opposites = [["dull", "lively"]]')
-    assert order_words(["Vaak", "Nooit", "Soms"]) is None
+    assert order_words(["Tihti", "Harva", "Vahel"]) is None
     monkeypatch.setenv("ORDIM_WORDS", str(tmp_path))
-    assert order_words(["Vaak", "Nooit", "Soms"]) == ["Nooit", "Soms", "Vaak"]
+    assert order_words(["Tihti", "Harva", "Vahel"]) == ["Harva", "Vahel", "Tihti"]
     assert order_words(["Lively", "Very dull", "Dull"]) == ["Very dull", "Dull", "Lively"]
-    assert is_off_scale("Weet niet")
+    assert is_off_scale("Ei tea")
 
 
 @pytest.mark.parametrize(

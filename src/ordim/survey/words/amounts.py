@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from ordim.survey.words.degrees import Place
-from ordim.survey.words.vocabulary import Language, fold
+from ordim.survey.words.vocabulary import Language, unframed
 
 _FIGURE = re.compile(r"\d{1,3}(?:[,. ]\d{3})+(?!\d)|\d+(?:[.,]\d\d?)?")
 _NUDGE = 0.01
@@ -18,26 +18,28 @@ def rate_places(answers: Sequence[str], language: Language) -> list[Place] | Non
 
 def range_places(answers: Sequence[str], language: Language) -> list[Place] | None:
     """The middle of each range, if all the answers count the same thing."""
-    figures = [_figures(answer) for answer in answers]
-    passed = {
-        w for key in ("less", "more", "fillers") for phrase in language.words(key) for w in phrase.split()
-    }
-    units = {
-        word[:3]
-        for answer in answers
-        for word in fold(_FIGURE.sub(" ", answer)).split()
-        if word not in passed
-    }
-    places = []
-    for answer, found in zip(answers, figures, strict=True):
-        if not (1 <= len(found) <= 2 or fold(answer) in language.words("never")):
+    passed = _words_of(language, "less", "more", "fillers", "per")
+    places, units, has_range = [], set(), False
+    for answer in answers:
+        found = _figures(answer)
+        if not (1 <= len(found) <= 2 or language.plain(answer) in language.words("never")):
             return None
-        middle = sum(found) / len(found) + _NUDGE * _side(answer, language) if found else -1.0
+        unit = tuple(word[:3] for word in unframed(language.plain(_FIGURE.sub(" ", answer)), passed).split())
+        # A bare range is in a unit of its own: "500-900" is below "1k-2k".
+        units |= {unit} if len(found) == 2 or (found and unit) else set()
+        has_range |= len(found) == 2
+        middle = _mean(found) + _NUDGE * _side(answer, language) if found else -1.0
         places.append((middle, middle))
-    units -= {word[:3] for phrase in language.words("never") for word in phrase.split()}
     # "3 stars" is an amount, and "Brand 3" a name.
-    is_amount = any(len(found) == 2 for found in figures) or all(answer[0].isdigit() for answer in answers)
-    return places if len(units) <= 1 and is_amount else None
+    return places if len(units) <= 1 and (has_range or all(a[0].isdigit() for a in answers)) else None
+
+
+def _words_of(language: Language, *keys: str) -> set[str]:
+    return {word for key in keys for phrase in language.words(key) for word in phrase.split()}
+
+
+def _mean(numbers: Sequence[float]) -> float:
+    return sum(numbers) / len(numbers) if numbers else 1.0
 
 
 def _figures(answer: str) -> list[float]:
@@ -48,33 +50,35 @@ def _figures(answer: str) -> list[float]:
 
 def _side(answer: str, language: Language) -> int:
     """-1 for "less than", 1 for "more than", else 0."""
-    padded = f" {fold(answer)} "
+    padded = f" {language.plain(answer)} "
     less = "<" in answer or any(f" {phrase} " in padded for phrase in language.words("less"))
     more = bool({">", "+"} & set(answer)) or any(f" {phrase} " in padded for phrase in language.words("more"))
     return more - less
 
 
 def _rate(answer: str, language: Language) -> float | None:
-    if fold(answer) in language.words("never"):
+    if language.plain(answer) in language.words("never"):
         return 0.0
-    tokens = fold(_FIGURE.sub(" ", answer)).split()
+    tokens, figures = language.plain(_FIGURE.sub(" 0 ", answer)).split(), iter(_figures(answer))
     periods, times = language.numbers("periods"), language.numbers("times")
-    found = [k for k, token in enumerate(tokens) if token in periods]
-    known = {
-        w
-        for key in ("less", "more", "fillers", "every", "per")
-        for p in language.words(key)
-        for w in p.split()
-    }
-    if not found or any(token not in known | periods.keys() | times.keys() for token in tokens):
+    known = _words_of(language, "less", "more", "fillers", "every", "per") | {"0", *periods, *times}
+    if periods.keys().isdisjoint(tokens) or not known.issuperset(tokens):
         return None
-    counts = _figures(answer) or [times[token] for token in tokens if token in times]
-    count = sum(counts) / len(counts) if counts else 1.0
-    if tokens[found[-1]] in language.words("spans") and len(found) == 1:
-        # "Every 2 weeks" is a rate, and "2 weeks" is not.
-        if not set(tokens) & language.words("every") or not counts:
-            return None
-        count = 1 / max(counts[-1], 1)
-    elif counts and not set(tokens) & (language.words("per") | language.words("every") | times.keys()):
+    numbers = [next(figures, None) if token == "0" else times.get(token) for token in tokens]
+    start = end = tokens.index(min(periods.keys() & tokens, key=lambda word: (periods[word], word)))
+    # The numbers just before a span are its length, as in "once in 2 or 3 weeks".
+    is_span, linking = (
+        tokens[end] in language.words("spans"),
+        language.words("fillers") - language.words("per"),
+    )
+    while is_span and start and (numbers[start - 1] or (start < end and tokens[start - 1] in linking)):
+        start -= 1
+    lengths, counts = (
+        [n for n in part if n is not None] for part in (numbers[start:end], numbers[:start] + numbers[end:])
+    )
+    # "Every 2 weeks" and "twice a week" are rates. "2 weeks" and "1 week" are not.
+    is_counted = bool(counts) and not set(tokens).isdisjoint({*language.words("per"), *times})
+    if (is_span or counts) and not is_counted and language.words("every").isdisjoint(tokens):
         return None
-    return periods[tokens[found[-1]]] * count * (1 + _NUDGE * _side(answer, language))
+    count = _mean(counts) / max(_mean(lengths), 1)
+    return periods[tokens[end]] * count * (1 + _NUDGE * _side(answer, language))

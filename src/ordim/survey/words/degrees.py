@@ -1,12 +1,12 @@
 """Ordering answers that are an intensifier and an adjective, such as "Somewhat uncomfortable"."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
 
-from ordim.survey.words.vocabulary import Language, Span, fold
+from ordim.survey.words.vocabulary import NEUTRAL, Language, Span, unframed
 
 Place = tuple[float, float]
 """The least and the most that an answer may mean. Answers whose places overlap have no certain order."""
@@ -24,41 +24,59 @@ def degree_places(answers: Sequence[str], language: Language) -> list[Place] | N
     """The place of each answer, if all are degrees of one adjective or of two opposites."""
     if "" not in language.degrees:
         return None
-    phrases = [None if is_midpoint(answer, language) else _parse(answer, language) for answer in answers]
+    frame, parsed = shared_frame(answers, language), [_parse(answer, language) for answer in answers]
+    middles = [is_midpoint(answer, language, frame) for answer in answers]
+    adjectives = sorted({p.adjective for p, middle in zip(parsed, middles, strict=True) if not middle} - {""})
+    # "Uncertain" is no midpoint beside "Very uncertain".
+    phrases = [
+        None if m and p.adjective not in adjectives else p for p, m in zip(parsed, middles, strict=True)
+    ]
     graded = [phrase for phrase in phrases if phrase]
-    adjectives = sorted({phrase.adjective for phrase in graded} - {""})
-    has_midpoint = len(graded) < len(phrases)
+    worded = [phrase for phrase in graded if phrase.adjective]
+    has_midpoint, has_sides = None in phrases, len(adjectives) == 2 or any(p.degree[0] < 0 for p in graded)
     if not graded or len(adjectives) > 2:
         return None
-    if len(adjectives) == 2:
-        low = _low_pole(adjectives, graded, has_midpoint, language)
-        if low is None or any(not p.adjective and not _is_negated(p, language) for p in graded):
-            return None
-        return [_two_sided(phrase, low, language) for phrase in phrases]
+    # Beside bare degrees, "Unable to do" and "Not asked" are no degrees of anything.
+    is_stray = len(worded) == 1 and worded[0].degree in (language.degrees[""], (1, 1))
+    if 0 < len(worded) < len(graded) and (has_sides or is_stray):
+        return None
+    if has_sides:
+        low = _low_pole(adjectives, graded, has_midpoint, language) if len(adjectives) == 2 else ""
+        return None if low is None else [_two_sided(phrase, low, language) for phrase in phrases]
+    named = [word for a in answers if _says_neither(a, language) for word in language.plain(a).split()]
     if adjectives and not any(_is_negated(phrase, language) for phrase in graded):
         # This may be one half of a scale whose other half nobody chose.
-        named = [
-            word for answer in answers if _says_neither(answer, language) for word in fold(answer).split()
-        ]
         rivals = [_adjective(word, language) for word in named]
         against = {_adjective(word, language) for word in language.words("against")}
-        if adjectives[0] in against or any(_is_opposite(adjectives[0], rival, language) for rival in rivals):
+        against |= {pair[0] for pair in _opposites(language) if has_midpoint}
+        if against & {adjectives[0], *adjectives[0].split()} or any(
+            _is_opposite(adjectives[0], rival, language) for rival in rivals
+        ):
             return [_two_sided(phrase, adjectives[0], language) for phrase in phrases]
         if named or any(_is_opposite(word, adjectives[0], language) for word in against):
             return [_two_sided(phrase, "", language) for phrase in phrases]
-    middle = _middle(graded, language) if has_midpoint else 0.0
-    if middle is None:
-        return None
-    return [phrase.degree if phrase else (middle, middle) for phrase in phrases]
+    middle = _middle(graded, bool(named), language) if has_midpoint else 0.0
+    return None if middle is None else [phrase.degree if phrase else (middle, middle) for phrase in phrases]
 
 
-def is_midpoint(answer: str, language: Language) -> bool:
-    parts = [fold(part) for part in re.split(r"[/(,;]| - ", answer)]
-    return _says_neither(answer, language) or bool({fold(answer), *parts} & language.words("midpoints"))
+def shared_frame(answers: Sequence[str], language: Language) -> frozenset[str]:
+    """The fillers, and the words that all answers hold. A midpoint or a bare "never" need not hold them."""
+    fillers = language.words("fillers")
+    texts = [language.plain(answer) for answer in answers if not is_midpoint(answer, language, fillers)]
+    bags = [set(text.split()) for text in texts if text not in language.words("never")]
+    shared = set.intersection(*bags) if len(bags) > 1 else set()
+    return fillers | (shared - language.words("negations"))
+
+
+def is_midpoint(answer: str, language: Language, frame: Set[str] = frozenset()) -> bool:
+    parts = {language.plain(part) for part in (answer, *re.split(r"[/(,;／（，]| - ", answer))}
+    parts.add(unframed(language.plain(answer), frame))
+    return NEUTRAL in parts or bool(parts & language.words("midpoints")) or _says_neither(answer, language)
 
 
 def _says_neither(answer: str, language: Language) -> bool:
-    return not language.words("neither").isdisjoint(fold(answer).split())
+    tokens = language.plain(answer).split()
+    return any(_without(tokens, phrase.split()) is not None for phrase in language.words("neither"))
 
 
 def has_degree(answer: str, language: Language) -> bool:
@@ -68,7 +86,7 @@ def has_degree(answer: str, language: Language) -> bool:
 
 def _parse(answer: str, language: Language) -> _Phrase:
     """Take out the longest intensifier. Its words may stand apart, as in "not like me at all"."""
-    tokens = fold(answer).split()
+    tokens = language.plain(answer).split()
     readings = [
         (len(phrase.split()), span, rest)
         for phrase, span in language.degrees.items()
@@ -92,7 +110,7 @@ def _without(tokens: Sequence[str], phrase: Sequence[str]) -> list[str] | None:
 
 def _adjective(text: str, language: Language) -> str:
     """The words that carry the meaning, without the endings in which their forms differ."""
-    return _ENDING.sub("", " ".join(word for word in text.split() if word not in language.words("fillers")))
+    return _ENDING.sub("", unframed(text, language.words("fillers")))
 
 
 def _is_negated(phrase: _Phrase, language: Language) -> bool:
@@ -115,18 +133,23 @@ def _low_pole(
 
 def _is_opposite(low: str, high: str, language: Language) -> bool:
     """Whether the words in which two adjectives differ are the low and the high end of a scale."""
-    lower = " ".join(word for word in low.split() if word not in high.split())
-    higher = " ".join(word for word in high.split() if word not in low.split())
-    prefixed = {
-        form for p in language.words("prefixes") for form in (p + higher, _ENDING.sub("", p + higher))
-    }
-    return bool(higher) and (lower in prefixed or (lower, higher) in _opposites(language))
+    lower, higher = unframed(low, set(high.split())), unframed(high, set(low.split()))
+    return any(
+        (less, more) in _opposites(language) or _joined(less) == _joined(prefix + more)
+        for less, more in ((low, high), (lower, higher))
+        for prefix in language.words("prefixes") or [" "]
+        if more and less != more
+    )
+
+
+def _joined(text: str) -> str:
+    return _ENDING.sub("", text).replace(" ", "")
 
 
 @cache
 def _opposites(language: Language) -> set[tuple[str, ...]]:
     return {
-        tuple(_adjective(fold(word), language) for word in pair)
+        tuple(_adjective(language.plain(word), language) for word in pair)
         for sides in language.lists.get("opposites", [])
         for pair in product(*(side.split("|") for side in sides))
     }
@@ -136,19 +159,17 @@ def _two_sided(phrase: _Phrase | None, low: str, language: Language) -> Place:
     if phrase is None:
         return 0, 0
     least, most = phrase.degree
-    if _is_negated(phrase, language):
+    if least >= 0 and _is_negated(phrase, language):
         # "Not at all good" is as bad as "very bad", "not good" as "bad", and "not very good" is milder.
         plain = language.degrees[""]
-        if least == 0:
-            least, most = plain[1] + 1, language.steps_through("strong")
-        else:
-            least, most = plain if least == 1 else (1, plain[0] - 1)
+        strengths = [(plain[1] + 1, language.steps_through("strong")), plain, (1, plain[0] - 1)]
+        least, most = strengths[min(most, 2)][0], strengths[min(least, 2)][1]
     elif not low or phrase.adjective != low:
         return least, most
     return -most, -least
 
 
-def _middle(graded: Sequence[_Phrase], language: Language) -> float | None:
+def _middle(graded: Sequence[_Phrase], says_neither: bool, language: Language) -> float | None:
     """Where "neutral" stands among the degrees of one adjective.
 
     Questionnaires put mild degrees on either side of it, so with those only an even split is certain.
@@ -156,7 +177,9 @@ def _middle(graded: Sequence[_Phrase], language: Language) -> float | None:
     negations, slight, moderate = map(language.steps_through, ("negations", "slight", "moderate"))
     if not any(negations <= phrase.degree[0] < moderate for phrase in graded):
         return negations - 0.5
-    for boundary in (negations, slight) if any(_is_negated(phrase, language) for phrase in graded) else ():
-        if 2 * sum(phrase.degree[0] < boundary for phrase in graded) == len(graded):
+    # One answer on each side shows nothing, unless the lower is a mild degree too.
+    is_shown = any(_is_negated(p, language) and (len(graded) > 2 or p.degree[0] > 1) for p in graded)
+    for boundary in (negations,) if says_neither else (negations, slight):
+        if is_shown and 2 * sum(phrase.degree[0] < boundary for phrase in graded) == len(graded):
             return boundary - 0.5
     return None

@@ -4,7 +4,7 @@ import os
 import re
 import tomllib
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
@@ -15,25 +15,36 @@ from ordim.core.errors import InputError
 Span = tuple[int, int]
 """The first and last step of a ladder on which a phrase may stand."""
 
-_GENDER_ENDING = re.compile(r"(?<=\w\w\w)(?:/-?|\(|·)(?:a|o|e|as|os|es|á|ne|ve|se|la)\b\)?")
+NEUTRAL = "neutral"
+"""A midpoint in every language. On a listed scale it marks the step that any other midpoint takes."""
+
+_GENDER_ENDING = re.compile(r"[/(·](?<=\w\w\w.)-?(?:[aoeáăаηהة]|as|os|es|am|ne|ve|se|la|на|ая|ла)\b\)?")
+_LETTERS = dict(zip("ıłøđæةىیک", "ilodaهييك", strict=True)) | dict.fromkeys("'’ʼ`ـ", "") | {"|": "|"}
 _DEGREE_GROUPS = ("negations", "slight", "moderate", "strong")
+_ANSWER_LISTS = (*_DEGREE_GROUPS, "scales", "midpoints", "opposites", "fillers", "periods", "less", "more")
 
 
 @lru_cache(maxsize=20_000)
 def fold(text: str) -> str:
-    """Words as the lists are searched: lower case, without accents, punctuation or gender endings."""
-    letters = unicodedata.normalize("NFKD", _GENDER_ENDING.sub("", text.casefold()))
-    plain = "".join(c for c in letters if not unicodedata.combining(c) and c not in "'’`")
-    return " ".join(re.findall(r"[^\W_]+", plain))
+    """Words as the lists are searched: lower case, without accents, punctuation or gender endings.
+
+    In Chinese, Japanese, Korean and Thai, whose spaces do not mark words, each character counts as a word.
+    """
+    return _phrases([text.replace("|", " ")])[0]
 
 
-def _ladder(steps: Iterable[str]) -> dict[str, Span]:
-    """The steps of each phrase. A step holds its synonyms, with | between them."""
-    spans: dict[str, Span] = {}
-    for k, step in enumerate(steps):
-        for phrase in map(fold, step.split("|")):
-            spans[phrase] = (spans.get(phrase, (k, k))[0], k)
-    return spans
+def _phrases(entries: Sequence[str]) -> list[str]:
+    """The folded synonyms in these entries."""
+    text = _GENDER_ENDING.sub("", unicodedata.normalize("NFKC", "|".join(entries)).casefold())
+    return [" ".join(phrase.split()) for phrase in "".join(map(_letter, text)).split("|") if entries]
+
+
+@cache
+def _letter(sign: str) -> str:
+    if "ก" <= sign <= "๎" or (sign.isalpha() and unicodedata.east_asian_width(sign) == "W"):
+        return f" {sign} "
+    base = unicodedata.normalize("NFD", sign)[0]
+    return _LETTERS.get(base, base if base.isalnum() else "" if unicodedata.combining(base) else " ")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,20 +53,33 @@ class Language:
 
     lists: Mapping[str, Any]
 
+    def plain(self, text: str) -> str:
+        """Folded words in this language's standard spellings and endings."""
+        text = fold(text)
+        for pattern, standard in self._rewrites:
+            text = pattern.sub(lambda found, standard=standard: standard[found[0]], text)  # type: ignore[misc]
+        return " ".join(text.split())
+
     def words(self, key: str) -> frozenset[str]:
-        return _folded(self, key)
+        return _plain_words(self, key)
 
     def numbers(self, key: str) -> dict[str, float]:
-        return {phrase: value for text, value in self.lists.get(key, []) for phrase in _ladder([text])}
-
-    @cached_property
-    def scales(self) -> list[dict[str, Span]]:
-        return [_ladder(steps) for steps in self.lists.get("scales", [])]
+        return {self.plain(word): n for text, n in self.lists.get(key, []) for word in text.split("|")}
 
     @cached_property
     def degrees(self) -> dict[str, Span]:
-        """The intensifiers, weakest first. The empty phrase is the adjective on its own."""
-        return _ladder(step for group in _DEGREE_GROUPS for step in self.lists.get(group, []))
+        """The intensifiers, weakest first. The empty phrase is the adjective on its own.
+
+        An intensifier before "not", as in "sangat tidak", has its own steps with a minus sign.
+        """
+        listed = _ladder([step for group in _DEGREE_GROUPS for step in self.lists.get(group, [])], self)
+        return {
+            f"{phrase} {negation}": (-most, -least)
+            for negation in listed
+            if listed[negation] == (1, 1)
+            for phrase, (least, most) in listed.items()
+            if phrase and least >= self.steps_through("negations")
+        } | listed
 
     def steps_through(self, group: str) -> int:
         """The number of steps of `degrees` up to the end of this group."""
@@ -63,14 +87,57 @@ class Language:
             len(self.lists.get(name, [])) for name in _DEGREE_GROUPS[: _DEGREE_GROUPS.index(group) + 1]
         )
 
+    @cached_property
+    def beginnings(self) -> frozenset[str]:
+        """The first letters of the words that answers in this language are made of."""
+        text = str([self.lists.get(key) for key in (*_ANSWER_LISTS, "spellings") if key in self.lists])
+        return frozenset(word[:4] for word in _phrases([text.replace("|", " ")])[0].split() if word > "9~")
+
+    @cached_property
+    def _rewrites(self) -> list[tuple[re.Pattern[str], dict[str, str]]]:
+        rewrites = []
+        for key, start in (("spellings", r"(?<!\S)"), ("endings", r"(?<=\w\w\w)")):
+            if new := {
+                old: fold(pair[-1]) for pair in self.lists.get(key, []) for old in _phrases(pair[:-1])
+            }:
+                rewrites.append((re.compile(rf"{start}(?:{'|'.join(sorted(new)[::-1])})(?!\S)"), new))
+        return rewrites
+
+
+def _ladder(steps: Iterable[str], language: Language, frame: Set[str] = frozenset()) -> dict[str, Span]:
+    """The steps of each phrase. A step holds its synonyms, with | between them."""
+    spans: dict[str, Span] = {}
+    for k, step in enumerate(steps):
+        for phrase in (unframed(language.plain(text), frame) for text in step.split("|")):
+            spans[phrase] = (spans.get(phrase, (k, k))[0], k)
+    return spans
+
+
+def unframed(text: str, frame: Set[str]) -> str:
+    return " ".join(word for word in text.split() if word not in frame)
+
+
+@lru_cache(maxsize=256)
+def listed_scales(language: Language, frame: frozenset[str] = frozenset()) -> list[dict[str, Span]]:
+    """A language's whole scales, without the words of a frame."""
+    return [_ladder(steps, language, frame) for steps in language.lists.get("scales", [])]
+
 
 @cache
-def _folded(language: Language, key: str) -> frozenset[str]:
-    return frozenset(_ladder(language.lists.get(key, [])))
+def _plain_words(language: Language, key: str) -> frozenset[str]:
+    return frozenset(_ladder(language.lists.get(key, []), language))
+
+
+def likely_languages(texts: Iterable[str], *, share: float = 0.5) -> list[Language]:
+    """The languages that know at least this share of as many words as the best one. English wins a tie."""
+    found = {word[:4] for text in texts for word in fold(text).split()}
+    known = [len(found & each.beginnings) + 0.5 * (k == 0) for k, each in enumerate(languages())]
+    least = share * max(known)
+    return [each for each, n in zip(languages(), known, strict=True) if n >= least]
 
 
 def languages() -> tuple[Language, ...]:
-    """The languages that ship with ordim, extended by the files in the folder that ORDIM_WORDS names."""
+    """The languages that ship with ordim, English first, extended by the folder that ORDIM_WORDS names."""
     return _load(os.environ.get("ORDIM_WORDS", ""))
 
 
@@ -87,12 +154,13 @@ def mentions(text: str, key: str) -> bool:
 
 @cache
 def _pooled(known: Sequence[Language], key: str) -> frozenset[str]:
-    return frozenset().union(*(language.words(key) for language in known))
+    return frozenset(_phrases([entry for language in known for entry in language.lists.get(key, [])]))
 
 
 @cache
 def _load(own_folder: str) -> tuple[Language, ...]:
-    lists = {path.stem: _read(path) for path in sorted(Path(__file__).parent.glob("*.toml"))}
+    paths = sorted(Path(__file__).parent.glob("*.toml"), key=lambda path: (path.stem != "en", path))
+    lists = {path.stem: _read(path) for path in paths}
     if own_folder and not Path(own_folder).is_dir():
         raise InputError(f"ORDIM_WORDS is {own_folder}, which is not a folder of word lists.")
     for path in sorted(Path(own_folder).glob("*.toml")) if own_folder else []:

@@ -7,16 +7,25 @@ from itertools import pairwise
 
 from ordim.survey.words.amounts import range_places, rate_places
 from ordim.survey.words.cells import BLANKS, SPECIAL_VALUES, as_number, tidy
-from ordim.survey.words.degrees import Place, degree_places, has_degree, is_midpoint
-from ordim.survey.words.vocabulary import Language, fold, languages, words
+from ordim.survey.words.degrees import Place, degree_places, has_degree, is_midpoint, shared_frame
+from ordim.survey.words.vocabulary import (
+    NEUTRAL,
+    Language,
+    fold,
+    languages,
+    likely_languages,
+    listed_scales,
+    unframed,
+    words,
+)
 
 LONGEST_SCALE = 21
-_LONGEST_START = 8
-_NEUTRAL = "neutral"
+_LONGEST_START = 14
 _CODE = r"(?P<code>[+−-]?\d{1,3})"
 _NUMBERED = [
     re.compile(pattern)
     for pattern in (
+        r"(?P<code>[⓪①-⑳])[\s.]*(?P<words>.*)",
         rf"[(\[]{_CODE}[)\]][\s.:=–—-]*(?P<words>.*)",
         rf"{_CODE}\s*[.):=–—-]+\s*(?P<words>[^\d\s$€£].*|)",
         rf"{_CODE}\s*\((?P<words>.*)\)",
@@ -29,9 +38,13 @@ _LOOSELY_NUMBERED = [
     re.compile(rf"{_CODE}\s*(?P<words>[^\W\d]\D*)"),
     re.compile(rf"(?P<words>\D*?[^\W\d]) ?{_CODE}"),
 ]
-_LIMESURVEY_CODE = re.compile(r"AO?[0-9]{1,2}")
-_PARTS = re.compile(r"[():,/]| [–—-] ")
-_NO_ANSWER = BLANKS | {"-", "–", "—", "?", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"}
+_WIDE_SIGNS = str.maketrans("（）【】．、：＝，／；،", "()()..:=,/;,")
+_LIMESURVEY_CODE = re.compile(r"(?=.{2,5}$)([A-Za-z]+)([0-9]{1,3})")
+_LETTERING = re.compile(r"^\(?[A-Za-zА-Иа-и] ?(?:[.)] ?(?=.{3}|[^ -ÿ])|[:-] | ?(?=[^ -ỿ]))")
+_LATIN = re.compile(r"[A-Za-zÀ-ɏḀ-ỿ]+")
+_PARTS = re.compile(r"[()\[\]:;,/|=]|\. |\s[–—-]|[–—-]\s|[–—]| or ", re.I)
+_TOOL_CODES = {"-oth-", "NI", "INV", "UNK", "NASK", "ASKU", "NAV", "NAVU", "MSK", "OTH", "PINF", "NINF"}
+_NO_ANSWER = BLANKS | _TOOL_CODES | {"-", "–", "—", "?", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"}
 
 
 def is_off_scale(answer: str) -> bool:
@@ -52,26 +65,23 @@ def is_stock_phrase(answer: str) -> bool:
 
 def continues_scale(answer: str, others: Sequence[str]) -> bool:
     """Whether an answer that is usually off the scale is on this one, as "Not sure" is beside "Very sure"."""
-    last = fold(split_number(answer)[1]).split()[-1:]
-    stem = last[0].removeprefix("un")[:4] if last else ""
-    shared = len(stem) == 4 and any(word.startswith(stem) for other in others for word in fold(other).split())
-    texts = [split_number(text)[1] for text in (answer, *others)]
-    return shared and len(others) < LONGEST_SCALE and _by_meaning(texts) is not None
+    texts = tuple(_bare(split_number(text)[1]) for text in (answer, *others))
+    is_ordered = 0 < len(others) < LONGEST_SCALE and _meaning_order(texts, False, languages()) is not None
+    return is_ordered and not _is_midpoint(texts[0])
 
 
 def is_unsure(answer: str) -> bool:
     """Whether an off-scale answer is one that some questionnaires offer as their midpoint."""
-    return fold(split_number(answer, loosely=True)[1]) in words("unsure")
+    return any(fold(text) in words("unsure") for text in _wordings(split_number(answer, loosely=True)[1])[:3])
 
 
 def is_scale_wording(answer: str) -> bool:
     """Whether a text, on its own, reads as a point of a rating scale."""
-    text = split_number(answer)[1]
-    if fold(text) in _scale_phrases(languages()):
-        return True
-    return len(text.split()) <= 5 and any(
-        is_midpoint(text, language) or has_degree(text, language) for language in languages()
-    )
+    text = _bare(split_number(answer)[1])
+    if len(fold(text).split()) > 5 and len(text) > 8:
+        return _is_listed(text)
+    likely = likely_languages([text], share=1)
+    return _is_listed(text) or any(is_midpoint(text, each) or has_degree(text, each) for each in likely)
 
 
 def split_number(answer: str, *, loosely: bool = False) -> tuple[float | None, str]:
@@ -80,15 +90,16 @@ def split_number(answer: str, *, loosely: bool = False) -> tuple[float | None, s
     if (code := as_number(text)) is not None:
         return code, ""
     for pattern in _NUMBERED + _LOOSELY_NUMBERED if loosely else _NUMBERED:
-        if found := pattern.fullmatch(text):
-            return as_number(found["code"]), found["words"]
+        if found := pattern.fullmatch(text.translate(_WIDE_SIGNS)):
+            return as_number(found["code"]), text[slice(*found.span("words"))]
     return None, text
 
 
 def answer_codes(answers: Sequence[str]) -> dict[str, float] | None:
     """The code in each answer, if all are numbered. The figure in "2 weeks" or "Brand 2" is no code."""
-    is_limesurvey = all(_LIMESURVEY_CODE.fullmatch(answer) for answer in answers)
-    parts = [split_number(answer.lstrip("AO") if is_limesurvey else answer) for answer in answers]
+    found = [_LIMESURVEY_CODE.fullmatch(answer) for answer in answers]
+    prefix = found[0][1] if found and found[0] and all(f and f[1] == found[0][1] for f in found) else ""
+    parts = [split_number(answer.removeprefix(prefix)) for answer in answers]
     if any(code is None for code, _ in parts):
         parts = [split_number(answer, loosely=True) for answer in answers]
         texts = [text for _, text in parts if text]
@@ -127,16 +138,13 @@ def order_coded(codes: Mapping[str, float]) -> list[str]:
 def missing_middle(scale: Sequence[str]) -> int | None:
     """Where a midpoint would be inserted, if a scale in either direction has two sides and none between."""
     texts = [split_number(answer, loosely=True)[1] for answer in scale]
-    in_order = _by_meaning([*texts, _NEUTRAL]) if all(texts) and len(texts) < LONGEST_SCALE else None
-    if in_order is None or _NEUTRAL in texts:
-        return None
-    k = in_order.index(_NEUTRAL)
-    sides = in_order[:k] + in_order[k + 1 :]
-    return (
-        {tuple(sides): k, tuple(sides[::-1]): len(sides) - k}.get(tuple(texts))
-        if 0 < k < len(sides)
-        else None
-    )
+    in_order = _by_meaning([*texts, NEUTRAL]) if all(texts) and len(texts) < LONGEST_SCALE else None
+    for order in (in_order, in_order[::-1]) if in_order else ():
+        k = order.index(NEUTRAL)
+        # The neighbours must be on opposite sides by their own words, as "Slightly" and "Very" are not.
+        if 0 < k < len(texts) and order[:k] + order[k + 1 :] == texts and _by_meaning(order[k - 1 : k + 2]):
+            return k
+    return None
 
 
 @lru_cache(maxsize=20_000)
@@ -144,33 +152,52 @@ def _is_off_scale(answer: str, known: Sequence[Language]) -> bool:
     text = tidy(answer)
     if text in _NO_ANSWER or text in SPECIAL_VALUES:
         return True
-    text = split_number(text, loosely=True)[1]
-    if _says_nothing(text):
+    text = _bare(split_number(text, loosely=True)[1])
+    parts = [part for part in re.split(r"(?<!\b[A-Za-z])/|[(),;]| - ", text) if part.strip()]
+    if any(map(_says_nothing, [text, *parts[:1], _LATIN.sub(" ", text)])):
         return True
-    parts = [part for part in re.split(r"(?<!\b\w)/|[(),;]| - ", text) if part.strip()]
-    return len(parts) > 1 and fold(parts[0]) not in _scale_phrases(known) and any(map(_says_nothing, parts))
+    return any(map(_says_nothing, parts[1:])) and not (_is_listed(parts[0]) or _is_midpoint(parts[0]))
 
 
 def _says_nothing(text: str) -> bool:
     tokens = fold(text).split()
     starts = {" ".join(tokens[:n]) for n in range(1, min(len(tokens), _LONGEST_START) + 1)}
-    return fold(text) in words("off_scale") or is_unsure(text) or bool(starts & words("off_scale_starts"))
+    return any(fold(text) in words(key) for key in ("off_scale", "unsure")) or bool(
+        starts & words("off_scale_starts")
+    )
 
 
-@lru_cache(maxsize=4)
-def _scale_phrases(known: Sequence[Language]) -> frozenset[str]:
-    phrases = {phrase for language in known for scale in language.scales for phrase in scale}
-    return frozenset(phrases | words("midpoints"))
+def _is_listed(text: str) -> bool:
+    likely = likely_languages([text], share=1) if fold(text) else []
+    return any(each.plain(text) in scale for each in likely for scale in listed_scales(each))
+
+
+def _is_midpoint(text: str) -> bool:
+    return any(is_midpoint(text, language) for language in likely_languages([text], share=1))
+
+
+def _bare(answer: str) -> str:
+    """An answer with plain punctuation, and without a letter such as "a)" before it."""
+    return _LETTERING.sub("", answer.translate(_WIDE_SIGNS))
+
+
+def _wordings(answer: str) -> tuple[str, ...]:
+    """The ways to read an answer that comes with more: "Rarely (once a month)", "Yes, very", "同意 Agree"."""
+    text = _bare(answer)
+    parts = [part for part in _PARTS.split(text) if fold(part)] or [text]
+    if len(parts) > 1 and _is_midpoint(text):
+        return (NEUTRAL,) * 5
+    scripts = _LATIN.sub(" ", text), " ".join(_LATIN.findall(text))
+    return text, *(part if fold(part) else text for part in (scripts[0], parts[0], parts[-1], scripts[1]))
 
 
 def _by_meaning(answers: Sequence[str], *, amounts_only: bool = False) -> list[str] | None:
-    readings = [tuple(answers)]
     if amounts_only and not any(re.search(r"\d", answer) for answer in answers):
         return None
-    if not amounts_only:
-        # An answer may come with more: "Rarely (once a month)", "Yes, very rude", "Jamais / Never".
-        parts = [[part for part in _PARTS.split(answer) if fold(part)] or [answer] for answer in answers]
-        readings += [tuple(own[end] for own in parts) for end in (0, -1)]
+    readings = [
+        tuple(map(_bare, answers)),
+        *([] if amounts_only else zip(*map(_wordings, answers), strict=True)),
+    ]
     orders = (_meaning_order(reading, amounts_only, languages()) for reading in dict.fromkeys(readings))
     order = next(filter(None, orders), None)
     return None if order is None else [answers[k] for k in order]
@@ -181,21 +208,29 @@ def _meaning_order(
     answers: tuple[str, ...], amounts_only: bool, known: Sequence[Language]
 ) -> tuple[int, ...] | None:
     """The order by the first kind of reading that gives one, if all languages that give one agree."""
-    readings = (rate_places, range_places) if amounts_only else (_listed_places, degree_places, rate_places)
-    for reading in readings:
-        orders = {_certain_order(reading(answers, language)) for language in known} - {None}
-        if orders:
+    in_words = (_listed_places, degree_places, rate_places, _framed_places)
+    likely = likely_languages(answers)
+    for reading in (rate_places, range_places) if amounts_only else in_words:
+        if orders := {_certain_order(reading(answers, language)) for language in likely} - {None}:
             return orders.pop() if len(orders) == 1 else None
     return None
 
 
-def _listed_places(answers: Sequence[str], language: Language) -> Sequence[Place] | None:
+def _listed_places(
+    answers: Sequence[str], language: Language, frame: frozenset[str] = frozenset()
+) -> Sequence[Place] | None:
     """The steps of the answers on the first listed scale that tells them all apart."""
-    for scale in language.scales:
-        places = [scale[fold(answer)] for answer in answers if fold(answer) in scale]
-        if len(places) == len(answers) and _certain_order(places):
+    keys = [(unframed(language.plain(a), frame), is_midpoint(a, language, frame)) for a in answers]
+    for scale in listed_scales(language, frame):
+        steps = [scale.get(key, scale.get(NEUTRAL) if is_middle else None) for key, is_middle in keys]
+        if None not in steps and _certain_order(places := [step for step in steps if step]):
             return places
     return None
+
+
+def _framed_places(answers: Sequence[str], language: Language) -> Sequence[Place] | None:
+    """The same without the words that the answers share: "Never use it", "Use it often"."""
+    return _listed_places(answers, language, shared_frame(answers, language))
 
 
 def _certain_order(places: Sequence[Place] | None) -> tuple[int, ...] | None:
@@ -212,7 +247,7 @@ def _between_ends(answers: Sequence[str]) -> list[str] | None:
     if anchors is None or len(anchors) not in (2, 3) or min(numbers) not in (1, 2):
         return None
     between = [numbers.get(code) for code in range(int(min(numbers)), int(max(numbers)) + 1)]
-    middles = [any(is_midpoint(anchor, language) for language in languages()) for anchor in anchors]
+    middles = list(map(_is_midpoint, anchors))
     gaps = [k for k, answer in enumerate(between) if answer is None]
     if middles[0] or middles[-1] or gaps != [(len(between) - 1) / 2] * (len(anchors) - 2):
         return None
