@@ -17,6 +17,7 @@ from ordim.survey.survey import Survey
 _RARE = 5
 _FEWEST_ALIKE = 3
 _ROWS_TO_CORRELATE = 20_000
+_ITEMS_TO_CORRELATE = 250
 _LONGEST_TABLE = 30
 
 Findings = tuple[list[str], dict[str, pd.DataFrame]]
@@ -127,13 +128,15 @@ def _structure(answers: Answers, names: dict[str, str]) -> Findings:
     if len(sample.items) < 3:
         return [], {}
     notes, tables = [], {}
-    if len(reverse := reverse_worded(sample)):
+    groups = np.array_split(np.arange(len(sample.items)), -(-len(sample.items) // _ITEMS_TO_CORRELATE))
+    parts = [sample.select(group.tolist()) for group in groups]
+    if len(reverse := pd.concat(map(reverse_worded, parts))):
         notes.append(
             "Probably reverse-worded, as they run against the items most like them: "
             f"{listed(map(names.get, reverse.index), 12)}. The methods need no recoding, but a sum would."
         )
         tables["Reverse-worded items"] = reverse.head(_LONGEST_TABLE)
-    if len(contradicted := contradicted_orders(sample)):
+    if len(contradicted := pd.concat(map(contradicted_orders, parts))):
         notes.append(
             "The data contradict the stated order of the answers to "
             f"{listed(map(names.get, contradicted.index))}. "

@@ -12,7 +12,7 @@ from ordim.core.text import counted, listed
 from ordim.survey.answers.codebook import Codebook, Entry
 from ordim.survey.answers.turning import mark_of, turned_back
 from ordim.survey.batteries.layout import FEWEST_POINTS, Battery, Layout
-from ordim.survey.batteries.orders import Proposal, propose_order
+from ordim.survey.batteries.orders import propose_order
 from ordim.survey.columns.describing import Column
 from ordim.survey.columns.recoding import places_of
 from ordim.survey.columns.roles import Role
@@ -26,6 +26,7 @@ _STATE_THE_ORDER = (
     "write a codebook with 'ordim inspect SURVEY {}--write-codebook FILE', "
     "confirm or correct the order that it proposes, and pass it as --codebook"
 )
+_PLAINLY_NO_ITEMS = (Role.TOOL, Role.EMPTY, Role.TEXT)
 _MANY_TIMES = 3
 _REPEATS = 0.04
 
@@ -52,10 +53,9 @@ def default_items(layout: Layout) -> Choice:
     ]
     if unordered and (not ratings or unordered[0].n_answers > ratings[0].n_answers):
         main = unordered[0]
-        proposal = propose_order(main.columns, layout.sample)
         is_worded = 2 * sum(is_scale_wording(answer.text) for answer in main.scale.answers) >= main.points
         if not ratings or (len(main.columns) > 2 and (is_worded or _hang_together(main, layout))):
-            raise NoBatteryError(_unordered(main, proposal, ratings))
+            raise NoBatteryError(_unordered(main, ratings, layout))
     if not ratings:
         raise NoBatteryError(_contents(layout))
     battery, *others = ratings
@@ -70,8 +70,9 @@ def default_items(layout: Layout) -> Choice:
         notes.append(
             f"The order of the answers is not certain in battery {listed(unordered, 4)}. To use it, {how}."
         )
+    choice = _left_out([battery], layout)
     return Choice(
-        battery.names, notes + _left_out([battery], layout), _passed_over(battery, batteries[0], layout)
+        choice.names, notes + choice.notes, [*_passed_over(battery, batteries[0], layout), *choice.doubts]
     )
 
 
@@ -84,7 +85,8 @@ def _hang_together(battery: Battery, layout: Layout) -> bool:
     return bool((centred.sum(axis=0) ** 2).sum() > (1 + _REPEATS * (len(places) - 1)) * (centred**2).sum())
 
 
-def _unordered(battery: Battery, proposal: Proposal | None, ratings: Sequence[Battery]) -> str:
+def _unordered(battery: Battery, ratings: Sequence[Battery], layout: Layout) -> str:
+    proposal = propose_order(battery.columns, layout.sample)
     answers = listed((repr(answer.text[:60]) for answer in battery.scale.answers), 12)
     suggested = f" The data suggest {proposal}, in this direction or the other." if proposal else ""
     others = f" Or take a smaller battery with --battery: {listed(ratings, 4)}." if ratings else ""
@@ -117,7 +119,7 @@ def battery_items(layout: Layout, ids: str | int) -> Choice:
         there = f"There are {listed(known.values())}." if known else "This file has none: use --items."
         raise InputError(f"There is no battery {unknown[0]!r}. {there}")
     batteries = [known[each] for each in wanted]
-    return Choice([name for battery in batteries for name in battery.names], _left_out(batteries, layout))
+    return _left_out(batteries, layout)
 
 
 def listed_items(
@@ -173,28 +175,23 @@ def unordered_note(codebook: Codebook) -> list[str]:
     )
 
 
-def _left_out(batteries: Sequence[Battery], layout: Layout) -> list[str]:
-    """Notes on the columns inside or next to these batteries that one might have taken for their items."""
-    notes = []
+def _left_out(batteries: Sequence[Battery], layout: Layout) -> Choice:
+    """These batteries' items, and word of the columns in or beside them that look like more."""
+    notes: list[str] = []
+    doubts: list[str] = []
+    skipped = [layout.columns[name] for name, role in layout.skipped.items() if role not in _PLAINLY_NO_ITEMS]
     for battery in batteries:
         first, last = battery.columns[0].position, battery.columns[-1].position
         keys = battery.columns[0].scale.keys
-        near = [
-            column
-            for column in map(layout.columns.__getitem__, layout.skipped)
-            if first < column.position < last
-            or (
-                column.position in (first - 1, last + 1)
-                and len(keys & column.scale.keys) >= min(3, len(keys))
-                and column.kind == "words"
-            )
-        ]
-        if near := [
-            column for column in near if layout.skipped[column.name] not in (Role.TOOL, Role.EMPTY, Role.TEXT)
-        ]:
+        near = [column for column in skipped if first - 1 <= column.position <= last + 1]
+        alike = [c for c in near if c.kind == "words" and len(keys & c.scale.keys) >= min(3, len(keys))]
+        if near := [column for column in near if first < column.position < last or column in alike]:
             reasons = listed(f"{column.name[:40]} ({layout.skipped[column.name]})" for column in near)
-            notes.append(f"Left out of battery {battery.id}: {reasons}. 'ordim inspect' says more.")
-    return notes
+            is_lost = any(layout.skipped[column.name] is Role.UNORDERED for column in alike)
+            (doubts if is_lost else notes).append(
+                f"Left out of battery {battery.id}: {reasons}. 'ordim inspect' says more."
+            )
+    return Choice([name for battery in batteries for name in battery.names], notes, doubts)
 
 
 def _contents(layout: Layout) -> str:

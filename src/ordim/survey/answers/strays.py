@@ -101,7 +101,7 @@ def _has_gap(values: Floats, tally: Tally) -> bool:
     ):
         return bool(is_fraction.any() or values[-1] - values[0] >= len(values))
     may_be_code = values[0] % 1 == 0 > values[0] or (values[-1] % 1 == 0 and values[-1] > MOST_POINTS)
-    return bool(may_be_code and no_answer_codes(tally.seen, tally.frequencies))
+    return bool(may_be_code and no_answer_codes(tally.seen, np.ceil(tally.frequencies).astype(int)))
 
 
 def _as_read(tally: Tally, layout: Layout) -> Tally:

@@ -135,7 +135,7 @@ def _judged(
         evidence = max(evidence, -2)
     odds += evidence
     if odds < _SURE:
-        return _Cut(kept, off, odds, odds > 0 and (evidence > 0.5 or odds > 1.5))
+        return _Cut(kept, off, odds, odds > 1 or (odds > 0 and evidence > 0.5))
     return _Cut(kept, off, odds, against or (touches and (odds < _BEYOND_DOUBT or share > _RARE)))
 
 

@@ -145,9 +145,12 @@ def _batteries_in(run: Run, sample: pd.DataFrame, roles: dict[str, Role]) -> Ite
 
 
 def _is_outsider(edge: Run, places: Ints) -> bool:
-    """Whether a first column of bare codes is unrelated to the rest, and unlike them in name or in range."""
+    """Whether a first column of bare codes stands apart, or is unrelated and unlike in name or range."""
     if len(edge) < 5 or edge[0].kind != "numbers" or edge[0].question.stem:
         return False
+    steps = np.abs(np.diff([column.position for column in edge[:5]]))
+    if steps[0] > steps[1:].max() + 1 and edge[0].kinship(edge[1]) < 2:
+        return True
     has_other_name = not edge[0].n_figures and all(column.n_figures for column in edge[3:])
     if not (has_other_name or len(edge[0].counts) == 2 < min(len(column.counts) for column in edge[1:]) - 1):
         return False

@@ -104,7 +104,7 @@ def _misfit(codes: dict[float, int], scale: Range) -> float:
     gaps = (_surprise(min(codes[a], codes[b]), b - a - 1) + (b - a > 3) for a, b in pairwise(inside))
     return (
         # No scale starts at 2 or 3.
-        (min(below, 1) if low == 1 and inside[0] <= 4 and not touching else below)
+        (min(below, 1) if low > 0 and inside[0] > 1 and high <= MOST_POINTS and not touching else below)
         + _unused(codes, inside[-1], -1, high - inside[-1])
         + 1.5 * _surprise(sum(touching), len(touching))
         + (apart > 0) * (1 + 2 * apart + _CONSTANT * (len(inside) == 1))

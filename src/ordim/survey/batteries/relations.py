@@ -52,11 +52,17 @@ def _against_end(values: Floats, given: Bools, place: float, usual_lean: float) 
     return float(min(evidence, 0) if dissent else evidence)
 
 
-def evidence_for_middle(values: Floats, given: Bools, middle: float) -> float:
-    """The evidence that those who gave the answer are like people at `middle`, and not like anybody."""
-    expected, place, validity, _ = _expectations(values, given, middle)
-    spread = np.maximum(1 - validity**2, 0.3)
-    return _total((expected**2 - (expected - validity * place) ** 2 / spread - np.log(spread)) / 2)
+def evidence_for_point(values: Floats, given: Bools, point: float) -> float:
+    """The evidence that those who gave the answer are like people at this point, and not like anybody.
+
+    Hiding the answer works against the point, and putting it there works for it, so this is the mean of both.
+    """
+    evidence = 0.0
+    for view in (values, np.where(given, point, values)):
+        expected, score, validity, _ = _expectations(view, given, point)
+        mean, spread = validity * np.clip(score, -_FURTHEST, _FURTHEST), np.maximum(1 - validity**2, 0.4)
+        evidence += _total((expected**2 - (expected - mean) ** 2 / spread - np.log(spread)) / 4)
+    return evidence
 
 
 def strongest_relations(values: Floats) -> Floats:

@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ordim.survey.batteries.relations import evidence_for_middle
+from ordim.survey.batteries.relations import evidence_for_point
 from ordim.survey.columns.describing import Column
 from ordim.survey.columns.recoding import places_of
 from ordim.survey.columns.scale import Answer, worded_answers
 from ordim.survey.columns.typed import SHARED_BY
-from ordim.survey.words.cells import as_number, spelling
+from ordim.survey.words.cells import spelling
 from ordim.survey.words.wording import (
     LONGEST_SCALE,
     is_scale_wording,
@@ -23,11 +23,13 @@ from ordim.survey.words.wording import (
 
 Answers = tuple[Answer, ...]
 
+_SURE = 3
 _BEYOND_DOUBT = 8
+_LEAST_MIDDLE = 0.1
 
 
 def pooled_answers(columns: Sequence[Column]) -> Answers | None:
-    """These columns' answers in order, but for those that are off the scale. None if that is not certain."""
+    """These columns' answers in order, but for those that were typed. None if that is not certain."""
     return _ordered(_pooled(columns))
 
 
@@ -37,7 +39,7 @@ def on_word_scale(run: list[Column], sample: pd.DataFrame) -> list[Column]:
     if all(column.kind != "words" and not column.scale.answers[0].label for column in worded):
         return run
     counts = _pooled(worded)
-    shared = _ordered(counts)
+    shared = _ordered(counts) or _without_one(counts, worded, sample)
     ordinal = [column for column in worded if column.scale.level == "ordinal"]
     if shared is None and 2 * len(ordinal) > len(worded):
         # The few columns that have other answers are no items, or have a scale of their own.
@@ -49,8 +51,8 @@ def on_word_scale(run: list[Column], sample: pd.DataFrame) -> list[Column]:
     kept = {spelling(answer.text) for answer in answers}
     off = [text for text in counts if spelling(text) not in kept and text not in typed]
     doubts = [
-        f"The answer {text[:60]!r} ({counts[text]:,} of {counts.total():,}) is not known as a point of this "
-        "scale, and was taken as no answer. If it is one, put it on the scale in a codebook."
+        f"Taken as no answer, but perhaps on the scale: {text[:60]!r} ({counts[text]:,} of "
+        f"{counts.total():,} answers). A codebook can list it as an answer."
         for text in off
     ]
     placed = [c.on_scale(_with_codes(answers, c), off, doubts, is_ordinal=bool(shared)) for c in worded]
@@ -86,52 +88,58 @@ def _ordered(counts: Counter[str]) -> Answers | None:
     plain = [text for text in rare if signs.isdisjoint(split_number(text)[1])]
     if whole := worded_answers(sorted(usual + plain)):
         return whole
-    if not worded_answers(usual):
-        usual = _without_one(usual, counts)
-    elif len(usual) < 3 and len(plain) > 1:
+    if not worded_answers(usual) or (len(usual) < 3 and len(plain) > 1):
         return None
     # A rare end of the scale fits in with the other answers.
-    for text in sorted(plain, key=lambda text: -counts[text]) if usual else ():
+    for text in sorted(plain, key=lambda text: -counts[text]):
         usual = sorted([*usual, text]) if worded_answers(sorted([*usual, text])) else usual
-    return worded_answers(usual) if usual else None
+    return worded_answers(usual)
 
 
-def _without_one(texts: list[str], counts: Counter[str]) -> list[str]:
-    """The answers but for an unknown one, if they leave no room for it, and else none.
-
-    They leave none if they are numbers from 0 or 1 up, or two sides of equal length about a midpoint.
-    """
-    for text in texts if len(texts) <= LONGEST_SCALE else ():
-        rest = [other for other in texts if other != text]
-        if len(rest) < 4 or 4 * counts[text] > counts.total() or any(map(str.isdigit, text)):
+def _without_one(counts: Counter[str], run: Sequence[Column], sample: pd.DataFrame) -> Answers | None:
+    """The scale without one unknown answer, if no point is free for it or its people fit none that is."""
+    for text in counts if 4 < len(counts) <= LONGEST_SCALE else ():
+        is_small = 4 * counts[text] <= counts.total() and not any(map(str.isdigit, text))
+        if not is_small or not (rest := _ordered(counts - Counter({text: counts[text]}))):
             continue
-        if not is_scale_wording(text) and (in_order := worded_answers(rest)):
-            words, middle = [answer.text for answer in in_order], len(rest) // 2
-            is_numbered = in_order[0].code in (0, 1) and len(in_order) > 4
-            if is_numbered or (
-                len(rest) % 2 and missing_middle(words[:middle] + words[middle + 1 :]) == middle
-            ):
-                return rest
-    return []
+        words, half = [answer.text for answer in rest], len(rest) // 2
+        if missing_middle(words[:half] + words[-half:]) == half:
+            free = [] if len(rest) % 2 else [half]
+        else:
+            free = [] if rest[0].code in (0, 1) and len(rest) > 4 else list(range(len(rest) + 1))
+        if (
+            len(rest) > 3
+            and (free or not is_scale_wording(text))
+            and all(_evidence(run, rest, text, k, sample) < -_SURE for k in free)
+        ):
+            return rest
+    return None
+
+
+def _evidence(run: Sequence[Column], answers: Answers, text: str, k: int, sample: pd.DataFrame) -> float:
+    """The evidence that an answer is a point of the scale, before its kth."""
+    longer = (*answers[:k], Answer(None, text), *answers[k:])
+    places = places_of([column.on_scale(longer) for column in run], sample)
+    return evidence_for_point(np.where((places < 0) | (places == k), np.nan, places), places == k, k)
 
 
 def _with_middle(run: list[Column], sample: pd.DataFrame) -> list[Column]:
-    """Make "No opinion" the midpoint of a scale that has none, if its people answer like the middle."""
+    """Make "No opinion" the midpoint of a scale that has none, if it is used as one."""
     answers = run[0].scale.answers
     unsure = {spelling(t): t for c in run for t in c.scale.missing if isinstance(t, str) and is_unsure(t)}
-    is_bare = not any(answer.code is not None or as_number(answer.text) for answer in answers)
+    is_bare = all(answer.code is None for answer in answers) and len(answers) > 3
     middle = missing_middle([answer.text for answer in answers]) if len(unsure) == 1 and is_bare else None
-    if middle is None or len(answers) < 4:
+    if middle is None:
         return run
     (text,) = unsure.values()
     longer = [column.on_scale([*answers[:middle], Answer(None, text), *answers[middle:]]) for column in run]
     places = places_of(longer, sample)
-    evidence = evidence_for_middle(
-        np.where((places < 0) | (places == middle), np.nan, places), places == middle, middle
-    )
-    chosen, fate = (longer, "the midpoint") if evidence > 0 else (run, "no answer")
-    doubt = f"{text!r} may be the midpoint or no answer, and was taken as {fate}. A codebook can change that."
-    return chosen if evidence < -_BEYOND_DOUBT else [replace(c, doubts=(*c.doubts, doubt)) for c in chosen]
+    share = (np.sum(places == middle) + 1) / (np.sum(places >= 0) + 1)
+    odds = _evidence(run, answers, text, middle, sample) + 3 * np.log(share / _LEAST_MIDDLE)
+    chosen, fate = (longer, "the midpoint") if odds > 0 else (run, "no answer")
+    doubt = f"Taken as {fate}: {text!r}, which is the midpoint in some surveys and no answer in others."
+    doubts = (f"{doubt} A codebook can change that.",) * bool(odds > -_BEYOND_DOUBT)
+    return [replace(column, doubts=column.doubts + doubts) for column in chosen]
 
 
 def _is_alphabetical(column: Column, run: Sequence[Column]) -> bool:

@@ -20,7 +20,6 @@ _TOOL_COLUMN = re.compile(
 )
 _QUOTED = re.compile(r"[\"'“‘„«]\s*([^\"'”’“»]+)")
 _LONGEST_INSTRUCTION = 400
-_LONGEST_ANSWER = 40
 _LEAST_PASSING = 0.6
 _NEARLY_ALL = 0.85
 _ROWS_TO_WEIGH = 1000
@@ -83,15 +82,19 @@ def _role(column: Column, values: pd.Series) -> Role | None:
         return role
     if column.kind == "measurement":
         return Role.MEASUREMENT
-    is_remarks = column.n_distinct == column.n_filled and any(
-        len(key) > _LONGEST_ANSWER for key in column.counts
+    seldom_repeats = column.n_filled > 12 and 2 * column.n_distinct > column.n_filled
+    is_varied = column.scale.level == "nominal" and (
+        len(column.scale.answers) > LONGEST_SCALE or seldom_repeats
     )
-    seldom_repeats = is_remarks or (column.n_filled > 12 and 2 * column.n_distinct > column.n_filled)
-    if column.kind == "text" or (
-        column.scale.level == "nominal" and (len(column.scale.answers) > LONGEST_SCALE or seldom_repeats)
-    ):
-        return Role.TEXT
-    return None
+    is_sparse = column.kind == "words" and column.n_distinct == column.n_filled < len(values) / 2
+    is_remarks = is_sparse and not any(map(is_scale_wording, filter(_is_short, column.counts)))
+    return (
+        Role.TEXT if column.kind == "text" or is_varied or (is_remarks and not column.question.stem) else None
+    )
+
+
+def _is_short(text: str) -> bool:
+    return len(text.split()) <= 3
 
 
 def _is_rating(column: Column) -> bool:
@@ -125,7 +128,9 @@ def _are_body_weights(values: pd.Series) -> bool:
     numbers = numbers[numbers > 0]
     is_round = np.allclose(numbers, numbers.round(1))
     return bool(
-        len(numbers) and is_round and 20 <= np.median(numbers) <= min(300, 2 * np.quantile(numbers, 0.1))
+        len(numbers)
+        and is_round
+        and 20 <= np.median(numbers) <= min(300, 2 * float(np.quantile(numbers, 0.1)))
     )
 
 
