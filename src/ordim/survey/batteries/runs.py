@@ -123,7 +123,10 @@ def _share_scale(left: Run, right: Run) -> bool:
     if all(column.kind == "numbers" for column in left + right):
         starts = sorted(each[0].scale.codes[0] for each in (left[::-1], right))
         is_shifted = starts[1] > 1 and left[-1].kinship(right[0]) > 1
-        return _are_as_long(left, right) and (starts[0] == starts[1] or is_shifted)
+        has_same_top = left[-1].scale.codes[-1] == right[0].scale.codes[-1]
+        if has_same_top and min(points(left), points(right)) > 2:
+            return starts[0] == starts[1] or (starts[0] > 0 and starts[1] > 1)
+        return (is_shifted or first == second) and _are_as_long(left, right)
     if first == second or (in_grid and _are_as_long(left, right) and points(left) > 2):
         return True
     if not (first <= second or second <= first or _overlap(left, right)):

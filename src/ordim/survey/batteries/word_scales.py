@@ -25,7 +25,7 @@ Answers = tuple[Answer, ...]
 
 _SURE = 3
 _BEYOND_DOUBT = 8
-_LEAST_MIDDLE = 0.1
+_LEAST_MIDDLE = 0.12
 
 
 def pooled_answers(columns: Sequence[Column]) -> Answers | None:
@@ -135,7 +135,8 @@ def _with_middle(run: list[Column], sample: pd.DataFrame) -> list[Column]:
     longer = [column.on_scale([*answers[:middle], Answer(None, text), *answers[middle:]]) for column in run]
     places = places_of(longer, sample)
     share = (np.sum(places == middle) + 1) / (np.sum(places >= 0) + 1)
-    odds = _evidence(run, answers, text, middle, sample) + 3 * np.log(share / _LEAST_MIDDLE)
+    # People who have no opinion are often middling too, but there are seldom many of them.
+    odds = min(_evidence(run, answers, text, middle, sample), 2) + 5 * np.log(share / _LEAST_MIDDLE)
     chosen, fate = (longer, "the midpoint") if odds > 0 else (run, "no answer")
     doubt = f"Taken as {fate}: {text!r}, which is the midpoint in some surveys and no answer in others."
     doubts = (f"{doubt} A codebook can change that.",) * bool(odds > -_BEYOND_DOUBT)
