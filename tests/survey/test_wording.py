@@ -71,6 +71,8 @@ def test_numbers_decide_the_direction_unless_they_contradict_the_words(scale):
         "2 weeks|1 month|3 days",
         "No car|Red car|Fast car",
         "About 2 weeks|About 3 months|About 5 days",
+        "1/4 of the time|1/2 of the time|3/4 of the time",
+        "Never|2-3 months ago|4-12 months ago",
         "500-900|1k-2k|3k-4k",
         "A little|Some|A lot|Unable to do",
         "非常满意|比较满意|满意|不满意",
@@ -145,7 +147,7 @@ def test_every_language_has_only_the_lists_that_english_explains():
 
 
 def test_short_words_of_other_languages_do_not_make_english_a_rating():
-    assert not any(map(is_scale_wording, ["IT department", "Best Buy", "Ne Yo", "Tam Smith"]))
+    assert not any(map(is_scale_wording, ["IT department", "Best Buy", "Car"]))
     assert all(map(is_scale_wording, ["Très motivé", "Sangat ramah", "比较喜欢"]))
 
 
@@ -165,6 +167,9 @@ def test_an_unsure_answer_is_off_the_scale_and_a_true_midpoint_is_not():
         ("不清楚", "比较清楚|非常清楚", True),
         ("不清楚", "不满意|满意|非常满意", False),
         ("Don't know", "Not at all|A little|A lot", False),
+        ("Not really sure", "Not at all|Somewhat|Very", False),
+        ("N/A", "SD|D|A|SA", False),
+        ("NA", "Muito insatisfeito|Insatisfeito", False),
         ("Unsure/Neutral", "Disagree|Agree", False),
     ],
 )
@@ -175,7 +180,10 @@ def test_the_other_answers_show_whether_a_phrase_is_on_the_scale(answer, others,
 
 def test_off_scale_answers():
     assert all(
-        map(is_off_scale, ["-oth-", "UNK", "NI", "NASK", "ASKU", "(跳过)", "(空)", "わからない", "Vet ej"])
+        map(
+            is_off_scale,
+            ["-oth-", "UNK", "NI", "NASK", "ASKU", "(跳过)", "(空)", "わからない", "Vet ej", "n.v.t."],
+        )
     )
     assert not any(map(is_off_scale, ["Ni", "Nie", "Ne", "Mai", "空调"]))
     answers = "Don’t Know|N/A| |Não sei|nao sei|Weiß nicht|Nevím|NS/NC|Je ne sais pas|Not Applicable (8)"

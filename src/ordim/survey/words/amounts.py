@@ -30,6 +30,9 @@ def range_places(answers: Sequence[str], language: Language) -> list[Place] | No
         has_range |= len(found) == 2
         middle = _mean(found) + _NUDGE * _side(answer, language) if found else -1.0
         places.append((middle, middle))
+    # "Never" is not below "2-3 months ago", so it goes only with a unit of one word.
+    if (-1.0, -1.0) in places and any(len(unit) > 1 for unit in units):
+        return None
     # "3 stars" is an amount, and "Brand 3" a name.
     return places if len(units) <= 1 and (has_range or all(a[0].isdigit() for a in answers)) else None
 
@@ -67,15 +70,12 @@ def _rate(answer: str, language: Language) -> float | None:
     numbers = [next(figures, None) if token == "0" else times.get(token) for token in tokens]
     start = end = tokens.index(min(periods.keys() & tokens, key=lambda word: (periods[word], word)))
     # The numbers just before a span are its length, as in "once in 2 or 3 weeks".
-    is_span, linking = (
-        tokens[end] in language.words("spans"),
-        language.words("fillers") - language.words("per"),
-    )
+    is_span = tokens[end] in language.words("spans")
+    linking = language.words("fillers") - language.words("per")
     while is_span and start and (numbers[start - 1] or (start < end and tokens[start - 1] in linking)):
         start -= 1
-    lengths, counts = (
-        [n for n in part if n is not None] for part in (numbers[start:end], numbers[:start] + numbers[end:])
-    )
+    lengths = [n for n in numbers[start:end] if n is not None]
+    counts = [n for n in numbers[:start] + numbers[end:] if n is not None]
     # "Every 2 weeks" and "twice a week" are rates. "2 weeks" and "1 week" are not.
     is_counted = bool(counts) and not set(tokens).isdisjoint({*language.words("per"), *times})
     if (is_span or counts) and not is_counted and language.words("every").isdisjoint(tokens):

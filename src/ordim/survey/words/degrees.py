@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from functools import cache
-from itertools import product
+from itertools import groupby, product
 
 from ordim.survey.words.vocabulary import NEUTRAL, Language, Span, unframed
 
@@ -37,8 +37,10 @@ def degree_places(answers: Sequence[str], language: Language) -> list[Place] | N
     if not graded or len(adjectives) > 2:
         return None
     # Beside bare degrees, "Unable to do" and "Not asked" are no degrees of anything.
-    is_stray = len(worded) == 1 and worded[0].degree in (language.degrees[""], (1, 1))
-    if 0 < len(worded) < len(graded) and (has_sides or is_stray):
+    lone = worded[0].degree if len(worded) == 1 else (0, 0)
+    is_stray = lone == language.degrees[""] or 0 < lone[1] < language.steps_through("negations")
+    is_wordless = _Phrase(language.degrees[""], "") in graded
+    if 0 < len(worded) < len(graded) and (has_sides or is_stray or is_wordless):
         return None
     if has_sides:
         low = _low_pole(adjectives, graded, has_midpoint, language) if len(adjectives) == 2 else ""
@@ -88,14 +90,20 @@ def _parse(answer: str, language: Language) -> _Phrase:
     """Take out the longest intensifier. Its words may stand apart, as in "not like me at all"."""
     tokens = language.plain(answer).split()
     readings = [
-        (len(phrase.split()), span, rest)
-        for phrase, span in language.degrees.items()
-        if phrase.partition(" ")[0] in ("", *tokens)
-        and (rest := _without(tokens, phrase.split())) is not None
+        (len(phrase), span, rest)
+        for first in ("", *tokens)
+        for phrase, span in _degrees_by_first_word(language).get(first, [])
+        if (rest := _without(tokens, phrase)) is not None
     ]
     # Of two equally long ones the weaker is taken, so that a negation is never left in the adjective.
     _, degree, rest = max(readings, key=lambda reading: (reading[0], -reading[1][0]))
     return _Phrase(degree, _adjective(" ".join(rest), language))
+
+
+@cache
+def _degrees_by_first_word(language: Language) -> dict[str, list[tuple[list[str], Span]]]:
+    phrases = groupby(sorted(language.degrees), lambda phrase: phrase.partition(" ")[0])
+    return {first: [(each.split(), language.degrees[each]) for each in group] for first, group in phrases}
 
 
 def _without(tokens: Sequence[str], phrase: Sequence[str]) -> list[str] | None:

@@ -4,9 +4,9 @@ import os
 import re
 import tomllib
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,17 @@ NEUTRAL = "neutral"
 _GENDER_ENDING = re.compile(r"[/(·](?<=\w\w\w.)-?(?:[aoeáăаηהة]|as|os|es|am|ne|ve|se|la|на|ая|ла)\b\)?")
 _LETTERS = dict(zip("ıłøđæةىیک", "ilodaهييك", strict=True)) | dict.fromkeys("'’ʼ`ـ", "") | {"|": "|"}
 _DEGREE_GROUPS = ("negations", "slight", "moderate", "strong")
-_ANSWER_LISTS = (*_DEGREE_GROUPS, "scales", "midpoints", "opposites", "fillers", "periods", "less", "more")
+_ANSWER_LISTS = (
+    *_DEGREE_GROUPS,
+    "scales",
+    "midpoints",
+    "opposites",
+    "fillers",
+    "spellings",
+    "periods",
+    "less",
+    "more",
+)
 
 
 @lru_cache(maxsize=20_000)
@@ -49,19 +59,24 @@ def _letter(sign: str) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Language:
-    """One language's lists. words/en.toml explains each."""
+    """One language's lists, which words/en.toml explains. It lives as long as its methods' caches do."""
 
     lists: Mapping[str, Any]
 
+    @lru_cache(maxsize=50_000)  # noqa: B019
     def plain(self, text: str) -> str:
         """Folded words in this language's standard spellings and endings."""
-        text = fold(text)
-        for pattern, standard in self._rewrites:
-            text = pattern.sub(lambda found, standard=standard: standard[found[0]], text)  # type: ignore[misc]
-        return " ".join(text.split())
+        respelled = self._rewriter("spellings", r"(?<!\S)")(fold(text))
+        return " ".join(self._rewriter("endings", r"(?<=\w\w\w)")(respelled).split())
 
+    @cache  # noqa: B019
     def words(self, key: str) -> frozenset[str]:
-        return _plain_words(self, key)
+        return frozenset(self._ladder(self.lists.get(key, [])))
+
+    @lru_cache(maxsize=256)  # noqa: B019
+    def scales(self, frame: frozenset[str] = frozenset()) -> list[dict[str, Span]]:
+        """The whole scales, without the words of a frame."""
+        return [self._ladder(steps, frame) for steps in self.lists.get("scales", [])]
 
     def numbers(self, key: str) -> dict[str, float]:
         return {self.plain(word): n for text, n in self.lists.get(key, []) for word in text.split("|")}
@@ -72,7 +87,7 @@ class Language:
 
         An intensifier before "not", as in "sangat tidak", has its own steps with a minus sign.
         """
-        listed = _ladder([step for group in _DEGREE_GROUPS for step in self.lists.get(group, [])], self)
+        listed = self._ladder(step for group in _DEGREE_GROUPS for step in self.lists.get(group, []))
         return {
             f"{phrase} {negation}": (-most, -least)
             for negation in listed
@@ -90,42 +105,27 @@ class Language:
     @cached_property
     def beginnings(self) -> frozenset[str]:
         """The first letters of the words that answers in this language are made of."""
-        text = str([self.lists.get(key) for key in (*_ANSWER_LISTS, "spellings") if key in self.lists])
-        return frozenset(word[:4] for word in _phrases([text.replace("|", " ")])[0].split() if word > "9~")
+        text = " ".join(_phrases([str(self.lists.get(key, "")) for key in _ANSWER_LISTS]))
+        return frozenset(word[:4] for word in text.split() if not word.isdigit())
 
-    @cached_property
-    def _rewrites(self) -> list[tuple[re.Pattern[str], dict[str, str]]]:
-        rewrites = []
-        for key, start in (("spellings", r"(?<!\S)"), ("endings", r"(?<=\w\w\w)")):
-            if new := {
-                old: fold(pair[-1]) for pair in self.lists.get(key, []) for old in _phrases(pair[:-1])
-            }:
-                rewrites.append((re.compile(rf"{start}(?:{'|'.join(sorted(new)[::-1])})(?!\S)"), new))
-        return rewrites
+    @cache  # noqa: B019
+    def _rewriter(self, key: str, start: str) -> Callable[[str], str]:
+        """What puts the standard form in place of each longest variant that ends a word."""
+        new = {old: fold(pair[-1]) for pair in self.lists.get(key, []) for old in _phrases(pair[:-1])}
+        pattern = re.compile(rf"{start}(?:{'|'.join(sorted(new, reverse=True))})(?!\S)")
+        return partial(pattern.sub, lambda found: new.get(found[0], ""))
 
-
-def _ladder(steps: Iterable[str], language: Language, frame: Set[str] = frozenset()) -> dict[str, Span]:
-    """The steps of each phrase. A step holds its synonyms, with | between them."""
-    spans: dict[str, Span] = {}
-    for k, step in enumerate(steps):
-        for phrase in (unframed(language.plain(text), frame) for text in step.split("|")):
-            spans[phrase] = (spans.get(phrase, (k, k))[0], k)
-    return spans
+    def _ladder(self, steps: Iterable[str], frame: Set[str] = frozenset()) -> dict[str, Span]:
+        """The steps of each phrase. A step holds its synonyms, with | between them."""
+        spans: dict[str, Span] = {}
+        for k, step in enumerate(steps):
+            for phrase in (unframed(self.plain(text), frame) for text in step.split("|")):
+                spans[phrase] = (spans.get(phrase, (k, k))[0], k)
+        return spans
 
 
 def unframed(text: str, frame: Set[str]) -> str:
     return " ".join(word for word in text.split() if word not in frame)
-
-
-@lru_cache(maxsize=256)
-def listed_scales(language: Language, frame: frozenset[str] = frozenset()) -> list[dict[str, Span]]:
-    """A language's whole scales, without the words of a frame."""
-    return [_ladder(steps, language, frame) for steps in language.lists.get("scales", [])]
-
-
-@cache
-def _plain_words(language: Language, key: str) -> frozenset[str]:
-    return frozenset(_ladder(language.lists.get(key, []), language))
 
 
 def likely_languages(texts: Iterable[str], *, share: float = 0.5) -> list[Language]:

@@ -14,7 +14,6 @@ from ordim.survey.words.vocabulary import (
     fold,
     languages,
     likely_languages,
-    listed_scales,
     unframed,
     words,
 )
@@ -40,7 +39,8 @@ _LOOSELY_NUMBERED = [
 ]
 _WIDE_SIGNS = str.maketrans("（）【】．、：＝，／；،", "()()..:=,/;,")
 _LIMESURVEY_CODE = re.compile(r"(?=.{2,5}$)([A-Za-z]+)([0-9]{1,3})")
-_LETTERING = re.compile(r"^\(?[A-Za-zА-Иа-и] ?(?:[.)] ?(?=.{3}|[^ -ÿ])|[:-] | ?(?=[^ -ỿ]))")
+_LETTERING = re.compile(r"^\(?[A-Za-zА-Иа-и] ?(?:[.)] ?(?!\w\.|[A-Za-z]?$)|[:-] |(?=[^ -⿿]))")
+_FRACTION = re.compile(r"\b\d/\d\b|(?<!\w)\.\d")
 _LATIN = re.compile(r"[A-Za-zÀ-ɏḀ-ỿ]+")
 _PARTS = re.compile(r"[()\[\]:;,/|=]|\. |\s[–—-]|[–—-]\s|[–—]| or ", re.I)
 _TOOL_CODES = {"-oth-", "NI", "INV", "UNK", "NASK", "ASKU", "NAV", "NAVU", "MSK", "OTH", "PINF", "NINF"}
@@ -120,9 +120,7 @@ def order_words(answers: Sequence[str]) -> list[str] | None:
         return None
     if codes := answer_codes(answers):
         return order_coded(codes)
-    if in_order := _by_meaning(answers, amounts_only=True):
-        return in_order
-    return _by_meaning(answers) or _between_ends(answers)
+    return _by_meaning(answers, amounts_only=True) or _by_meaning(answers) or _between_ends(answers)
 
 
 def order_coded(codes: Mapping[str, float]) -> list[str]:
@@ -162,14 +160,13 @@ def _is_off_scale(answer: str, known: Sequence[Language]) -> bool:
 def _says_nothing(text: str) -> bool:
     tokens = fold(text).split()
     starts = {" ".join(tokens[:n]) for n in range(1, min(len(tokens), _LONGEST_START) + 1)}
-    return any(fold(text) in words(key) for key in ("off_scale", "unsure")) or bool(
-        starts & words("off_scale_starts")
-    )
+    is_whole = fold(text) in words("off_scale") or fold(text) in words("unsure")
+    return is_whole or bool(starts & words("off_scale_starts"))
 
 
 def _is_listed(text: str) -> bool:
     likely = likely_languages([text], share=1) if fold(text) else []
-    return any(each.plain(text) in scale for each in likely for scale in listed_scales(each))
+    return any(each.plain(text) in scale for each in likely for scale in each.scales())
 
 
 def _is_midpoint(text: str) -> bool:
@@ -187,17 +184,16 @@ def _wordings(answer: str) -> tuple[str, ...]:
     parts = [part for part in _PARTS.split(text) if fold(part)] or [text]
     if len(parts) > 1 and _is_midpoint(text):
         return (NEUTRAL,) * 5
-    scripts = _LATIN.sub(" ", text), " ".join(_LATIN.findall(text))
-    return text, *(part if fold(part) else text for part in (scripts[0], parts[0], parts[-1], scripts[1]))
+    own = _LATIN.sub(" ", text)
+    own, latin = (own, " ".join(_LATIN.findall(text))) if any(map(str.isalpha, own)) else (text, text)
+    return text, own, parts[0], parts[-1], latin or text
 
 
 def _by_meaning(answers: Sequence[str], *, amounts_only: bool = False) -> list[str] | None:
     if amounts_only and not any(re.search(r"\d", answer) for answer in answers):
         return None
-    readings = [
-        tuple(map(_bare, answers)),
-        *([] if amounts_only else zip(*map(_wordings, answers), strict=True)),
-    ]
+    more = [] if amounts_only else zip(*map(_wordings, answers), strict=True)
+    readings = [tuple(map(_bare, answers)), *more]
     orders = (_meaning_order(reading, amounts_only, languages()) for reading in dict.fromkeys(readings))
     order = next(filter(None, orders), None)
     return None if order is None else [answers[k] for k in order]
@@ -208,6 +204,8 @@ def _meaning_order(
     answers: tuple[str, ...], amounts_only: bool, known: Sequence[Language]
 ) -> tuple[int, ...] | None:
     """The order by the first kind of reading that gives one, if all languages that give one agree."""
+    if any(map(_FRACTION.search, answers)):
+        return None
     in_words = (_listed_places, degree_places, rate_places, _framed_places)
     likely = likely_languages(answers)
     for reading in (rate_places, range_places) if amounts_only else in_words:
@@ -221,7 +219,7 @@ def _listed_places(
 ) -> Sequence[Place] | None:
     """The steps of the answers on the first listed scale that tells them all apart."""
     keys = [(unframed(language.plain(a), frame), is_midpoint(a, language, frame)) for a in answers]
-    for scale in listed_scales(language, frame):
+    for scale in language.scales(frame):
         steps = [scale.get(key, scale.get(NEUTRAL) if is_middle else None) for key, is_middle in keys]
         if None not in steps and _certain_order(places := [step for step in steps if step]):
             return places
@@ -229,7 +227,7 @@ def _listed_places(
 
 
 def _framed_places(answers: Sequence[str], language: Language) -> Sequence[Place] | None:
-    """The same without the words that the answers share: "Never use it", "Use it often"."""
+    """The listed steps, without the words that the answers share: "Never use it", "Use it often"."""
     return _listed_places(answers, language, shared_frame(answers, language))
 
 
