@@ -21,7 +21,7 @@ _HOMES = {
     "LatentTrait": "latent.trait",
     "MDS": "mds.estimator",
     "PCA": "factor.pca",
-    "ParquetFolder": "survey.partitions",
+    "ParquetFolder": "survey.formats.partitions",
     "ShortForm": "api.shortening",
     "Simulation": "api.simulation",
     "Survey": "survey.survey",

@@ -21,7 +21,7 @@ _MOST_PEOPLE = 1500
 _RESAMPLES = 20
 _STABLE = 18
 _STARTS = 6
-_LEAST_GAIN = 1.25
+_LEAST_GAIN = 1.4
 
 
 @dataclass(frozen=True)

@@ -129,7 +129,7 @@ def _with_middle(run: list[Column], sample: pd.DataFrame) -> list[Column]:
     unsure = {spelling(t): t for c in run for t in c.scale.missing if isinstance(t, str) and is_unsure(t)}
     is_bare = all(answer.code is None for answer in answers) and len(answers) > 3
     middle = missing_middle([answer.text for answer in answers]) if len(unsure) == 1 and is_bare else None
-    if middle is None:
+    if middle != len(answers) / 2 or middle is None:
         return run
     (text,) = unsure.values()
     longer = [column.on_scale([*answers[:middle], Answer(None, text), *answers[middle:]]) for column in run]

@@ -86,15 +86,19 @@ def _role(column: Column, values: pd.Series) -> Role | None:
     is_varied = column.scale.level == "nominal" and (
         len(column.scale.answers) > LONGEST_SCALE or seldom_repeats
     )
-    is_sparse = column.kind == "words" and column.n_distinct == column.n_filled < len(values) / 2
-    is_remarks = is_sparse and not any(map(is_scale_wording, filter(_is_short, column.counts)))
-    return (
-        Role.TEXT if column.kind == "text" or is_varied or (is_remarks and not column.question.stem) else None
+    is_text = column.kind == "text" or is_varied or _are_remarks(column, len(values))
+    return Role.TEXT if is_text else None
+
+
+def _are_remarks(column: Column, n_rows: int) -> bool:
+    """Whether no two people wrote the same, and either few wrote anything or some wrote at length."""
+    if column.kind != "words" or column.n_distinct < column.n_filled or column.question.stem:
+        return False
+    short = [key for key in column.counts if len(key.split()) <= 3]
+    is_open = 2 * column.n_filled < n_rows or (
+        column.scale.level == "nominal" and len(short) < len(column.counts)
     )
-
-
-def _is_short(text: str) -> bool:
-    return len(text.split()) <= 3
+    return is_open and not any(map(is_scale_wording, short))
 
 
 def _is_rating(column: Column) -> bool:
@@ -118,7 +122,11 @@ def _role_by_name(column: Column, name: str, values: pd.Series) -> Role | None:
             return Role.COUNT
     if names & words("bookkeeping") or _TOOL_COLUMN.search(column.variable.heading):
         return Role.TOOL
-    is_asked = "?" in question and len(question) < 80 and mentions(question, "demographic_questions")
+    is_asked = (
+        not set("?？؟").isdisjoint(question)
+        and len(question) < 80
+        and mentions(question, "demographic_questions")
+    )
     return Role.DEMOGRAPHIC if is_asked or names & words("demographics") else None
 
 

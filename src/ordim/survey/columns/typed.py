@@ -22,8 +22,12 @@ def odd_cells(counts: Mapping[Answer, int]) -> list[Answer]:
     words = [answer for answer in rare if answer.code is None]
     fractions = [answer for answer in counts if answer.code is not None and answer not in whole]
     long = [answer for answer in rare if abs(answer.code or 0) >= LARGEST_CODE and not answer.label]
-    if words and worded_answers(sorted(answer.text for answer in counts)):
-        words = []
+    if words and (scale := worded_answers(sorted(answer.text for answer in counts))):
+        # Words may label the points of a scale, but "3 or 4" lies between two.
+        between = [
+            each.text for each in scale[1:-1] if each.code is None and any(map(str.isdigit, each.text))
+        ]
+        words = [answer for answer in words if answer.text in between]
     is_slip = sum(counts[answer] for answer in fractions) <= max(1, total // 100)
     odd = list(dict.fromkeys([*words, *long * is_rating, *fractions * (is_rating and is_slip)]))
     has_numbers = 2 * sum(n for answer, n in counts.items() if answer.code is not None) > total

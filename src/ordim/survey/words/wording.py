@@ -84,6 +84,7 @@ def is_scale_wording(answer: str) -> bool:
     return _is_listed(text) or any(is_midpoint(text, each) or has_degree(text, each) for each in likely)
 
 
+@lru_cache(maxsize=20_000)
 def split_number(answer: str, *, loosely: bool = False) -> tuple[float | None, str]:
     """The code and the words of "1 - Not at all" or "Agree (6)". `loosely` also takes "1 Not at all"."""
     text = tidy(answer)
