@@ -9,12 +9,10 @@ from ordim.core.arrays import Bools
 from ordim.core.text import counted
 from ordim.survey.formats.contents import Origin, Table, make_table
 from ordim.survey.formats.grid import Grid, Row
+from ordim.survey.table.footers import footer_rows
 from ordim.survey.table.headers import find_header
-from ordim.survey.words.cells import BLANKS, NUMBER, as_number
-from ordim.survey.words.vocabulary import fold, words
-from ordim.survey.words.wording import is_off_scale, is_scale_wording
+from ordim.survey.words.cells import BLANKS, NUMBER
 
-_MOST_SUMMARY_ROWS = 3
 _FEWEST_WITH_IDS = 11
 # Leading zeros, more digits than a float holds, and an E as no program writes it belong to ids.
 _ID_LIKE = r"[+-]?(?:0[0-9].*|[0-9]{16,}(?:\.0*)?)|[0-9]+[eE][0-9]+"
@@ -22,7 +20,7 @@ _PADDED_FRACTION = r"[+-]?[0-9]*\.[0-9]*[1-9]0+"
 
 
 def build_table(grid: Grid) -> Table:
-    """The table of respondents. Columns without a name or a value are left out."""
+    """The table of respondents. Its columns keep their positions, and unnamed empty ones at the end go."""
     header = find_header(grid.head)
     body = grid.body(header.end, len(header.variables))
     columns, sheet, decimal_comma = body.columns, body.sheet, grid.decimal_comma
@@ -34,24 +32,22 @@ def build_table(grid: Grid) -> Table:
     if repeats.any():
         notes.append(f"Passed over {counted(repeats.sum(), 'row')} in which the header is repeated.")
     empty = _rows_equal_to([""] * len(columns), columns)
-    summaries = _summary_rows(columns, empty)
+    summaries = footer_rows(columns, ~(empty | repeats))
     if summaries.any():
         notes.append(f"Passed over {counted(summaries.sum(), 'row')} of totals or remarks below the answers.")
     dropped = repeats | summaries
     dropped |= _padding(empty, columns, dropped)
     if dropped.any():
         columns = [column[~dropped].remove_unused_categories() for column in columns]
-    data, cells = {}, {}
-    for j, (variable, column) in enumerate(zip(header.variables, columns, strict=True)):
-        values = _typed(column, decimal_comma)
-        if variable.name or values.notna().any():
-            data[j] = values
-            if sheet is None and values.dtype.kind in "if":
-                cells[j] = pd.Series(column, copy=False)
-            elif sheet is not None and j in sheet:
-                cells[j] = sheet[j][~dropped].reset_index(drop=True)
+    data = {j: typed(column, decimal_comma) for j, column in enumerate(columns)}
+    while data and not header.variables[len(data) - 1].name and data[len(data) - 1].isna().all():
+        data.popitem()
+    if sheet is None:
+        cells = {j: pd.Series(columns[j], copy=False) for j in data if data[j].dtype.kind in "if"}
+    else:
+        cells = {j: own[~dropped].reset_index(drop=True) for j, own in sheet.items()}
     origin = Origin("text" if sheet is None else "Excel", cells)
-    return make_table(pd.DataFrame(data, copy=False), [header.variables[j] for j in data], notes, origin)
+    return make_table(pd.DataFrame(data, copy=False), header.variables[: len(data)], notes, origin)
 
 
 def _rows_equal_to(row: Row, columns: Sequence[pd.Categorical]) -> Bools:
@@ -61,24 +57,6 @@ def _rows_equal_to(row: Row, columns: Sequence[pd.Categorical]) -> Bools:
         if not equal.any():
             break
     return equal
-
-
-def _summary_rows(columns: Sequence[pd.Categorical], empty: Bools) -> Bools:
-    """The last rows, if each is a word such as "Total" and then only numbers, or a footnote on its own."""
-    found = np.zeros(len(empty), dtype=bool)
-    for k in np.flatnonzero(~empty)[::-1][:_MOST_SUMMARY_ROWS]:
-        first, *figures = (column for column in columns if column[k].strip())
-        if figures:
-            is_summary = fold(first[k]) in words("totals") and all(
-                as_number(c[k]) is not None for c in figures
-            )
-        else:
-            is_text = len(first[k].split()) > 2 and not (is_scale_wording(first[k]) or is_off_scale(first[k]))
-            is_summary = is_text and first is columns[0] and len(columns) > 1
-        if not is_summary or (first == first[k]).sum() > 1:
-            break
-        found[k] = True
-    return found
 
 
 def _tells_apart(column: pd.Categorical, people: Bools) -> bool:
@@ -106,7 +84,7 @@ def _padding(empty: Bools, columns: Sequence[pd.Categorical], dropped: Bools) ->
     return empty & after if after.sum() > 1 else np.zeros_like(empty)
 
 
-def _typed(column: pd.Categorical, decimal_comma: bool) -> pd.Series:
+def typed(column: pd.Categorical, decimal_comma: bool) -> pd.Series:
     """Numbers if every cell is one or is blank, and text otherwise or if it is their spelling that counts."""
     texts = column.categories.str.strip()
     blank = np.asarray(texts.isin(BLANKS))
