@@ -34,6 +34,7 @@ from ordim.survey.formats.partitions import ParquetFolder, Score, partitions_of,
 from ordim.survey.formats.sources import is_survey_file
 from ordim.survey.reading import read_survey
 from ordim.survey.survey import Survey
+from ordim.survey.table.opening import paths_of
 from ordim.survey.waves.partners import Partners, find_partners
 from ordim.survey.waves.statements import parse_matches
 from ordim.survey.waves.wave import Reader, Wave
@@ -115,11 +116,11 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
     def transform(self, X: Any) -> Floats:
         """Score respondents. A row's score does not depend on the other rows; a blank row gets NaN.
 
-        `X` is what `fit` takes, or a survey's file. Answers that are not coded as the fit's were are refused.
+        `X` is what `fit` takes, or a survey's file or files. Answers coded unlike the fit's are refused.
         A Dask DataFrame gives a Dask DataFrame of scores, which is computed only when asked for.
         """
         check_is_fitted(self)
-        if is_survey_file(X):
+        if is_survey_file(X) or (isinstance(X, list | tuple) and paths_of(X)):
             survey = read_survey(X, codebook=self._wave().record)
             self._warn(X, survey.notes)
             return self.transform(survey)
@@ -130,9 +131,7 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
         names = self.get_feature_names_out()
         columns = self._wave().by_question(parts) or self._fitted_columns(parts.columns, _has_names(parts))
         pairs = zip(self.items_, columns, strict=True)
-        variables = {
-            item.name: parts.variables[column] for item, column in pairs if column in parts.variables
-        }
+        variables = {item.name: parts.variables[name] for item, name in pairs if name in parts.variables}
         is_file, others = isinstance(parts, ParquetFolder), self._other_columns(parts.columns)
         prepare = partial(self._part_scorer, columns, variables, _has_names(parts), is_file)
         return parts.select(list(dict.fromkeys([*columns, *others]))).scores(prepare, names)

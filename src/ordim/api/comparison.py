@@ -57,7 +57,7 @@ class Comparison(Result):
         self._scores = respondents.scores(
             study.fits[m.name] for m in study.design.methods if m.name in study.fits
         )
-        self._inputs = (respondents.survey.path,)
+        self._inputs = respondents.survey.table.origin.paths
         self.table: pd.DataFrame = study.table
         self.scores: pd.DataFrame = self._scores.frame
         self.best = study.best
@@ -128,7 +128,7 @@ def compare(
 
     Parameters
     ----------
-    data : Survey, path, DataFrame or array
+    data : Survey, path, list of paths, DataFrame or array
         In a table, every column is an item but those named by `weight`, `count`, `by` and `label`.
     n_components : int, range, "parallel" or "kaiser", optional
         The number of dimensions, or the rule that chooses it; the default is parallel analysis. With a

@@ -28,6 +28,7 @@ from ordim.study.comparison import MOST_PEOPLE
 from ordim.study.groups import GroupComparison, compare_groups, find_groups
 from ordim.study.methods import choose_methods
 from ordim.study.single import Request, Single, fit_single
+from ordim.survey.writing.scores import key_columns
 from ordim.survey.writing.text import write_table
 
 _HOLDS_ANSWERS = (
@@ -155,7 +156,7 @@ def fit(
     ----------
     method : str
         A name such as ``"catpca"``.
-    data : Survey, path, DataFrame or array
+    data : Survey, path, list of paths, DataFrame or array
     size : int or range, optional
         The number of dimensions or classes. MDS and the latent models also take a range. By default,
         parallel analysis chooses the dimensions, and classes are one more.
@@ -184,7 +185,7 @@ def fit(
     if covariates:
         fit_params["covariates"] = pd.concat([respondents.column(name) for name in covariates], axis=1)
     if start is not None:
-        coordinates = _read_start(Path(start))
+        coordinates = _read_start(Path(start), key_columns(respondents.survey))
         fit_params["init"] = (
             coordinates[respondents.kept] if len(coordinates) == len(respondents.kept) else coordinates
         )
@@ -197,7 +198,7 @@ def fit(
         begin(progress, "Fitting")
         single = fit_single(request, respondents.answers, progress)
         compared = None if groups is None else compare_groups(groups, respondents.answers, single.fit)
-    inputs = (respondents.survey.path, None if start is None else Path(start))
+    inputs = (*respondents.survey.table.origin.paths, None if start is None else Path(start))
     return Analysis(request, single, respondents, inputs, compared, by)
 
 
@@ -226,9 +227,10 @@ def fit_matrix(
     )
 
 
-def _read_start(path: Path) -> pd.DataFrame:
+def _read_start(path: Path, keys: Sequence[str] = ()) -> pd.DataFrame:
+    """`keys` are the columns that scores.csv has between the ids and the scores."""
     try:
-        return pd.read_csv(path, index_col=0).astype(float)
+        return pd.read_csv(path, index_col=0).drop(columns=keys, errors="ignore").astype(float)
     except (OSError, ValueError) as error:
         raise InputError(
             f"Cannot read the start {path}, which must be laid out as scores.csv: {error}."

@@ -9,6 +9,7 @@ from typing import Any
 from ordim.api.respondents import Respondents
 from ordim.core.errors import InputError, OrdimWarning
 from ordim.core.files import refuse_overwrite
+from ordim.core.text import listed
 from ordim.store.model_file import load
 from ordim.study.centering import unwrapped
 from ordim.study.methods import method_of
@@ -20,7 +21,7 @@ from ordim.survey.writing.scores import check_output
 
 def score_file(
     model_path: Path,
-    survey_path: Path,
+    survey_paths: Sequence[Path],
     output: Path,
     *,
     codebook: Path | None,
@@ -28,7 +29,7 @@ def score_file(
     **reading: Any,
 ) -> tuple[int, int]:
     """Write the survey with its scores, and return how many of how many rows have one. Notes are warned."""
-    refuse_overwrite([output], [model_path, survey_path, codebook])
+    refuse_overwrite([output], [model_path, *survey_paths, codebook])
     check_output(output)
     model = load(model_path)
     if not model.items_:
@@ -36,7 +37,7 @@ def score_file(
     model = model.with_match(match)
     wave = model._wave()
     known = wave.record if codebook is None else replace(Codebook.read(codebook), matched=wave.matched)
-    survey = read_survey(survey_path, codebook=known, **reading)
+    survey = read_survey(survey_paths, codebook=known, **reading)
     for note in survey.notes:
         warnings.warn(note, OrdimWarning, stacklevel=2)
     covariates = getattr(model, "covariates_", ())
@@ -47,8 +48,8 @@ def score_file(
     n_scored = int(scores.frame.iloc[:, 0].count())
     if not n_scored:
         raise InputError(
-            f"Nobody in {survey_path} has an answer that the model knows. Give a --codebook that says how "
-            "to read it."
+            f"Nobody in {listed(survey_paths)} has an answer that the model knows. Give a --codebook that "
+            "says how to read it."
         )
     scores.write_with_input(output)
     return n_scored, len(values)

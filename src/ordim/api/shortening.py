@@ -29,7 +29,7 @@ class ShortForm(Result):
 
     def __init__(self, shortening: Shortening, respondents: Respondents, settings: dict[str, Any]) -> None:
         self._shortening, self._respondents, self._settings = shortening, respondents, settings
-        self._inputs = (respondents.survey.path,)
+        self._inputs = respondents.survey.table.origin.paths
         self.kept = list(shortening.kept)
         self.dropped = list(shortening.dropped)
 
@@ -69,7 +69,7 @@ def shorten(
 
     Parameters
     ----------
-    data : Survey, path, DataFrame or array
+    data : Survey, path, list of paths, DataFrame or array
     keep : int
         The length of the short form.
     include, exclude : list of str

@@ -9,7 +9,7 @@ from ordim.study.methods import choose_methods
 
 
 def compare(
-    survey: options.SurveyFile,
+    survey: options.SurveyFiles,
     output: options.OutputFolder,
     dimensions: Annotated[
         str | None,
@@ -47,7 +47,7 @@ def compare(
     if dimensions is not None and dimensions not in ("parallel", "kaiser"):
         wanted = options.sizes("--dimensions", dimensions, ", parallel, kaiser")
     choose_methods(methods, preset)
-    running.check_outputs(output, scores, [survey, codebook], ["scores.csv", "comparison.csv"])
+    running.check_outputs(output, scores, [*survey, codebook], ["scores.csv", "comparison.csv"])
     with running.running(jobs, scheduler) as progress:
         from ordim.api import comparison
 

@@ -58,7 +58,7 @@ def _command(method: Method) -> Callable[..., None]:
 
 def _fit(
     method: Method,
-    survey: options.SurveyFile,
+    survey: options.SurveyFiles,
     output: options.OutputFolder,
     dimensions: Annotated[
         str | None,
@@ -107,7 +107,7 @@ def _fit(
     size = _size(method, dimensions, classes)
     reading = {"items": items, "battery": battery, "weight": weight, "count": count, "codebook": codebook}
     running.check_outputs(
-        output, scores, [survey, codebook, start, pair_weights], ["scores.csv", "model.ordim"]
+        output, scores, [*survey, codebook, start, pair_weights], ["scores.csv", "model.ordim"]
     )
     short_labels: dict[str, str] = {}
     with running.running(jobs, scheduler) as progress:
@@ -119,10 +119,12 @@ def _fit(
                 raise InputError(
                     f"--{unusable[0]} is for a survey, and --dissimilarity precomputed takes a matrix."
                 )
+            if len(survey) > 1:
+                raise InputError("--dissimilarity precomputed takes one file. Put all the matrices into it.")
             progress("Fitting", 0, 1)
             result = fitting.fit_matrix(
                 method.name,
-                survey,
+                survey[0],
                 size,
                 start=start,
                 pair_weights=pair_weights,
@@ -158,11 +160,11 @@ def _fit(
     terminal.note(f"The report is {report}")
 
 
-def _read(method: Method, path: Path, **reading: Any) -> "Survey":
+def _read(method: Method, paths: list[Path], **reading: Any) -> "Survey":
     try:
-        return running.read(path, **reading)
+        return running.read(paths, **reading)
     except InputError as error:
-        if method.fitted_to and path.is_file() and not any(reading.values()):
+        if method.fitted_to and len(paths) == 1 and paths[0].is_file() and not any(reading.values()):
             raise InputError(
                 f"{error} If it is a matrix of proximities, add --dissimilarity precomputed."
             ) from error

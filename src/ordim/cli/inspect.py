@@ -7,10 +7,12 @@ from typing import Annotated
 from typer import Option
 
 from ordim.cli import options, terminal
+from ordim.core.files import refuse_overwrite
+from ordim.core.text import listed
 
 
 def inspect(
-    survey: options.SurveyFile,
+    survey: options.SurveyFiles,
     as_json: Annotated[bool, Option("--json", help="Print the items and skipped columns as JSON.")] = False,
     write_codebook: Annotated[
         Path | None, Option(metavar="FILE", help="Write how the chosen items were read, for editing.")
@@ -26,6 +28,8 @@ def inspect(
     """Show how a survey is read: its batteries, answer scales, skipped columns and data checks."""
     from ordim.api.inspection import inspect_survey
 
+    if write_codebook is not None:
+        refuse_overwrite([write_codebook], survey)
     inspection = inspect_survey(
         survey,
         items=items,
@@ -42,7 +46,7 @@ def inspect(
         print(json.dumps(inspection.as_data(), indent=2))
     else:
         summary = inspection.summary()
-        terminal.say(f"{survey.name}: {summary.title}")
+        terminal.say(f"{listed(path.name for path in survey)}: {summary.title}")
         terminal.say()
         for title, table in {**summary, **(inspection.checks or {})}.items():
             terminal.show_table(table, title, decimals=3)

@@ -11,11 +11,11 @@ _READING = "Reading the survey"
 _RUNNING = "Running"
 _MOST_SIZES = 100
 
-SurveyFile = Annotated[
-    Path,
+SurveyFiles = Annotated[
+    list[Path],
     Argument(
-        metavar="SURVEY",
-        help="A CSV, TSV, Excel, SPSS, Stata, SAS or Parquet file, as exported.",
+        metavar="SURVEY...",
+        help="A CSV, TSV, Excel, SPSS, Stata, SAS or Parquet file, as exported. Several are stacked.",
         show_default=False,
     ),
 ]

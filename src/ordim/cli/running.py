@@ -37,11 +37,11 @@ def check_outputs(
             raise InputError(f"{scores} is one of the command's own files. Choose another name for --scores.")
 
 
-def read(path: Path, **options: Any) -> "Survey":
+def read(paths: Sequence[Path], **options: Any) -> "Survey":
     """Read a survey, and say how it was read."""
     from ordim.survey.reading import read_survey
 
-    survey = read_survey(path, **options)
+    survey = read_survey(paths, **options)
     terminal.notes(survey.notes)
     return survey
 

@@ -13,7 +13,7 @@ def score(
     model: Annotated[
         Path, Argument(metavar="MODEL", help="A model that 'ordim fit' saved.", show_default=False)
     ],
-    survey: options.SurveyFile,
+    survey: options.SurveyFiles,
     output: Annotated[
         Path,
         Option(

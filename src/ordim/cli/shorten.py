@@ -8,7 +8,7 @@ from ordim.cli import options, running, terminal
 
 
 def shorten(
-    survey: options.SurveyFile,
+    survey: options.SurveyFiles,
     keep: Annotated[int, Option(metavar="N", help="The number of questions to keep.", show_default=False)],
     output: options.OutputFolder,
     include: Annotated[str | None, Option(metavar="LIST", help="Items that must stay.")] = None,
@@ -25,7 +25,7 @@ def shorten(
     jobs: options.Jobs = None,
 ) -> None:
     """Find which questions to keep in a shorter questionnaire, and what is lost."""
-    running.check_outputs(output, None, [survey, codebook])
+    running.check_outputs(output, None, [*survey, codebook])
     with running.running(jobs) as progress:
         from ordim.api import shortening
 

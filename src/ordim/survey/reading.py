@@ -7,12 +7,12 @@ import pandas as pd
 from ordim.survey.answers.codebook import Codebook
 from ordim.survey.batteries.layout import find_layout
 from ordim.survey.survey import Survey, make_survey
-from ordim.survey.table.opening import open_table
+from ordim.survey.table.opening import Files, open_table
 from ordim.survey.table.selection import Selection
 
 
 def read_survey(
-    path: str | os.PathLike[str] | pd.DataFrame,
+    path: Files | pd.DataFrame,
     *,
     items: Selection | None = None,
     battery: str | int | None = None,
@@ -29,8 +29,10 @@ def read_survey(
 
     Parameters
     ----------
-    path : path or DataFrame
-        A CSV, TSV, Excel, SPSS, Stata, SAS or Parquet file, or a folder of Parquet files.
+    path : path, list of paths or DataFrame
+        A CSV, TSV, Excel, SPSS, Stata, SAS or Parquet file, or a folder of Parquet files. Several files
+        are stacked, with a column ``file``. A table with a row for each answer is turned into one with a
+        row for each respondent.
     items : str or list, optional
         Names, globs, ``FIRST:LAST`` ranges, or column positions counted from 1. A string has commas
         between them.
@@ -50,5 +52,5 @@ def read_survey(
     >>> survey = read_survey("wave1.sav", items="trst*", weight="pspwght")  # doctest: +SKIP
     >>> survey.answers  # doctest: +SKIP
     """
-    source, table = open_table(path, sheet=sheet, encoding=encoding)
+    source, table = open_table(path, sheet=sheet, encoding=encoding, items=items)
     return make_survey(source, table, find_layout(table), items, battery, weight, count, codebook)

@@ -30,9 +30,10 @@ def carried(survey: Survey, program: Program) -> Table:
         if name not in table.variables:
             columns[name] = pd.Series(table.data.index.get_level_values(name))
             variables[name] = Variable(name, name)
+    spelt = table.origin.cells if table.origin.program == "text" else {}
     for name, variable in table.variables.items():
         columns[name] = carried_column(survey, name, program).reset_index(drop=True)
-        is_spelt = table.origin.program == "text" and table.data[name].dtype.kind == "f"
+        is_spelt = name in spelt and table.data[name].dtype.kind == "f"
         variables[name] = replace(variable, format=_spelt_format(table.cells(name))) if is_spelt else variable
     origin = replace(table.origin, cells={})
     return replace(table, data=pd.DataFrame(columns, copy=False), variables=variables, origin=origin)

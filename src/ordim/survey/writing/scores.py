@@ -10,10 +10,12 @@ import pyarrow as pa
 from ordim.core.errors import InputError
 from ordim.core.files import check_folder, refuse_overwrite, staged_file
 from ordim.core.text import listed
+from ordim.survey.batteries.layout import find_layout
 from ordim.survey.formats.clocks import clock_of
 from ordim.survey.formats.contents import Program, Table, Variable
 from ordim.survey.formats.sources import PARQUET_KEY, parquet_metadata
 from ordim.survey.survey import Survey
+from ordim.survey.table.keys import keyed
 from ordim.survey.writing.carrying import blanked_dates, carried, carried_column, note_on, uniform
 from ordim.survey.writing.special_values import with_numeric_missing
 from ordim.survey.writing.text import write_table
@@ -28,6 +30,7 @@ _PROGRAMS: dict[str, Program] = {
     ".parquet": "",
 }
 SUFFIXES = tuple(_PROGRAMS)
+_ROWS_TO_SEE = 1000
 
 
 def check_output(path: Path) -> None:
@@ -45,7 +48,7 @@ def write_with_scores(
     `labels` describes the scores' columns. Returns notes on what the format could not keep.
     """
     path = Path(path)
-    refuse_overwrite([path], [survey.path])
+    refuse_overwrite([path], survey.table.origin.paths)
     check_output(path)
     if len(scores) != len(survey.data):
         raise InputError(
@@ -53,6 +56,8 @@ def write_with_scores(
         )
     program = _PROGRAMS[path.suffix.lower()]
     table, notes = _joined(carried(survey, program), scores, labels or {})
+    if keyed(survey.table).person:
+        notes.append(f"{path.name} has a row for each respondent, where the input has one for each answer.")
     if lost := _left_behind(table, program):
         notes.append(f"{path.name} is written without {listed(lost)}.")
     with staged_file(path) as staged:
@@ -76,12 +81,25 @@ def write_with_scores(
 
 
 def write_with_ids(survey: Survey, scores: pd.DataFrame, path: Path) -> list[str]:
-    """Write the survey's ids and then `scores` as CSV. Returns notes on what that could not keep."""
-    column = survey.layout.id_column
-    ids = survey.ids if column is None else carried_column(survey, column, "text").rename(column)
-    name = f"{ids.name}_id" if ids.name in scores else ids.name
-    frame = pd.concat([ids.rename(name).reset_index(drop=True), scores.reset_index(drop=True)], axis=1)
+    """Write the survey's ids, any waves and files, and then `scores` as CSV. Returns notes on any loss."""
+    names = key_columns(survey)
+    keys = [carried_column(survey, name, "text").rename(name) for name in names]
+    if len(names) == len(keyed(survey.table).file):
+        keys.insert(0, survey.ids)
+    keys = [key.rename(f"{key.name}_id") if key.name in scores else key for key in keys]
+    frame = pd.concat([each.reset_index(drop=True) for each in (*keys, scores)], axis=1)
     return _defused_note(path, write_table(frame, path))
+
+
+def key_columns(survey: Survey) -> list[str]:
+    """The columns that lead from a row of scores back to the input."""
+    table, column = keyed(survey.table), survey.layout.id_column
+    if table.file and not table.person and column is None:
+        # Ids that start anew in each file look like ids only within one.
+        files = table.data[table.file[0]]
+        first = table.data[files == files.iloc[0]].head(_ROWS_TO_SEE)
+        column = find_layout(replace(table, data=first)).id_column
+    return list(dict.fromkeys([*(table.person or filter(None, [column])), *table.file]))
 
 
 def _defused_note(path: Path, columns: list[str]) -> list[str]:
