@@ -152,7 +152,14 @@ def test_short_words_of_other_languages_do_not_make_english_a_rating():
 
 
 def test_an_unsure_answer_is_off_the_scale_and_a_true_midpoint_is_not():
-    unsure = ["Nie mam zdania", "Затрудняюсь ответить", "Fikrim yok", "Geen mening", "Non so", "C.不确定"]
+    unsure = [
+        "Nie mam zdania",
+        "Затрудняюсь ответить",
+        "Fikrim yok",
+        "Geen mening",
+        "Senza opinione",
+        "C.不确定",
+    ]
     assert all(is_unsure(answer) and is_off_scale(answer) for answer in unsure)
     midpoints = ["Kararsızım", "Ragu-ragu", "どちらともいえない", "Kararsızım / Fikrim yok"]
     assert not any(map(is_off_scale, midpoints))

@@ -77,9 +77,7 @@ class Inspection:
             entries = dict(zip(battery.names, describe_items(battery.columns).items, strict=True))
         else:
             raise InputError("There is no battery to write a codebook for. Name the items with --items.")
-        write_for_editing(
-            {path: with_proposals(entries, self.layout).encode()}, self.table.origin.paths or [self.path]
-        )
+        write_for_editing({path: with_proposals(entries, self.layout).encode()}, self.table.origin.paths)
 
     def _items(self) -> dict[str, dict[str, Any]]:
         batteries = {name: battery.id for battery in self.layout.batteries for name in battery.names}
@@ -155,7 +153,7 @@ def inspect_survey(
     path: Any, *, sheet: str | int | None = None, encoding: str | None = None, **choices: Any
 ) -> Inspection:
     """Read a survey as `read_survey` does, but take a file without a battery too."""
-    source, table = open_table(path, sheet=sheet, encoding=encoding)
+    source, table = open_table(path, sheet=sheet, encoding=encoding, items=choices.get("items"))
     layout = find_layout(table)
     try:
         survey = make_survey(source, table, layout, **choices)

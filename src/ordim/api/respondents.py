@@ -25,6 +25,7 @@ from ordim.survey.answers.weights import check_spread
 from ordim.survey.formats.frames import as_frame
 from ordim.survey.reading import read_survey
 from ordim.survey.survey import Survey
+from ordim.survey.table.opening import paths_of
 from ordim.survey.writing.scores import write_with_ids, write_with_scores
 
 Center = Literal["respondent"]
@@ -71,7 +72,7 @@ class Respondents:
             by_shown_name, (survey.labels, survey.row_labels, survey.short_labels)
         )
         return Source(
-            name=survey.path.name if survey.path else "",
+            name=survey.file_names,
             n_rows=len(survey.answers),
             answers=self.answers,
             wording=Wording(labels, row_labels, short_labels, survey.poles),
@@ -166,7 +167,7 @@ def as_survey(
         if weight is not None or count is not None:
             raise InputError("A Survey has its own weights. Name the weight or count column in read_survey.")
         return data
-    if isinstance(data, str | os.PathLike):
+    if paths_of(data):
         return read_survey(data, weight=weight, count=count)
     frame = as_frame(data)
     aside = [name for name in others if name in frame.columns]

@@ -46,6 +46,9 @@ def inspect(
         print(json.dumps(inspection.as_data(), indent=2))
     else:
         summary = inspection.summary()
+        for doubt in inspection.doubts:
+            terminal.say(f"Check first: {doubt}")
+            terminal.say()
         terminal.say(f"{listed(path.name for path in survey)}: {summary.title}")
         terminal.say()
         for title, table in {**summary, **(inspection.checks or {})}.items():

@@ -15,7 +15,7 @@ SurveyFiles = Annotated[
     list[Path],
     Argument(
         metavar="SURVEY...",
-        help="A CSV, TSV, Excel, SPSS, Stata, SAS or Parquet file, as exported. Several are stacked.",
+        help="A CSV, TSV, Excel, SPSS, Stata, SAS, R, Parquet or zip file, as exported. Several are stacked.",
         show_default=False,
     ),
 ]
@@ -27,7 +27,7 @@ Items = Annotated[
     Option(
         metavar="LIST",
         help="Names, globs, FIRST:LAST ranges or column positions, with commas between. "
-        "The default is the largest battery.",
+        "The default is the battery with the most answers.",
         rich_help_panel=_READING,
     ),
 ]
@@ -46,7 +46,12 @@ CodebookFile = Annotated[
     Option(metavar="FILE", help="A codebook that says how to read the items.", rich_help_panel=_READING),
 ]
 Sheet = Annotated[
-    str | None, Option(metavar="NAME", help="The sheet of an Excel workbook.", rich_help_panel=_READING)
+    str | None,
+    Option(
+        metavar="NAME",
+        help="A workbook's sheet, an R file's table or an archive's file.",
+        rich_help_panel=_READING,
+    ),
 ]
 Encoding = Annotated[
     str | None,

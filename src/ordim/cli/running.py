@@ -42,7 +42,9 @@ def read(paths: Sequence[Path], **options: Any) -> "Survey":
     from ordim.survey.reading import read_survey
 
     survey = read_survey(paths, **options)
-    terminal.notes(survey.notes)
+    for doubt in survey.doubts:
+        terminal.note(f"Check first: {doubt}")
+    terminal.notes(survey.notes[len(survey.doubts) :])
     return survey
 
 

@@ -48,8 +48,8 @@ from ordim.latent.statistics import Classification, is_weighted
 from ordim.survey.columns.background import without_no_answer_codes
 from ordim.survey.formats.frames import as_frame
 from ordim.survey.formats.partitions import partitions_of
-from ordim.survey.formats.sources import is_survey_file
 from ordim.survey.survey import Survey
+from ordim.survey.table.opening import paths_of
 
 MAX_CLASSES = 100
 _FEWEST_MEMBERS = 5
@@ -129,7 +129,7 @@ class ClassModel(MixtureModel):
         Without `covariates`, they are taken from the columns of a survey, file or table that has them.
         Otherwise the average class shares stand in. A blank covariate is treated as in the fit.
         """
-        if covariates is None and (is_survey_file(X) or partitions_of(X) is not None):
+        if covariates is None and (paths_of(X) or partitions_of(X) is not None):
             return super().transform(X)
         return self.predict_proba(X, covariates)
 

@@ -24,15 +24,15 @@ def read_survey(
 ) -> Survey:
     """Read a survey, and put its answers in order.
 
-    Without `items`, `battery` or `codebook`, this takes the largest battery of three or more ordered
-    points. The survey's `notes` say what was taken and what became missing.
+    Without `items`, `battery` or `codebook`, this takes the battery of ratings with the most answers.
+    The survey's `notes` say what was taken and what became missing, and begin with any `doubts`.
 
     Parameters
     ----------
     path : path, list of paths or DataFrame
-        A CSV, TSV, Excel, SPSS, Stata, SAS or Parquet file, or a folder of Parquet files. Several files
-        are stacked, with a column ``file``. A table with a row for each answer is turned into one with a
-        row for each respondent.
+        A CSV, TSV, Excel, SPSS, Stata, SAS, R, Parquet or zip file, or a folder of Parquet files. Several
+        files are stacked, with a column ``file``. A table with a row for each answer is turned into one
+        with a row for each respondent.
     items : str or list, optional
         Names, globs, ``FIRST:LAST`` ranges, or column positions counted from 1. A string has commas
         between them.
@@ -43,7 +43,7 @@ def read_survey(
     codebook : path or Codebook, optional
         The items and how to read them. With `items` or `battery`, it applies to those that it lists.
     sheet : str or int, optional
-        A workbook's sheet, by name or counted from 1. The default is the largest.
+        A workbook's sheet, an R file's table or an archive's file, by name or counted from 1.
     encoding : str, optional
         The text's encoding, where the detected one is wrong.
 

@@ -36,6 +36,7 @@ from ordim.survey.columns.recoding import with_labels
 from ordim.survey.formats.contents import Table
 from ordim.survey.formats.sources import frame_table
 from ordim.survey.table.selection import Finder, Selection
+from ordim.survey.table.trials import find_trials, with_trials
 from ordim.survey.words.questions import own_words, short_labels
 
 
@@ -46,7 +47,7 @@ class Survey:
     Attributes
     ----------
     path : Path or None
-        The file, unless the survey came from a DataFrame.
+        The file, or the first of several, unless the survey came from a DataFrame.
     answers : DataFrame
         One ordered categorical for each item, and one row for each respondent in the file's order.
         Off-scale answers are NaN, and reversed items are already turned. A preview or test has a blank row.
@@ -88,6 +89,7 @@ class Survey:
     def from_frame(cls, frame: Any, weight: str | None = None, count: str | None = None) -> "Survey":
         """A survey in which every column is an item, but an id and those that `weight` and `count` name."""
         table = frame_table(frame)
+        table = with_trials(table, find_trials(table))
         finder = Finder(table.variables)
         taken = [finder.one(name) for name in (weight, count) if name is not None]
         layout = find_layout(table)
@@ -98,6 +100,10 @@ class Survey:
     def data(self) -> pd.DataFrame:
         """All the file's columns, with their codes as they were."""
         return self.table.data
+
+    @property
+    def file_names(self) -> str:
+        return listed(path.name for path in self.table.origin.paths)
 
     @cached_property
     def is_trial(self) -> Bools:
@@ -207,7 +213,7 @@ class Survey:
         return encode(self.answers, self.counts, self.weights)
 
     def __repr__(self) -> str:
-        source = f" {self.path.name}" if self.path else ""
+        source = f" {self.file_names}" if self.path else ""
         size = f"{counted(len(self.answers), 'row')}, {counted(self.answers.shape[1], 'item')}"
         weighted = f", weighted by {self.weight_name}" if self.weight_name else ""
         items = f"Items: {listed(self.brief_names.values())}"

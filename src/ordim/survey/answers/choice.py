@@ -191,6 +191,15 @@ def _left_out(batteries: Sequence[Battery], layout: Layout) -> Choice:
             (doubts if is_lost else notes).append(
                 f"Left out of battery {battery.id}: {reasons}. 'ordim inspect' says more."
             )
+        singles = (c for c in skipped if c.kind == "words" and layout.skipped[c.name] is Role.SINGLE)
+        if apart := [
+            c.position + 1
+            for c in singles
+            if len(c.scale.keys) > 2 and c.scale.keys <= keys and c not in near
+        ]:
+            notes.append(
+                f"On the scale of battery {battery.id} but elsewhere, for --items: column {listed(apart)}."
+            )
     return Choice([name for battery in batteries for name in battery.names], notes, doubts)
 
 

@@ -15,6 +15,7 @@ import numpy as np
 from ordim.core.arrays import Floats
 from ordim.core.text import listed, number
 from ordim.survey.batteries.relations import evidence_against_end
+from ordim.survey.columns.scale import WELL_USED
 from ordim.survey.words.wording import is_scale_wording, order_words
 
 _USUAL = {
@@ -101,8 +102,8 @@ def _judged(
     sides = [(inward, side) for inward, side in ((kept, below), (kept[::-1], above)) if side]
     off = sorted(below + above)
     share = sum(counts[code] for code in off) / max(sum(counts[code] for code in codes), 1)
-    is_far = all(abs(side[0]) > 3 * max(-low, high) for _, side in sides)
-    is_mirror = len(off) == len(kept) and codes[-1] - codes[0] == len(codes) and share > _LARGE_SHARE / 2
+    is_far = all(abs(side[0]) > 3 * max(-low, high, 4) for _, side in sides)
+    is_mirror = len(off) == len(kept) and not is_far and share > _LARGE_SHARE / 2
     touches = any(abs(side[0] - inward[0]) <= 1 for inward, side in sides)
     if (low, high) not in _USUAL and not (is_far or (len(kept) > 2 and off[-1] < 0 < low)):
         return None
@@ -128,7 +129,7 @@ def _judged(
         given = np.isin(answers, off)
         n_among_answers = given[:, is_kept.any(axis=0)].sum()
         is_throughout = 2 * n_among_answers < given.sum() and n_among_answers < _RARE * is_kept.sum()
-        evidence += _BEYOND_DOUBT * (is_throughout and len(answers) > 2)
+        evidence += _BEYOND_DOUBT * (is_throughout and given.sum(axis=0).max() > 2)
     against = evidence < -_SURE and share > _RARE
     if not touches and not labels and share < _LARGE_SHARE:
         # Those who skip a question may well be at an end of the others, so a clear gap outweighs them.
@@ -156,7 +157,8 @@ def _gap_odds(
         return 2 * (0 < 20 * counts[code] < expected) + 1.5 * is_rare_zero
     if code in labels and labels.keys() >= set(inward):
         return _BEYOND_DOUBT + _SURE
-    return 3 * math.log1p(math.sqrt(edge * counts[code]) * min(width, 3) / 2) + 2.5 * (edge >= 20)
+    expected = math.sqrt(edge * counts[code]) * min(width, 3) / 2
+    return min(3 * math.log1p(expected) + 2.5 * (edge >= WELL_USED), _BEYOND_DOUBT + _SURE)
 
 
 def _label_odds(kept: list[float], off: list[float], labels: Mapping[float, str]) -> float:

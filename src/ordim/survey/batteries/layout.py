@@ -149,7 +149,8 @@ def _is_outsider(edge: Run, places: Ints) -> bool:
     if len(edge) < 5 or edge[0].kind != "numbers" or edge[0].question.stem:
         return False
     steps = np.abs(np.diff([column.position for column in edge[:5]]))
-    if steps[0] > steps[1:].max() + 1 and edge[0].kinship(edge[1]) < 2:
+    stops_short = max(edge[0].codes, default=0) < min(max(column.codes, default=0) for column in edge[1:])
+    if steps[0] > steps[1:].max() and (stops_short or edge[0].kinship(edge[1]) < 2):
         return True
     has_other_name = not edge[0].n_figures and all(column.n_figures for column in edge[3:])
     if not (has_other_name or len(edge[0].counts) == 2 < min(len(column.counts) for column in edge[1:]) - 1):

@@ -47,7 +47,8 @@ class Role(StrEnum):
 
 def find_roles(columns: Sequence[Column], data: pd.DataFrame) -> dict[str, Role]:
     """The role of each column that cannot be in a battery."""
-    roles = {column.name: role for column in columns if (role := _role(column, data[column.name]))}
+    first = next((column for column in columns if column.kind != "empty"), None)
+    roles = {c.name: role for c in columns if (role := _role(c, data[c.name], is_first=c is first))}
     # A grid may well have a row named "Education".
     for before, column, after in zip(columns, columns[1:], columns[2:], strict=False):
         between_items = before.name not in roles and after.name not in roles
@@ -68,13 +69,13 @@ def expected_answer(column: Column) -> Answer:
     return max(column.scale.answers, key=lambda answer: column.counts.get(answer.key, 0))
 
 
-def _role(column: Column, values: pd.Series) -> Role | None:
+def _role(column: Column, values: pd.Series, *, is_first: bool) -> Role | None:
     name = _name_words(column)
     if column.kind == "date":
         return Role.DATE
     if column.kind == "empty":
         return Role.EMPTY
-    if _is_id(column, values):
+    if _is_id(column, values, is_first=is_first):
         return Role.ID
     if _is_attention_check(column, name):
         return Role.ATTENTION
@@ -156,11 +157,11 @@ def _is_named_id(column: Column) -> bool:
     return names_an_id(column.variable.heading) or names_an_id(column.variable.label)
 
 
-def _is_id(column: Column, values: pd.Series) -> bool:
+def _is_id(column: Column, values: pd.Series, *, is_first: bool) -> bool:
     """Whether a column is named as an id and seldom repeats, or comes first and numbers or names the rows."""
     if _is_named_id(column) and 2 * column.n_distinct >= column.n_filled:
         return True
-    if column.position or column.n_distinct < len(values) or len(values) < 3:
+    if not is_first or column.n_distinct < len(values) or len(values) < 3:
         return False
     if values.dtype.kind in "iuf":
         steps = np.diff(values.to_numpy(dtype=float))

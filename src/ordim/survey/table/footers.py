@@ -11,6 +11,7 @@ import pandas as pd
 
 from ordim.core.arrays import Bools, Ints
 from ordim.survey.words.cells import BLANKS, as_number, is_date
+from ordim.survey.words.vocabulary import fold, words
 from ordim.survey.words.wording import is_off_scale, is_scale_wording
 
 _MOST_FOOTER_ROWS = 500
@@ -127,7 +128,10 @@ class _Sheet:
             return "nobody"
         n_strange = sum(not self._is_answer(each, cell) for each, cell in given.items())
         is_statistic, is_headed = self._is_statistic(given, k), next(iter(cells)) in labels
-        if (is_headed and is_statistic) or (lacks_id and (is_headed or is_apart) and n_strange > 1):
+        is_total = fold(next(iter(cells.values()))) in words("totals")
+        if (is_headed and (is_statistic or is_total)) or (
+            lacks_id and (is_headed or is_apart) and n_strange > 1
+        ):
             return "nobody"
         if labels and 2 * n_strange > len(given):
             return "nobody"

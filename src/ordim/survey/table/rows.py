@@ -1,6 +1,7 @@
 """From the text cells below a header to a table of typed columns."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from ordim.survey.table.headers import find_header
 from ordim.survey.words.cells import BLANKS, NUMBER
 
 _FEWEST_WITH_IDS = 11
+_FEW = 20
 # Leading zeros, more digits than a float holds, and an E as no program writes it belong to ids.
 _ID_LIKE = r"[+-]?(?:0[0-9].*|[0-9]{16,}(?:\.0*)?)|[0-9]+[eE][0-9]+"
 _PADDED_FRACTION = r"[+-]?[0-9]*\.[0-9]*[1-9]0+"
@@ -86,18 +88,37 @@ def _padding(empty: Bools, columns: Sequence[pd.Categorical], dropped: Bools) ->
 
 def typed(column: pd.Categorical, decimal_comma: bool) -> pd.Series:
     """Numbers if every cell is one or is blank, and text otherwise or if it is their spelling that counts."""
-    texts = column.categories.str.strip()
+    texts = column.categories
+    if len(texts) <= _FEW:
+        # The items of a battery have the same few texts, though not in the same order.
+        order = texts.argsort()
+        numbers = _few_numbers(tuple(texts[order]), decimal_comma)
+        numbers = None if numbers is None else numbers[order.argsort()]
+    else:
+        numbers = _numbers(texts, decimal_comma)
+    if numbers is not None:
+        return pd.Series(numbers[column.codes], copy=False)
+    values = pd.Series(column.remove_categories(texts[texts.str.strip() == ""]))
+    return values if 2 * len(texts) <= len(column) else values.astype("str")
+
+
+@lru_cache(maxsize=256)
+def _few_numbers(texts: tuple[str, ...], decimal_comma: bool) -> np.ndarray | None:
+    return _numbers(pd.Index(texts, dtype="str"), decimal_comma)
+
+
+def _numbers(texts: pd.Index, decimal_comma: bool) -> np.ndarray | None:
+    texts = texts.str.strip()
     blank = np.asarray(texts.isin(BLANKS))
     figures = texts[~blank]
     if decimal_comma and not figures.str.contains(".", regex=False).any():
         figures = figures.str.replace(",", ".", regex=False)
-    if figures.str.fullmatch(NUMBER).all() and not _are_ids(figures):
-        numbers = np.full(len(texts), np.nan)
-        numbers[~blank] = figures.astype(float)
-        whole = not blank.any() and not np.any(numbers % 1) and np.all(np.abs(numbers) < 2**53)
-        return pd.Series((numbers.astype(np.int64) if whole else numbers)[column.codes], copy=False)
-    values = pd.Series(column.remove_categories(column.categories[texts == ""]))
-    return values if 2 * len(texts) <= len(column) else values.astype("str")
+    if not figures.str.fullmatch(NUMBER).all() or _are_ids(figures):
+        return None
+    numbers = np.full(len(texts), np.nan)
+    numbers[~blank] = figures.astype(float)
+    is_whole = not blank.any() and not np.any(numbers % 1) and np.all(np.abs(numbers) < 2**53)
+    return numbers.astype(np.int64) if is_whole else numbers
 
 
 def _are_ids(figures: pd.Index) -> bool:

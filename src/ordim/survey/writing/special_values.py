@@ -33,8 +33,13 @@ def with_numeric_missing(table: Table) -> tuple[Table, list[str]]:
         codes: dict[float | str, float] = {
             value: base + 1.0 + SPECIAL_VALUES.index(value) for value in special
         }
+        # SPSS declares one range, so any numbers that are missing too must move into it.
+        declared = sorted({code for code in (*numbers, *labelled) if variable.declares_missing(code)})
+        codes |= {code: base + 31.0 + k for k, code in enumerate(declared)}
         data[name] = np.array([*(codes.get(value, value) for value in values), np.nan], dtype=float)[cells]
-        labels = {value: value for value in codes} | dict(variable.value_labels)
+        labels = {value: value if isinstance(value, str) else number(value) for value in codes} | dict(
+            variable.value_labels
+        )
         variables[name] = replace(
             variable,
             value_labels={codes.get(code, code): str(label) for code, label in labels.items()},
