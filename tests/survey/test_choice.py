@@ -171,3 +171,41 @@ def test_doubts_open_the_terminal_the_report_and_the_results(command):
     page = Path("out/report.html").read_text()
     assert page.count(doubt) == 1 and page.index(doubt) < page.index("We fitted")
     assert json.loads(Path("out/results.json").read_text())["doubts"][0].startswith(doubt)
+
+
+def test_ratings_on_both_sides_of_another_question_are_one_battery():
+    frame = likert(200, 8, 1).set_axis([f"How good is the {letter}?" for letter in "abcdefgh"], axis=1)
+    items = list(frame)
+    frame.insert(1, "Which pet?", ["cat", "dog", "fish", "bird"] * 50)
+    frame.insert(0, "Mean mark", np.tile([2, 2.5, 3, 3.5, 4], 40))
+    assert chosen(frame) == items
+
+
+def test_an_attention_check_that_many_fail_is_no_item_in_a_translated_grid():
+    scale = [
+        f"{a} | {b}"
+        for a, b in zip(
+            ["Never", "Rarely", "Often", "Always"], ["Nie", "Selten", "Oft", "Immer"], strict=True
+        )
+    ]
+    frame = in_words(likert(40, 6, points=4), scale)
+    items = list(frame)
+    frame["Please select Often. | Bitte Oft."] = [scale[2]] * 22 + scale[:2] * 9
+    assert chosen(frame) == items
+
+
+def test_items_of_which_each_person_saw_few_are_said_first():
+    frame = likert(300, 12)
+    frame = frame.where(np.arange(300)[:, None] % 4 == np.arange(12) % 4)
+    assert read_survey(frame).doubts[0].startswith("People answered only 3.0 of the 12 items")
+
+
+def test_trial_rows_are_left_out_and_keep_their_rows_in_the_scores():
+    ratings = likert(120, 6, 2)
+    status = ["Survey Preview"] * 20 + ["IP Address"] * 100
+    tool = pd.DataFrame(
+        {"EndDate": "2024-01-01", "Status": status, "Progress": 100, "ResponseId": range(120)}
+    )
+    result = ordim.fit("pca", read_survey(pd.concat([tool, ratings], axis=1)), 2)
+    assert result.scores[:20].isna().all().all()
+    np.testing.assert_allclose(result.scores[20:], ordim.fit("pca", ratings[20:], 2).scores)

@@ -154,3 +154,10 @@ def test_one_odd_cell_costs_that_cell(cell, column, write):
     survey = read_survey(write(frame.to_csv(index=False)))
     assert survey.answers.shape[1] == 12 and np.argwhere(survey.answers.isna()).tolist() == [[3, column]]
     assert "(1 cell)" in survey.notes[-1]
+
+
+def test_bare_codes_on_both_sides_of_a_labelled_scale_are_missing(agreement, tmp_path):
+    given, right = with_codes(likert(400, 8, 2), [0, 0, 0, 6], share=0.01)
+    np.testing.assert_array_equal(
+        labelled(given, dict(enumerate(agreement, 1)), tmp_path).coded().values(), right
+    )

@@ -203,3 +203,10 @@ def test_scores_are_written_beside_the_wide_table(suffix, codes, write, tmp_path
     written = table_of(tmp_path / f"out.{suffix}").data
     assert list(written) == ["person", *codes, "score"]
     np.testing.assert_array_equal(written[list(codes)], codes)
+
+
+def test_scales_whose_items_are_numbered_anew_are_no_waves():
+    wide = likert(60, 9).set_axis([*(f"joy_{k}" for k in range(5)), *(f"fear_{k}" for k in range(4))], axis=1)
+    long = wide.rename_axis("person").reset_index().melt("person", value_name="answer")
+    long[["scale", "item"]] = long.pop("variable").str.split("_", expand=True)
+    pd.testing.assert_frame_equal(read_survey(long).answers.astype(float)[list(wide)], wide)

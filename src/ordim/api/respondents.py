@@ -52,8 +52,8 @@ class Respondents:
     @cached_property
     def kept(self) -> Bools:
         if self.where is None:
-            return ~self.survey.is_trial
-        kept = self.survey.matching(self.where) & ~self.survey.is_trial
+            return ~self.survey.table.is_trial
+        kept = self.survey.matching(self.where) & ~self.survey.table.is_trial
         if not kept.any():
             raise InputError(f"No respondent meets the condition {self.where!r}.")
         return kept

@@ -106,13 +106,6 @@ class Survey:
         return listed(path.name for path in self.table.origin.paths)
 
     @cached_property
-    def is_trial(self) -> Bools:
-        """The rows that are the survey tool's previews, tests or spam."""
-        marked = np.zeros(len(self.data), dtype=bool)
-        marked[list(self.table.trial_rows)] = True
-        return marked
-
-    @cached_property
     def labels(self) -> dict[str, str]:
         """Each item's whole question, or else its name. Here and below, a reversed item says that it is."""
         return marked_wording(self._questions, self.reversed)
@@ -202,7 +195,7 @@ class Survey:
             answers=self.answers[rows],
             ids=self.ids[rows],
             table=replace(
-                self.table, data=self.data[rows], trial_rows=tuple(np.flatnonzero(self.is_trial[rows]))
+                self.table, data=self.data[rows], trial_rows=tuple(np.flatnonzero(self.table.is_trial[rows]))
             ),
             weights=None if self.weights is None else self.weights[rows],
             counts=None if self.counts is None else self.counts[rows],
@@ -259,7 +252,7 @@ def make_survey(
     columns = {item: layout.columns[name] for item, name in located.items()}
     read = read_items(table, chosen, columns, checked=given is not None)
     answers, unknown = read.answers, read.unknown
-    doubts += blank_doubts(answers)
+    doubts += blank_doubts(answers, ~table.is_trial)
     public_notes = [*doubts, *table.notes, *notes, *read.notes, *weight_notes, *count_notes]
     row_numbers = pd.Series(np.arange(1, len(answers) + 1), answers.index, name="row")
     return Survey(

@@ -54,7 +54,10 @@ def default_items(layout: Layout) -> Choice:
     if unordered and (not ratings or unordered[0].n_answers > ratings[0].n_answers):
         main = unordered[0]
         is_worded = 2 * sum(is_scale_wording(answer.text) for answer in main.scale.answers) >= main.points
-        if not ratings or (len(main.columns) > 2 and (is_worded or _hang_together(main, layout))):
+        is_grid = len(main.columns) > 2
+        if (is_grid or not ratings) and (
+            is_worded or (is_grid and not ratings) or _hang_together(main, layout)
+        ):
             raise NoBatteryError(_unordered(main, ratings, layout))
     if not ratings:
         raise NoBatteryError(_contents(layout))
@@ -206,12 +209,15 @@ def _left_out(batteries: Sequence[Battery], layout: Layout) -> Choice:
 def _contents(layout: Layout) -> str:
     """What a file without a battery of ratings holds, and what to do."""
     opening = f"Found no battery of items with {FEWEST_POINTS} or more ordered points."
-    held = [f"{role} ({counted(n, 'column')})" for role, n in Counter(layout.skipped.values()).most_common()]
+    unordered = [Role.UNORDERED for b in layout.batteries if b.points >= FEWEST_POINTS for _ in b.columns]
+    roles = Counter([*layout.skipped.values(), *unordered])
+    held = [f"{role} ({counted(n, 'column')})" for role, n in roles.most_common()]
     how = "Name the items with --items."
-    if layout.batteries:
-        n_binary = sum(len(battery.columns) for battery in layout.batteries)
+    binary = [battery for battery in layout.batteries if battery.points < FEWEST_POINTS]
+    if binary:
+        n_binary = sum(len(battery.columns) for battery in binary)
         held.insert(0, f"{counted(n_binary, 'binary item')} such as checkboxes")
-        battery = max(layout.batteries, key=lambda battery: len(battery.columns))
+        battery = max(binary, key=lambda battery: len(battery.columns))
         how = f"To use binary items, name them with --items, or take --battery {battery}."
     return f"{opening} The file holds: {'; '.join(held)}. {how}"
 

@@ -3,8 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
+from ordim.core.arrays import Bools
 from ordim.core.text import clipped, counted, listed
 from ordim.survey.answers.codebook import Codebook, Entry
 from ordim.survey.batteries.layout import Layout
@@ -37,17 +39,19 @@ def scale_doubts(columns: Sequence[Column], layout: Layout) -> list[str]:
     ]
 
 
-def blank_doubts(answers: pd.DataFrame) -> list[str]:
-    """A doubt, if most rows have no answer to any of the items."""
-    answered = pd.Series(False, answers.index).to_numpy(copy=True)
+def blank_doubts(answers: pd.DataFrame, is_person: Bools) -> list[str]:
+    """A doubt, if most people answered none of the items, or those who did answered under half of them."""
+    n_answered = np.zeros(len(answers), dtype=np.int16)
     for _, column in answers.items():
-        answered |= column.notna().to_numpy()
-        if 2 * answered.sum() >= len(answers):
-            return []
-    return [
-        f"Only {answered.sum():,} of {counted(len(answers), 'row')} have an answer to these items. "
-        "Check that they are the right items, and who was asked them."
-    ]
+        n_answered += column.notna().to_numpy()
+    n_people, advice = np.count_nonzero(n_answered), "Check that they are the right items, and who was asked."
+    if 2 * n_people < is_person.sum():
+        return [
+            f"Only {n_people:,} of {counted(is_person.sum(), 'row')} have an answer to these items. {advice}"
+        ]
+    if (mean := n_answered.sum() / max(n_people, 1)) < answers.shape[1] / 2:
+        return [f"People answered only {mean:.1f} of the {answers.shape[1]:,} items on average. {advice}"]
+    return []
 
 
 def with_proposals(entries: Mapping[str, Entry], layout: Layout) -> str:

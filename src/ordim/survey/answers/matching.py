@@ -57,7 +57,6 @@ def read_items(
     If `checked`, answers that show another scale are refused.
     """
     pivots = mark_of(table.data).pivots
-    is_trial = np.isin(np.arange(len(table.data)), table.trial_rows)
     items: dict[str, _Item] = {}
     written: dict[str, Written] = {}
     doubts: dict[str, list[str]] = {}
@@ -70,7 +69,7 @@ def read_items(
         if own.note:
             doubts.setdefault(own.note, []).append(entry.name[:40])
         cells = table.data[column.name]
-        cells = cells.mask(is_trial) if table.trial_rows else cells
+        cells = cells.mask(table.is_trial) if table.trial_rows else cells
         cells = turned(cells, pivots[column.name]) if column.name in pivots else cells
         items[entry.name] = _read_item(entry, own.scale, cells, column, with_ends=codebook.is_record)
         written[entry.name] = own

@@ -64,6 +64,12 @@ def codes_off_scale(
             kept[:] = best.kept
         return bool(best and best.odds >= _SURE)
 
+    # Where every point is labelled, a bare code beside them is none.
+    named = [code for code in kept if code in labels]
+    n_bare = sum(counts[code] for code in kept if code not in labels)
+    is_whole = len(named) > 3 and (named[0], named[-1]) in _USUAL and named[-1] - named[0] == len(named) - 1
+    if is_whole and n_bare < _RARE * sum(counts.values()):
+        kept = named
     while is_cut(_between_gaps(kept)):
         pass
     # Several codes touch a scale only as 7, 8 and 9 do, or below 0.

@@ -96,11 +96,7 @@ class Layout:
 
 
 def find_layout(table: Table) -> Layout:
-    data = (
-        table.data.take(np.delete(np.arange(len(table.data)), table.trial_rows))
-        if table.trial_rows
-        else table.data
-    )
+    data = table.data[~table.is_trial] if table.trial_rows else table.data
     described = describe_columns(replace(table, data=data))
     roles = find_roles(described, data)
     sample = sample_rows(data)
@@ -150,10 +146,12 @@ def _is_outsider(edge: Run, places: Ints) -> bool:
         return False
     steps = np.abs(np.diff([column.position for column in edge[:5]]))
     stops_short = max(edge[0].codes, default=0) < min(max(column.codes, default=0) for column in edge[1:])
-    if steps[0] > steps[1:].max() and (stops_short or edge[0].kinship(edge[1]) < 2):
+    is_apart = steps[0] > steps[1:].max()
+    if is_apart and (stops_short or (steps[0] > 3 and edge[0].kinship(edge[1]) < 2)):
         return True
     has_other_name = not edge[0].n_figures and all(column.n_figures for column in edge[3:])
-    if not (has_other_name or len(edge[0].counts) == 2 < min(len(column.counts) for column in edge[1:]) - 1):
+    is_binary = len(edge[0].counts) == 2 < min(len(column.counts) for column in edge[1:]) - 1
+    if not (is_apart or has_other_name or is_binary):
         return False
     relations = strongest_relations(np.where(places < 0, np.nan, places))
     return bool(relations[0] < 0.6 * np.median(relations[1:]))

@@ -21,7 +21,7 @@ _MOST_PEOPLE = 1500
 _RESAMPLES = 20
 _STABLE = 18
 _STARTS = 6
-_LEAST_GAIN = 1.4
+_LEAST_GAIN = 1.25
 
 
 @dataclass(frozen=True)
@@ -61,12 +61,17 @@ def propose_order(columns: Sequence[Column], sample: pd.DataFrame) -> Proposal |
     starts = [stated, *(rng.permutation(stated) for _ in range(_STARTS))]
     best = max((_climb(tables, start) for start in starts), key=lambda ranks: _fit(tables, ranks[None])[0])
     own, other = _fit(tables, np.array([stated, best]))
-    if len(used) < 3 or (scale.level == "ordinal" and other <= _LEAST_GAIN * own):
+    if len(used) < 3 or (scale.level == "ordinal" and (other <= _LEAST_GAIN * own or _is_folded(best))):
         return None
     resamples = (_tables(ticks[..., rng.choice(ticks.shape[2], ticks.shape[2])]) for _ in range(_RESAMPLES))
     n_same = sum(np.array_equal(_climb(each, best), best) for each in resamples)
     proposal = Proposal(_low_end_first([scale.answers[k] for k in used[np.argsort(best)]]), n_same)
     return proposal if proposal.is_stable or scale.level != "ordinal" else None
+
+
+def _is_folded(ranks: Ints) -> bool:
+    """Whether ranks run from the middle to both ends, which shows only that some people favour the ends."""
+    return bool(abs(np.corrcoef(ranks, np.abs(np.linspace(-1, 1, len(ranks))))[0, 1]) > 0.7)
 
 
 def _tables(ticks: Floats) -> tuple[Floats, Floats]:

@@ -23,7 +23,7 @@ _SEEN_THROUGH = (Role.ATTENTION, Role.EMPTY, Role.WEIGHT, Role.TOOL, Role.TEXT)
 
 
 def find_runs(columns: Sequence[Column], roles: Mapping[str, Role], sample: pd.DataFrame) -> list[Run]:
-    """Every column in a run, with the scale that the run shows. A column that has a role is alone in one."""
+    """The columns of answers in runs, with the scale that each run shows. One that has a role is alone."""
     runs: list[Run] = []
     seen = [
         c for c in columns if c.name not in roles or not (roles[c.name] in _SEEN_THROUGH or c.question.stem)
@@ -31,8 +31,9 @@ def find_runs(columns: Sequence[Column], roles: Mapping[str, Role], sample: pd.D
     places = {column.name: k for k, column in enumerate(seen)}
     for (_, has_role), block in groupby(seen, lambda column: (column.question.stem, column.name in roles)):
         for part in [] if has_role else _parts(list(block), sample):
-            _join(runs, part, places)
-    runs += [part for column in columns if column.name in roles for part in _parts([column], sample)]
+            _join(runs, part, seen, places)
+    others = [c for c in columns if c.scale.answers and roles.get(c.name) not in (None, Role.TEXT, Role.ID)]
+    runs += [part for column in others for part in _parts([column], sample)]
     return [on_word_scale(run, sample) if run[0].scale.answers else run for run in runs]
 
 
@@ -57,7 +58,7 @@ def points(run: Sequence[Column]) -> int:
 def _parts(columns: Sequence[Column], sample: pd.DataFrame) -> list[Run]:
     """The runs that codes and labels show. Each column in words is a part of its own."""
     parts: list[Run] = []
-    for _, group in groupby(columns, lambda c: (c.kind, c.kind == "labels" and c.variable.value_labels)):
+    for _, group in groupby(columns, _coding):
         members = list(group)
         if members[0].kind == "labels" and members[0].variable.value_labels:
             parts.append(on_code_scale(members, sample))
@@ -74,18 +75,22 @@ def _parts(columns: Sequence[Column], sample: pd.DataFrame) -> list[Run]:
     return parts
 
 
-def _join(runs: list[Run], run: Run, places: Mapping[str, int]) -> None:
-    """Add a run to the earlier ones that share its scale, across a few other columns such as comments."""
+def _coding(column: Column) -> object:
+    """What columns must have in common before their codes can be compared."""
+    labels = column.variable.value_labels if column.kind == "labels" else None
+    return column.kind, labels, any(code % 1 for code in column.scale.codes)
+
+
+def _join(runs: list[Run], run: Run, seen: Sequence[Column], places: Mapping[str, int]) -> None:
+    """Add a run to the earlier ones that share its scale, across a few other questions."""
     while True:
         for k in range(len(runs) - 1, max(len(runs) - _MOST_BETWEEN - 2, -1), -1):
             left = runs[k][-_COMPARED:]
-            n_between = places[run[0].name] - places[left[-1].name] - 1
-            kinship = left[-1].kinship(run[0])
-            is_worded = left[-1].kind == run[0].kind == "words" and run[0].scale.level == "ordinal"
-            in_reach = n_between == 0 or (0 < n_between <= _MOST_BETWEEN and (is_worded or kinship > 1))
+            start, end = places[left[-1].name] + 1, places[run[0].name]
+            is_near = 0 <= end - start <= _MOST_BETWEEN and left[-1].question.stem == run[0].question.stem
             if (
-                in_reach
-                and left[-1].question.stem == run[0].question.stem
+                is_near
+                and _reaches(left[-1], seen[start:end], run[0])
                 and _share_scale(left, run[:_COMPARED])
             ):
                 break
@@ -100,6 +105,15 @@ def _join(runs: list[Run], run: Run, places: Mapping[str, int]) -> None:
                 runs.remove(other)
                 earlier = sorted(earlier + other, key=lambda column: column.position)
         run = earlier
+
+
+def _reaches(last: Column, between: Sequence[Column], first: Column) -> bool:
+    """Whether a battery may go on across these columns. Codes need more than a like range for that."""
+    if not between or last.kinship(first) > 1:
+        return True
+    if first.kind == "numbers":
+        return all(column.kind == "words" for column in between)
+    return last.kind == first.kind == "words" and first.scale.level == "ordinal"
 
 
 def _is_few(other: Run, run: Run) -> bool:
@@ -124,7 +138,7 @@ def _share_scale(left: Run, right: Run) -> bool:
         starts = sorted(each[0].scale.codes[0] for each in (left[::-1], right))
         is_shifted = starts[1] > 1 and left[-1].kinship(right[0]) > 1
         has_same_top = left[-1].scale.codes[-1] == right[0].scale.codes[-1]
-        if has_same_top and min(points(left), points(right)) > 2:
+        if has_same_top and _coding(left[-1]) == _coding(right[0]) and min(points(left), points(right)) > 2:
             return starts[0] == starts[1] or (starts[0] > 0 and starts[1] > 1)
         return (is_shifted or first == second) and _are_as_long(left, right)
     if first == second or (in_grid and _are_as_long(left, right) and points(left) > 2):

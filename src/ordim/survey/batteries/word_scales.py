@@ -98,8 +98,8 @@ def _ordered(counts: Counter[str]) -> Answers | None:
 
 def _without_one(counts: Counter[str], run: Sequence[Column], sample: pd.DataFrame) -> Answers | None:
     """The scale without one unknown answer, if no point is free for it or its people fit none that is."""
-    for text in counts if 4 < len(counts) <= LONGEST_SCALE else ():
-        is_small = 4 * counts[text] <= counts.total() and not any(map(str.isdigit, text))
+    for text in counts if 4 < len(counts) <= min(LONGEST_SCALE, counts.total() / 4) else ():
+        is_small = SHARED_BY <= counts[text] <= counts.total() / 4 and not any(map(str.isdigit, text))
         if not is_small or not (rest := _ordered(counts - Counter({text: counts[text]}))):
             continue
         words, half = [answer.text for answer in rest], len(rest) // 2

@@ -259,7 +259,7 @@ def _scale(tally: _Tally, is_declared: bool) -> tuple[Kind, Scale]:
     texts = sorted({spelling(answer.text): answer.text for answer in commonest_first[::-1]}.values())
     if len(texts) > MAX_CATEGORIES:
         return "text", measurement
-    if in_order := worded_answers(texts):
+    if (len(texts) < tally.n_filled or len(texts) < 8) and (in_order := worded_answers(texts)):
         return "words", Scale(in_order, missing)
     if 5 * len(tally.codes) > 4 * len(answers) and len(answers) > MOST_POINTS + 2:
         return "measurement", measurement

@@ -20,7 +20,7 @@ _TOOL_COLUMN = re.compile(
 )
 _QUOTED = re.compile(r"[\"'“‘„«]\s*([^\"'”’“»]+)")
 _LONGEST_INSTRUCTION = 400
-_LEAST_PASSING = 0.6
+_LEAST_PASSING = 0.45
 _NEARLY_ALL = 0.85
 _ROWS_TO_WEIGH = 1000
 
@@ -196,9 +196,14 @@ def _dictates(column: Column) -> bool:
         return False
     asked = tokens[verb + 1 :]
     if column.kind != "numbers":
-        before, found, after = f" {' '.join(asked)} ".partition(f" {fold(expected.key)} ")
-        others = (fold(answer.text) for answer in column.scale.answers if answer != expected)
+        before, found, after = f" {' '.join(asked)} ".partition(f" {_first_wording(expected.key)} ")
+        others = (_first_wording(answer.text) for answer in column.scale.answers if answer != expected)
         return bool(found) and not any(f" {other} " in f"{before} {after}" for other in others)
     if figures := [token for token in asked if token.isdigit()]:
         return figures == [expected.text]
     return any(map(is_scale_wording, [*_QUOTED.findall(text), " ".join(asked[:2])]))
+
+
+def _first_wording(answer: str) -> str:
+    """An answer without its translations."""
+    return fold(re.split(r" [|/] ", answer)[0])

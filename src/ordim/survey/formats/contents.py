@@ -3,11 +3,14 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 
+from ordim.core.arrays import Bools
 from ordim.core.errors import InputError
 
 MAX_ROWS = 20_000_000
@@ -86,6 +89,12 @@ class Table:
     notes: tuple[str, ...] = ()
     origin: Origin = field(default_factory=Origin)
     trial_rows: tuple[int, ...] = ()
+
+    @cached_property
+    def is_trial(self) -> Bools:
+        marked = np.zeros(len(self.data), dtype=bool)
+        marked[list(self.trial_rows)] = True
+        return marked
 
     def cells(self, name: str) -> pd.Series:
         """A column as the file had it."""

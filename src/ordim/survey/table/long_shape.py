@@ -258,6 +258,12 @@ def find_wave(rows: pd.DataFrame, shape: LongShape) -> str | None:
     return wave.name if wave else None
 
 
+def is_named_wave(column: pd.Series) -> bool:
+    """Whether a column's name or values say that it holds waves."""
+    first = _Column(str(column.name), column.head(_ROWS_TO_SEE))
+    return first.is_named(_WAVE) or first.is_time or first.is_numeric
+
+
 def _answer(free: Sequence[_Column], unit: Ints, question: _Column) -> _Column | None:
     """The one column of answers among those that vary freely. With several, the table is a wide one."""
     # Times, row numbers and the order of presentation never repeat within a person.

@@ -12,7 +12,7 @@ from ordim.core.memory import require_memory
 from ordim.core.text import clipped, counted, listed
 from ordim.survey.formats.contents import Table, Variable, check_size, make_table
 from ordim.survey.table.keys import keyed
-from ordim.survey.table.long_shape import LongShape, cell_codes, find_wave, pair_codes
+from ordim.survey.table.long_shape import LongShape, cell_codes, find_wave, is_named_wave, pair_codes
 from ordim.survey.table.rows import typed
 
 _PEOPLE_TO_SEE = 200
@@ -26,6 +26,14 @@ def widened(table: Table, shape: LongShape) -> Table:
     answers = cell_codes(data[shape.answer])[0]
     used = (people >= 0) & (questions >= 0)
     wave = _wave(data, shape, people, questions, used)
+    if wave and _names_scales(data[wave], questions, used):
+        names = (
+            data[wave].astype("str") + "_" + data[shape.question].map(_text, na_action="ignore").astype("str")
+        )
+        variables = {name: each for name, each in table.variables.items() if name != wave}
+        joined = data.drop(columns=wave).assign(**{shape.question: names})
+        note = f"Each value of {wave!r} has questions of its own, so it is part of their names."
+        return widened(replace(table, data=joined, variables=variables, notes=(*table.notes, note)), shape)
     units = people if wave is None else pair_codes(people, cell_codes(data[wave])[0])
     units[people >= 0] = pd.factorize(units[people >= 0])[0]
     units[people < 0] = -1
@@ -86,6 +94,13 @@ def _wave(data: pd.DataFrame, shape: LongShape, people: Ints, questions: Ints, u
     # A round of the questions has more than one or two of them.
     some = np.flatnonzero(repeaters > 2)[:_PEOPLE_TO_SEE]
     return find_wave(data[np.isin(people, some)], shape) if len(some) else None
+
+
+def _names_scales(column: pd.Series, questions: Ints, used: Bools) -> bool:
+    """Whether a column holds scales of different lengths whose items are numbered anew, and no waves."""
+    parts = cell_codes(column)[0]
+    lengths = pd.Series(questions[used]).groupby(parts[used]).nunique()
+    return not is_named_wave(column) and bool(lengths.min() < lengths.max())
 
 
 def _own_rows(column: pd.Series, units: Ints, n_units: int) -> Ints | None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from itertools import groupby, product
 
 from ordim.survey.words.vocabulary import NEUTRAL, Language, Span, unframed
@@ -78,7 +78,8 @@ def is_midpoint(answer: str, language: Language, frame: Set[str] = frozenset()) 
 
 def _says_neither(answer: str, language: Language) -> bool:
     tokens = language.plain(answer).split()
-    return any(_without(tokens, phrase.split()) is not None for phrase in language.words("neither"))
+    phrases = (phrase.split() for phrase in language.words("neither"))
+    return any(phrase[0] in tokens and _without(tokens, phrase) is not None for phrase in phrases)
 
 
 def has_degree(answer: str, language: Language) -> bool:
@@ -86,12 +87,13 @@ def has_degree(answer: str, language: Language) -> bool:
     return "" in language.degrees and _parse(answer, language).degree != language.degrees[""]
 
 
+@lru_cache(maxsize=20_000)
 def _parse(answer: str, language: Language) -> _Phrase:
     """Take out the longest intensifier. Its words may stand apart, as in "not like me at all"."""
     tokens = language.plain(answer).split()
     readings = [
         (len(phrase), span, rest)
-        for first in ("", *tokens)
+        for first in dict.fromkeys(("", *tokens))
         for phrase, span in _degrees_by_first_word(language).get(first, [])
         if (rest := _without(tokens, phrase)) is not None
     ]
