@@ -279,8 +279,8 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
             if not item.ordered and not self._is_nominal(item):
                 raise InputError(
                     f"The order of the answers to {item.name} is not certain: "
-                    f"{listed(map(repr, item.labels))}. Make it an ordered categorical, state the order "
-                    "in a codebook, or treat it as nominal."
+                    f"{listed(map(repr, item.labels))}. Make it an ordered categorical, order it in a "
+                    'codebook with level = "ordinal", or treat it as nominal.'
                 )
             if item.size > MAX_CATEGORIES and not self._takes_measurements:
                 raise InputError(

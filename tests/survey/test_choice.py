@@ -98,7 +98,7 @@ def test_an_unknown_answer_that_fits_no_point_is_missing_and_said_first(scale):
     codes = codes.mask(np.random.default_rng(1).random(codes.shape) < 0.08)
     survey = read_survey(in_words(codes, scale).fillna("Search me"))
     np.testing.assert_array_equal(survey.coded().values(), codes)
-    assert "perhaps on the scale: 'Search me'" in survey.doubts[0]
+    assert "The unknown answer 'Search me'" in survey.doubts[0]
 
 
 def test_an_unknown_answer_that_is_a_point_is_never_dropped_or_placed():
@@ -111,7 +111,7 @@ def test_no_opinion_is_the_midpoint_only_if_it_is_used_as_one():
     codes = likert(300, 8, 1)
     survey = read_survey(in_words(codes, [*AGREEMENT[:2], "No opinion", *AGREEMENT[3:]]))
     np.testing.assert_array_equal(survey.coded().values(), codes)
-    assert survey.doubts[0].startswith("Taken as the midpoint: 'No opinion'")
+    assert "It counted as the midpoint" in survey.doubts[0]
     codes = likert(300, 8, 1, points=4, missing=0.06)
     survey = read_survey(in_words(codes, AGREEMENT[:2] + AGREEMENT[3:]).fillna("No opinion"))
     np.testing.assert_array_equal(survey.coded().values(), codes)
@@ -136,7 +136,7 @@ def test_a_small_battery_does_not_stand_in_for_one_in_unknown_words():
 def test_a_larger_quiz_is_passed_over_and_that_is_said_first():
     quiz = in_words(likert(200, 8, loading=0), UNKNOWN)
     survey = read_survey(pd.concat([quiz, likert(200, 3, seed=1).add_prefix("b")], axis=1))
-    assert list(survey.answers) == ["bq1", "bq2", "bq3"] and "a larger battery" in survey.notes[0]
+    assert list(survey.answers) == ["bq1", "bq2", "bq3"] and "more answers in battery 1" in survey.notes[0]
 
 
 def test_a_proposed_order_is_used_only_once_it_is_confirmed(command):
@@ -209,3 +209,28 @@ def test_trial_rows_are_left_out_and_keep_their_rows_in_the_scores():
     result = ordim.fit("pca", read_survey(pd.concat([tool, ratings], axis=1)), 2)
     assert result.scores[:20].isna().all().all()
     np.testing.assert_allclose(result.scores[20:], ordim.fit("pca", ratings[20:], 2).scores)
+
+
+def test_small_grids_on_one_scale_are_taken_together_and_a_large_one_alone():
+    codes = likert(40, 12)
+    codes.iloc[:, :4] = codes.iloc[:, :4].clip(lower=2)
+    frame = in_words(codes, AGREEMENT).set_axis(
+        [f"About {'abc'[k // 4]} [row {k}]" for k in range(12)], axis=1
+    )
+    np.testing.assert_array_equal(read_survey(frame).coded().values(), codes)
+    assert read_survey(frame, battery=2).answers.shape[1] == 4
+    assert chosen(frame.iloc[:, 2:8]) == list(frame)[4:8]
+
+
+def test_questions_of_which_each_person_saw_one_version_are_one_battery():
+    frame = likert(900, 12)
+    for k in range(5):
+        frame.iloc[np.arange(900) % 5 != k, k] = np.nan
+    frame.iloc[::2, 5] = frame.iloc[1::2, 6] = np.nan
+    assert chosen(frame) == list(frame)
+
+
+def test_an_item_named_like_a_demographic_stays_beside_one_with_a_missing_code():
+    frame = likert(200, 5).set_axis(["Rock", "Folk", "Country", "Jazz", "Opera"], axis=1)
+    frame.loc[:5, ["Folk", "Country"]] = 99
+    assert chosen(frame) == list(frame)

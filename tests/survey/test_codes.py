@@ -63,7 +63,11 @@ def test_a_few_zeros_from_average_people_are_missing_and_said_first():
     given, right = with_codes(with_thresholds([-1.6, 0.7], items=14), [0], share=0.002)
     survey = read_survey(given)
     np.testing.assert_array_equal(survey.answers.astype(float), right)
-    assert survey.notes[0].startswith("Taken as no answer") and survey.doubts == survey.notes[:1]
+    assert (
+        survey.notes[0].endswith("--codebook.")
+        and "counted as no answer" in survey.notes[0]
+        and survey.doubts == survey.notes[:1]
+    )
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -111,7 +115,7 @@ def test_unrelated_items_leave_a_touching_code_in_doubt_and_on_the_scale():
     given, _ = with_codes(likert(300, 8, points=7, loading=0), [8], share=0.1)
     survey = read_survey(given)
     np.testing.assert_array_equal(survey.answers.astype(float), given)
-    assert "perhaps no answer: 8 beside the codes 1…7" in survey.doubts[0]
+    assert survey.doubts[0].startswith("Code 8 (") and "stayed on the scale" in survey.doubts[0]
 
 
 @pytest.mark.parametrize(
@@ -161,3 +165,47 @@ def test_bare_codes_on_both_sides_of_a_labelled_scale_are_missing(agreement, tmp
     np.testing.assert_array_equal(
         labelled(given, dict(enumerate(agreement, 1)), tmp_path).coded().values(), right
     )
+
+
+@pytest.mark.parametrize("codes", [[1, 2, 5, 6, 7], [1, 2, 3, 4, 7], [1, 4, 5, 6, 7], [1, 2, 3, 5, 10]])
+def test_true_points_beyond_a_gap_are_kept_by_their_share_or_their_people(codes):
+    frame = likert(400, 10, 2).map(lambda code: codes[int(code) - 1])
+    np.testing.assert_array_equal(read_survey(frame).answers.astype(float), frame)
+
+
+@pytest.mark.parametrize("columns", [[0], [4, 5], [11]])
+@pytest.mark.parametrize("code", [0, 6])
+def test_a_code_that_few_items_have_costs_no_item(code, columns):
+    given = likert(1500, 12, 2)
+    right = given.copy()
+    given.iloc[::10, columns], right.iloc[::10, columns] = code, np.nan
+    np.testing.assert_array_equal(read_survey(given).answers.astype(float), right)
+
+
+def test_longer_scales_beside_a_battery_do_not_make_its_codes_answers():
+    given, right = with_codes(likert(120, 3, 1, points=4), [7, 8], share=0.03)
+    wide = likert(120, 8, points=11, seed=1) - 1
+    frame = pd.concat([wide.iloc[:, :4], given, wide.iloc[:, 4:]], axis=1).set_axis(
+        list("abcdefghijk"), axis=1
+    )
+    np.testing.assert_array_equal(read_survey(frame, items="e:g").answers.astype(float), right)
+
+
+def test_two_refusal_codes_that_touch_six_points_are_missing():
+    given, right = with_codes(likert(1000, 12, points=6), [7, 8], share=0.015)
+    np.testing.assert_array_equal(read_survey(given).answers.astype(float), right)
+
+
+def test_far_codes_of_single_questions_are_missing_in_an_estimator_too():
+    frame = pd.concat([likert(300, 1, points=3), likert(300, 1, points=9, seed=1).add_prefix("b")], axis=1)
+    given, right = with_codes(frame, [66, 77])
+    np.testing.assert_allclose(ordim.PCA(1).fit(given).loadings_, ordim.PCA(1).fit(right).loadings_)
+
+
+def test_a_codebook_lets_files_differ_in_its_missing_codes(tmp_path):
+    given, right = with_codes(likert(400, 8, 2), [6], share=0.08)
+    paths = [tmp_path / "a.csv", tmp_path / "b.csv"]
+    for path, frame in zip(paths, (given, right), strict=True):
+        frame.to_csv(path, index=False)
+    survey = read_survey(paths, codebook=read_survey(paths[0]).codebook)
+    np.testing.assert_array_equal(survey.answers.astype(float), pd.concat([right, right]))

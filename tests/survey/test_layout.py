@@ -68,7 +68,7 @@ def test_slips_of_the_hand_do_not_split_a_battery():
     frame = likert(300, 9).astype(object)
     frame.loc[0, ["q2", "q4", "q6"]] = [55, 6, "x"]
     survey = read_survey(frame)
-    assert survey.answers.loc[0, ["q2", "q4", "q6"]].isna().tolist() == [True, False, True]
+    assert survey.answers.loc[0, ["q2", "q4", "q6"]].isna().all()
     assert survey.answers.shape[1] == 9 and "'55' (1 cell)" in survey.notes[-2]
     assert "q6: 'x' (1 cell)" in survey.notes[-1]
 

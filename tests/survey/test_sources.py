@@ -1,3 +1,4 @@
+import re
 import zipfile
 from csv import QUOTE_ALL
 
@@ -35,6 +36,7 @@ VARIANTS = {
     "bars": lambda text: text.replace(",", "|"),
     "spaces after commas": lambda text: text.replace(",", ", "),
     "upper case": str.upper,
+    "cells as formulas": lambda text: re.sub(r"[^,\n]+", r'="\g<0>"', text),
     "a title": lambda text: "Staff survey\nExported:,2024-03-01\n\n" + text,
     "a title with commas": lambda text: "Staff, spring, 2024, all sites\n" + text,
     "a footnote": lambda text: text + "\nSource: our own survey\n",

@@ -13,7 +13,7 @@ from ordim.core.summary import Summary
 from ordim.core.text import WIDEST_CELL, clipped, counted
 from ordim.study.checks import check_data
 from ordim.survey.answers.choice import NoBatteryError, describe_items
-from ordim.survey.answers.codebook import Entry
+from ordim.survey.answers.codebook import Entry, as_codebook, missing_codes
 from ordim.survey.answers.doubts import with_proposals
 from ordim.survey.batteries.layout import FEWEST_POINTS, Layout, find_layout
 from ordim.survey.formats.contents import Table
@@ -150,13 +150,21 @@ class Inspection:
 
 
 def inspect_survey(
-    path: Any, *, sheet: str | int | None = None, encoding: str | None = None, **choices: Any
+    path: Any,
+    *,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    codebook: Path | None = None,
+    **choices: Any,
 ) -> Inspection:
     """Read a survey as `read_survey` does, but take a file without a battery too."""
-    source, table = open_table(path, sheet=sheet, encoding=encoding, items=choices.get("items"))
+    given = as_codebook(codebook)
+    source, table = open_table(
+        path, sheet=sheet, encoding=encoding, items=choices.get("items"), missing=missing_codes(given)
+    )
     layout = find_layout(table)
     try:
-        survey = make_survey(source, table, layout, **choices)
+        survey = make_survey(source, table, layout, codebook=given, **choices)
     except NoBatteryError as error:
         return Inspection(source, table, layout, None, None, [str(error)])
     return Inspection(source, table, layout, survey, check_data(survey), survey.notes)

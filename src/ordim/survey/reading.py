@@ -4,7 +4,7 @@ import os
 
 import pandas as pd
 
-from ordim.survey.answers.codebook import Codebook
+from ordim.survey.answers.codebook import Codebook, as_codebook, missing_codes
 from ordim.survey.batteries.layout import find_layout
 from ordim.survey.survey import Survey, make_survey
 from ordim.survey.table.opening import Files, open_table
@@ -52,5 +52,8 @@ def read_survey(
     >>> survey = read_survey("wave1.sav", items="trst*", weight="pspwght")  # doctest: +SKIP
     >>> survey.answers  # doctest: +SKIP
     """
-    source, table = open_table(path, sheet=sheet, encoding=encoding, items=items)
-    return make_survey(source, table, find_layout(table), items, battery, weight, count, codebook)
+    given = as_codebook(codebook)
+    source, table = open_table(
+        path, sheet=sheet, encoding=encoding, items=items, missing=missing_codes(given)
+    )
+    return make_survey(source, table, find_layout(table), items, battery, weight, count, given)

@@ -1,6 +1,5 @@
 """A survey as it was read."""
 
-import os
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -221,17 +220,16 @@ def make_survey(
     battery: str | int | None = None,
     weight: str | None = None,
     count: str | None = None,
-    codebook: str | os.PathLike[str] | Codebook | None = None,
+    codebook: Codebook | None = None,
 ) -> Survey:
     """The survey of a table that has been read. The options are those of `read_survey`."""
     finder = Finder(table.variables)
     weight_name, weights, weight_notes = read_weights(weight, "weight", table, finder)
     count_name, counts, count_notes = read_weights(count, "count", table, finder)
-    given = codebook if codebook is None or isinstance(codebook, Codebook) else Codebook.read(Path(codebook))
     notes: list[str] = []
     doubts: list[str] = []
-    if given is not None and items is None and battery is None:
-        chosen = given
+    if codebook is not None and items is None and battery is None:
+        chosen = codebook
     else:
         try:
             choice = chosen_names(layout, finder, items, battery, (weight_name, count_name))
@@ -240,17 +238,17 @@ def make_survey(
             raise NoBatteryError(" ".join([str(error), *table.notes])) from None
         names = choice.names
         found = described(names, table, layout)
-        chosen = overridden(found, given, finder)
+        chosen = overridden(found, codebook, finder)
         notes = [*choice.notes, *unordered_note(chosen)]
         unstated = [layout.columns[a.name] for a, b in zip(found.items, chosen.items, strict=True) if a is b]
         doubts = [*choice.doubts, *scale_doubts(unstated, layout)]
         if weight is None and count is None:
             notes += unused_weights(table, layout, names)
-    located = locate(chosen, table.variables) if given else {e.name: e.name for e in chosen.items}
+    located = locate(chosen, table.variables) if codebook else {e.name: e.name for e in chosen.items}
     if both := {weight_name, count_name} & set(located.values()):
         raise InputError(f"{both.pop()} cannot be both an item and the weight or count.")
     columns = {item: layout.columns[name] for item, name in located.items()}
-    read = read_items(table, chosen, columns, checked=given is not None)
+    read = read_items(table, chosen, columns, checked=codebook is not None)
     answers, unknown = read.answers, read.unknown
     doubts += blank_doubts(answers, ~table.is_trial)
     public_notes = [*doubts, *table.notes, *notes, *read.notes, *weight_notes, *count_notes]
@@ -263,7 +261,7 @@ def make_survey(
         table=table,
         layout=layout,
         entries={located[entry.name]: entry for entry in read.record.items},
-        stated=None if given is None or given.is_record else chosen,
+        stated=None if codebook is None or codebook.is_record else chosen,
         weights=weights,
         weight_name=weight_name,
         counts=counts,

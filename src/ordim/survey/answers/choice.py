@@ -1,7 +1,7 @@
 """Choosing a survey's items, and saying what was chosen."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -27,6 +27,7 @@ _STATE_THE_ORDER = (
     "confirm or correct the order that it proposes, and pass it as --codebook"
 )
 _PLAINLY_NO_ITEMS = (Role.TOOL, Role.EMPTY, Role.TEXT)
+_LARGE_GRID = 12
 _MANY_TIMES = 3
 _REPEATS = 0.04
 
@@ -45,38 +46,54 @@ class Choice:
 
 
 def default_items(layout: Layout) -> Choice:
-    """The items of the battery of ratings with the most answers. Stops at a larger one without an order."""
+    """The ratings with the most answers. Stops if a larger battery of ratings has no order."""
     batteries = sorted(layout.batteries, key=lambda battery: -battery.n_answers)
     ratings = [battery for battery in batteries if battery.is_rating]
-    unordered = [
-        battery for battery in batteries if battery.points >= FEWEST_POINTS and not battery.is_rating
-    ]
-    if unordered and (not ratings or unordered[0].n_answers > ratings[0].n_answers):
+    unordered = [b for b in batteries if b.points >= FEWEST_POINTS and not b.is_rating]
+    taken = max(_with_their_like(layout), key=_n_answers, default=[])
+    if unordered and unordered[0].n_answers > _n_answers(taken):
         main = unordered[0]
         is_worded = 2 * sum(is_scale_wording(answer.text) for answer in main.scale.answers) >= main.points
-        is_grid = len(main.columns) > 2
-        if (is_grid or not ratings) and (
-            is_worded or (is_grid and not ratings) or _hang_together(main, layout)
-        ):
+        # Without ratings to take, any grid is worth a proposal. With them, only one that looks like ratings.
+        signs = (len(main.columns) > 2, not taken, is_worded or _hang_together(main, layout))
+        if sum(signs) > 1:
             raise NoBatteryError(_unordered(main, ratings, layout))
-    if not ratings:
+    if not taken:
         raise NoBatteryError(_contents(layout))
-    battery, *others = ratings
-    size = "largest" if len(batteries) > 1 else "only"
-    notes = [f"Took the {size} battery, {battery}, with {battery.points} points: {battery.scale.outline()}."]
-    if others:
-        alike = [each.id for each in layout.batteries if each.scale.answers == battery.scale.answers]
-        together = f" All on this scale: --battery {','.join(alike)}." if 1 < len(alike) <= 20 else ""
+    first, choice = taken[0], _left_out(taken, layout)
+    what = f"the {'largest' if len(batteries) > 1 else 'only'} battery, {first},"
+    if len(taken) > 1:
+        what = (
+            f"batteries {first.id} to {taken[-1].id}, neighbouring grids of {len(choice.names)} items in all,"
+        )
+    notes = [f"Took {what} with {first.points} points: {first.scale.outline()}."]
+    if others := [battery for battery in ratings if battery not in taken]:
+        alike = [each.id for each in layout.batteries if each.scale.answers == first.scale.answers]
+        together = f" All on this scale: --battery {','.join(alike)}." * (len(taken) < len(alike) <= 20)
         notes.append(f"Other batteries, for --battery: {listed(others, 6)}.{together}")
     if unordered:
         how = _STATE_THE_ORDER.format(f"--battery {unordered[0].id} ")
         notes.append(
             f"The order of the answers is not certain in battery {listed(unordered, 4)}. To use it, {how}."
         )
-    choice = _left_out([battery], layout)
-    return Choice(
-        choice.names, notes + choice.notes, [*_passed_over(battery, batteries[0], layout), *choice.doubts]
-    )
+    doubts = [*_passed_over(taken, batteries[0], layout), *choice.doubts]
+    return Choice(choice.names, notes + choice.notes, doubts)
+
+
+def _n_answers(batteries: Sequence[Battery]) -> int:
+    return sum(battery.n_answers for battery in batteries)
+
+
+def _with_their_like(layout: Layout) -> Iterator[list[Battery]]:
+    """Each battery of ratings alone, or with the next grids on its scale if all are small."""
+    series: list[list[Battery]] = []
+    for battery in layout.batteries:
+        series += [] if battery.continues else [[]]
+        series[-1] += [battery] * battery.is_rating
+    for grids in filter(None, series):
+        largest = max(grids, key=lambda battery: battery.n_answers)
+        is_small = len(largest.columns) < _LARGE_GRID and 2 * largest.n_answers < _n_answers(grids)
+        yield grids if is_small else [largest]
 
 
 def _hang_together(battery: Battery, layout: Layout) -> bool:
@@ -99,12 +116,12 @@ def _unordered(battery: Battery, ratings: Sequence[Battery], layout: Layout) -> 
     )
 
 
-def _passed_over(taken: Battery, largest: Battery, layout: Layout) -> list[str]:
+def _passed_over(taken: Sequence[Battery], largest: Battery, layout: Layout) -> list[str]:
     """A doubt, if what was taken is a small part of a survey whose main questions are of another kind."""
-    start = f"Only {counted(len(taken.columns), 'item')} were taken, and the file has"
-    if largest.n_answers > (1 if largest.points >= FEWEST_POINTS else _MANY_TIMES) * taken.n_answers:
-        kind = "answers in no certain order" if largest.points >= FEWEST_POINTS else "two answers"
-        return [f"{start} a larger battery with {kind}, {largest}. To take it, use --battery {largest.id}."]
+    start = f"Only {counted(sum(len(each.columns) for each in taken), 'item')} were taken, and the file has"
+    if largest.n_answers > (1 if largest.points >= FEWEST_POINTS else _MANY_TIMES) * _n_answers(taken):
+        kind = "no certain order" if largest.points >= FEWEST_POINTS else "two points"
+        return [f"{start} more answers in battery {largest}, which has {kind}. --battery takes it."]
     n_rated = sum(len(battery.columns) for battery in layout.batteries if battery.is_rating)
     for role in (Role.MEASUREMENT, Role.UNORDERED, Role.SINGLE):
         if len(others := layout.having(role)) > _MANY_TIMES * n_rated:

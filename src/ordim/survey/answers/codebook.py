@@ -5,6 +5,7 @@ import tomllib
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from os import PathLike
 from pathlib import Path
 from textwrap import wrap
 from typing import Any, Self, get_args
@@ -120,6 +121,17 @@ class Codebook:
             raise InputError(f"Cannot read the codebook {path}: {error.strerror or error}.") from error
         except UnicodeError as error:
             raise InputError(f"The codebook {path} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def as_codebook(given: str | PathLike[str] | Codebook | None) -> Codebook | None:
+    return given if given is None or isinstance(given, Codebook) else Codebook.read(Path(given))
+
+
+def missing_codes(codebook: Codebook | None) -> set[float]:
+    """The codes that are no answer to some items, and an answer to none."""
+    scales = {entry.scale for entry in codebook.items} if codebook else set()
+    listed_codes = {code for scale in scales for code in scale.missing if not isinstance(code, str)}
+    return listed_codes - {code for scale in scales for code in scale.codes}
 
 
 def _literal(value: float | str) -> str:

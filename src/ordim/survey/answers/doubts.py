@@ -14,6 +14,8 @@ from ordim.survey.batteries.orders import propose_order
 from ordim.survey.columns.describing import Column
 from ordim.survey.columns.scale import Scale
 
+_SETTLE = "To settle it, write a codebook with 'ordim inspect --write-codebook', and pass it as --codebook."
+
 
 def scale_doubts(columns: Sequence[Column], layout: Layout) -> list[str]:
     """The close calls on these columns' scales, and each order from words that the answers contradict."""
@@ -28,15 +30,16 @@ def scale_doubts(columns: Sequence[Column], layout: Layout) -> list[str]:
         if len(alike) > 2 and (proposal := propose_order(alike, layout.sample)):
             doubt = (
                 f"The answers were put in the order {alike[0].scale.outline()}, but the data suggest "
-                f"{proposal}. Check the order, and whether one of them means no answer, in a codebook."
+                f"{proposal}. Check the order, and whether one of them means no answer."
             )
             about[doubt] = [column.name for column in alike]
-    return [
+    doubts = [
         doubt
         if len(names) == len(columns)
         else f"{listed((clipped(name, 30) for name in names), 3)}: {doubt}"
         for doubt, names in about.items()
     ]
+    return [*doubts[:-1], *(f"{last} {_SETTLE}" for last in doubts[-1:])]
 
 
 def blank_doubts(answers: pd.DataFrame, is_person: Bools) -> list[str]:

@@ -26,6 +26,7 @@ from ordim.survey.formats.contents import Table, Variable
 _SURE_CODES = np.array(sorted(SURE_CODES), dtype=float)
 _MOST_CODES = 2 * MOST_POINTS + 3
 _ROWS_TO_SEE = 1000
+_FEWEST_ROWS = 50
 
 
 def may_hold_strays(
@@ -114,7 +115,9 @@ def _as_read(tally: Tally, layout: Layout) -> Tally:
         is_stray = np.isnan(measurements(seen, column.variable, scale.missing)[0])
     else:
         return tally
-    if not layout.batteries or np.any(numbers[np.isfinite(numbers)] % 1):
+    if (not layout.batteries and len(layout.sample) < _FEWEST_ROWS) or np.any(
+        numbers[np.isfinite(numbers)] % 1
+    ):
         # Among a few measurements, a small negative number is no code.
         declared = [column.variable.declares_missing(value) for value in numbers]
         is_stray &= np.isnan(numbers) | np.isin(numbers, _SURE_CODES) | declared

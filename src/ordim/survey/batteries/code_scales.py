@@ -16,8 +16,6 @@ from ordim.survey.columns.describing import Column, is_rating
 from ordim.survey.columns.recoding import places_of
 from ordim.survey.columns.scale import MOST_POINTS, WELL_USED, Answer, labelled_answers
 
-_STRAY = 0.02
-
 
 def on_code_scale(
     run: Sequence[Column], sample: pd.DataFrame, numbering: Range | None = None
@@ -37,26 +35,32 @@ def on_code_scale(
         rows = zip(run, places_of(run, sample), strict=True)
         return np.array([np.append(column.scale.codes, np.nan)[places] for column, places in rows])
 
-    off, doubts = codes_off_scale(counts, labels, values) if len(counts) <= 3 * MOST_POINTS else ([], [])
+    off, doubts = codes_off_scale(counts, labels, values) if len(counts) <= 3 * MOST_POINTS else ([], {})
     kept = {code: counts[code] for code in sorted(counts) if code not in off}
     if sum(code in labels for code in kept) >= 2:
         whole = labelled_answers({code: labels.get(code, "") for code in kept})
-        return [column.on_scale(whole, off, doubts) for column in run]
+        return [column.on_scale(whole, off, _own(doubts, column)) for column in run]
     if not is_rating(kept):
         return [column.as_measurement() for column in run]
-    shared = _shared_points(kept, numbering or (min(kept), max(kept)))
+    shared = _shared_points(kept, numbering or (min(kept), max(kept)), run)
     placed = []
     for column in run:
         points = sorted(shared | (column.codes.keys() & kept))
-        on_scale = column.on_scale([Answer(code, labels.get(code, "")) for code in points], off, doubts)
+        on_scale = column.on_scale(
+            [Answer(code, labels.get(code, "")) for code in points], off, _own(doubts, column)
+        )
         placed.append(on_scale if labels.keys() & kept else replace(on_scale, kind="numbers"))
     return placed
 
 
-def _shared_points(counts: dict[float, int], numbering: Range) -> set[float]:
-    """The points that every column is taken to offer: all, but a further one that a stray answer adds."""
+def _own(doubts: dict[float, str], column: Column) -> list[str]:
+    return list(dict.fromkeys(doubt for code, doubt in doubts.items() if code in column.codes))
+
+
+def _shared_points(counts: dict[float, int], numbering: Range, run: Sequence[Column]) -> set[float]:
+    """The points that every column is taken to offer: all, but a further one that few columns have."""
     inside = [code for code in counts if numbering[0] <= code <= numbering[1]] or list(counts)
-    codes = [c for c, n in counts.items() if n >= _STRAY * counts[inside[0] if c < inside[0] else inside[-1]]]
+    codes = [code for code in counts if 3 * sum(code in column.codes for column in run) > len(run)]
     codes = sorted({*codes, *inside})
     # Between two well-used codes, one that nobody chose is a gap in the numbering.
     has_gap = any(b - a > 1 and min(counts[a], counts[b]) >= WELL_USED for a, b in pairwise(codes))

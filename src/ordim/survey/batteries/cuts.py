@@ -33,6 +33,7 @@ _FAR = 4
 _SURE = 3
 _BEYOND_DOUBT = 8
 _HOPELESS = -6
+_NEGLIGIBLE = 1e-4
 _RARE = 0.03
 _LARGE_SHARE = 0.25
 _LARGEST_SHARE = 0.3
@@ -48,18 +49,19 @@ class _Cut:
 
 def codes_off_scale(
     counts: Mapping[float, float], labels: Mapping[float, str], values: Callable[[], Floats]
-) -> tuple[list[float], list[str]]:
-    """The codes that mean no answer, and a sentence on each close call.
+) -> tuple[list[float], dict[float, str]]:
+    """The codes that mean no answer, and a sentence on each code that was a close call.
 
     `counts` has every code that the battery uses or labels, and `values` gives them as items by people.
     """
-    kept, doubts = sorted(counts), []
+    kept = sorted(counts)
+    doubts: dict[float, str] = {}
 
     def is_cut(windows: Iterator[list[float]]) -> bool:
         cuts = [cut for window in windows if (cut := _judged(window, kept, counts, labels, values))]
         best = max(cuts, key=lambda cut: cut.odds, default=None)
         if best and best.is_close and any(counts[code] for code in best.off):
-            doubts.append(_doubt(best, counts, labels))
+            doubts.update(dict.fromkeys(best.off, _doubt(best, counts, labels)))
         if best and best.odds >= _SURE:
             kept[:] = best.kept
         return bool(best and best.odds >= _SURE)
@@ -74,7 +76,7 @@ def codes_off_scale(
         pass
     # Several codes touch a scale only as 7, 8 and 9 do, or below 0.
     is_cut(_touched(kept, [kept[n:] for n in range(1, 1 + max(1, sum(code <= 0 for code in kept)))]))
-    is_cut(_touched(kept, [kept[:-n] for n in ((1, 2, 3) if kept[-1] == 9 else (1,))]))
+    is_cut(_touched(kept, [kept[:-n] for n in range(1, int(kept[-1]) - 5 if kept[-1] in (8, 9) else 2)]))
     return sorted(set(counts) - set(kept)), doubts
 
 
@@ -113,6 +115,9 @@ def _judged(
     touches = any(abs(side[0] - inward[0]) <= 1 for inward, side in sides)
     if (low, high) not in _USUAL and not (is_far or (len(kept) > 2 and off[-1] < 0 < low)):
         return None
+    # A few codes mean no answer. Many, in wide use and close above the scale, are more of it.
+    if not is_far and off[-1] > 0 and (share > 0.5 or (len(off) > len(kept) and share > _LARGE_SHARE)):
+        return None
     if share > (_LARGEST_SHARE if len(kept) > 3 else _RARE) / len(off) and touches:
         return None
     odds = _usual(kept) - _usual(codes) + _UNDECLARED + _FAR * is_far + _label_odds(kept, off, labels)
@@ -136,14 +141,13 @@ def _judged(
         n_among_answers = given[:, is_kept.any(axis=0)].sum()
         is_throughout = 2 * n_among_answers < given.sum() and n_among_answers < _RARE * is_kept.sum()
         evidence += _BEYOND_DOUBT * (is_throughout and given.sum(axis=0).max() > 2)
-    against = evidence < -_SURE and share > _RARE
-    if not touches and not labels and share < _LARGE_SHARE:
-        # Those who skip a question may well be at an end of the others, so a clear gap outweighs them.
-        evidence = max(evidence, -2)
-    odds += evidence
-    if odds < _SURE:
-        return _Cut(kept, off, odds, odds > 1 or (odds > 0 and evidence > 0.5))
-    return _Cut(kept, off, odds, against or (touches and (odds < _BEYOND_DOUBT or share > _RARE)))
+    if odds + evidence < _SURE:
+        return _Cut(
+            kept, off, odds + evidence, odds + evidence > (0 if evidence > 0.5 else 1) or odds > _SURE
+        )
+    is_common = share > (_RARE if touches else _LARGE_SHARE / 2 if off[-1] > 0 else 1)
+    is_close = is_common or evidence < -1 or (touches and odds + evidence < _BEYOND_DOUBT)
+    return _Cut(kept, off, odds + evidence, is_close and share > _NEGLIGIBLE)
 
 
 def _usual(codes: list[float]) -> float:
@@ -160,7 +164,7 @@ def _gap_odds(
         expected = edge * min(1, edge / max(counts[inward[1]], 1))
         # Where a scale starts at 0, that is seldom a rare answer.
         is_rare_zero = code == 0 and 100 * counts[code] < sum(counts.values())
-        return 2 * (0 < 20 * counts[code] < expected) + 1.5 * is_rare_zero
+        return 2 * sum(0 < times * counts[code] < expected for times in (20, 400)) + 1.5 * is_rare_zero
     if code in labels and labels.keys() >= set(inward):
         return _BEYOND_DOUBT + _SURE
     expected = math.sqrt(edge * counts[code]) * min(width, 3) / 2
@@ -187,7 +191,7 @@ def _doubt(cut: _Cut, counts: Mapping[float, float], labels: Mapping[float, str]
     used = [code for code in cut.off if counts[code]]
     named = listed(number(code) + (f" ({labels[code][:40]!r})" if code in labels else "") for code in used)
     cells = f"{sum(counts[code] for code in used):,.0f} of {sum(counts.values()):,.0f} answers"
-    what = f"{named} beside the codes {number(cut.kept[0])}…{number(cut.kept[-1])} ({cells})"
+    what = f"{'Codes' if len(used) > 1 else 'Code'} {named} ({cells} in the battery)"
     if cut.odds < _SURE:
-        return f"Kept on the scale, but perhaps no answer: {what}. A codebook can list it as missing."
-    return f"Taken as no answer, but perhaps on the scale: {what}. A codebook can list it as an answer."
+        return f"{what} may mean no answer, but stayed on the scale."
+    return f"{what} counted as no answer, but may be on the scale."

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
@@ -24,10 +25,11 @@ _EDGE = 12
 
 @dataclass(frozen=True, eq=False)
 class Battery:
-    """Neighbouring items on one scale."""
+    """Neighbouring items on one scale. It `continues` the one before if it is the next grid on that scale."""
 
     id: str
     columns: tuple[Column, ...]
+    continues: bool
 
     @property
     def n_answers(self) -> int:
@@ -106,15 +108,21 @@ def find_layout(table: Table) -> Layout:
     runs = sorted((run for run in runs if run[0].name not in roles), key=lambda run: run[0].position)
     if not any(len(run) >= 3 and points(run) >= FEWEST_POINTS for run in runs):
         runs = pool_by_points(runs)
-    parts = [part for run in runs for part in _batteries_in(run, sample, roles)]
-    batteries = tuple(Battery(str(k + 1), tuple(part)) for k, part in enumerate(parts))
+    batteries: list[Battery] = []
+    for run in runs:
+        before: Run = []
+        for _, grid in groupby(run, lambda column: column.question.stem):
+            for k, part in enumerate(_batteries_in(list(grid), sample, roles)):
+                continues = not k and bool(before) and _have_same_people(before, part, sample)
+                batteries.append(Battery(str(len(batteries) + 1), tuple(part), continues))
+                before = part
     members = {name for battery in batteries for name in battery.names}
     skipped = {
         name: roles.get(name) or _single_role(column, len(data))
         for name, column in columns.items()
         if name not in members
     }
-    return Layout(columns, batteries, skipped, id_column(described, roles), sample)
+    return Layout(columns, tuple(batteries), skipped, id_column(described, roles), sample)
 
 
 def sample_rows(data: pd.DataFrame, n_rows: int = _ROWS_TO_COMPARE) -> pd.DataFrame:
@@ -140,6 +148,11 @@ def _batteries_in(run: Run, sample: pd.DataFrame, roles: dict[str, Role]) -> Ite
             yield [run[j] for j in part]
 
 
+def _have_same_people(first: Run, second: Run, sample: pd.DataFrame) -> bool:
+    one, other = ((places_of(run[:3], sample) >= 0).any(axis=0) for run in (first, second))
+    return bool(2 * np.sum(one & other) > np.sum(one | other))
+
+
 def _is_outsider(edge: Run, places: Ints) -> bool:
     """Whether a first column of bare codes stands apart, or is unrelated and unlike in name or range."""
     if len(edge) < 5 or edge[0].kind != "numbers" or edge[0].question.stem:
@@ -151,7 +164,8 @@ def _is_outsider(edge: Run, places: Ints) -> bool:
         return True
     has_other_name = not edge[0].n_figures and all(column.n_figures for column in edge[3:])
     is_binary = len(edge[0].counts) == 2 < min(len(column.counts) for column in edge[1:]) - 1
-    if not (is_apart or has_other_name or is_binary):
+    goes_beyond = any(all(code not in column.codes for column in edge[1:]) for code in edge[0].codes)
+    if not (is_apart or has_other_name or is_binary or (goes_beyond and edge[0].kinship(edge[1]) < 2)):
         return False
     relations = strongest_relations(np.where(places < 0, np.nan, places))
     return bool(relations[0] < 0.6 * np.median(relations[1:]))
@@ -168,7 +182,9 @@ def _asked_of_others(answered: Bools) -> Bools:
         starts[j] = people.mean() * own.sum() >= 10 and not np.any(people & own)
         people = own if starts[j] else people | own
     is_linked = answered[:, answered[0]].any(axis=1).all() or 4 * starts.sum() > len(answered)
-    return np.zeros_like(starts) if is_linked else starts
+    # A single column is a version of one question, and not of the form.
+    padded = np.pad(starts, 1, constant_values=True)
+    return starts & ~padded[:-2] & ~padded[2:] & (not is_linked)
 
 
 def _ranked(run: Run, places: Ints) -> Bools:

@@ -22,6 +22,7 @@ _OTHER_CODES = 2.5
 _BINARY = 2.0
 _CONSTANT = 6.0
 _GAP = 4.0
+_NO_ANSWER = 5.0
 _CHANGES = (7.0, 7.0, 9.0, 11.0, 20.0)
 """By the kinship of the two columns. A scale seldom changes within a grid or a numbered series."""
 
@@ -100,15 +101,16 @@ def _misfit(codes: dict[float, int], scale: Range) -> float:
             touching.append(codes[code])
             code += step
     apart = 1 - (sum(touching) + sum(codes[code] for code in inside)) / sum(codes.values())
+    may_be_no_answer = len(touching) == 1 and len(inside) > 3 and 5 * touching[0] < sum(codes.values())
     below = _unused(codes, inside[0], 1, inside[0] - low)
-    gaps = (_surprise(min(codes[a], codes[b]), b - a - 1) + (b - a > 3) for a, b in pairwise(inside))
+    gaps = (_surprise(2 * math.sqrt(codes[a] * codes[b]), b - a - 1) for a, b in pairwise(inside))
     return (
         # No scale starts at 2 or 3.
         (min(below, 1) if low > 0 and inside[0] > 1 and high <= MOST_POINTS and not touching else below)
         + _unused(codes, inside[-1], -1, high - inside[-1])
-        + 1.5 * _surprise(sum(touching), len(touching))
+        + min(1.5 * _surprise(sum(touching), len(touching)), _NO_ANSWER if may_be_no_answer else math.inf)
         + (apart > 0) * (1 + 2 * apart + _CONSTANT * (len(inside) == 1))
-        + min(sum(gaps), _GAP)
+        + min(sum(gaps), 2 * _GAP)
         + _GAP * (high - low > 2 * MOST_POINTS)
         + _BINARY * ((len(inside) + len(touching) == 2) != (high - low == 1))
     )

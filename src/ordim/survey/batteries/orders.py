@@ -70,8 +70,8 @@ def propose_order(columns: Sequence[Column], sample: pd.DataFrame) -> Proposal |
 
 
 def _is_folded(ranks: Ints) -> bool:
-    """Whether ranks run from the middle to both ends, which shows only that some people favour the ends."""
-    return bool(abs(np.corrcoef(ranks, np.abs(np.linspace(-1, 1, len(ranks))))[0, 1]) > 0.7)
+    """Whether both ends rank outermost on one side, which shows only that some people favour the ends."""
+    return len(ranks) > 3 and sorted(ranks[[0, -1]]) in ([0, 1], [len(ranks) - 2, len(ranks) - 1])
 
 
 def _tables(ticks: Floats) -> tuple[Floats, Floats]:

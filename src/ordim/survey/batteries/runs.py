@@ -23,7 +23,10 @@ _SEEN_THROUGH = (Role.ATTENTION, Role.EMPTY, Role.WEIGHT, Role.TOOL, Role.TEXT)
 
 
 def find_runs(columns: Sequence[Column], roles: Mapping[str, Role], sample: pd.DataFrame) -> list[Run]:
-    """The columns of answers in runs, with the scale that each run shows. One that has a role is alone."""
+    """The columns of answers in runs, with the scale that each run shows. One that has a role is alone.
+
+    A run may hold several grids, one after the other.
+    """
     runs: list[Run] = []
     seen = [
         c for c in columns if c.name not in roles or not (roles[c.name] in _SEEN_THROUGH or c.question.stem)
@@ -87,9 +90,8 @@ def _join(runs: list[Run], run: Run, seen: Sequence[Column], places: Mapping[str
         for k in range(len(runs) - 1, max(len(runs) - _MOST_BETWEEN - 2, -1), -1):
             left = runs[k][-_COMPARED:]
             start, end = places[left[-1].name] + 1, places[run[0].name]
-            is_near = 0 <= end - start <= _MOST_BETWEEN and left[-1].question.stem == run[0].question.stem
             if (
-                is_near
+                start <= end
                 and _reaches(left[-1], seen[start:end], run[0])
                 and _share_scale(left, run[:_COMPARED])
             ):
@@ -108,7 +110,11 @@ def _join(runs: list[Run], run: Run, seen: Sequence[Column], places: Mapping[str
 
 
 def _reaches(last: Column, between: Sequence[Column], first: Column) -> bool:
-    """Whether a battery may go on across these columns. Codes need more than a like range for that."""
+    """Whether a run may go on across these columns. Codes need more than a like range for that."""
+    if last.question.stem != first.question.stem:
+        return not between and last.scale.level == first.scale.level == "ordinal"
+    if len(between) > _MOST_BETWEEN:
+        return False
     if not between or last.kinship(first) > 1:
         return True
     if first.kind == "numbers":
@@ -124,6 +130,10 @@ def _keys(run: Run) -> frozenset[str]:
     return frozenset().union(*(column.scale.keys for column in run))
 
 
+def _in_one_grid(left: Run, right: Run) -> bool:
+    return left[-1].question.stem == right[0].question.stem != ""
+
+
 def _are_as_long(left: Run, right: Run) -> bool:
     return left[-1].scale.level == right[0].scale.level == "ordinal" and points(left) == points(right)
 
@@ -133,7 +143,7 @@ def _share_scale(left: Run, right: Run) -> bool:
     first, second = _keys(left), _keys(right)
     if not first or not second:
         return False
-    in_grid = bool(left[0].question.stem)
+    in_grid = _in_one_grid(left, right)
     if all(column.kind == "numbers" for column in left + right):
         starts = sorted(each[0].scale.codes[0] for each in (left[::-1], right))
         is_shifted = starts[1] > 1 and left[-1].kinship(right[0]) > 1
@@ -152,7 +162,7 @@ def _overlap(left: Run, right: Run) -> bool:
     """Whether two runs in words, each with answers that the other lacks, may still be on one scale."""
     first, second = _keys(left), _keys(right)
     shared = len(first & second)
-    is_enough = bool(left[0].question.stem) or 2 * shared >= min(len(first), len(second))
+    is_enough = _in_one_grid(left, right) or 2 * shared >= min(len(first), len(second))
     if not is_enough or {left[0].kind, right[0].kind} != {"words"}:
         return False
     is_unordered = "nominal" in (left[-1].scale.level, right[0].scale.level)

@@ -51,8 +51,8 @@ def on_word_scale(run: list[Column], sample: pd.DataFrame) -> list[Column]:
     kept = {spelling(answer.text) for answer in answers}
     off = [text for text in counts if spelling(text) not in kept and text not in typed]
     doubts = [
-        f"Taken as no answer, but perhaps on the scale: {text[:60]!r} ({counts[text]:,} of "
-        f"{counts.total():,} answers). A codebook can list it as an answer."
+        f"The unknown answer {text[:60]!r} ({counts[text]:,} of {counts.total():,} answers) counted as no "
+        "answer, but may be on the scale."
         for text in off
     ]
     placed = [c.on_scale(_with_codes(answers, c), off, doubts, is_ordinal=bool(shared)) for c in worded]
@@ -138,8 +138,8 @@ def _with_middle(run: list[Column], sample: pd.DataFrame) -> list[Column]:
     # People who have no opinion are often middling too, but there are seldom many of them.
     odds = min(_evidence(run, answers, text, middle, sample), 2) + 5 * np.log(share / _LEAST_MIDDLE)
     chosen, fate = (longer, "the midpoint") if odds > 0 else (run, "no answer")
-    doubt = f"Taken as {fate}: {text!r}, which is the midpoint in some surveys and no answer in others."
-    doubts = (f"{doubt} A codebook can change that.",) * bool(odds > -_BEYOND_DOUBT)
+    doubt = f"{text!r} is the midpoint in some surveys and no answer in others. It counted as {fate}."
+    doubts = (doubt,) * bool(odds > -_BEYOND_DOUBT)
     return [replace(column, doubts=column.doubts + doubts) for column in chosen]
 
 

@@ -52,7 +52,8 @@ def find_roles(columns: Sequence[Column], data: pd.DataFrame) -> dict[str, Role]
     # A grid may well have a row named "Education".
     for before, column, after in zip(columns, columns[1:], columns[2:], strict=False):
         between_items = before.name not in roles and after.name not in roles
-        on_their_scale = before.scale.answers == column.scale.answers == after.scale.answers
+        own, others = column.scale.keys, before.scale.keys & after.scale.keys
+        on_their_scale = len(own & others) >= max(len(own | others) - 1, min(len(others), 3), 2)
         if roles.get(column.name) is Role.DEMOGRAPHIC and between_items and on_their_scale:
             del roles[column.name]
     return roles

@@ -1,6 +1,7 @@
 """What somebody typed into a rating cell. It may be a name or a telephone number, so it is never kept."""
 
 import math
+import re
 from collections.abc import Mapping
 
 from ordim.survey.columns.scale import MOST_POINTS, Answer, as_answer, worded_answers
@@ -10,6 +11,7 @@ from ordim.survey.words.wording import is_stock_phrase
 SHARED_BY = 3
 """So many people do not type the same thing."""
 LARGEST_CODE = 1000
+_LABEL = re.compile(r"[^\W\d]|[+<>]")
 
 
 def odd_cells(counts: Mapping[Answer, int]) -> list[Answer]:
@@ -27,7 +29,7 @@ def odd_cells(counts: Mapping[Answer, int]) -> list[Answer]:
         between = [
             each.text for each in scale[1:-1] if each.code is None and any(map(str.isdigit, each.text))
         ]
-        words = [answer for answer in words if answer.text in between]
+        words = [each for each in words if each.text in between or not _LABEL.search(each.text)]
     is_slip = sum(counts[answer] for answer in fractions) <= max(1, total // 100)
     odd = list(dict.fromkeys([*words, *long * is_rating, *fractions * (is_rating and is_slip)]))
     has_numbers = 2 * sum(n for answer, n in counts.items() if answer.code is not None) > total

@@ -21,6 +21,8 @@ from ordim.survey.formats.grid import ROWS_TO_SEE, TEXT, Body, Grid, Row, text_c
 _SAMPLE_CHARACTERS = 100_000
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _NO_TABLE = re.compile(r"\s*(?:<(?:!doctype|\?xml|html|head|body|table)\b|\{\s*\"|\[\s*\{)", re.I)
+# Some tools write a cell as ="007", so that Excel leaves it as it is.
+_AS_FORMULA = re.compile(r'=(?<![^,;\t\r\n]=)(?="[^"]*"(?:[,;\t\r\n]|$))')
 _MEMORY_PER_BYTE = 8
 
 
@@ -49,7 +51,7 @@ def read_delimited(path: Path, encoding: str | None) -> Grid:
 def read_text(path: Path, encoding: str | None) -> tuple[str, dict[str, Any], list[str]]:
     """A file's text, the options with which the module `csv` reads it, and notes."""
     text, notes = decode(path.read_bytes(), encoding)
-    text = text.replace("\0", "")
+    text = _AS_FORMULA.sub("", text.replace("\0", ""))
     if _NO_TABLE.match(text):
         raise InputError("it holds HTML, XML or JSON, not a table. Export the answers as CSV or Excel.")
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))

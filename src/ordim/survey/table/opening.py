@@ -1,7 +1,7 @@
 """The table of respondents, from a file, several files or a frame."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
@@ -29,9 +29,17 @@ def paths_of(source: Any) -> list[Path]:
 
 
 def open_table(
-    source: Any, *, sheet: str | int | None, encoding: str | None, items: Selection | None = None
+    source: Any,
+    *,
+    sheet: str | int | None,
+    encoding: str | None,
+    items: Selection | None = None,
+    missing: Collection[float] = (),
 ) -> tuple[Path | None, Table]:
-    """The first file, if there is one, and the table. A table stays long if `items` names its answers."""
+    """The first file, if there is one, and the table. A table stays long if `items` names its answers.
+
+    `missing` holds codes that the user has declared no answer, in which several files may differ.
+    """
     paths = paths_of(source)
     if not paths:
         table = frame_table(source)
@@ -46,7 +54,7 @@ def open_table(
     for table in tables:
         trials |= {start + k: kind for k, kind in find_trials(table).items()}
         start += len(table.data)
-    table = tables[0] if len(tables) == 1 else stacked(paths, tables)
+    table = tables[0] if len(tables) == 1 else stacked(paths, tables, missing)
     # Tools for experiments write a file for each person, so that only the stack shows the shape.
     if len(tables) > 1 and not trials and not keyed(table).person:
         with naming_the_file(paths[0]):

@@ -1,7 +1,8 @@
 """Whether two files' answers lie on different scales, where no labels say so."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -18,13 +19,18 @@ _WELL_USED = 0.05
 Counts = Counter[Any]
 
 
-def check_ranges(pairs: Sequence[tuple[Part, Part]]) -> list[str]:
+def check_ranges(pairs: Sequence[tuple[Part, Part]], missing: Collection[float]) -> list[str]:
     """Refuse a battery on two scales, and a column with shifted codes.
 
     `pairs` holds two files' parts of the same columns, in order. Returns the names of single columns in
     which one file lacks answers that are common in the other, which may be a true difference.
     """
-    doubtful = []
+
+    def declared(part: Part) -> Part:
+        codes = (*part.variable.missing_values, *missing)
+        return replace(part, variable=replace(part.variable, missing_values=codes)) if missing else part
+
+    pairs, doubtful = [(declared(one), declared(other)) for one, other in pairs], []
     for run in _differing_runs(pairs):
         counts = [[_on_scale(part) for part in pair] for pair in run]
         first, second = (sum((each[k] for each in counts), Counts()) for k in (0, 1))

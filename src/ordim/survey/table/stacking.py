@@ -1,7 +1,7 @@
 """Several files as one table, such as two countries or two waves."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import combinations, count
 from pathlib import Path
@@ -26,8 +26,11 @@ _CHANGES = {
 }
 
 
-def stacked(paths: Sequence[Path], tables: Sequence[Table]) -> Table:
-    """The rows of these tables in order, with a last column that names their file."""
+def stacked(paths: Sequence[Path], tables: Sequence[Table], missing: Collection[float] = ()) -> Table:
+    """The rows of these tables in order, with a last column that names their file.
+
+    The files may differ in whether they use the `missing` codes.
+    """
     sizes = [len(table.data) for table in tables]
     check_size(sum(sizes), 0)
     stems = _distinct_stems(paths)
@@ -44,7 +47,7 @@ def stacked(paths: Sequence[Path], tables: Sequence[Table]) -> Table:
         variable, parts = pooled(list(column.values()))
         variables.append(variable)
         column.update(zip(list(column), parts, strict=True))
-    notes = _checked(columns, files)
+    notes = _checked(columns, files, missing)
 
     programs = {table.origin.program for table in tables}
     program = programs.pop() if len(programs) == 1 else ""
@@ -87,7 +90,7 @@ def _distinct_stems(paths: Sequence[Path]) -> list[str]:
     return names if len(set(names)) == len(names) else [f"{name}_{k}" for k, name in enumerate(names, 1)]
 
 
-def _checked(columns: Sequence[Column], files: Sequence[str]) -> list[str]:
+def _checked(columns: Sequence[Column], files: Sequence[str], missing: Collection[float]) -> list[str]:
     """Refuse other questions and other scales, and tell what was assumed."""
 
     def named(names: Sequence[str]) -> str:
@@ -114,7 +117,7 @@ def _checked(columns: Sequence[Column], files: Sequence[str]) -> list[str]:
         else ((0, k) for k in range(1, len(files)))
     )
     for j, k in compared:
-        doubtful += check_ranges([(each[j], each[k]) for each in columns if j in each and k in each])
+        doubtful += check_ranges([(each[j], each[k]) for each in columns if j in each and k in each], missing)
     if doubtful:
         notes.append(
             f"The files differ in which answers occur in {named(doubtful)}. Check that they code them alike."

@@ -30,10 +30,10 @@ def widened(table: Table, shape: LongShape) -> Table:
         names = (
             data[wave].astype("str") + "_" + data[shape.question].map(_text, na_action="ignore").astype("str")
         )
-        variables = {name: each for name, each in table.variables.items() if name != wave}
+        kept = {name: each for name, each in table.variables.items() if name != wave}
         joined = data.drop(columns=wave).assign(**{shape.question: names})
         note = f"Each value of {wave!r} has questions of its own, so it is part of their names."
-        return widened(replace(table, data=joined, variables=variables, notes=(*table.notes, note)), shape)
+        return widened(replace(table, data=joined, variables=kept, notes=(*table.notes, note)), shape)
     units = people if wave is None else pair_codes(people, cell_codes(data[wave])[0])
     units[people >= 0] = pd.factorize(units[people >= 0])[0]
     units[people < 0] = -1

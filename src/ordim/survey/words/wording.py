@@ -27,6 +27,7 @@ _NUMBERED = [
         r"(?P<code>[⓪①-⑳])[\s.]*(?P<words>.*)",
         rf"[(\[]{_CODE}[)\]][\s.:=–—-]*(?P<words>.*)",
         rf"{_CODE}\s*[.):=–—-]+\s*(?P<words>[^\d\s$€£].*|)",
+        rf"{_CODE}[:)] (?P<words>.+)",
         rf"{_CODE}\s*\((?P<words>.*)\)",
         rf"\((?P<words>\D*)\)\s*{_CODE}",
         rf"(?P<words>.*?)\s*[(\[]{_CODE}[)\]]",
