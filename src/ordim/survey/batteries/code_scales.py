@@ -16,6 +16,8 @@ from ordim.survey.columns.describing import Column, is_rating
 from ordim.survey.columns.recoding import places_of
 from ordim.survey.columns.scale import MOST_POINTS, WELL_USED, Answer, labelled_answers
 
+_STRAY = 0.02
+
 
 def on_code_scale(
     run: Sequence[Column], sample: pd.DataFrame, numbering: Range | None = None
@@ -42,7 +44,7 @@ def on_code_scale(
         return [column.on_scale(whole, off, _own(doubts, column)) for column in run]
     if not is_rating(kept):
         return [column.as_measurement() for column in run]
-    shared = _shared_points(kept, numbering or (min(kept), max(kept)), run)
+    shared = _shared_points(kept, numbering or (min(kept), max(kept)))
     placed = []
     for column in run:
         points = sorted(shared | (column.codes.keys() & kept))
@@ -57,10 +59,10 @@ def _own(doubts: dict[float, str], column: Column) -> list[str]:
     return list(dict.fromkeys(doubt for code, doubt in doubts.items() if code in column.codes))
 
 
-def _shared_points(counts: dict[float, int], numbering: Range, run: Sequence[Column]) -> set[float]:
-    """The points that every column is taken to offer: all, but a further one that few columns have."""
+def _shared_points(counts: dict[float, int], numbering: Range) -> set[float]:
+    """The points that every column is taken to offer: all, but a further one that a stray answer adds."""
     inside = [code for code in counts if numbering[0] <= code <= numbering[1]] or list(counts)
-    codes = [code for code in counts if 3 * sum(code in column.codes for column in run) > len(run)]
+    codes = [c for c, n in counts.items() if n >= _STRAY * counts[inside[0] if c < inside[0] else inside[-1]]]
     codes = sorted({*codes, *inside})
     # Between two well-used codes, one that nobody chose is a gap in the numbering.
     has_gap = any(b - a > 1 and min(counts[a], counts[b]) >= WELL_USED for a, b in pairwise(codes))
