@@ -227,3 +227,8 @@ def test_a_faulty_word_list_is_named(tmp_path, monkeypatch, text):
     monkeypatch.setenv("ORDIM_WORDS", str(tmp_path))
     with pytest.raises(InputError, match=r"nl\.toml"):
         is_off_scale("anything")
+
+
+def test_a_gender_ending_is_no_second_wording():
+    answers = ["Muy insatisfecho/a", "Ni satisfecho/a ni insatisfecho/a"]
+    assert order_words(answers[::-1]) in (answers, None)

@@ -18,7 +18,7 @@ Span = tuple[int, int]
 NEUTRAL = "neutral"
 """A midpoint in every language. On a listed scale it marks the step that any other midpoint takes."""
 
-_GENDER_ENDING = re.compile(r"[/(·](?<=\w\w\w.)-?(?:[aoeáăаηהة]|as|os|es|am|ne|ve|se|la|на|ая|ла)\b\)?")
+GENDER_ENDING = re.compile(r"[/(·](?<=\w\w\w.)-?(?:[aoeáăаηהة]|as|os|es|am|ne|ve|se|la|на|ая|ла)\b\)?")
 _LETTERS = dict(zip("ıłøđæةىیک", "ilodaهييك", strict=True)) | dict.fromkeys("'’ʼ`ـ", "") | {"|": "|"}
 _DEGREE_GROUPS = ("negations", "slight", "moderate", "strong")
 _ANSWER_LISTS = (
@@ -45,7 +45,7 @@ def fold(text: str) -> str:
 
 def _phrases(entries: Sequence[str]) -> list[str]:
     """The folded synonyms in these entries."""
-    text = _GENDER_ENDING.sub("", unicodedata.normalize("NFKC", "|".join(entries)).casefold())
+    text = GENDER_ENDING.sub("", unicodedata.normalize("NFKC", "|".join(entries)).casefold())
     return [" ".join(phrase.split()) for phrase in "".join(map(_letter, text)).split("|") if entries]
 
 

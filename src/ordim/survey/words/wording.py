@@ -9,6 +9,7 @@ from ordim.survey.words.amounts import range_places, rate_places
 from ordim.survey.words.cells import BLANKS, SPECIAL_VALUES, as_number, tidy
 from ordim.survey.words.degrees import Place, degree_places, has_degree, is_midpoint, shared_frame
 from ordim.survey.words.vocabulary import (
+    GENDER_ENDING,
     NEUTRAL,
     Language,
     fold,
@@ -182,7 +183,7 @@ def _bare(answer: str) -> str:
 
 def _wordings(answer: str) -> tuple[str, ...]:
     """The ways to read an answer that comes with more: "Rarely (once a month)", "Yes, very", "同意 Agree"."""
-    text = _bare(answer)
+    text = GENDER_ENDING.sub("", _bare(answer))
     parts = [part for part in _PARTS.split(text) if fold(part)] or [text]
     if len(parts) > 1 and _is_midpoint(text):
         return (NEUTRAL,) * 5
