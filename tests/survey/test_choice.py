@@ -219,7 +219,8 @@ def test_small_grids_on_one_scale_are_taken_together_and_a_large_one_alone():
     )
     np.testing.assert_array_equal(read_survey(frame).coded().values(), codes)
     assert read_survey(frame, battery=2).answers.shape[1] == 4
-    assert chosen(frame.iloc[:, 2:8]) == list(frame)[4:8]
+    large = in_words(likert(40, 7), AGREEMENT).rename(columns="About d [{}]".format)
+    assert chosen(frame.iloc[:, :4].join(large)) == list(large)
 
 
 def test_questions_of_which_each_person_saw_one_version_are_one_battery():
@@ -234,3 +235,18 @@ def test_an_item_named_like_a_demographic_stays_beside_one_with_a_missing_code()
     frame = likert(200, 5).set_axis(["Rock", "Folk", "Country", "Jazz", "Opera"], axis=1)
     frame.loc[:5, ["Folk", "Country"]] = 99
     assert chosen(frame) == list(frame)
+
+
+def test_a_grids_field_for_remarks_is_no_item():
+    frame = in_words(likert(60, 6), AGREEMENT).rename(columns="How so? [{}]".format)
+    items = list(frame)
+    frame["How so? [Other]"] = pd.Series(["Versioning", "Lack of time", "Tools"])
+    assert chosen(frame) == items
+
+
+def test_several_batteries_in_unknown_words_are_said_first():
+    parts = [
+        in_words(likert(100, 5, seed=k), [f"{word}{end}" for word in UNKNOWN]) for k, end in enumerate("xy")
+    ]
+    frame = pd.concat([likert(100, 7), parts[0].add_prefix("a"), parts[1].add_prefix("b")], axis=1)
+    assert "without a certain order: 2 (5 items" in read_survey(frame).doubts[0]

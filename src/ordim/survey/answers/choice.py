@@ -92,7 +92,8 @@ def _with_their_like(layout: Layout) -> Iterator[list[Battery]]:
         series[-1] += [battery] * battery.is_rating
     for grids in filter(None, series):
         largest = max(grids, key=lambda battery: battery.n_answers)
-        is_small = len(largest.columns) < _LARGE_GRID and 2 * largest.n_answers < _n_answers(grids)
+        is_minor = 2 * largest.n_answers < _n_answers(grids)
+        is_small = len(largest.columns) < (_LARGE_GRID if is_minor else _LARGE_GRID / 2)
         yield grids if is_small else [largest]
 
 
@@ -122,6 +123,11 @@ def _passed_over(taken: Sequence[Battery], largest: Battery, layout: Layout) -> 
     if largest.n_answers > (1 if largest.points >= FEWEST_POINTS else _MANY_TIMES) * _n_answers(taken):
         kind = "no certain order" if largest.points >= FEWEST_POINTS else "two points"
         return [f"{start} more answers in battery {largest}, which has {kind}. --battery takes it."]
+    grids = [
+        b for b in layout.batteries if b.points > FEWEST_POINTS and len(b.columns) > 2 and not b.is_rating
+    ]
+    if _n_answers(grids) > _n_answers(taken):
+        return [f"{start} more answers in batteries without a certain order: {listed(grids, 3)}."]
     n_rated = sum(len(battery.columns) for battery in layout.batteries if battery.is_rating)
     for role in (Role.MEASUREMENT, Role.UNORDERED, Role.SINGLE):
         if len(others := layout.having(role)) > _MANY_TIMES * n_rated:

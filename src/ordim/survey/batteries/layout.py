@@ -132,7 +132,7 @@ def sample_rows(data: pd.DataFrame, n_rows: int = _ROWS_TO_COMPARE) -> pd.DataFr
 def _batteries_in(run: Run, sample: pd.DataFrame, roles: dict[str, Role]) -> Iterator[Run]:
     """The batteries of a run. Marks its rankings in `roles`."""
     level = "ordinal" if any(column.scale.level == "ordinal" for column in run) else "nominal"
-    run = [column for column in run if column.scale.level == level]
+    run = [column for column in run if column.scale.level == level and column.n_answers > len(column.typed)]
     if len(run) < 2 or all(len(column.counts) < 2 for column in run):
         return
     places = places_of(run, sample)

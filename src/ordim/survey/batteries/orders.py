@@ -1,6 +1,6 @@
 """The order of a battery's answers that its data suggest: the one under which its items correlate most.
 
-On real batteries that order is wrong about one time in three, and seldom where resampling reproduces it. So
+On real batteries that order is wrong about three times in ten, and seldom where resampling reproduces it. So
 it is only ever proposed, or held against the order that the words gave.
 """
 

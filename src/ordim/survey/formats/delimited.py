@@ -55,7 +55,7 @@ def read_text(path: Path, encoding: str | None) -> tuple[str, dict[str, Any], li
     if _NO_TABLE.match(text):
         raise InputError("it holds HTML, XML or JSON, not a table. Export the answers as CSV or Excel.")
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    return text, find_dialect(list(islice(lines(text[:_SAMPLE_CHARACTERS]), ROWS_TO_SEE))), notes
+    return text, find_dialect(list(lines(text[:_SAMPLE_CHARACTERS]))), notes
 
 
 def lines(text: str) -> Iterator[str]:
