@@ -25,7 +25,6 @@ from ordim.survey.table.opening import open_table
 class Inspection:
     """How a file was read. `survey` and `checks` are None if it has no battery to take; `notes` says why."""
 
-    path: Path | None
     table: Table
     layout: Layout
     survey: Survey | None
@@ -166,8 +165,8 @@ def inspect_survey(
     try:
         survey = make_survey(source, table, layout, codebook=given, **choices)
     except NoBatteryError as error:
-        return Inspection(source, table, layout, None, None, [str(error)])
-    return Inspection(source, table, layout, survey, check_data(survey), survey.notes)
+        return Inspection(table, layout, None, None, [str(error)])
+    return Inspection(table, layout, survey, check_data(survey), survey.notes)
 
 
 def _categories(entry: Entry) -> list[str | float]:

@@ -7,7 +7,6 @@ from typing import Annotated
 from typer import Option
 
 from ordim.cli import options, terminal
-from ordim.core.files import refuse_overwrite
 from ordim.core.text import listed
 
 
@@ -28,8 +27,6 @@ def inspect(
     """Show how a survey is read: its batteries, answer scales, skipped columns and data checks."""
     from ordim.api.inspection import inspect_survey
 
-    if write_codebook is not None:
-        refuse_overwrite([write_codebook], survey)
     inspection = inspect_survey(
         survey,
         items=items,

@@ -14,7 +14,7 @@ import numpy as np
 
 from ordim.core.arrays import Floats
 from ordim.core.text import listed, number
-from ordim.survey.batteries.relations import evidence_against_end
+from ordim.survey.batteries.relations import BEYOND_DOUBT, SURE, evidence_against_end
 from ordim.survey.columns.scale import WELL_USED
 from ordim.survey.words.wording import is_scale_wording, order_words
 
@@ -30,8 +30,6 @@ _COUNTS = -4
 _UNDECLARED = -3
 _LABELLED_ENDS = 5
 _FAR = 4
-_SURE = 3
-_BEYOND_DOUBT = 8
 _HOPELESS = -6
 _NEGLIGIBLE = 1e-4
 _RARE = 0.03
@@ -62,9 +60,9 @@ def codes_off_scale(
         best = max(cuts, key=lambda cut: cut.odds, default=None)
         if best and best.is_close and any(counts[code] for code in best.off):
             doubts.update(dict.fromkeys(best.off, _doubt(best, counts, labels)))
-        if best and best.odds >= _SURE:
+        if best and best.odds >= SURE:
             kept[:] = best.kept
-        return bool(best and best.odds >= _SURE)
+        return bool(best and best.odds >= SURE)
 
     # Where every point is labelled, a bare code beside them is none.
     named = [code for code in kept if code in labels]
@@ -125,7 +123,7 @@ def _judged(
     if odds < _HOPELESS:
         return None
     if is_far:
-        return _Cut(kept, off, odds, 0 < odds < _SURE)
+        return _Cut(kept, off, odds, 0 < odds < SURE)
     answers = values()
     is_kept = (answers >= low) & (answers <= high)
     on_scale = np.where(is_kept, answers, np.nan)
@@ -140,13 +138,11 @@ def _judged(
         given = np.isin(answers, off)
         n_among_answers = given[:, is_kept.any(axis=0)].sum()
         is_throughout = 2 * n_among_answers < given.sum() and n_among_answers < _RARE * is_kept.sum()
-        evidence += _BEYOND_DOUBT * (is_throughout and given.sum(axis=0).max() > 2)
-    if odds + evidence < _SURE:
-        return _Cut(
-            kept, off, odds + evidence, odds + evidence > (0 if evidence > 0.5 else 1) or odds > _SURE
-        )
+        evidence += BEYOND_DOUBT * (is_throughout and given.sum(axis=0).max() > 2)
+    if odds + evidence < SURE:
+        return _Cut(kept, off, odds + evidence, odds + evidence > (0 if evidence > 0.5 else 1) or odds > SURE)
     is_common = share > (_RARE if touches else _LARGE_SHARE / 2 if off[-1] > 0 else 1)
-    is_close = is_common or evidence < -1 or (touches and odds + evidence < _BEYOND_DOUBT)
+    is_close = is_common or evidence < -1 or (touches and odds + evidence < BEYOND_DOUBT)
     return _Cut(kept, off, odds + evidence, is_close and share > _NEGLIGIBLE)
 
 
@@ -166,9 +162,9 @@ def _gap_odds(
         is_rare_zero = code == 0 and 100 * counts[code] < sum(counts.values())
         return 2 * sum(0 < times * counts[code] < expected for times in (20, 400)) + 1.5 * is_rare_zero
     if code in labels and labels.keys() >= set(inward):
-        return _BEYOND_DOUBT + _SURE
+        return BEYOND_DOUBT + SURE
     expected = math.sqrt(edge * counts[code]) * min(width, 3) / 2
-    return min(3 * math.log1p(expected) + 2.5 * (edge >= WELL_USED), _BEYOND_DOUBT + _SURE)
+    return min(3 * math.log1p(expected) + 2.5 * (edge >= WELL_USED), BEYOND_DOUBT + SURE)
 
 
 def _label_odds(kept: list[float], off: list[float], labels: Mapping[float, str]) -> float:
@@ -183,7 +179,7 @@ def _label_odds(kept: list[float], off: list[float], labels: Mapping[float, str]
     if is_anchor or any(fits):
         return -math.inf
     if has_ends and len(words) < len(kept):
-        return _BEYOND_DOUBT
+        return BEYOND_DOUBT
     return 2 if is_ordered and len(words) > 2 else -3
 
 
@@ -192,6 +188,6 @@ def _doubt(cut: _Cut, counts: Mapping[float, float], labels: Mapping[float, str]
     named = listed(number(code) + (f" ({labels[code][:40]!r})" if code in labels else "") for code in used)
     cells = f"{sum(counts[code] for code in used):,.0f} of {sum(counts.values()):,.0f} answers"
     what = f"{'Codes' if len(used) > 1 else 'Code'} {named} ({cells} in the battery)"
-    if cut.odds < _SURE:
+    if cut.odds < SURE:
         return f"{what} may mean no answer, but stayed on the scale."
     return f"{what} counted as no answer, but may be on the scale."

@@ -8,6 +8,8 @@ import numpy as np
 
 from ordim.core.arrays import Bools, Floats
 
+SURE, BEYOND_DOUBT = 3, 8
+"""Log odds that decide a reading, at 20 to 1, and that need not be mentioned."""
 _ITEMS_TOGETHER = 50
 _ENOUGH_CELLS = 1000
 _FEWEST_PEOPLE = 500
@@ -27,7 +29,7 @@ def evidence_against_end(values: Floats, given: Bools, edge: float, step: float)
     are what is left of them. So it counts again if those people look average even with it.
     """
     hidden = _against_end(
-        values, given, edge + step / 2, 1 - 1.5 * given.sum() / (given | (values == values)).sum()
+        values, given, edge + step / 2, 1 - 1.5 * given.sum() / (given | ~np.isnan(values)).sum()
     )
     if hidden <= 0:
         return hidden

@@ -103,7 +103,10 @@ def _join(runs: list[Run], run: Run, seen: Sequence[Column], places: Mapping[str
         earlier += run
         # What lay between them, such as an item on which everybody agreed, may be on their scale.
         for other in [each for each in runs[k:] if each[0].position > left[-1].position]:
-            if other[0].kind == run[0].kind and _keys(other) <= _keys(left + run) and _is_few(other, run):
+            is_alike = (
+                other[0].kind == run[0].kind != "numbers" and other[0].question.stem == run[0].question.stem
+            )
+            if is_alike and _keys(other) <= _keys(left + run):
                 runs.remove(other)
                 earlier = sorted(earlier + other, key=lambda column: column.position)
         run = earlier
@@ -120,10 +123,6 @@ def _reaches(last: Column, between: Sequence[Column], first: Column) -> bool:
     if first.kind == "numbers":
         return all(column.kind == "words" for column in between)
     return last.kind == first.kind == "words" and first.scale.level == "ordinal"
-
-
-def _is_few(other: Run, run: Run) -> bool:
-    return run[0].kind != "numbers" and other[0].question.stem == run[0].question.stem
 
 
 def _keys(run: Run) -> frozenset[str]:

@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ordim.survey.batteries.relations import evidence_for_point
+from ordim.core.arrays import Ints
+from ordim.survey.batteries.relations import BEYOND_DOUBT, SURE, evidence_for_point
 from ordim.survey.columns.describing import Column
 from ordim.survey.columns.recoding import places_of
 from ordim.survey.columns.scale import Answer, worded_answers
@@ -23,8 +24,6 @@ from ordim.survey.words.wording import (
 
 Answers = tuple[Answer, ...]
 
-_SURE = 3
-_BEYOND_DOUBT = 8
 _LEAST_MIDDLE = 0.12
 
 
@@ -110,16 +109,19 @@ def _without_one(counts: Counter[str], run: Sequence[Column], sample: pd.DataFra
         if (
             len(rest) > 3
             and (free or not is_scale_wording(text))
-            and all(_evidence(run, rest, text, k, sample) < -_SURE for k in free)
+            and all(_evidence(places_of(_with_point(run, rest, text, k), sample), k) < -SURE for k in free)
         ):
             return rest
     return None
 
 
-def _evidence(run: Sequence[Column], answers: Answers, text: str, k: int, sample: pd.DataFrame) -> float:
-    """The evidence that an answer is a point of the scale, before its kth."""
-    longer = (*answers[:k], Answer(None, text), *answers[k:])
-    places = places_of([column.on_scale(longer) for column in run], sample)
+def _with_point(run: Sequence[Column], answers: Answers, text: str, k: int) -> list[Column]:
+    """The columns on this scale, with one more answer before its kth."""
+    return [column.on_scale((*answers[:k], Answer(None, text), *answers[k:])) for column in run]
+
+
+def _evidence(places: Ints, k: int) -> float:
+    """The evidence that the kth answer is a point of the scale."""
     return evidence_for_point(np.where((places < 0) | (places == k), np.nan, places), places == k, k)
 
 
@@ -129,17 +131,17 @@ def _with_middle(run: list[Column], sample: pd.DataFrame) -> list[Column]:
     unsure = {spelling(t): t for c in run for t in c.scale.missing if isinstance(t, str) and is_unsure(t)}
     is_bare = all(answer.code is None for answer in answers) and len(answers) > 3
     middle = missing_middle([answer.text for answer in answers]) if len(unsure) == 1 and is_bare else None
-    if middle != len(answers) / 2 or middle is None:
+    if middle is None or 2 * middle != len(answers):
         return run
     (text,) = unsure.values()
-    longer = [column.on_scale([*answers[:middle], Answer(None, text), *answers[middle:]]) for column in run]
+    longer = _with_point(run, answers, text, middle)
     places = places_of(longer, sample)
     share = (np.sum(places == middle) + 1) / (np.sum(places >= 0) + 1)
     # People who have no opinion are often middling too, but there are seldom many of them.
-    odds = min(_evidence(run, answers, text, middle, sample), 2) + 5 * np.log(share / _LEAST_MIDDLE)
+    odds = min(_evidence(places, middle), 2) + 5 * np.log(share / _LEAST_MIDDLE)
     chosen, fate = (longer, "the midpoint") if odds > 0 else (run, "no answer")
     doubt = f"{text!r} is the midpoint in some surveys and no answer in others. It counted as {fate}."
-    doubts = (doubt,) * bool(odds > -_BEYOND_DOUBT)
+    doubts = (doubt,) * bool(odds > -BEYOND_DOUBT)
     return [replace(column, doubts=column.doubts + doubts) for column in chosen]
 
 

@@ -18,7 +18,7 @@ from ordim.survey.words.cells import SPECIAL_VALUES, as_number, spelling
 from ordim.survey.words.vocabulary import Language, fold, languages
 from ordim.survey.words.wording import is_off_scale, is_scale_wording, is_unsure, order_words, split_number
 
-MOST_POINTS = 12
+MOST_ANSWERS = 12
 _MOST_COUNTED = 300
 
 Change = Literal["recoded", "translated", "reworded", "borrowed", "declared"]
@@ -63,7 +63,7 @@ class Part:
 
     @property
     def is_rating(self) -> bool:
-        return 2 <= len(self.answers) <= min(MOST_POINTS, self.answers.total() / 2)
+        return 2 <= len(self.answers) <= min(MOST_ANSWERS, self.answers.total() / 2)
 
     def key(self, value: Any) -> Any:
         if not isinstance(value, str) or value in SPECIAL_VALUES or value in self.variable.value_labels:
@@ -156,7 +156,7 @@ def _is_reworded(part: Part, model: Part, differing: Sequence[Any]) -> bool:
     """Whether a list such as of religions or trades has a few labels respelt. In a scale, none may be."""
     pairs = [(part.labels[code], model.labels.get(code, "")) for code in differing]
     n_labels = len(part.labels)
-    if n_labels <= MOST_POINTS and 3 * sum(map(is_scale_wording, model.labels.values())) >= n_labels:
+    if n_labels <= MOST_ANSWERS and 3 * sum(map(is_scale_wording, model.labels.values())) >= n_labels:
         return False
     are_alike = (
         a[: len(b)] == b[: len(a)] != "" or SequenceMatcher(None, a, b).ratio() > 0.8 for a, b in pairs
@@ -185,7 +185,7 @@ def _recoded(part: Part, codes: Mapping[Any, Any]) -> Part:
 def _direction(labels: Mapping[Any, str]) -> int:
     """1 if the labels run from least to most with their codes, -1 if against them, and 0 if nobody knows."""
     texts = [labels[code] for code in sorted(labels, key=lambda code: (isinstance(code, str), code))]
-    in_order = order_words(sorted(texts)) if 1 < len(texts) <= MOST_POINTS else None
+    in_order = order_words(sorted(texts)) if 1 < len(texts) <= MOST_ANSWERS else None
     return 1 if in_order == texts else -1 if in_order == texts[::-1] else 0
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from ordim.core.errors import InputError
 from ordim.core.text import number
-from ordim.survey.table.codings import MOST_POINTS, Part, unlike
+from ordim.survey.table.codings import MOST_ANSWERS, Part, unlike
 from ordim.survey.words.wording import order_words
 
 _FEWEST_ITEMS = 3
@@ -85,7 +85,8 @@ def _lacks_an_end(one: Counts, other: Counts) -> bool:
 
 def _differ(one: Counts, other: Counts) -> bool:
     return (
-        len(one | other) <= 2 * MOST_POINTS and _lacking(one, other) + _lacking(other, one) >= _LEAST_EXPECTED
+        len(one | other) <= 2 * MOST_ANSWERS
+        and _lacking(one, other) + _lacking(other, one) >= _LEAST_EXPECTED
     )
 
 
