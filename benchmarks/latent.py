@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import Row, UnavailableError, dataset, race, time_in_r, timed
 from ordim import DiscreteFactor, LatentClass, LatentTrait
-from ordim.latent.model import LatentModel
+from ordim.latent.estimators.base import LatentModel
 
 N_CLASSES, N_STARTS, N_SEEDS = 5, 20, 20
 LCA_WORK = f"LCA, bfi complete, {N_CLASSES} classes, {N_STARTS} starts"

@@ -13,12 +13,12 @@ _HOMES = {
     "Centered": "study.centering",
     "Comparison": "api.comparison",
     "CorrelationReduction": "items.correlation",
-    "DiscreteFactor": "latent.discrete_factor",
+    "DiscreteFactor": "latent.estimators.discrete_factor",
     "FactorAnalysis": "factor.analysis",
     "FactorScoreScaling": "items.factor_scores",
-    "LatentClass": "latent.classes",
-    "LatentProfile": "latent.profile",
-    "LatentTrait": "latent.trait",
+    "LatentClass": "latent.estimators.latent_class",
+    "LatentProfile": "latent.estimators.latent_profile",
+    "LatentTrait": "latent.estimators.latent_trait",
     "MDS": "mds.estimator",
     "PCA": "factor.pca",
     "ParquetFolder": "survey.formats.partitions",
@@ -29,7 +29,7 @@ _HOMES = {
     "association_tests": "measures.association",
     "compare": "api.comparison",
     "compare_dimensions": "mds.sweep",
-    "compare_sizes": "latent.selection",
+    "compare_sizes": "latent.estimators.selection",
     "dissimilarities": "measures.dissimilarity",
     "draw": "plot.drawing",
     "fit": "api.fitting",
@@ -51,11 +51,11 @@ if TYPE_CHECKING:
     from ordim.factor.pca import PCA
     from ordim.items.correlation import CorrelationReduction
     from ordim.items.factor_scores import FactorScoreScaling
-    from ordim.latent.classes import LatentClass
-    from ordim.latent.discrete_factor import DiscreteFactor
-    from ordim.latent.profile import LatentProfile
-    from ordim.latent.selection import compare_sizes
-    from ordim.latent.trait import LatentTrait
+    from ordim.latent.estimators.discrete_factor import DiscreteFactor
+    from ordim.latent.estimators.latent_class import LatentClass
+    from ordim.latent.estimators.latent_profile import LatentProfile
+    from ordim.latent.estimators.latent_trait import LatentTrait
+    from ordim.latent.estimators.selection import compare_sizes
     from ordim.mds.estimator import MDS
     from ordim.mds.matrix_file import read_matrix
     from ordim.mds.sweep import compare_dimensions

@@ -7,8 +7,8 @@ from sklearn.base import clone
 
 import ordim
 from ordim import InputError, LatentClass, LatentProfile, OrdimWarning
-from ordim.latent.blanks import completed, second_moments
-from ordim.latent.membership import LogitShares, class_dummies, logit_shares, share_scores
+from ordim.latent.data.blanks import completed, second_moments
+from ordim.latent.mixture.membership import LogitShares, class_dummies, logit_shares, share_scores
 from ordim.survey.answers.coding import encode
 from tests.latent import by_hand
 
@@ -65,7 +65,9 @@ def test_the_errors_allow_for_what_stands_in_for_the_blanks(monkeypatch):
     answers, people, _ = simulated(1000)
     people = without_income(people, np.arange(1000) >= 200)
     model = clone(QUICK).fit(answers, covariates=people)
-    monkeypatch.setattr("ordim.latent.regression.with_doubts", lambda completions, *_: completions)
+    monkeypatch.setattr(
+        "ordim.latent.inference.regression.with_imputation_errors", lambda completions, *_: completions
+    )
     known = clone(QUICK).fit(answers, covariates=people)
     added = np.sqrt(model.coefficients_["SE"].iloc[1] ** 2 - known.coefficients_["SE"].iloc[1] ** 2)
     # The slope of income on age has an error of √(0.75 / 200), which the effect of income passes on.

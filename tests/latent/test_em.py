@@ -3,22 +3,22 @@ import pytest
 from numpy.testing import assert_allclose
 
 from ordim import FitError, LatentClass
-from ordim.latent.cells import margins
-from ordim.latent.em import climb, held_step, solve
-from ordim.latent.factor_grid import FactorGrid
-from ordim.latent.gaussian import DiagonalGaussian, FullGaussian
-from ordim.latent.membership import FreeShares, LogitShares, class_dummies
-from ordim.latent.mixture import Mixture
-from ordim.latent.multinomial import Multinomial
-from ordim.latent.ordinal import OrdinalLogit
-from ordim.latent.rows import Rows
+from ordim.latent.data.cells import margins
+from ordim.latent.data.patterns import ResponsePatterns
+from ordim.latent.mixture.factor_grid import FactorGrid
+from ordim.latent.mixture.gaussian import DiagonalGaussian, FullGaussian
+from ordim.latent.mixture.membership import FreeShares, LogitShares, class_dummies
+from ordim.latent.mixture.model import Mixture
+from ordim.latent.mixture.multinomial import Multinomial
+from ordim.latent.mixture.ordinal import OrdinalLogit
+from ordim.latent.optimize.em import held_step, solve, squarem
 from ordim.survey.answers.coding import encode
 from tests.latent import by_hand
 from tests.simulated import likert
 
 FRAME = likert(200, 6, 2, points=4, missing=0.1)
 ANSWERS = encode(FRAME)
-ROWS = Rows(ANSWERS, np.column_stack([np.ones(200), np.linspace(-2, 2, 200)]))
+ROWS = ResponsePatterns(ANSWERS, np.column_stack([np.ones(200), np.linspace(-2, 2, 200)]))
 MARGINS, GRID = margins(ANSWERS), FactorGrid(2, 3)
 MIXED = [False, False, True, False, True, False]
 MODELS = {
@@ -38,7 +38,7 @@ MODELS = {
 
 def started(name, n_starts, dtype=np.float64):
     model = MODELS[name]
-    rows = ROWS if name == "regression" else Rows.plain(ANSWERS)
+    rows = ROWS if name == "regression" else ResponsePatterns.plain(ANSWERS)
     return held_step(model, rows, dtype, n_starts), model.starts(rows, n_starts, np.random.default_rng(0))
 
 
@@ -58,7 +58,7 @@ def test_a_step_never_goes_downhill_even_from_wild_parameters(name):
 @pytest.mark.parametrize("name", MODELS)
 def test_the_numerical_gradient_vanishes_where_em_stops(name):
     step, starts = started(name, 1)
-    found = climb(step, starts, 1e-11, 3000)
+    found = squarem(step, starts, 1e-11, 3000)
     shifts = 1e-5 * np.eye(starts.shape[1])
     gradient = (step(found.parameters + shifts)[0] - step(found.parameters - shifts)[0]) / 2e-5
     assert found.converged.all()
@@ -76,7 +76,7 @@ def test_starts_do_not_affect_each_other_and_single_precision_is_close(name):
 
 def test_extrapolation_saves_most_passes():
     step, parameters = started("nominal", 1)
-    found = climb(step, parameters, 1e-9, 3000)
+    found = squarem(step, parameters, 1e-9, 3000)
     for _ in range(2 * found.n_passes[0]):
         objective, parameters = step(parameters)
     assert objective[0] < found.objectives[0]
@@ -87,7 +87,7 @@ def test_everybody_overrules_the_samples_ranking_of_two_maxima():
 
     def rows(first, last):
         halves = [likert(400, 3, 1, 2, loading, seed=seed) for seed, loading in enumerate((first, last))]
-        return Rows.plain(encode(np.hstack(halves))).merged()
+        return ResponsePatterns.plain(encode(np.hstack(halves))).merged()
 
     sample, everybody = rows(0.95, 0.85), rows(0.85, 0.95)
     model = Mixture(Multinomial(sample.answers.sizes, margins(sample.answers), 2), FreeShares(2))

@@ -13,9 +13,9 @@ ANSWERS.loc[1234, "q1"] = 6
 
 
 def lower_limits(monkeypatch):
-    monkeypatch.setattr("ordim.latent.rows._HELD_CELLS", 8 * 1000)
-    monkeypatch.setattr("ordim.latent.rows._CELLS_PER_CHUNK", 8 * 1500)
-    monkeypatch.setattr("ordim.latent.em._IDLE_AT_SCALE", 1e-9)
+    monkeypatch.setattr("ordim.latent.data.patterns._HELD_CELLS", 8 * 1000)
+    monkeypatch.setattr("ordim.latent.data.patterns._CELLS_PER_CHUNK", 8 * 1500)
+    monkeypatch.setattr("ordim.latent.optimize.em._TOL_AT_SCALE", 1e-9)
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def test_a_dask_frame_gives_the_fit_in_memory(monkeypatch, streamed):
 
 def test_traits_fitted_to_a_sample_keep_a_rare_answer_and_everybodys_likelihood(monkeypatch):
     exact = LatentTrait(standard_errors="none").fit(ANSWERS)
-    monkeypatch.setattr("ordim.latent.trait._FIT_ROWS", 1500)
+    monkeypatch.setattr("ordim.latent.estimators.latent_trait._FIT_ROWS", 1500)
     sampled = LatentTrait().fit(ANSWERS)
     assert any("fitted to a sample of 1,500" in note for note in sampled.notes_)
     assert np.all(np.abs(sampled.slopes_ - exact.slopes_) < 3 * sampled.slope_errors_)

@@ -340,7 +340,7 @@ def test_a_stream_gives_the_fit_of_the_table(tmp_path, monkeypatch):
         answers[400 * k : 400 * (k + 1)].to_parquet(tmp_path / f"{k}.parquet")
     model = LatentClass(2, response="ordinal", random_intercept=True, n_init=3, max_iter=200, tol=1e-9)
     whole = clone(model).fit(answers)
-    monkeypatch.setattr("ordim.latent.rows._HELD_CELLS", 6 * 500)
+    monkeypatch.setattr("ordim.latent.data.patterns._HELD_CELLS", 6 * 500)
     model.fit(tmp_path)
     assert model.log_likelihood_ == pytest.approx(whole.log_likelihood_, abs=0.01)
     assert model.random_intercept_error_ == pytest.approx(whole.random_intercept_error_, rel=0.01)

@@ -33,6 +33,6 @@ def test_a_stated_number_of_starts_and_a_clear_maximum_get_no_restarts():
 
 
 def test_a_search_that_runs_out_of_work_says_so(monkeypatch):
-    monkeypatch.setattr("ordim.latent.restarts._BUDGET", 1e8)
+    monkeypatch.setattr("ordim.latent.mixture.restarts._BUDGET", 1e8)
     model = LatentClass(4).fit(likert(100, 20, 20, points=6))
     assert any("Only one" in note and "restarts" in note for note in model.notes_)

@@ -5,10 +5,10 @@ from scipy.optimize import minimize
 from scipy.special import expit, logsumexp
 
 from ordim import LatentTrait
-from ordim.latent.adaptive import _exp, integrate
-from ordim.latent.graded import GradedResponse, answer_cells, first_guess
-from ordim.latent.quadrature import grid_rule, rule
-from ordim.latent.rows import Rows
+from ordim.latent.data.patterns import ResponsePatterns
+from ordim.latent.trait.adaptive import _exp, integrate
+from ordim.latent.trait.model import GradedResponse, answer_cells, first_guess
+from ordim.latent.trait.quadrature import grid_rule, rule
 from ordim.survey.answers.coding import encode
 from tests.latent import by_hand
 from tests.simulated import likert
@@ -70,7 +70,7 @@ def test_every_rule_is_exact_for_low_moments(n_traits, n_points):
 
 
 def test_the_gradient_matches_numerical_differences():
-    rows = Rows.plain(encode(likert(60, 5, 2, points=4, missing=0.1)))
+    rows = ResponsePatterns.plain(encode(likert(60, 5, 2, points=4, missing=0.1)))
     items, quadrature = first_guess(rows.answers, 2), grid_rule(2, 21)
     model, cells = GradedResponse(items, quadrature), answer_cells(rows.answers)
     block = model.prepare(rows, np.float64)

@@ -11,8 +11,8 @@ from scipy.special import expit
 
 import ordim
 from ordim import InputError, LatentTrait, compare_sizes
-from ordim.latent.rows import Rows
-from ordim.latent.trait_search import Search
+from ordim.latent.data.patterns import ResponsePatterns
+from ordim.latent.trait.search import TraitSearch
 from ordim.survey.answers.coding import encode
 from tests.latent import by_hand
 from tests.simulated import likert
@@ -238,8 +238,10 @@ def test_uneven_weights_make_no_trait():
 def test_a_small_survey_gets_the_best_of_several_starts():
     gains = []
     for seed in range(4):
-        rows = Rows.plain(encode(graded(np.kron(np.eye(3), np.full((4, 1), 2.5)), 0.5, n=100, seed=seed)[0]))
-        search = Search(rows, 49, np.random.default_rng(0), 500)
+        rows = ResponsePatterns.plain(
+            encode(graded(np.kron(np.eye(3), np.full((4, 1), 2.5)), 0.5, n=100, seed=seed)[0])
+        )
+        search = TraitSearch(rows, 49, np.random.default_rng(0), 500)
         one, several = (search.best(1, np.ones(12), 1e-3, quick=quick)[0] for quick in (True, False))
         gains.append(several.solution.objective - one.solution.objective)
     assert min(gains) >= 0 and max(gains) > 1

@@ -67,7 +67,7 @@ def parted(request, table, folder):
 @pytest.fixture
 def never_held(monkeypatch):
     """LatentClass reads a small stream into memory, which would leave its passes untested."""
-    monkeypatch.setattr("ordim.latent.rows._HELD_CELLS", 1000)
+    monkeypatch.setattr("ordim.latent.data.patterns._HELD_CELLS", 1000)
 
 
 def described(items):
@@ -103,7 +103,7 @@ def test_passes_of_em_over_the_files_reach_the_maximum_in_memory(table, tmp_path
     model = ordim.LatentClass(tol=1e-15, max_iter=500)
     expected = model.fit_transform(table, **WEIGHTS)
     request.getfixturevalue("never_held")
-    monkeypatch.setattr("ordim.latent.em._IDLE_AT_SCALE", 0.0)
+    monkeypatch.setattr("ordim.latent.optimize.em._TOL_AT_SCALE", 0.0)
     model.fit(write_parts(table, tmp_path, 3), **WEIGHTS)
     np.testing.assert_allclose(model.transform(table), expected, atol=1e-7)
 

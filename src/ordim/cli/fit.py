@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _MOST_PRINTED_TABLES = 3
 # The options that only some estimators can use, with how the paths of those estimators begin.
 _ONLY_FOR = {
-    "covariates": ("latent.classes", "latent.profile"),
+    "covariates": ("latent.estimators.latent_class", "latent.estimators.latent_profile"),
     "lr_samples": ("latent.",),
     "start": ("mds.",),
     "pair_weights": ("mds.",),

@@ -8,10 +8,10 @@ from importlib import import_module
 ESTIMATORS = {
     "CATPCA": "catpca.estimator:CATPCA",
     "MDS": "mds.estimator:MDS",
-    "LatentClass": "latent.classes:LatentClass",
-    "DiscreteFactor": "latent.discrete_factor:DiscreteFactor",
-    "LatentTrait": "latent.trait:LatentTrait",
-    "LatentProfile": "latent.profile:LatentProfile",
+    "LatentClass": "latent.estimators.latent_class:LatentClass",
+    "DiscreteFactor": "latent.estimators.discrete_factor:DiscreteFactor",
+    "LatentTrait": "latent.estimators.latent_trait:LatentTrait",
+    "LatentProfile": "latent.estimators.latent_profile:LatentProfile",
     "PCA": "factor.pca:PCA",
     "FactorAnalysis": "factor.analysis:FactorAnalysis",
     "CorrelationReduction": "items.correlation:CorrelationReduction",
@@ -32,7 +32,7 @@ RECORDS = {
     "Anchors": "mds.placement:Anchors",
     "MatrixObjects": "mds.matrix_objects:MatrixObjects",
     "Shepard": "mds.diagnostics:Shepard",
-    "Covariate": "latent.covariates:Covariate",
+    "Covariate": "latent.data.covariates:CovariateCoding",
 }
 """The frozen dataclasses that fitted attributes hold."""
 

@@ -98,7 +98,7 @@ def _latent(name: str, title: str, estimator: str, source: str, most: int, folds
     return Method(
         name,
         title,
-        f"latent.{estimator}",
+        f"latent.estimators.{estimator}",
         source,
         most_dimensions=most,
         compare_options={"standard_errors": "none"},
@@ -136,9 +136,16 @@ METHODS: Mapping[str, Method] = {
         _items("item-drop", "Dropping correlated items", "drop"),
         _items("item-merge", "Merging correlated items", "merge"),
         Method("factor-score", "Factor score scaling", "items.factor_scores:FactorScoreScaling", "padua"),
-        _classes("lca", "Latent class analysis", "classes:LatentClass", "goodman", 4, response="nominal"),
         _classes(
-            "lc-cluster", "Ordinal latent classes", "classes:LatentClass", "magidson", 2, response="ordinal"
+            "lca", "Latent class analysis", "latent_class:LatentClass", "goodman", 4, response="nominal"
+        ),
+        _classes(
+            "lc-cluster",
+            "Ordinal latent classes",
+            "latent_class:LatentClass",
+            "magidson",
+            2,
+            response="ordinal",
         ),
         _latent(
             "dfactor",
@@ -149,9 +156,14 @@ METHODS: Mapping[str, Method] = {
             {"n_init": 1},
         ),
         _latent(
-            "latent-trait", "Graded response model", "trait:LatentTrait", "samejima", 12, {"n_points": 20}
+            "latent-trait",
+            "Graded response model",
+            "latent_trait:LatentTrait",
+            "samejima",
+            12,
+            {"n_points": 20},
         ),
-        _classes("latent-profile", "Latent profile analysis", "profile:LatentProfile", "gibson", 3),
+        _classes("latent-profile", "Latent profile analysis", "latent_profile:LatentProfile", "gibson", 3),
     ]
 }
 

@@ -13,8 +13,8 @@ from ordim.core.errors import InputError
 from ordim.core.progress import Progress, silent
 from ordim.core.text import counted
 from ordim.estimator import Reducer
-from ordim.latent.model import LatentModel
-from ordim.latent.selection import compare_sizes
+from ordim.latent.estimators.base import LatentModel
+from ordim.latent.estimators.selection import compare_sizes
 from ordim.mds.estimator import MDS
 from ordim.mds.sweep import compare_dimensions
 from ordim.study.centering import center, has_intercept, unwrapped, without_level

@@ -1,0 +1,1 @@
+"""Response patterns, their cells and their covariates."""

@@ -1,0 +1,1 @@
+"""The estimators, which hold labels and checks, and the choice of their size."""

@@ -1,0 +1,1 @@
+"""Fit statistics, information matrices and standard errors."""

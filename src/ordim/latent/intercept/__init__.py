@@ -1,0 +1,1 @@
+"""Mixtures with a random intercept, which is integrated out."""

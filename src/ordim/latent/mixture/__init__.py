@@ -1,0 +1,1 @@
+"""Finite mixtures, composed of a measurement model and a membership model."""

@@ -1,0 +1,1 @@
+"""Accelerated EM and Newton steps, for any latent model."""

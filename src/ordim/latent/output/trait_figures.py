@@ -1,0 +1,94 @@
+"""The charts of the graded response model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ordim.core.answers import Item
+from ordim.core.arrays import Floats
+from ordim.core.charts import Chart, Line, Plane
+from ordim.latent.output.figures import strongest
+from ordim.latent.output.item_tables import by_item
+from ordim.latent.trait.items import GradedItems
+
+_MOST_LINES = 8
+_MOST_ANSWERS = 11
+_TRAIT = np.linspace(-4, 4, 81)
+
+
+def item_curves(model: GradedItems, items: Sequence[Item]) -> Chart:
+    """Each item's answer probabilities along its main trait."""
+    main = np.argmax(np.abs(model.trait_slopes), axis=1)
+    slopes = model.slopes[np.arange(len(items)), main]
+    tables = by_item(model.probabilities(np.outer(_TRAIT, slopes)), items)
+    # The best items of every trait come first.
+    places = np.array(
+        [
+            np.sum((main == trait) & (np.abs(slopes) > abs(slope)))
+            for trait, slope in zip(main, slopes, strict=True)
+        ]
+    )
+    panels = []
+    for j in strongest(-places):
+        answers = np.array_split(np.arange(items[j].size), min(items[j].size, _MOST_ANSWERS))
+        words = items[j].categories
+        lines = [
+            Line(
+                _TRAIT,
+                tables[j][:, run].sum(axis=1),
+                " to ".join(dict.fromkeys([words[run[0]], words[run[-1]]])),
+                style="smooth",
+            )
+            for run in answers
+        ]
+        panels.append(Plane(lines, f"trait {main[j] + 1}", "probability", items[j].name))
+    which = (
+        "each item" if len(panels) == len(items) else f"the {len(panels)} items that follow their traits best"
+    )
+    others = ", with the other traits at 0" if model.n_traits > 1 else ""
+    others += "" if model.signs is None else ", for people who answer at an average level"
+    return Chart(
+        "Item curves", f"The probability of each answer to {which}, along its main trait{others}.", panels
+    )
+
+
+def information_curves(model: GradedItems, items: Sequence[Item]) -> Chart:
+    """The test's information along each trait; with one trait, also that of the best items."""
+    lines = [
+        Line(
+            _TRAIT,
+            _information(model, slopes).sum(axis=1) - _lost(model, slopes),
+            f"trait {k + 1}",
+            style="smooth",
+        )
+        for k, slopes in enumerate(model.trait_slopes.T)
+    ]
+    panels = [Plane(lines[:_MOST_LINES], "trait", "information", "All items")]
+    caption = (
+        "How precisely the items measure at each level. A score's error is about 1 / √(1 + information)."
+    )
+    if model.n_traits == 1:
+        curves = _information(model, model.slopes[:, 0])
+        best = np.sort(np.argsort(-curves.sum(axis=0))[:_MOST_LINES])
+        lines = [Line(_TRAIT, curves[:, j], items[j].name, style="smooth") for j in best]
+        panels.append(
+            Plane(lines, "trait", "information", "Each item" if len(best) == len(items) else "The best items")
+        )
+    else:
+        caption = "How precisely the items measure at each level of a trait, if the others are known to be 0."
+    if model.signs is not None:
+        caption += " The total allows for not knowing how high a person answers."
+    return Chart("Information", caption, panels)
+
+
+def _information(model: GradedItems, slopes: Floats) -> Floats:
+    """Points × items: the information on the trait that has these slopes."""
+    return model.information(np.outer(_TRAIT, slopes)) * slopes**2
+
+
+def _lost(model: GradedItems, slopes: Floats) -> Floats | float:
+    """The information that goes into finding the random intercept."""
+    if model.signs is None:
+        return 0.0
+    information, level = model.information(np.outer(_TRAIT, slopes)), model.slopes[:, -1]
+    return (information @ (slopes * level)) ** 2 / (1 + information @ level**2)
