@@ -1,6 +1,6 @@
 """How often CATPCA's 95 % bootstrap intervals cover the population's values, in simulated surveys."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from scipy.stats import norm
 
 from benchmarks.harness import Row
 from ordim import CATPCA
-from ordim.core.rotation import Rotation
+from ordim.core.options import Rotation
 
 N_POPULATION = 500_000
 # Many surveys with few samples each measure the coverage of the one total most sharply.
@@ -19,7 +19,10 @@ N_BOOTSTRAP = 40
 
 @dataclass(frozen=True)
 class Population:
-    """Five-point items of varying skew, each of which loads on one factor."""
+    """Five-point items of varying skew, each of which loads on one factor.
+
+    People in a cluster share 30 % of the variance of the factors and of the items' own parts.
+    """
 
     name: str
     loadings: tuple[float, ...]
@@ -27,28 +30,42 @@ class Population:
     missing: float = 0.0
     rotation: Rotation = "none"
     n_respondents: int = 500
+    cluster_size: int = 0
+    uses_design: bool = True
+
+    def normal(self, n: int, width: int, rng: np.random.Generator) -> np.ndarray:
+        own = rng.standard_normal((n, width))
+        if not self.cluster_size:
+            return own
+        shared = rng.standard_normal((n // self.cluster_size, width)).repeat(self.cluster_size, axis=0)
+        return np.sqrt(0.7) * own + np.sqrt(0.3) * shared
 
     def draw(self, n: int, rng: np.random.Generator) -> pd.DataFrame:
         factor = np.repeat(np.arange(len(self.loadings)), self.items_per_factor)
         loading = np.array(self.loadings)[factor]
-        latent = loading * rng.standard_normal((n, len(self.loadings)))[:, factor]
-        latent += np.sqrt(1 - loading**2) * rng.standard_normal(latent.shape)
+        latent = loading * self.normal(n, len(self.loadings), rng)[:, factor]
+        latent += np.sqrt(1 - loading**2) * self.normal(n, len(factor), rng)
         answers = np.digitize(
             latent + np.resize([-0.5, 0, 0.5], len(factor)), norm.ppf([0.1, 0.35, 0.65, 0.9])
         )
         return pd.DataFrame(np.where(rng.random(latent.shape) < self.missing, np.nan, answers + 1.0))
 
     def fit(self, answers: pd.DataFrame, n_bootstrap: int = 0, seed: int = 0) -> CATPCA:
+        has_design = self.cluster_size and self.uses_design
         return CATPCA(
             len(self.loadings), rotation=self.rotation, n_bootstrap=n_bootstrap, random_state=seed, n_jobs=1
-        ).fit(answers)
+        ).fit(answers, cluster=np.arange(len(answers)) // self.cluster_size if has_design else None)
 
 
+CLUSTERED = Population(
+    "two unequal factors, 50 clusters of 20", (0.75, 0.65), (7, 5), n_respondents=1000, cluster_size=20
+)
 POPULATIONS = [
     Population("two unequal factors", (0.75, 0.65), (7, 5)),
     Population("three equal factors, varimax", (0.7, 0.7, 0.7), (4, 4, 4), rotation="varimax"),
     Population("two weak factors, 10 % missing", (0.55, 0.5), (8, 6), missing=0.1),
     Population("two unequal factors, 150 people", (0.75, 0.65), (7, 5), n_respondents=150),
+    CLUSTERED,
 ]
 
 
@@ -93,7 +110,9 @@ def bootstrap_coverage() -> list[Row]:
         rows.append(
             Row(f"CATPCA's 95 % intervals, {population.name}", measured, "loadings and total 92 to 98 %", met)
         )
-    return rows
+    ignored = coverage(replace(CLUSTERED, uses_design=False))["loadings"].mean()
+    name = f"CATPCA's 95 % intervals, {CLUSTERED.name}, without `cluster`"
+    return [*rows, Row(name, f"loadings {100 * ignored:.1f} %", "under 92 %", ignored < 0.92)]
 
 
 BENCHMARKS = [bootstrap_coverage]

@@ -12,7 +12,7 @@ from scipy.stats import spearmanr
 import ordim
 from benchmarks.command import compare
 from benchmarks.harness import Row, run_alone
-from ordim.study.methods import METHODS
+from ordim.methods import METHODS
 from tests.simulated import likert
 
 N_FACTORS = 5

@@ -150,7 +150,7 @@ def bootstrap_test_size() -> list[Row]:
             )
             own[k], answers = (
                 large.log_likelihood_ - small.log_likelihood_,
-                small._simulate(answers, None, rng),
+                small.result_.simulate(answers, None, rng),
             )
     rejected = np.mean(gains[:, 0] > np.quantile(gains[:, 1], 0.95))
     work = "Graded response with a random intercept, 5 % bootstrap test of a second trait that is not there"

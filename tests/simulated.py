@@ -22,3 +22,27 @@ def with_level(content, level=1.0, points=5, seed=0):
     latent = content + level * rng.standard_normal((n, 1)) + rng.standard_normal((n, items))
     answers = np.clip(np.round(latent + np.linspace(-0.4, 0.8, items) + (points + 1) / 2), 1, points)
     return pd.DataFrame(answers, columns=[f"q{j + 1}" for j in range(items)])
+
+
+def clustered(n_strata=20, per_stratum=3, size=12, n_items=8, *, shared=0.25, loading=0.75, seed=0):
+    """A stratified sample with five-point items on two factors. Clusters share a part of the variance."""
+    rng = np.random.default_rng(seed)
+    psu = np.repeat(
+        np.arange(n_strata * per_stratum), rng.integers(size // 2, 3 * size // 2 + 1, n_strata * per_stratum)
+    )
+
+    def draw(n_columns):
+        between, within = (
+            rng.standard_normal((psu[-1] + 1, n_columns)),
+            rng.standard_normal((len(psu), n_columns)),
+        )
+        return np.sqrt(shared) * between[psu] + np.sqrt(1 - shared) * within
+
+    latent = loading * draw(2)[:, np.arange(n_items) % 2] + np.sqrt(1 - loading**2) * draw(n_items)
+    answers = np.digitize(latent, [-1.2, -0.4, 0.4, 1.2]) + 1
+    return pd.DataFrame(answers, columns=[f"q{j + 1}" for j in range(n_items)]).assign(
+        stratum=psu // per_stratum + 1,
+        psu=psu + 101,
+        weight=rng.uniform(0.4, 2.0, len(psu)).round(2),
+        group=rng.choice(["a", "b", "c"], len(psu)),
+    )

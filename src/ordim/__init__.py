@@ -3,24 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from ordim.core.errors import FitError, InputError, OrdimWarning
+from ordim.core.errors import Cancelled, FitError, InputError, OrdimWarning
+from ordim.core.notes import Note
 from ordim.core.version import __version__
+from ordim.methods import estimator_class, estimator_homes
 
 # The other names load on first use, so that the command line starts without the numerical libraries.
 _HOMES = {
     "Analysis": "api.fitting",
-    "CATPCA": "catpca.estimator",
-    "Centered": "study.centering",
     "Comparison": "api.comparison",
-    "CorrelationReduction": "items.correlation",
-    "DiscreteFactor": "latent.estimators.discrete_factor",
-    "FactorAnalysis": "factor.analysis",
-    "FactorScoreScaling": "items.factor_scores",
-    "LatentClass": "latent.estimators.latent_class",
-    "LatentProfile": "latent.estimators.latent_profile",
-    "LatentTrait": "latent.estimators.latent_trait",
-    "MDS": "mds.estimator",
-    "PCA": "factor.pca",
     "ParquetFolder": "survey.formats.partitions",
     "ShortForm": "api.shortening",
     "Simulation": "api.simulation",
@@ -33,6 +24,7 @@ _HOMES = {
     "dissimilarities": "measures.dissimilarity",
     "draw": "plot.drawing",
     "fit": "api.fitting",
+    "group_means": "api.means",
     "load": "store.model_file",
     "read_matrix": "mds.matrix_file",
     "read_survey": "survey.reading",
@@ -44,6 +36,7 @@ _HOMES = {
 if TYPE_CHECKING:
     from ordim.api.comparison import Comparison, compare
     from ordim.api.fitting import Analysis, fit
+    from ordim.api.means import group_means
     from ordim.api.shortening import ShortForm, shorten
     from ordim.api.simulation import Simulation, simulate
     from ordim.catpca.estimator import CATPCA
@@ -70,6 +63,8 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
+        if name in estimator_homes():
+            return estimator_class(name)
         if name not in _HOMES:
             raise AttributeError(f"module 'ordim' has no attribute {name!r}")
         return getattr(import_module(f"ordim.{_HOMES[name]}"), name)
@@ -77,41 +72,15 @@ else:
     def __dir__() -> list[str]:
         return __all__
 
-
-__all__ = [
-    "CATPCA",
-    "MDS",
-    "PCA",
-    "Analysis",
-    "Centered",
-    "Comparison",
-    "CorrelationReduction",
-    "DiscreteFactor",
-    "FactorAnalysis",
-    "FactorScoreScaling",
-    "FitError",
-    "InputError",
-    "LatentClass",
-    "LatentProfile",
-    "LatentTrait",
-    "OrdimWarning",
-    "ParquetFolder",
-    "ShortForm",
-    "Simulation",
-    "Survey",
-    "__version__",
-    "association",
-    "association_tests",
-    "compare",
-    "compare_dimensions",
-    "compare_sizes",
-    "dissimilarities",
-    "draw",
-    "fit",
-    "load",
-    "read_matrix",
-    "read_survey",
-    "save",
-    "shorten",
-    "simulate",
-]
+    __all__ = sorted(
+        [
+            *_HOMES,
+            *estimator_homes(),
+            "Cancelled",
+            "FitError",
+            "InputError",
+            "Note",
+            "OrdimWarning",
+            "__version__",
+        ]
+    )

@@ -8,7 +8,7 @@ from scipy.stats import spearmanr
 
 import ordim
 from ordim import InputError
-from ordim.study.methods import METHODS
+from ordim.methods import METHODS
 from tests.simulated import likert
 
 QUICK = ["catpca", "pca", "proxscal", "item-drop", "lca"]
@@ -30,7 +30,7 @@ def nominal_classes(n=300, items=12, classes=4, seed=0):
 def test_on_factors_the_true_number_is_chosen_and_a_dimensional_method_wins():
     result = ordim.compare(likert(100, 24, factors=4, points=7))
     assert result.n_components == 4
-    assert METHODS[result.best].kind != "classes"
+    assert not METHODS[result.best].kind.are_posteriors
     assert len(result.models) == 14
     assert result.table["recovery"].is_monotonic_decreasing
     assert (result.table.loc[["lca", "lc-cluster", "latent-profile"], "verdict"] == "behind").all()
@@ -40,7 +40,7 @@ def test_on_factors_the_true_number_is_chosen_and_a_dimensional_method_wins():
 def test_on_nominal_classes_a_class_model_wins():
     result = ordim.compare(nominal_classes())
     assert result.n_components == 3
-    assert METHODS[result.best].kind == "classes"
+    assert METHODS[result.best].kind.are_posteriors
 
 
 @pytest.mark.parametrize(("n", "items", "seed"), [(100, 8, 0), (100, 8, 1), (100, 24, 2), (400, 8, 3)])

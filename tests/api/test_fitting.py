@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ordim
-from ordim.study.methods import METHODS
+from ordim.methods import METHODS
 from tests.simulated import likert, with_level
 
 WITH_INTERCEPT = ["lca", "lc-cluster", "latent-profile", "dfactor", "latent-trait", "factor"]
@@ -31,7 +31,7 @@ def segments():
 
 @pytest.mark.parametrize("method", WITH_INTERCEPT)
 def test_a_level_and_noise_give_one_class_and_no_factor(method, only_level):
-    is_class = METHODS[method].kind == "classes"
+    is_class = METHODS[method].kind.are_posteriors
     result = ordim.fit(
         method, only_level, range(1, 4) if method == "lc-cluster" else None, center="respondent"
     )

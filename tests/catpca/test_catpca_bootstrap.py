@@ -65,6 +65,53 @@ def test_uneven_survey_weights_widen_the_intervals():
     assert uneven["standard error"].mean() > 1.25 * even["standard error"].mean()
 
 
+def clustered(n_clusters, size, rng):
+    """Simulated answers to one factor. People in a cluster share 40 % of every source of variance."""
+    shared = rng.standard_normal((n_clusters, 7)).repeat(size, axis=0)
+    parts = np.sqrt(0.4) * shared + np.sqrt(0.6) * rng.standard_normal(shared.shape)
+    return pd.DataFrame(np.digitize(0.7 * (parts[:, :1] + parts[:, 1:]), [-1, 0, 1]))
+
+
+def test_intervals_of_a_clustered_sample_cover_only_with_its_design():
+    rng, cluster = np.random.default_rng(0), np.arange(800) // 20
+    truth = CATPCA(1).fit(clustered(100_000, 1, rng)).loadings_.to_numpy().ravel()
+    samples = [clustered(40, 20, rng) for _ in range(30)]
+
+    def coverage(**design):
+        model = CATPCA(1, n_init=1, n_bootstrap=20, n_jobs=1)
+        tables = [model.fit(each, **design).summary()["Intervals of the loadings"] for each in samples]
+        return np.mean([(table["low"] < truth) & (truth < table["high"]) for table in tables])
+
+    assert coverage(cluster=cluster, strata=cluster % 4) > 0.9
+    assert coverage() < 0.85
+
+
+@pytest.mark.parametrize("parts", [["strata"], ["cluster"], ["strata", "cluster"]])
+def test_a_design_ignores_the_order_of_rows_and_moves_no_estimate(parts):
+    answers, counts = likert(150, 4, 2, points=3), np.arange(150) % 4
+    design = pd.DataFrame({"strata": np.arange(150) // 50, "cluster": np.arange(150) // 10})[parts]
+    rows = np.random.default_rng(0).permutation(answers.index.repeat(counts))
+    model = CATPCA(n_bootstrap=20).fit(answers, sample_weight=counts, **design)
+    same_intervals(model, CATPCA(n_bootstrap=20).fit(answers.loc[rows], **design.loc[rows]))
+    pd.testing.assert_frame_equal(model.loadings_, CATPCA().fit(answers, sample_weight=counts).loadings_)
+
+
+def test_few_clusters_give_intervals_by_their_degrees_of_freedom():
+    model = CATPCA(1, n_bootstrap=200).fit(likert(600, 6, 1), cluster=np.arange(600) % 5)
+    table = model.summary()["Intervals of the loadings"]
+    # Student's t with 4 degrees of freedom.
+    np.testing.assert_allclose((table["high"] - table["low"]) / table["standard error"] / 2, 2.776, rtol=0.02)
+
+
+def test_samples_that_miss_a_subpopulation_are_counted():
+    cluster = np.arange(1000) // 100
+    model = CATPCA(1, n_bootstrap=60).fit(
+        likert(1000, 6, 1), survey_weight=1.0 * (cluster < 2), cluster=cluster
+    )
+    assert "failed-bootstrap-samples" in [note.code for note in model.notes_]
+    assert model.summary()["Intervals of the loadings"].notna().all(axis=None)
+
+
 def test_an_odd_respondent_does_not_take_over_the_samples():
     answers = likert(300, 8, 2)
     answers.iloc[0] = 0

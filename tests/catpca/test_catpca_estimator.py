@@ -11,12 +11,11 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import ordim
 from ordim import CATPCA, InputError, OrdimWarning
-from ordim.catpca.levels import Level
-from ordim.catpca.preparation import Missing
-from ordim.core.rotation import Rotation
+from ordim.catpca.options import Missing, ScalingLevel
+from ordim.core.options import Rotation
 from tests.simulated import likert
 
-LEVELS = get_args(Level)
+LEVELS = get_args(ScalingLevel)
 
 
 @pytest.fixture(scope="module")
@@ -237,6 +236,30 @@ def test_a_saved_model_gives_the_same_scores_tables_and_charts(varied, n_compone
     assert len(loaded.charts(brief=True)) == 1
 
 
+def test_a_saved_model_keeps_the_categories_of_long_scales_and_measurements(varied, tmp_path):
+    answers = varied.assign(q1=25 * varied["q1"], region=np.arange(200) % 30)
+    model = CATPCA(level={"region": "nominal", "age": "numeric"}).fit(answers)
+    ordim.save(model, tmp_path / "model.ordim")
+    loaded = ordim.load(tmp_path / "model.ordim")
+    np.testing.assert_array_equal(loaded.transform(answers), model.transform(answers))
+    assert repr(loaded.summary()) == repr(model.summary())
+
+
+def test_the_fitted_values_of_a_grouped_measurement_are_not_called_new():
+    answers = likert().assign(half=np.resize([1, 1.5, 2, 2.5], 300))
+    model = CATPCA(discretize={"half": "groups"}, n_groups=2).fit(answers)
+    assert model.scoring_.scores(answers)[1] == []
+
+
+def test_a_study_is_told_the_levels_and_the_items_that_have_a_direction(varied):
+    model = CATPCA(level={"region": "multiple_nominal"}, supplementary=["q8"]).fit(varied)
+    assert model.main_choices() == "took the items at the ordinal and multiple_nominal levels"
+    assert list(model.result_.signed_loadings.index) == list(varied.columns.drop("region"))
+    assert model.result_.unused_items == {"q8"}
+    numeric, notes = model.for_centred_answers()
+    assert (numeric.level, len(notes), numeric.for_centred_answers()[1]) == ("numeric", 1, [])
+
+
 def test_a_dask_frame_gives_the_fit_in_memory():
     frames = pytest.importorskip("dask.dataframe")
     answers = likert(600, 6, 2, missing=0.15).assign(age=np.arange(600) % 50 + 18.0)
@@ -251,17 +274,17 @@ def test_a_dask_frame_gives_the_fit_in_memory():
     ("options", "message"),
     [
         ({"n_components": 13}, "13 for 12 items"),
-        ({"level": "interval"}, "level is 'interval'"),
-        ({"level": {"q2": "interval"}}, "level of q2 is 'interval'"),
+        ({"level": "interval"}, "`level` is 'interval'"),
+        ({"level": {"q2": "interval"}}, "`level` of q2 is 'interval'"),
         ({"level": {"q99": "nominal"}}, "q99"),
         ({"missing": ["mode"]}, "1 entries for 12 items"),
-        ({"item_weights": {"q3": -1}}, "weight of q3 is -1"),
-        ({"supplementary": ["age"]}, "supplementary names age"),
+        ({"item_weights": {"q3": -1}}, "`item_weights` of q3 is -1"),
+        ({"supplementary": ["age"]}, "`supplementary` names age"),
         ({"item_weights": [1] + [0] * 11}, "at least 2 items"),
-        ({"normalization": 2}, "between -1 and 1"),
+        ({"normalization": 2}, "from -1 to 1"),
         ({"level": "multiple_nominal", "rotation": "varimax"}, "not multiple nominal"),
         ({"n_bootstrap": 5}, "at least 20"),
-        ({"confidence": 95}, "confidence is 95"),
+        ({"confidence": 95}, "`confidence` is 95"),
     ],
 )
 def test_impossible_options_are_refused(options, message):

@@ -7,9 +7,9 @@ from scipy.stats import norm
 
 import ordim
 from ordim import CATPCA
-from ordim.catpca.guard import without_outsiders
-from ordim.catpca.preparation import Plan, prepare
-from ordim.catpca.solver import Search
+from ordim.catpca.preparation import Treatment, prepare
+from ordim.catpca.robust import without_outliers
+from ordim.catpca.solver import ALSSettings
 from ordim.survey.answers.coding import encode
 from tests.simulated import likert
 
@@ -139,9 +139,9 @@ def test_the_people_whom_a_fit_keeps_can_be_had_without_the_fit():
     answers = agreeable()[0]
     answers.iloc[:8] = 1
     prepared = prepare(
-        encode(answers), Plan(("ordinal",) * 12, ("passive",) * 12, ("auto",) * 12, np.ones(12))
+        encode(answers), Treatment(("ordinal",) * 12, ("passive",) * 12, ("auto",) * 12, np.ones(12))
     )
-    kept = without_outsiders(prepared.in_memory(), prepared.scaling, Search(3))
+    kept = without_outliers(prepared.in_memory(), prepared.scaling, ALSSettings(3))
     np.testing.assert_array_equal(kept.values(), answers[8:])
 
 

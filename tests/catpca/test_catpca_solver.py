@@ -7,7 +7,7 @@ from scipy.optimize import isotonic_regression
 
 from ordim import CATPCA
 from ordim.catpca import kernels
-from ordim.catpca.levels import Scaling, contrasts, curve_fitter, spline_shape
+from ordim.catpca.levels import OptimalScaling, contrasts, curve_fitter, spline_shape
 from ordim.catpca.solution import passive_sums
 from ordim.survey.answers.coding import encode
 from tests.simulated import likert
@@ -100,11 +100,15 @@ def test_aim_and_accept_agree_with_numpy(seed):
         expected[span] = (sums[:, span] @ quantified[span]) @ centred[:, span] / margins[span]
         if n:
             expected[span][:n] = isotonic_regression(expected[span][:n], weights=margins[span][:n]).x
-    np.testing.assert_allclose(kernels.aim(sums, quantified, margins, STARTS, n_rising), expected, atol=1e-12)
+    np.testing.assert_allclose(
+        kernels.restricted_targets(sums, quantified, margins, STARTS, n_rising), expected, atol=1e-12
+    )
     np.testing.assert_allclose(sums, centred, atol=1e-12)
 
     targets, directions = rng.standard_normal(13), np.empty((2, 13))
-    explained = kernels.accept(targets, sums, margins, STARTS, weights, multiple, quantified, directions)
+    explained = kernels.update_directions(
+        targets, sums, margins, STARTS, weights, multiple, quantified, directions
+    )
     for span, weight, is_multiple in zip(SPANS, weights, multiple, strict=True):
         unit = targets[span] / np.sqrt(margins[span] @ targets[span] ** 2)
         points = sums[:, span] / margins[span] if is_multiple else np.outer(sums[:, span] @ unit, unit)
@@ -114,8 +118,15 @@ def test_aim_and_accept_agree_with_numpy(seed):
 
 
 def fitter(level, values, margins, degree, n_knots):
-    scaling = Scaling(
-        (level,), np.array([len(values)]), values, np.array([True]), np.ones(1), degree, n_knots
+    scaling = OptimalScaling(
+        (level,),
+        np.array([len(values)]),
+        values,
+        np.array([True]),
+        np.array([False]),
+        np.ones(1),
+        degree,
+        n_knots,
     )
     return curve_fitter(scaling, 0, margins)
 

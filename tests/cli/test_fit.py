@@ -7,8 +7,9 @@ import pytest
 from scipy.spatial.distance import pdist, squareform
 
 import ordim
-from ordim.cli.method_flags import flags
-from ordim.study.methods import METHODS
+from ordim.cli.flags import method_parameters, spelling
+from ordim.core.options import options_of
+from ordim.methods import METHODS
 
 SIX = ("example.csv", "--items", "q1:q6", "-o", "out")
 
@@ -27,6 +28,10 @@ def test_a_method_writes_its_files_and_its_model_gives_the_same_scores(command, 
     pd.testing.assert_frame_equal(pd.read_csv("scored.csv")[scores.columns], scores, atol=1e-9)
 
 
+def flags(method):
+    return [options_of(method.declaration)[each.name] for each in method_parameters(method)]
+
+
 @pytest.mark.parametrize("name", METHODS)
 def test_every_option_is_a_flag_with_help(name):
     method = METHODS[name]
@@ -38,7 +43,10 @@ def test_every_option_is_a_flag_with_help(name):
         "random_state",
         "n_jobs",
     }
-    assert all(flag.default == options[flag.name] and len(flag.help) > 20 for flag in own)
+    assert all(
+        method.options.get(flag.name, flag.default) == options[flag.name] and len(flag.help) > 20
+        for flag in own
+    )
 
 
 @pytest.mark.parametrize("name", {method.estimator: name for name, method in METHODS.items()}.values())
@@ -46,9 +54,9 @@ def test_every_option_is_a_flag_with_help(name):
 def test_a_bad_value_of_any_flag_is_refused(command, name, value):
     for flag in flags(METHODS[name]):
         if not isinstance(flag.default, bool):
-            assert command("fit", name, *SIX, "--dimensions", 2, f"{flag.spelling}={value}").status == 2, (
-                flag.name
-            )
+            assert (
+                command("fit", name, *SIX, "--dimensions", 2, f"{spelling(flag.name)}={value}").status == 2
+            ), flag.name
 
 
 def test_flags_reach_the_estimator_by_item(command):

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 
 from ordim import InputError
 from ordim.core import answers as answers_module
-from ordim.core.moments import components, mend, pearson_moments, spearman_moments
+from ordim.core.moments import components, pearson_moments, smooth, spearman_moments
 from ordim.survey.answers.coding import encode
 from tests.simulated import likert
 
@@ -64,7 +64,7 @@ def test_a_pair_without_information_is_unknown():
     )
     assert np.isnan(pearson_moments(encode(frame)).correlations[np.triu_indices(3, 1)]).all()
     with pytest.raises(InputError, match="No two items"):
-        mend(pearson_moments(encode(frame)).correlations, 1)
+        smooth(pearson_moments(encode(frame)).correlations, 1)
 
 
 def test_an_unknown_correlation_is_inferred_from_the_factors():
@@ -72,19 +72,19 @@ def test_an_unknown_correlation_is_inferred_from_the_factors():
     truth = np.outer(loadings, loadings) + np.diag(1 - loadings**2)
     holed = truth.copy()
     holed[0, 6] = holed[6, 0] = np.nan
-    mended = mend(holed, 1)
-    assert_allclose(mended.matrix, truth, atol=1e-3)
-    assert ["1 pair" in note for note in mended.notes()] == [True]
+    proper = smooth(holed, 1)
+    assert_allclose(proper.matrix, truth, atol=1e-3)
+    assert ["1 pair" in note for note in proper.notes()] == [True]
 
 
 def test_only_an_improper_matrix_is_smoothed():
     improper = np.array([[1, 0.9, -0.9], [0.9, 1, 0.9], [-0.9, 0.9, 1]])
-    mended = mend(improper, 1, floor=1e-6)
-    assert mended.smallest_eigenvalue == pytest.approx(-0.8)
-    assert np.linalg.eigvalsh(mended.matrix)[0] > 0
-    assert_allclose(np.diag(mended.matrix), 1)
-    assert len(mended.notes()) == 1
-    assert mend(np.ones((3, 3)), 1).notes() == []
+    proper = smooth(improper, 1, floor=1e-6)
+    assert proper.smallest_eigenvalue == pytest.approx(-0.8)
+    assert np.linalg.eigvalsh(proper.matrix)[0] > 0
+    assert_allclose(np.diag(proper.matrix), 1)
+    assert len(proper.notes()) == 1
+    assert smooth(np.ones((3, 3)), 1).notes() == []
 
 
 def test_components_refuse_a_dimension_without_variance():

@@ -10,8 +10,8 @@ from scipy.linalg import orthogonal_procrustes
 
 from ordim import InputError, OrdimWarning
 from ordim.core.parallel import thread_budget
+from ordim.methods import METHODS
 from ordim.plot.export import as_svg
-from ordim.study.methods import METHODS
 from tests.simulated import likert
 
 ANSWERS = likert(90, 8, factors=2, loading=0.85, missing=0.02, seed=3)
@@ -140,7 +140,7 @@ def test_thirty_respondents_on_seven_points_give_finite_estimates(method):
 
 def test_there_may_be_more_items_than_respondents(method):
     scores = assert_works(build(method), likert(20, 60, points=3))
-    if METHODS[method].kind == "classes":
+    if METHODS[method].kind.are_posteriors:
         np.testing.assert_allclose(scores.sum(axis=1), 1)
 
 
@@ -163,7 +163,7 @@ def test_a_new_answer_and_an_absent_item_are_named(method):
 def test_one_dimension_follows_items_that_agree(method):
     answers = likert(90, 6, factors=1)
     scores = assert_works(build(method, 1), answers)
-    if METHODS[method].kind == "classes":
+    if METHODS[method].kind.are_posteriors:
         np.testing.assert_allclose(scores, 1)
     elif METHODS[method].fitted_to != "kendall":  # Kendall's τb between people ignores their levels.
         agreement = np.corrcoef(scores[:, 0], answers.sum(axis=1))[0, 1]

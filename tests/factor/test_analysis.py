@@ -148,5 +148,5 @@ def test_measurements_need_another_correlation_and_spearman_ignores_their_scale(
 
 @pytest.mark.parametrize("option", ["correlation", "extraction", "rotation", "scoring", "max_iter", "tol"])
 def test_a_bad_option_is_named(option):
-    with pytest.raises(InputError, match=f"{option} is 'odd'"):
+    with pytest.raises(InputError, match=f"`{option}` is 'odd'"):
         FactorAnalysis(**{option: "odd"}).fit(likert())

@@ -126,5 +126,5 @@ def test_the_level_does_not_count_as_reliability():
 
 
 def test_the_option_is_true_or_false():
-    with pytest.raises(InputError, match="random_intercept is 'yes'"):
+    with pytest.raises(InputError, match="`random_intercept` is 'yes'"):
         FactorAnalysis(random_intercept="yes").fit(with_level(BALANCED, 50)[0])

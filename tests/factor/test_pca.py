@@ -60,7 +60,7 @@ def test_an_item_of_weight_zero_only_gets_loadings():
 
 @pytest.mark.parametrize("weight", [-1, np.nan, np.inf, "heavy"])
 def test_a_bad_item_weight_is_named(weight):
-    with pytest.raises(InputError, match="weight of q3"):
+    with pytest.raises(InputError, match="`item_weights` of q3"):
         PCA(item_weights={"q3": weight}).fit(likert())
 
 

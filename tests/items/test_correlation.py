@@ -8,7 +8,7 @@ from scipy.stats import pearsonr, zscore
 import ordim
 from ordim import CorrelationReduction, InputError
 from ordim.items import procedure
-from ordim.items.pairing import holm, p_values
+from ordim.items.pair_tests import holm, p_values
 from tests.simulated import likert
 
 STRATEGIES = ["drop", "merge"]

@@ -16,11 +16,11 @@ def test_the_measures_are_those_of_all_pairs_of_people():
 
     full, reduced = (pdist(np.repeat(x, counts, axis=0), "sqeuclidean").round(9) for x in (rows, scores))
     best = reduced * (full @ reduced) / (reduced @ reduced)
-    assert result.unscaled_s_stress == pytest.approx(np.linalg.norm(full - reduced) / np.linalg.norm(full))
-    assert result.s_stress == pytest.approx(np.linalg.norm(full - best) / np.linalg.norm(full))
+    assert result["unscaled_s_stress"] == pytest.approx(np.linalg.norm(full - reduced) / np.linalg.norm(full))
+    assert result["s_stress"] == pytest.approx(np.linalg.norm(full - best) / np.linalg.norm(full))
     full, reduced = full[full > 0], reduced[full > 0]
     farther = full[:, None] > full
-    assert result.orderings_kept == pytest.approx(np.mean((reduced[:, None] > reduced)[farther]))
+    assert result["orderings_kept"] == pytest.approx(np.mean((reduced[:, None] > reduced)[farther]))
 
 
 def test_a_sample_estimates_the_share_of_orderings():

@@ -3,7 +3,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from ordim.items.selection import Constraints, Selection, highest_loadings_first, losses_in_order, select
+from ordim.items.selection import Constraints, ItemSubset, highest_loadings_first, losses_in_order, select
 from tests.simulated import likert
 
 TRAINING, HELD_OUT = (likert(80, 10, seed=seed).corr().to_numpy() for seed in (0, 1))
@@ -20,7 +20,7 @@ def plain_loss(kept, products=TRAINING):
 
 
 def test_sweeping_in_and_out_gives_the_regression():
-    selection = Selection(TRAINING, FREE)
+    selection = ItemSubset(TRAINING, FREE)
     for item in (2, 5, 7, 5, 0):
         selection.toggle(item)
     assert selection.loss == pytest.approx(plain_loss([0, 2, 7]))
@@ -28,7 +28,7 @@ def test_sweeping_in_and_out_gives_the_regression():
 
 
 def test_the_gain_of_every_exchange():
-    selection = Selection(TRAINING, FREE)
+    selection = ItemSubset(TRAINING, FREE)
     selection.grow(4)
     kept, dropped = np.flatnonzero(selection.kept), np.flatnonzero(~selection.kept)
     expected = [[plain_loss(kept) - plain_loss({*kept, new} - {old}) for new in dropped] for old in kept]

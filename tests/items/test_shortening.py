@@ -123,12 +123,12 @@ def test_duplicates_constants_and_items_that_never_meet():
 @pytest.mark.parametrize(
     ("keep", "options", "message"),
     [
-        (0, {}, "keep is 0"),
+        (0, {}, "`keep` is 0"),
         (12, {}, "11 or fewer"),
         (11, {"exclude": ["q1", "q2"]}, "10 or fewer"),
-        (1, {"include": ["q1", "q2"]}, "include names 2 items"),
+        (1, {"include": ["q1", "q2"]}, "`include` names 2 items"),
         (3, {"include": ["q1"], "exclude": ["q1"]}, "both name q1"),
-        (3, {"exclude": ["q99"]}, "exclude names q99"),
+        (3, {"exclude": ["q99"]}, "`exclude` names q99"),
     ],
 )
 def test_an_impossible_request_says_why(frame, keep, options, message):

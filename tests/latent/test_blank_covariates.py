@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -101,7 +103,7 @@ def test_scores_integrate_a_blank_out_as_the_fit_does(tmp_path):
 def test_a_model_without_the_moments_gives_a_blank_the_average_shares():
     answers, people, _ = simulated(300)
     model = clone(QUICK).fit(answers, covariates=people)
-    model.covariate_moments_ = None
+    model.result_ = replace(model.result_, covariate_moments=None)
     assert_allclose(model.transform(answers[:9], people[:9].assign(age=np.nan)), model.transform(answers[:9]))
 
 

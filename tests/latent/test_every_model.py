@@ -29,7 +29,7 @@ def model(request):
 
 
 def sized(model, size):
-    return model.set_params(**{model._size_option: size})
+    return model.set_params(**{model.kind.size_option: size})
 
 
 def assert_same_fit(first, second, first_answers=ANSWERS, second_answers=ANSWERS, tolerance=1e-9):
@@ -163,21 +163,21 @@ def test_real_surveys_in_five_dimensions(model, dataset, name):
     [
         (LatentClass(0), "number of classes is 0"),
         (LatentClass(101), "Too many classes"),
-        (LatentClass(response="ranked"), "response is 'ranked'"),
+        (LatentClass(response="ranked"), "`response` is 'ranked'"),
         (LatentClass(response={"q99": "ordinal"}), "names q99"),
-        (LatentClass(prior=-1), "prior is -1"),
-        (LatentClass(n_init="many"), "n_init is 'many'"),
-        (LatentClass(max_iter=0), "max_iter is 0"),
-        (LatentClass(tol=np.nan), "tol is nan"),
-        (LatentClass(standard_errors=True), "standard_errors is True"),
+        (LatentClass(prior=-1), "`prior` is -1"),
+        (LatentClass(n_init="many"), "`n_init` is 'many'"),
+        (LatentClass(max_iter=0), "`max_iter` is 0"),
+        (LatentClass(tol=np.nan), "`tol` is nan"),
+        (LatentClass(standard_errors=True), "`standard_errors` is True"),
         (LatentClass(n_init=10**9), "GB of memory"),
-        (LatentProfile(variances="free"), "variances is 'free'"),
+        (LatentProfile(variances="free"), "`variances` is 'free'"),
         (LatentProfile(20, variances="varying", covariance="full"), "needs at least 220"),
         (DiscreteFactor(9), "9 for 8 items"),
         (DiscreteFactor(7, n_levels=3), "more than 1,024 combinations"),
-        (DiscreteFactor(n_levels=1), "n_levels is 1"),
-        (LatentTrait(rotation="spin"), "rotation is 'spin'"),
-        (LatentTrait(n_points=1), "n_points is 1"),
+        (DiscreteFactor(n_levels=1), "`n_levels` is 1"),
+        (LatentTrait(rotation="spin"), "`rotation` is 'spin'"),
+        (LatentTrait(n_points=1), "`n_points` is 1"),
     ],
 )
 def test_bad_options_are_named(estimator, message):

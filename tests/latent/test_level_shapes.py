@@ -123,7 +123,9 @@ def test_errors_of_one_class_are_those_of_proportions():
 
 def test_simulated_answers_have_the_levels_and_the_lines(fitted):
     many = pd.concat([ODD] * 10)
-    drawn = pd.DataFrame(fitted._simulate(fitted._read_new(many), None, np.random.default_rng(0)).values())
+    drawn = pd.DataFrame(
+        fitted.result_.simulate(fitted.scoring_.read(many)[0], None, np.random.default_rng(0)).values()
+    )
     assert_array_equal(drawn.isna(), many.isna())
     means = [np.histogram(each.mean(axis=1), 6, (1, 4))[0] / len(many) for each in (drawn, many)]
     assert_allclose(*means, atol=0.025)

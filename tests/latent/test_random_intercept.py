@@ -322,7 +322,7 @@ def test_simulated_answers_have_the_level(model, points):
         points = 7
     answers = by_hand.blanked(styled(1500, 6, points, contrast=1.5)[0], 0.1)
     model.set_params(**QUICK).fit(answers)
-    drawn = model._simulate(model._read_new(answers), None, np.random.default_rng(0)).values()
+    drawn = model.result_.simulate(model.scoring_.read(answers)[0], None, np.random.default_rng(0)).values()
     assert_array_equal(np.isnan(drawn), answers.isna())
     assert_allclose(pd.DataFrame(drawn).corr().mean(axis=None), answers.corr().mean(axis=None), atol=0.04)
 
@@ -358,5 +358,5 @@ def test_refusals():
         LatentClass(random_intercept=True).fit(words)
     with pytest.raises(InputError, match="True or False"):
         LatentClass(random_intercept="no").fit(SMALL)
-    with pytest.raises(InputError, match='Set covariance to "diagonal"'):
+    with pytest.raises(InputError, match='Set `covariance="diagonal"`'):
         LatentProfile(covariance="full", random_intercept=True).fit(SMALL)

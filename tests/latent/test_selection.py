@@ -1,3 +1,5 @@
+import warnings
+
 import joblib
 import numpy as np
 import pandas as pd
@@ -7,6 +9,7 @@ from sklearn.base import clone
 
 from ordim import PCA, DiscreteFactor, InputError, LatentClass, LatentProfile, LatentTrait, compare_sizes
 from ordim.core.parallel import thread_budget
+from ordim.core.progress import silent
 from ordim.survey.answers.coding import encode
 from tests.latent import by_hand
 from tests.simulated import likert
@@ -66,7 +69,7 @@ def test_simulated_answers_resemble_the_real_ones(estimator):
     real = likert(2000, 6, 2, missing=0.1)
     model, answers = clone(estimator).set_params(tol=1e-5).fit(real), encode(real)
     simulated = pd.DataFrame(
-        model._simulate(answers, None, np.random.default_rng(0)).values(), columns=real.columns
+        model.result_.simulate(answers, None, np.random.default_rng(0)).values(), columns=real.columns
     )
     assert simulated.isna().equals(real.isna())
     assert_allclose(simulated.mean(), real.mean(), atol=0.1)
@@ -113,10 +116,32 @@ def test_covariates_and_survey_weights_reach_the_fits_and_the_test():
         (PCA(), [1], {}, "no likelihood"),
         (QUICK, [], {}, "nothing to compare"),
         (QUICK, [0, 1], {}, "number of classes is 0"),
-        (QUICK, [1], {"n_bootstrap": -1}, "n_bootstrap is -1"),
+        (QUICK, [1], {"n_bootstrap": -1}, "`n_bootstrap` is -1"),
         (LatentTrait(), [1], {"covariates": np.arange(300)}, "takes no covariates"),
     ],
 )
 def test_bad_requests_are_named(estimator, sizes, options, message):
     with pytest.raises(InputError, match=message):
         compare_sizes(estimator, TWO_CLASSES, sizes, **options)
+
+
+def test_the_sweep_of_a_study_keeps_its_notes_unwarned():
+    with warnings.catch_warnings(action="error"):
+        sweep = QUICK.sweep(TWO_CLASSES.assign(constant=1), [1, 2], silent)
+    assert [note.code for note in sweep.notes] == ["constant-items", "range-ended"]
+
+
+@pytest.mark.parametrize(
+    "estimator", [QUICK, LatentProfile(n_init=2), DiscreteFactor(n_init=2), LatentTrait()]
+)
+def test_every_fit_of_a_comparison_gets_the_design(estimator, monkeypatch):
+    estimate, designs = type(estimator).estimate, []
+
+    def watched(model, given, for_test=False):
+        designs.append(given.answers.design)
+        return estimate(model, given, for_test)
+
+    monkeypatch.setattr(type(estimator), "estimate", watched)
+    table = TWO_CLASSES.assign(region=np.arange(300) % 2, school=np.arange(300) % 50)
+    compare_sizes(estimator, table, [1, 2], strata="region", cluster="school", n_bootstrap=1)
+    assert [design.n_units.tolist() for design in designs] == [[25, 25]] * 6

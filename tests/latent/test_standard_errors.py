@@ -162,7 +162,7 @@ def test_graded_response(kind):
 
 
 def test_costly_errors_wait_for_a_request(monkeypatch):
-    monkeypatch.setattr("ordim.latent.estimators.base._AFFORDABLE", 0)
+    monkeypatch.setattr("ordim.latent.fitting.assessment._AFFORDABLE", 0)
     model = LatentClass(2, n_init=2).fit(some_answers())
     assert model.statistics_["standard errors"] == "on request"
     assert model.probability_errors_ is None and "SE" not in model.summary()["Classes"]

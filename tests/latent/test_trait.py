@@ -101,7 +101,7 @@ def test_rotated_slopes_correlations_and_scores_belong_together(rotation):
 def test_past_a_grid_the_likelihood_is_within_its_stated_error():
     answers = likert(300, 16, 4)
     model = LatentTrait(4).fit(answers)
-    exact = model._independent()[0].posteriors(answer_cells(encode(answers)), grid_rule(4, 8))
+    exact = model.result_.independent()[0].posteriors(answer_cells(encode(answers)), grid_rule(4, 8))
     assert abs(model.log_likelihood_ - exact.log_likelihoods.sum()) < 3 * model.log_likelihood_error_ < 0.5
     assert np.sqrt(np.mean((model.transform(answers) - exact.means) ** 2)) < 0.01
     assert model.n_parameters_ == 16 * 4 + 16 * 4 - 6

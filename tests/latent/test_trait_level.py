@@ -152,7 +152,8 @@ def test_frequencies_are_repeated_rows_and_a_saved_model_is_the_same(tmp_path):
 
 def test_simulated_answers_keep_the_level():
     answers = encode(graded(BALANCED, 1.5, n=4000)[0])
-    drawn = levelled(standard_errors="none").fit(answers)._simulate(answers, None, np.random.default_rng(0))
+    fitted = levelled(standard_errors="none").fit(answers)
+    drawn = fitted.result_.simulate(answers, None, np.random.default_rng(0))
     assert_allclose(np.corrcoef(drawn.codes.T), np.corrcoef(answers.codes.T), atol=0.05)
 
 
@@ -182,7 +183,7 @@ def test_the_random_intercept_counts_towards_identification():
     assert levelled().fit(answers).identified_ and LatentTrait().fit(answers.iloc[:, :3]).identified_
     model = levelled().fit(answers.iloc[:, :3])
     assert not model.identified_ and "too few for 1 trait and a random intercept" in model.notes_[0]
-    with pytest.raises(InputError, match="random_intercept is 'yes'"):
+    with pytest.raises(InputError, match="`random_intercept` is 'yes'"):
         LatentTrait(random_intercept="yes").fit(answers)
 
 

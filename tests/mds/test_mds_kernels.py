@@ -9,11 +9,11 @@ from scipy.optimize import approx_fprime, least_squares, lsq_linear, minimize
 from scipy.spatial.distance import cdist, pdist, squareform
 
 from ordim.mds.classical import classical_scaling
-from ordim.mds.disparities import Scaling
+from ordim.mds.disparities import DisparityModel
 from ordim.mds.monotone import MonotoneRegression
-from ordim.mds.pairs import Pairs, stand_ins
+from ordim.mds.pairs import WeightedPairs, systematic_sample
 from ordim.mds.placement import Anchors
-from ordim.mds.solver import Objective
+from ordim.mds.solver import StressObjective
 from ordim.mds.stress import Stress
 from tests.mds.plain import plain_disparities, plain_stress
 
@@ -36,7 +36,7 @@ def test_monotone_regression(n, n_values, noise, skew, ties):
     regression = MonotoneRegression(order, weights, ties == "primary")
     for _ in range(2):
         distances = order + noise * rng.random(n) ** skew
-        regression.fit(distances, fitted)
+        regression.fit(distances, False, fitted)
         expected = plain_disparities(order[known], distances[known], "ordinal", ties, weights[known])
         np.testing.assert_allclose(fitted[known], expected, atol=1e-9)
 
@@ -51,8 +51,8 @@ def test_loss(level, loss):
     points = rng.normal(size=(25, 3))
     dissimilarities, weights = np.round(pdist(points) + rng.random(300), 1), rng.random(300)
     dissimilarities[::7] = np.nan
-    pairs = Pairs.of(dissimilarities, np.ones(25), pair_weights=weights)
-    ours = Stress(pairs.dissimilarities[0], pairs.weights[0], Scaling(level)).measure(
+    pairs = WeightedPairs.of(dissimilarities, np.ones(25), pair_weights=weights)
+    ours = Stress(pairs.dissimilarities[0], pairs.weights[0], DisparityModel(level)).measure(
         points.T.copy(), loss == "sstress"
     )
     assert np.sqrt(ours) == pytest.approx(
@@ -60,13 +60,17 @@ def test_loss(level, loss):
     )
 
 
-@pytest.mark.parametrize("scaling", [*map(Scaling, LEVELS), Scaling(ties="secondary"), Scaling(rough=True)])
+@pytest.mark.parametrize(
+    "scaling", [*map(DisparityModel, LEVELS), DisparityModel(ties="secondary"), DisparityModel(binned=True)]
+)
 @pytest.mark.parametrize("squared", [False, True])
 def test_gradients(scaling, squared):
     rng = np.random.default_rng(2)
     by_axis, stretches = rng.normal(size=(2, 9)), 0.5 + rng.random((3, 2))
-    pairs = Pairs.of(np.round(pdist(by_axis.T) + rng.random((3, 36)), 1), 1 + rng.random(9), twin_weight=0.7)
-    objective = Objective(pairs, scaling, squared)
+    pairs = WeightedPairs.of(
+        np.round(pdist(by_axis.T) + rng.random((3, 36)), 1), 1 + rng.random(9), duplicates_weight=0.7
+    )
+    objective = StressObjective(pairs, scaling, squared)
     _, by_points, by_stretches = objective.with_gradients(by_axis, stretches)
 
     def loss(flat):
@@ -80,7 +84,7 @@ def test_spline_is_the_nearest_with_ascending_coefficients():
     rng = np.random.default_rng(3)
     x = np.linspace(0, 1, 100)
     distances, fitted = 2 + np.sin(5 * x) + 2 * x + rng.random(100), np.empty(100)
-    Scaling("spline").transformation(x, np.ones(100)).fit(distances, False, fitted)
+    DisparityModel("spline").transformation(x, np.ones(100)).fit(distances, False, fitted)
     basis = BSpline.design_matrix(x, [0, 0, 0, 1 / 3, 2 / 3, 1, 1, 1], 2).toarray()
     steps = np.cumsum(basis[:, ::-1], axis=1)[:, ::-1]
     best = lsq_linear(steps, distances, ([-np.inf, 0, 0, 0, 0], np.inf), method="bvls")
@@ -92,7 +96,7 @@ def test_interval_s_stress_squares_a_straight_line():
     rng = np.random.default_rng(4)
     x = rng.random(80)
     squares, fitted = (0.5 + x + rng.random(80)) ** 2, np.empty(80)
-    Scaling("interval").transformation(x, np.ones(80)).fit(squares, True, fitted)
+    DisparityModel("interval").transformation(x, np.ones(80)).fit(squares, True, fitted)
     best = least_squares(lambda line: (line[0] + line[1] * x) ** 2 - squares, [1, 1], xtol=1e-14, ftol=1e-14)
     np.testing.assert_allclose(fitted, best.fun + squares, atol=1e-6)
 
@@ -101,7 +105,7 @@ def test_interval_s_stress_squares_a_straight_line():
 def test_classical_scaling_is_weighted_principal_components(n):
     rng = np.random.default_rng(5)
     points, masses = rng.normal(size=(n, 4)) * [4, 3, 2, 1], 1 + rng.random(n)
-    classical = classical_scaling(Pairs.of(pdist(points), masses), 2)
+    classical = classical_scaling(WeightedPairs.of(pdist(points), masses), 2)
     variances, axes = np.linalg.eigh(np.cov(points.T, aweights=masses, bias=True))
     np.testing.assert_allclose(classical.variances, variances[:1:-1])
     np.testing.assert_allclose(pdist(classical.points), pdist(points @ axes[:, 2:]), atol=1e-8)
@@ -128,7 +132,7 @@ def test_stand_ins_are_unbiased_and_keep_heavy_weights():
     rng, weights = np.random.default_rng(7), np.array([1, 40, 2, 1, 3, 1, 1, 2.0])
     totals = np.zeros(8)
     for _ in range(2000):
-        drawn, standing_for = stand_ins(weights, 4, rng)
+        drawn, standing_for = systematic_sample(weights, 4, rng)
         assert len(drawn) == 4 and 40 in standing_for
         totals[drawn] += standing_for
     np.testing.assert_allclose(totals / 2000, weights, rtol=0.1)
@@ -137,6 +141,6 @@ def test_stand_ins_are_unbiased_and_keep_heavy_weights():
 def test_groups_follow_chains_of_known_pairs():
     i, j = np.indices((9, 9))
     chain = squareform(np.where(np.abs(i - j) == 1, 1.0, np.nan), checks=False)
-    assert not Pairs.of(chain, np.ones(9)).groups().any()
+    assert not WeightedPairs.of(chain, np.ones(9)).groups().any()
     chain[0] = np.nan
-    assert np.bincount(Pairs.of(chain, np.ones(9)).groups()).tolist() == [1, 8]
+    assert np.bincount(WeightedPairs.of(chain, np.ones(9)).groups()).tolist() == [1, 8]

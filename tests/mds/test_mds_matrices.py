@@ -227,7 +227,7 @@ def with_cell(value, row="b", column="e"):
     ("matrix", "fit_params", "message"),
     [
         (with_cell(-1.0), {}, "b to e is -1, but a dissimilarity cannot be negative"),
-        (with_cell(1.0, "c", "c"), {}, "c to c is 1, .* set the option similarities"),
+        (with_cell(1.0, "c", "c"), {}, "c to c is 1, .* set `similarities=True`"),
         (with_cell(np.inf), {}, "infinity"),
         (with_cell(np.nan, "d", slice(None)), {}, "links d to the other objects"),
         (FRAME.reset_index(), {}, "only numbers"),
@@ -241,7 +241,7 @@ def with_cell(value, row="b", column="e"):
         ([SQUARE, SQUARE[1:, 1:]], {}, "Source 2 does not have the same objects"),
         ({"x": GIVEN, "y": 0 * GIVEN}, {}, "No dissimilarity of source y is above 0"),
         (FRAME, {"pair_weight": -FRAME}, "weight of a to b is -"),
-        (FRAME, {"pair_weight": np.ones(10)}, "pair_weight has shape"),
+        (FRAME, {"pair_weight": np.ones(10)}, "`pair_weight` has shape"),
         (FRAME, {"sample_weight": np.arange(12)}, "weight of a is 0"),
         (FRAME, {"init": np.zeros((12, 3))}, "needs 12 rows and 2 columns"),
         (FRAME, {"init": np.ones((12, 2))}, "every object at one point"),

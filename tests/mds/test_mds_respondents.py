@@ -43,7 +43,7 @@ def test_identical_respondents_share_a_point_and_count_in_the_stress(options, ma
     assert model.stress_ == pytest.approx(
         plain_stress(dissimilarities(answers), pdist(model.embedding_), **options)
     )
-    assert any("max_iter = 2" in note for note in model.notes_) == (max_iter == 2)
+    assert any("`max_iter=2`" in note for note in model.notes_) == (max_iter == 2)
 
 
 def test_a_large_map_that_is_stopped_early_reports_its_own_stress():
@@ -257,10 +257,10 @@ def test_in_a_map_of_items_respondents_point_towards_what_they_rate_high():
     ("options", "message"),
     [
         ({"n_components": 7}, "Too many dimensions: 7 for 6 items"),
-        ({"level": "nominal"}, "level is 'nominal'"),
-        ({"n_init": 0}, "n_init is 0"),
-        ({"tol": -1}, "tol is -1"),
-        ({"similarities": True}, "similarities is for a matrix"),
+        ({"level": "nominal"}, "`level` is 'nominal'"),
+        ({"n_init": 0}, "`n_init` is 0"),
+        ({"tol": -1}, "`tol` is -1"),
+        ({"similarities": True}, "`similarities` is for a matrix"),
         ({"level": "spline", "dissimilarity": "manhattan", "n_knots": 40}, "43 coefficients"),
     ],
 )
@@ -270,7 +270,7 @@ def test_impossible_options(options, message):
 
 
 def test_an_exact_map_that_cannot_fit_in_memory_is_refused():
-    with pytest.raises(InputError, match=r"An exact map of .* Lower max_objects"):
+    with pytest.raises(InputError, match=r"An exact map of .* Lower `max_objects`"):
         MDS(max_objects=10**6).fit(np.random.default_rng(0).integers(5, size=(200_000, 12)))
 
 

@@ -169,5 +169,5 @@ def test_refusals_name_the_cause(mixed):
         association(mixed, "polychoric")
     with pytest.raises(InputError, match="answers to pet"):
         association(mixed.assign(pet=["cat", "dog", "fish"] * 80))
-    with pytest.raises(InputError, match="confidence is 95"):
+    with pytest.raises(InputError, match="`confidence` is 95"):
         association_tests(mixed, confidence=95)

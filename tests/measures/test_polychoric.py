@@ -7,7 +7,7 @@ from scipy.special import ndtr, ndtri
 from ordim import FactorAnalysis, OrdimWarning
 from ordim.measures.association import association, association_tests
 from ordim.measures.bivariate_normal import cell_derivatives, cell_probabilities
-from ordim.measures.polychoric import LIMIT, polychoric_matrix
+from ordim.measures.polychoric import LIMIT, polychoric_estimates
 from ordim.survey.answers.coding import encode
 from tests.simulated import likert
 
@@ -29,6 +29,10 @@ def by_quadrature(rows, columns, rho):
             0
         ]
     return cells
+
+
+def polychoric_matrix(answers):
+    return polychoric_estimates(answers).rho
 
 
 def from_table(table):

@@ -4,6 +4,7 @@ Run ``python -m tests.store.make_fixtures`` when a new format version is release
 released version are never written again: they stand for the files that users have.
 """
 
+import json
 import warnings
 from pathlib import Path
 
@@ -11,11 +12,13 @@ import numpy as np
 import pandas as pd
 
 import ordim
+from ordim.core.stored import RECORDS, saved_fields
+from ordim.methods import METHODS, estimator_class, estimator_homes
 from ordim.store.archive import FORMAT_VERSION
-from ordim.study.methods import METHODS
 from tests.simulated import likert
 
 FIXTURES = Path(__file__).parent / "fixtures"
+FORMAT = Path(__file__).with_name("format.json")
 WORDS = ["Never", "Rarely", "Sometimes", "Often"]
 
 
@@ -53,7 +56,15 @@ def fitted_models():
         }
 
 
+def record_fields():
+    for name in estimator_homes():
+        estimator_class(name)
+    return {name: sorted(saved_fields(RECORDS[name])) for name in sorted(RECORDS)}
+
+
 def main():
+    lines = [f"  {json.dumps(name)}: {json.dumps(fields)}" for name, fields in record_fields().items()]
+    FORMAT.write_text("{\n" + ",\n".join(lines) + "\n}\n")
     folder = FIXTURES / f"version_{FORMAT_VERSION}"
     folder.mkdir(parents=True, exist_ok=True)
     answers = wave(8, seed=1)

@@ -12,14 +12,14 @@ from sklearn.base import clone
 
 import ordim
 from ordim import InputError
-from ordim.core.stored import state_of, stored
+from ordim.core.stored import RECORDS, saved_fields
+from ordim.methods import METHODS
 from ordim.plot.export import as_svg
-from ordim.store import archive, registry
+from ordim.store import archive
 from ordim.store.archive import read_archive, write_archive
-from ordim.store.packing import pack, unpack
-from ordim.study.methods import METHODS
+from ordim.store.packing import Unpacker, pack
 from tests.simulated import likert
-from tests.store.make_fixtures import fitted_models, wave
+from tests.store.make_fixtures import FORMAT, fitted_models, record_fields, wave
 
 NAMES = [*METHODS, "catpca-options", "lca-covariates", "mds-items", "pca-centered"]
 OTHERS = {
@@ -77,7 +77,7 @@ def test_nothing_in_a_file_is_as_long_as_its_respondents_unless_it_says_so(metho
     answers = likert(100, 6, factors=2, points=4)
     if measured:
         answers["q1"] += np.random.default_rng(0).uniform(-0.4, 0.4, len(answers))
-        if not model._takes_measurements and method != "catpca":
+        if not model.takes_measurements:
             pytest.skip("each value is a category, with parameters of its own")
     ordim.save(
         model.set_params(**({"n_init": 1} if hasattr(model, "n_init") else {})).fit(answers), tmp_path / "m"
@@ -114,11 +114,7 @@ def test_a_codebook_that_is_given_overrules_the_models(models, file):
 
 def round_trip(value):
     members = {}
-    return unpack(
-        json.loads(json.dumps(pack(value, members, "value"), allow_nan=False)),
-        members,
-        archive.FORMAT_VERSION,
-    )
+    return Unpacker(members)(json.loads(json.dumps(pack(value, members, "value"), allow_nan=False)))
 
 
 def test_plain_values_come_back_as_they_were():
@@ -134,48 +130,33 @@ def test_plain_values_come_back_as_they_were():
         (1, ()),
         {1: {"dict": 2}},
         {3},
-        pd.NA,
     ]
     assert repr(round_trip(value)) == repr(value)
 
 
-def test_tables_come_back_as_they_were():
-    index = pd.MultiIndex.from_tuples([("b", 2.0), ("a", np.nan), ("b", 1.0)], names=["item", None])
-    columns = {
-        "mixed": [1, "x", None],
-        "objects": pd.array(["a", "b", "c"], dtype=object),
-        "text": ["a", None, "c"],
-        "nullable": pd.array([1, None, 3], dtype="Int64"),
-        "ordered": pd.Categorical(["z", None, "a"], ["z", "a"], ordered=True),
-        "small": np.arange(3, dtype=np.int8),
-    }
-    table = pd.DataFrame(columns, index)
-    for each in (table, table[:0], table[[]], table.T, table[["small", "small"]]):
-        pd.testing.assert_frame_equal(round_trip(each), each)
-    pd.testing.assert_series_equal(round_trip(table["mixed"]), table["mixed"])
+def test_notes_come_back_with_their_codes():
+    (note,) = round_trip([ordim.Note("thin", "Few people.", "caution")])
+    assert (note, note.code, note.severity) == ("Few people.", "thin", "caution")
 
 
-def test_the_registry_holds_only_frozen_dataclasses_as_records():
-    for name in registry.RECORDS:
-        kind = registry.class_named(name, registry.RECORDS)
-        assert registry.name_of(kind, registry.RECORDS) == name
-        assert kind.__dataclass_params__.frozen and all(field.init for field in dataclasses.fields(kind))
-        attributes = {field.attribute for field in state_of(kind).values()}
-        assert attributes == {field.name for field in dataclasses.fields(kind)}
+def test_an_option_that_came_in_pandas_keeps_its_meaning():
+    assert round_trip([pd.Series({"q1": 2}), pd.Index(["q1"])]) == [{"q1": 2}, ["q1"]]
+
+
+def test_the_records_have_the_fields_that_the_format_states():
+    """A change here changes the format. See "The joints" in docs/architecture.md."""
+    assert record_fields() == json.loads(FORMAT.read_text())
+    assert not [name for kind in RECORDS.values() for name in saved_fields(kind) if name.startswith("_")]
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_every_fitted_attribute_is_stated_as_stored(name, models):
+def test_an_estimator_holds_only_its_options_and_a_frozen_state_without_tables(name, models):
     model = models[name]
-    attributes = {field.attribute for field in state_of(type(model)).values()}
-    # The codebook is a member of its own, and the places of single respondents are never saved.
-    assert {each for each in vars(model) if each.endswith("_")} - attributes <= {"codebook_", "_placed_"}
-
-
-def test_renaming_a_private_attribute_leaves_files_readable(file, monkeypatch):
-    before = ordim.load(file)._scorer_
-    monkeypatch.setattr(ordim.PCA, "_stored", ordim.PCA._stored | stored(scorer="_rule_"))
-    np.testing.assert_array_equal(ordim.load(file)._rule_.coefficients, before.coefficients)
+    assert vars(model).keys() - model.get_params().keys() == {"coding_", "result_"}
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        model.result_.notes = ()
+    for field in dataclasses.fields(model.result_):
+        assert not isinstance(getattr(model.result_, field.name), pd.DataFrame | pd.Series)
 
 
 def test_what_cannot_be_saved_is_refused_and_the_old_file_stays(file):
@@ -267,13 +248,17 @@ def test_an_oversized_file_is_neither_read_nor_written(file, monkeypatch):
         ),
         ({"estimator": ["PCA", {"future": 1}, {}]}, "'future' in PCA"),
         ({"estimator": ["PCA", {}, {"transform": 1}]}, "'transform' in PCA"),
-        ({"estimator": ["PCA", {}, {"__class__": 1}]}, "'__class__' in PCA"),
-        ({"estimator": ["PCA", {}, {"n_scores": 2}]}, "is damaged: its PCA has no items"),
+        ({"estimator": ["PCA", {}, {"result": {"record": ["PCA", {"__class__": 1}]}}]}, "'__class__' in PCA"),
+        (
+            {"estimator": ["PCA", {}, {"result": {"record": ["PCA", {}]}}]},
+            "is damaged: its PCA has no labels",
+        ),
+        ({"estimator": ["PCA", {}, {"coding": 1, "result": 2}]}, "is damaged"),
         (
             {"estimator": ["PCA", {}, {"loadings_": {"array": "objects.npy"}}]},
             "Object arrays cannot be loaded",
         ),
-        ({"record": ["PCA", {}]}, "does not know"),
+        ({"record": ["Reducer", {}]}, "does not know"),
         ({"function": "print"}, "does not know"),
         ([1], "holds no fitted estimator"),
     ],

@@ -1,7 +1,7 @@
 import pytest
 
 from ordim import InputError
-from ordim.study.methods import METHODS, choose_methods, method_of
+from ordim.methods import METHODS, choose_methods, method_of
 from tests.simulated import likert
 
 

@@ -63,7 +63,7 @@ def test_a_compressed_file_whole_or_cut_off(suffix, module, codes, text, write):
 
 def test_several_data_files_are_named_and_one_is_chosen(codes, text, write):
     path = write(zipped({"CSV/all.csv": text, "CSV/some.csv": codes[:30].to_csv(index=False)}), "a.zip")
-    with pytest.raises(InputError, match=r"1 'CSV/all.csv' and 2 'CSV/some.csv'.*--sheet"):
+    with pytest.raises(InputError, match=r"1 'CSV/all.csv' and 2 'CSV/some.csv'.*`sheet`"):
         read_survey(path)
     assert [len(read_survey(path, sheet=s).answers) for s in (1, "2", "csv/some.csv", "all.csv")] == [
         60,

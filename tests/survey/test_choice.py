@@ -129,7 +129,7 @@ def test_an_order_from_words_that_the_answers_contradict_is_said_first():
 
 def test_a_small_battery_does_not_stand_in_for_one_in_unknown_words():
     frame = pd.concat([in_words(likert(200, 8, 1), UNKNOWN), likert(200, 3, seed=1).add_prefix("b")], axis=1)
-    with pytest.raises(InputError, match=r"main battery, 1 \(8 items.*'Wib' < .*20 of 20.*--battery: 2 \(3"):
+    with pytest.raises(InputError, match=r"main battery, 1 \(8 items.*'Wib' < .*20 of 20.*`battery`: 2 \(3"):
         read_survey(frame)
 
 

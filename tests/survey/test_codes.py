@@ -64,7 +64,7 @@ def test_a_few_zeros_from_average_people_are_missing_and_said_first():
     survey = read_survey(given)
     np.testing.assert_array_equal(survey.answers.astype(float), right)
     assert (
-        survey.notes[0].endswith("--codebook.")
+        survey.notes[0].endswith("`codebook`.")
         and "counted as no answer" in survey.notes[0]
         and survey.doubts == survey.notes[:1]
     )

@@ -137,7 +137,7 @@ def test_survey_weights_have_mean_one_among_those_who_answered():
 )
 @pytest.mark.parametrize("option", ["sample_weight", "survey_weight"])
 def test_bad_weights_are_refused(option, weights, message):
-    with pytest.raises(InputError, match=f"{option} .*{message}"):
+    with pytest.raises(InputError, match=f"`{option}` .*{message}"):
         encode([[1], [2]], **{option: weights})
 
 

@@ -43,7 +43,7 @@ def test_a_stray_byte_in_a_unicode_file_is_named_as_the_cause(kind, tmp_path):
             path, version=118, write_index=False, convert_strl=["remark"] * (kind == "strl"), **labels
         )
     replaced(path, b"Gr##e", b"Gr\xf6\xdfe")
-    with pytest.raises(InputError, match=r"not in the encoding that it states.*--encoding"):
+    with pytest.raises(InputError, match=r"not in the encoding that it states.*`encoding`"):
         read_file(path)
     table = read_file(path, encoding="utf-8")
     assert list(table.data["remark"]) == [r"Gr\xf6\xdfe", "žluť"] and "spelt out" in table.notes[0]

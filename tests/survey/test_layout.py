@@ -177,7 +177,7 @@ def test_every_skipped_column_has_its_reason():
         "Please select 2 for this item": Role.ATTENTION,
         **dict.fromkeys(ranks, Role.RANKING),
     }
-    assert any("pspwght" in note and "--weight" in note for note in survey.notes)
+    assert any("pspwght" in note and "`weight`" in note for note in survey.notes)
     assert not any("because" in note or "cat" in note for note in survey.notes)
 
 
@@ -210,7 +210,7 @@ def test_a_stray_answer_costs_one_cell_and_is_named(words):
 
 def test_a_file_without_ratings_says_what_it_holds(codes):
     frame = (codes > 3).astype(int).assign(record_id=range(60))
-    with pytest.raises(InputError, match=r"6 binary items.*an id.*--items"):
+    with pytest.raises(InputError, match=r"6 binary items.*an id.*`items`"):
         read_survey(frame)
     assert read_survey(frame, items="q1:record_id").answers.shape == (60, 6)
 

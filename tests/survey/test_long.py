@@ -8,6 +8,7 @@ import pyreadstat
 import pytest
 
 from ordim.core.errors import InputError
+from ordim.survey.options import Reading
 from ordim.survey.reading import read_survey
 from ordim.survey.table.opening import open_table
 from ordim.survey.writing.scores import write_with_ids, write_with_scores
@@ -18,7 +19,7 @@ ITEMS = list(WIDE)
 
 
 def table_of(source):
-    return open_table(source, sheet=None, encoding=None)[1]
+    return open_table(source, Reading())
 
 
 def lengthened(wide=WIDE, names=("person", "item", "answer")):

@@ -111,7 +111,7 @@ def test_the_largest_table_of_a_workspace_or_the_named_one():
     table = read_file(path)
     np.testing.assert_array_equal(table.data, CODES)
     assert table.notes == (
-        "Read the largest table, 'waves$second'. For 'pilot' and 'waves$first', use --sheet.",
+        "Read the largest table, 'waves$second'. For 'pilot' and 'waves$first', use `sheet`.",
     )
     assert [len(read_file(path, sheet=sheet).data) for sheet in ("pilot", "waves$first", 2)] == [5, 8, 8]
     with pytest.raises(InputError, match=r"no table 'model'.*'pilot'"):

@@ -45,7 +45,7 @@ def test_names_with_commas_colons_and_brackets(codes):
         ({"items": "q*", "battery": 1}, "not both"),
         ({"battery": 4}, r"no battery '4'. There are 1 \(6 items"),
         ({"weight": "country"}, "must hold numbers"),
-        ({"items": "q1,weight", "weight": "weight"}, "both an item and the weight"),
+        ({"items": "q1,weight", "weight": "weight"}, "both an item and the `weight`"),
         ({"sheet": "Data"}, "not a workbook"),
     ],
 )

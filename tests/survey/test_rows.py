@@ -5,6 +5,7 @@ import pandas as pd
 import pyreadstat
 import pytest
 
+from ordim.survey.options import Reading
 from ordim.survey.reading import read_survey
 from ordim.survey.table.opening import open_table
 from ordim.survey.writing.scores import write_with_scores
@@ -20,7 +21,7 @@ FIRST_COLUMNS = {
 
 
 def table_of(source):
-    return open_table(source, sheet=None, encoding=None)[1]
+    return open_table(source, Reading())
 
 
 def body(first="numbers", answers=ANSWERS):

@@ -124,7 +124,7 @@ def test_windows_text_with_few_accents_or_only_no_break_spaces(scale, codes, wri
 
 def test_a_refusal_names_an_encoding_that_was_guessed(codes, write):
     text = csv(codes.map(dict(enumerate(["café", "thé", "bière", "eau", "lait"], 1)).get))
-    with pytest.raises(InputError, match=r"not certain.*use --encoding"):
+    with pytest.raises(InputError, match=r"not certain.*use `encoding`"):
         read_survey(write(text, encoding="cp1252"))
 
 

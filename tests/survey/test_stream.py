@@ -10,7 +10,7 @@ import pytest
 import ordim
 from ordim import InputError, OrdimWarning
 from ordim.core.counts import burt_table
-from ordim.estimator import informative_rows
+from ordim.estimator.result import informative_rows
 from ordim.survey.answers import stream
 from ordim.survey.answers.coding import encode
 from ordim.survey.answers.stream import open_stream

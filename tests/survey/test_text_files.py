@@ -40,7 +40,7 @@ def written(rows, **options):
 )
 def test_a_code_page_is_found_and_named(encoding, scale, write):
     grid = read_file(write(written(table(scale)), encoding=encoding))
-    assert grid.head == table(scale) and "--encoding" in grid.notes[0]
+    assert grid.head == table(scale) and "`encoding`" in grid.notes[0]
 
 
 @pytest.mark.parametrize("separator", ",;\t")

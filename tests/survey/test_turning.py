@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import ordim
+from ordim.methods import METHODS
 from ordim.plot.export import as_svg
-from ordim.study.methods import METHODS
 from ordim.survey.answers.codebook import Codebook
 from tests.simulated import likert
 

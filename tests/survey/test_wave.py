@@ -10,7 +10,7 @@ import pytest
 
 import ordim
 from ordim import InputError, OrdimWarning
-from ordim.study.methods import METHODS
+from ordim.methods import METHODS
 from ordim.survey.answers.codebook import Codebook
 from ordim.survey.formats import partitions
 from tests.simulated import likert

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ordim
-from ordim.study.methods import METHODS
+from ordim.methods import METHODS
 from tests.simulated import likert
 
 TABLE = likert(400, 6, factors=2).assign(w=np.append(10_000, np.ones(399)))

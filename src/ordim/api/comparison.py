@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import pandas as pd
@@ -10,16 +11,16 @@ import pandas as pd
 from ordim.api.respondents import Center, Respondents, as_survey
 from ordim.api.result import Result
 from ordim.catpca.dimensions import Rule
-from ordim.core.parallel import single_blas, thread_budget
+from ordim.core.parallel import job
 from ordim.core.progress import Progress, begin, silent
 from ordim.core.summary import Summary
+from ordim.methods import Preset, choose_methods
 from ordim.report.comparison import comparison_report, main_table, reasons, sweep_sentence
 from ordim.report.content import Report
 from ordim.report.sections import groups_section, response_style_note
 from ordim.report.verdict import opening, sampling_notes
-from ordim.study.comparison import Design, Study, run_comparison
+from ordim.study.comparison import ComparisonPlan, Study, run_comparison
 from ordim.study.groups import GroupComparison, Groups, compare_groups, find_groups
-from ordim.study.methods import Preset, choose_methods
 from ordim.study.pairs import ReducedDistance
 from ordim.survey.writing.text import write_table
 
@@ -55,9 +56,9 @@ class Comparison(Result):
     ) -> None:
         self._study, self._respondents, self._groups, self._settings = study, respondents, groups, settings
         self._scores = respondents.scores(
-            study.fits[m.name] for m in study.design.methods if m.name in study.fits
+            study.fits[m.name] for m in study.plan.methods if m.name in study.fits
         )
-        self._inputs = respondents.survey.table.origin.paths
+        self._inputs, self._reading_notes = respondents.survey.table.origin.paths, respondents.source.notes
         self.table: pd.DataFrame = study.table
         self.scores: pd.DataFrame = self._scores.frame
         self.best = study.best
@@ -78,7 +79,12 @@ class Comparison(Result):
             tables["Recovery by number of dimensions"] = study.sweep.T.rename_axis("method")
             lead.append(sweep_sentence(study.sweep))
         tables |= {f"{each.method.name} by {self._settings['by']}": each.means for each in self._groups}
-        notes = [*reasons(study), *sampling_notes(study, source), *response_style_note(study.people, source)]
+        notes = [
+            *source.design_notes,
+            *reasons(study),
+            *sampling_notes(study, source),
+            *response_style_note(study.people, source),
+        ]
         return Summary("Comparison of methods", tables, notes, lead)
 
     def write_scores(self, path: str | os.PathLike[str]) -> None:
@@ -110,6 +116,8 @@ def compare(
     methods: str | Sequence[str] | None = None,
     weight: str | None = None,
     count: str | None = None,
+    strata: str | None = None,
+    cluster: str | None = None,
     where: str | None = None,
     center: Center | None = None,
     by: str | None = None,
@@ -120,6 +128,7 @@ def compare(
     random_state: int = 0,
     n_jobs: int | None = None,
     progress: Progress = silent,
+    cancel: Event | None = None,
 ) -> Comparison:
     """Fit the methods to a survey, and find which keeps the most of its structure.
 
@@ -129,7 +138,7 @@ def compare(
     Parameters
     ----------
     data : Survey, path, list of paths, DataFrame or array
-        In a table, every column is an item but those named by `weight`, `count`, `by` and `label`.
+        In a table, every column is an item but those that the other arguments name.
     n_components : int, range, "parallel" or "kaiser", optional
         The number of dimensions, or the rule that chooses it; the default is parallel analysis. With a
         range, recovery is also measured at each number in it.
@@ -137,8 +146,11 @@ def compare(
         Names such as ``"catpca"`` and ``"lca"``. The default is all fourteen.
     weight, count : str, optional
         The columns of survey weights and of frequencies. A `Survey` has its own.
+    strata, cluster : str, optional
+        The columns of the sample's strata and primary sampling units. A `Survey` has its own.
     where : str, optional
-        Keep only these respondents, as in ``"age >= 30"``. The others get blank scores.
+        Keep only these respondents, as in ``"age >= 30"``. The others get blank scores, and their clusters
+        still count in the design.
     center : "respondent", optional
         Take out how high each person answers: by a random intercept in the latent models and factor
         analysis, and by subtracting their mean answer in the others.
@@ -159,6 +171,8 @@ def compare(
         The number of threads. The default is every core.
     progress : callable, optional
         Called with a stage's name, its finished steps and all its steps.
+    cancel : threading.Event, optional
+        Set it from another thread to stop the job, which then raises `Cancelled`.
 
     Examples
     --------
@@ -169,12 +183,16 @@ def compare(
     chosen = choose_methods(methods, preset, dissimilarity)
     rule: Rule = "kaiser" if preset else "parallel"
     dimensions = rule if n_components is None else n_components
-    design = Design(chosen, dimensions, reduced_distance, center is not None, random_state)
-    respondents = Respondents(as_survey(data, weight, count, [by, label]), where, center)
-    with thread_budget(n_jobs), single_blas():
+    plan = ComparisonPlan(chosen, dimensions, reduced_distance, center is not None, random_state)
+    respondents = Respondents(
+        as_survey(data, [by, label], weight=weight, count=count, strata=strata, cluster=cluster),
+        where,
+        center,
+    )
+    with job(n_jobs, cancel):
         groups = None if by is None else find_groups(respondents.column(by), respondents.answers)
         labels = None if label is None else pd.factorize(respondents.column(label))[0]
-        study = run_comparison(respondents.answers, design, labels, progress)
+        study = run_comparison(respondents.answers, plan, labels, progress)
         compared = [] if groups is None else _compare_groups(groups, respondents, study, progress)
     settings = {
         "methods": [method.name for method in chosen],
@@ -194,6 +212,11 @@ def _compare_groups(
 ) -> list[GroupComparison]:
     """The groups on the highest method that gives dimensions, and on the highest class model."""
     begin(progress, "Comparing the groups")
-    leaders = {fit.method.kind == "classes": fit for fit in reversed(list(study.fits.values()))}
+    leaders = {fit.model.kind.are_posteriors: fit for fit in reversed(list(study.fits.values()))}
     fits = [leaders[is_class] for is_class in sorted(leaders)]
-    return [compare_groups(groups, respondents.answers, fit, loadings=fit is fits[0]) for fit in fits]
+    return [
+        compare_groups(
+            groups, respondents.answers, fit, centered=study.plan.centered, loadings=fit is fits[0]
+        )
+        for fit in fits
+    ]

@@ -11,8 +11,9 @@ from pathlib import Path
 import psutil
 
 from ordim.core.files import UNFINISHED, files_in
+from ordim.core.notes import Note, caution
 from ordim.core.text import listed
-from ordim.study.methods import METHODS
+from ordim.methods import METHODS
 
 _BESIDE_THE_REPORT = ("model.ordim", "scores.csv", "comparison.csv", "simulation.csv", "runs.csv")
 _TABLE_OR_FIGURE = re.compile(rf"(?:{'|'.join([*METHODS, 'shorten'])})-[^.]+\.(?:csv|pdf|png)")
@@ -23,7 +24,7 @@ def checksums(folder: Path) -> dict[str, str]:
     return {name: _checksum(folder / name) for name in files_in(folder)}
 
 
-def keep_edited(folder: Path, stage: Path) -> list[str]:
+def keep_edited(folder: Path, stage: Path) -> list[Note]:
     """Copy into `stage`, under new names, the files that it would replace and that are somebody's work."""
     written = _as_written(folder)
     kept = {}
@@ -37,12 +38,12 @@ def keep_edited(folder: Path, stage: Path) -> list[str]:
             kept[name] = next(new for new in names if not (folder / new).exists())
             shutil.copy2(old, stage / kept[name])
     return [
-        f"{folder / name} was not as ordim had written it, so it is kept as {new.name}."
+        Note("kept-file", f"{folder / name} was not as ordim had written it, so it is kept as {new.name}.")
         for name, new in kept.items()
     ]
 
 
-def stale_notes(folder: Path, written: Collection[Path]) -> list[str]:
+def stale_notes(folder: Path, written: Collection[Path]) -> list[Note]:
     """Notes that name ordim's files in `folder` which are not among those just written."""
     ours = [folder / name for name in _BESIDE_THE_REPORT] + [
         file
@@ -54,17 +55,12 @@ def stale_notes(folder: Path, written: Collection[Path]) -> list[str]:
     stale = [
         file.relative_to(folder).as_posix() for file in ours if file.is_file() and file.resolve() not in new
     ]
-    notes = []
-    if stale:
-        notes.append(
-            f"Left in {folder} from an earlier run, and no part of this report: {listed(stale, 40)}. "
-            "Delete what you do not need."
-        )
+    text = f"Left in {folder} from an earlier run, and no part of this report: {listed(stale, 40)}."
+    notes = [Note("stale-files", f"{text} Delete what you do not need.")] if stale else []
     stages = [match for path in sorted(folder.glob("*")) if (match := _STAGE.fullmatch(path.name))]
     if dead := [match[0] for match in stages if not (match[1] and psutil.pid_exists(int(match[1])))]:
-        notes.append(
-            f"A run that was killed left {listed(dead)} in {folder}. It may hold answers: delete it."
-        )
+        text = f"A run that was killed left {listed(dead)} in {folder}. It may hold answers: delete it."
+        notes.append(caution("killed-run", text))
     return notes
 
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import pandas as pd
@@ -12,28 +13,30 @@ from ordim.api.respondents import Center, Respondents, as_survey
 from ordim.api.result import Result, write_tables_and_figures
 from ordim.core.charts import Chart
 from ordim.core.errors import InputError
-from ordim.core.options import check_count, generator
-from ordim.core.parallel import single_blas, thread_budget
+from ordim.core.notes import caution
+from ordim.core.options import check_count
+from ordim.core.parallel import job
 from ordim.core.people import draw_people
 from ordim.core.progress import Progress, begin, silent
+from ordim.core.seeds import generator
 from ordim.core.summary import Summary
 from ordim.mds.matrix_file import read_matrix
+from ordim.methods import choose_methods
 from ordim.report.content import Report
 from ordim.report.sections import groups_section
 from ordim.report.single import single_lead, single_report
 from ordim.store.model_file import save
 from ordim.study.centering import center as centered
-from ordim.study.centering import unwrapped
 from ordim.study.comparison import MOST_PEOPLE
 from ordim.study.groups import GroupComparison, compare_groups, find_groups
-from ordim.study.methods import choose_methods
 from ordim.study.single import Request, Single, fit_single
 from ordim.survey.writing.scores import key_columns
 from ordim.survey.writing.text import write_table
 
-_HOLDS_ANSWERS = (
+_HOLDS_ANSWERS = caution(
+    "holds-answers",
     "model.ordim holds respondents' answers, without ids, since this method needs them to place new people. "
-    "Share it only as you would the data."
+    "Share it only as you would the data.",
 )
 
 
@@ -71,7 +74,7 @@ class Analysis(Result):
         else:
             self._scores = respondents.scores([single.fit])
             self.scores = self._scores.frame
-            self.model.codebook_ = respondents.survey.codebook
+            self.model.codebook_, self._reading_notes = respondents.survey.codebook, respondents.source.notes
 
     def summary(self) -> Summary:
         own, sizes = self.model.summary(), self._single.sizes
@@ -85,7 +88,12 @@ class Analysis(Result):
         return Summary(
             own.title,
             tables,
-            [*own.notes, *(sizes.notes if sizes else ()), *holds],
+            [
+                *(self._source.design_notes if self._source else ()),
+                *own.notes,
+                *(sizes.notes if sizes else ()),
+                *holds,
+            ],
             single_lead(self._single, self._source),
         )
 
@@ -108,18 +116,15 @@ class Analysis(Result):
         return single_report(self._single, self._charts, seed, self._source, sample, extra)
 
     def _facts(self) -> dict[str, Any]:
-        method, model, seed = self._single.fit.method, unwrapped(self.model), self._request.seed
+        method, model, seed = self._single.fit.method, self.model, self._request.seed
         covariates = list(self._request.fit_params.get("covariates", []))
-        settings = {**model.get_params(), "by": self._by, "covariates": covariates, "seed": seed}
+        settings = {**model.settings(), "by": self._by, "covariates": covariates, "seed": seed}
         facts = (
             {"seed": seed, "settings": settings}
             if self._respondents is None
             else self._respondents.facts(**settings) | self._respondents.source.numbers(self._single.fit)
         )
-        size = {
-            "n_components": model.n_scores_ - (method.kind == "classes"),
-            method.size_option: model.n_scores_,
-        }
+        size = {"n_components": self._single.fit.n_dimensions, model.kind.size_option: model.n_scores_}
         return {"method": method.name, **facts, **size}
 
     def _write_data(self, folder: Path, report: Report) -> None:
@@ -139,6 +144,8 @@ def fit(
     *,
     weight: str | None = None,
     count: str | None = None,
+    strata: str | None = None,
+    cluster: str | None = None,
     where: str | None = None,
     center: Center | None = None,
     by: str | None = None,
@@ -148,6 +155,7 @@ def fit(
     random_state: int = 0,
     n_jobs: int | None = None,
     progress: Progress = silent,
+    cancel: Event | None = None,
     **options: Any,
 ) -> Analysis:
     """Fit one method as ``ordim fit`` does, for its report and files.
@@ -159,14 +167,15 @@ def fit(
     data : Survey, path, list of paths, DataFrame or array
     size : int or range, optional
         The number of dimensions or classes. MDS and the latent models also take a range. By default,
-        parallel analysis chooses the dimensions, and classes are one more.
+        parallel analysis chooses the dimensions, and classes are one more. It may also be given by the
+        estimator's name for it, `n_components` or `n_classes`.
     covariates : list of str
         Columns that predict the class, for a class model.
     lr_samples : int
         With a range: the number of samples of the bootstrap likelihood-ratio test.
     start : path, optional
         For MDS: a file of coordinates to start from, laid out as scores.csv.
-    weight, count, where, center, by, random_state, n_jobs, progress
+    weight, count, strata, cluster, where, center, by, random_state, n_jobs, progress, cancel
         As in `compare`.
     **options
         The estimator's own options.
@@ -175,12 +184,18 @@ def fit(
     --------
     >>> ordim.fit("lca", survey, range(1, 7), prior=1).write("out")
     """
+    row = choose_methods([method])[0]
+    size = options.pop(row.kind.size_option, size) if size is None else size
     covariates = [covariates] if isinstance(covariates, str) else covariates
     if options.get("random_intercept"):
         center = center or "respondent"
     elif center is not None and "random_intercept" in options:
         raise InputError(f"Centring gives {method} a random intercept. Leave out one of the two options.")
-    respondents = Respondents(as_survey(data, weight, count, [by, *covariates]), where, center)
+    respondents = Respondents(
+        as_survey(data, [by, *covariates], weight=weight, count=count, strata=strata, cluster=cluster),
+        where,
+        center,
+    )
     fit_params: dict[str, Any] = {}
     if covariates:
         fit_params["covariates"] = pd.concat([respondents.column(name) for name in covariates], axis=1)
@@ -190,14 +205,16 @@ def fit(
             coordinates[respondents.kept] if len(coordinates) == len(respondents.kept) else coordinates
         )
     seed = check_count("The seed", random_state, 0)
-    request = Request(
-        choose_methods([method])[0], size, options, fit_params, seed, center is not None, lr_samples
-    )
-    with thread_budget(n_jobs), single_blas():
+    request = Request(row, size, options, fit_params, seed, center is not None, lr_samples)
+    with job(n_jobs, cancel):
         groups = None if by is None else find_groups(respondents.column(by), respondents.answers)
         begin(progress, "Fitting")
         single = fit_single(request, respondents.answers, progress)
-        compared = None if groups is None else compare_groups(groups, respondents.answers, single.fit)
+        compared = (
+            None
+            if groups is None
+            else compare_groups(groups, respondents.answers, single.fit, centered=request.centered)
+        )
     inputs = (*respondents.survey.table.origin.paths, None if start is None else Path(start))
     return Analysis(request, single, respondents, inputs, compared, by)
 
@@ -209,7 +226,7 @@ def fit_matrix(
     *,
     start: Path | None = None,
     pair_weights: Path | None = None,
-    sheet: str | None = None,
+    sheet: str | int | None = None,
     encoding: str | None = None,
     random_state: int = 0,
     **options: Any,

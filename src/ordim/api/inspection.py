@@ -8,49 +8,54 @@ import pandas as pd
 
 from ordim.core.errors import InputError
 from ordim.core.files import write_for_editing
+from ordim.core.notes import Note, Spelling, as_python, doubt, reworded
 from ordim.core.reversal import REVERSED
 from ordim.core.summary import Summary
 from ordim.core.text import WIDEST_CELL, clipped, counted
 from ordim.study.checks import check_data
 from ordim.survey.answers.choice import NoBatteryError, describe_items
-from ordim.survey.answers.codebook import Entry, as_codebook, missing_codes
+from ordim.survey.answers.codebook import Entry
 from ordim.survey.answers.doubts import with_proposals
-from ordim.survey.batteries.layout import FEWEST_POINTS, Layout, find_layout
-from ordim.survey.formats.contents import Table
+from ordim.survey.batteries.layout import FEWEST_POINTS, Layout
+from ordim.survey.columns.roles import Role
+from ordim.survey.formats.contents import DataTable
+from ordim.survey.options import Reading
+from ordim.survey.reading import laid_out
 from ordim.survey.survey import Survey, make_survey
-from ordim.survey.table.opening import open_table
 
 
 @dataclass(frozen=True, eq=False)
 class Inspection:
     """How a file was read. `survey` and `checks` are None if it has no battery to take; `notes` says why."""
 
-    table: Table
+    table: DataTable
     layout: Layout
     survey: Survey | None
     checks: Summary | None
-    notes: list[str]
+    notes: list[Note]
 
     @property
-    def doubts(self) -> list[str]:
+    def doubts(self) -> list[Note]:
         """What must be said first: the close calls, or why no battery was taken."""
-        return self.notes if self.survey is None else self.survey.doubts
+        return [note for note in self.notes if note.severity == "doubt"]
 
-    def as_data(self) -> dict[str, Any]:
+    def as_data(self, spelling: Spelling = as_python) -> dict[str, Any]:
         """Every usable item of every battery and every skipped column, in the file's order."""
         items = self._items()
         return {
             "n_rows": len(self.table.data),
             "items": list(items.values()),
             "skipped": [
-                {"name": name, "position": column.position + 1, "reason": self.layout.reason(name)}
+                {"name": name, "position": column.position + 1, "reason": self._reason(name)}
                 for name, column in self.layout.columns.items()
                 if name not in items
             ],
             "chosen": [] if self.survey is None else list(self.survey.answers.columns),
-            "doubts": self.doubts,
-            "notes": self.notes,
-            "checks": [] if self.checks is None else list(self.checks.notes),
+            "doubts": [reworded(note, spelling) for note in self.doubts],
+            "notes": [reworded(note, spelling) for note in self.notes],
+            "checks": [
+                reworded(note, spelling) for note in (() if self.checks is None else self.checks.notes)
+            ],
         }
 
     def summary(self) -> Summary:
@@ -64,7 +69,7 @@ class Inspection:
         return Summary(
             title,
             {title: table for title, table in tables.items() if len(table)},
-            self.notes[len(self.doubts) :],
+            [note for note in self.notes if note.severity != "doubt"],
         )
 
     def write_codebook(self, path: Path) -> None:
@@ -75,11 +80,20 @@ class Inspection:
             battery = max(self.layout.batteries, key=lambda b: (b.points >= FEWEST_POINTS, b.n_answers))
             entries = dict(zip(battery.names, describe_items(battery.columns).items, strict=True))
         else:
-            raise InputError("There is no battery to write a codebook for. Name the items with --items.")
+            raise InputError("There is no battery to write a codebook for. Name the items with `items`.")
         write_for_editing({path: with_proposals(entries, self.layout).encode()}, self.table.origin.paths)
+
+    @property
+    def _design(self) -> dict[str | None, Role]:
+        survey = self.survey
+        return {survey.strata_name: Role.STRATA, survey.cluster_name: Role.CLUSTER} if survey else {}
+
+    def _reason(self, name: str) -> str:
+        return str(self._design.get(name) or self.layout.reason(name))
 
     def _items(self) -> dict[str, dict[str, Any]]:
         batteries = {name: battery.id for battery in self.layout.batteries for name in battery.names}
+        batteries = {name: id for name, id in batteries.items() if name not in self._design}
         chosen = {} if self.survey is None else self.survey.entries
         items = {}
         for name, column in self.layout.columns.items():
@@ -142,30 +156,19 @@ class Inspection:
     def _skipped(self) -> pd.DataFrame:
         items = self._items()
         return pd.DataFrame(
-            {"column": column.position + 1, "name": clipped(name, 40), "reason": self.layout.reason(name)}
+            {"column": column.position + 1, "name": clipped(name, 40), "reason": self._reason(name)}
             for name, column in self.layout.columns.items()
             if name not in items
         )
 
 
-def inspect_survey(
-    path: Any,
-    *,
-    sheet: str | int | None = None,
-    encoding: str | None = None,
-    codebook: Path | None = None,
-    **choices: Any,
-) -> Inspection:
+def inspect_survey(source: Any, reading: Reading) -> Inspection:
     """Read a survey as `read_survey` does, but take a file without a battery too."""
-    given = as_codebook(codebook)
-    source, table = open_table(
-        path, sheet=sheet, encoding=encoding, items=choices.get("items"), missing=missing_codes(given)
-    )
-    layout = find_layout(table)
+    table, layout, reading = laid_out(source, reading)
     try:
-        survey = make_survey(source, table, layout, codebook=given, **choices)
+        survey = make_survey(table, layout, reading)
     except NoBatteryError as error:
-        return Inspection(table, layout, None, None, [str(error)])
+        return Inspection(table, layout, None, None, [doubt("no-battery", str(error))])
     return Inspection(table, layout, survey, check_data(survey), survey.notes)
 
 

@@ -1,7 +1,6 @@
 """The respondents of a job: who is analysed, and where their scores go."""
 
 import os
-import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,17 +12,20 @@ import pandas as pd
 
 from ordim.core.answers import Answers
 from ordim.core.arrays import Bools
-from ordim.core.errors import InputError, OrdimWarning
+from ordim.core.errors import InputError
+from ordim.core.notes import Note, warn
 from ordim.core.options import check_choice
 from ordim.core.reversal import by_shown_name
-from ordim.estimator import informative_rows
+from ordim.estimator.result import informative_rows
 from ordim.report.content import Wording
 from ordim.report.sections import Source
 from ordim.study.checks import check_data
-from ordim.study.trials import Fitted
+from ordim.study.trials import MethodFit
+from ordim.survey.answers.sampling import design_notes
 from ordim.survey.answers.weights import check_spread
 from ordim.survey.formats.frames import as_frame
-from ordim.survey.reading import read_survey
+from ordim.survey.options import Reading
+from ordim.survey.reading import read
 from ordim.survey.survey import Survey
 from ordim.survey.table.opening import paths_of
 from ordim.survey.writing.scores import write_with_ids, write_with_scores
@@ -39,15 +41,14 @@ class Respondents:
     where: str | None = None
     center: Center | None = None
     # The report's notes on the reading. Each column that the job takes may add one.
-    _notes: list[str] = field(default_factory=list, init=False)
+    _notes: list[Note] = field(default_factory=list, init=False)
+    _design_notes: list[Note] = field(default_factory=list, init=False)
 
     def __post_init__(self) -> None:
         if self.center is not None:
             check_choice("center", self.center, Center)
         tested = [] if self.where is None else self.survey.tested_by(self.where)
-        self._notes.extend(
-            [*self.survey.public_notes[len(self.survey.doubts) :], *self.survey.column_notes(tested)]
-        )
+        self._notes.extend([*self.survey.public_notes, *self.survey.column_notes(tested)])
 
     @cached_property
     def kept(self) -> Bools:
@@ -63,6 +64,9 @@ class Respondents:
         answers = self._analysed.coded()
         if self.survey.weights is not None and answers.informative.any():
             check_spread(informative_rows(answers), self.survey.weight_name)
+        self._design_notes.extend(
+            design_notes(informative_rows(answers)) if answers.informative.any() else []
+        )
         return answers
 
     @cached_property
@@ -81,7 +85,8 @@ class Respondents:
             weight_name=survey.weight_name,
             where=self.where and survey.public_condition(self.where),
             centered=self.center is not None,
-            doubts=survey.doubts,
+            design_notes=self._design_notes,
+            design_names=(survey.strata_name, survey.cluster_name),
         )
 
     @cached_property
@@ -102,18 +107,20 @@ class Respondents:
             "n_rows": self.source.n_rows,
             "n_respondents": int(n) if n.is_integer() else n,
             "items": self.answers.names,
-            "doubts": survey.doubts,
+            "design": self.source.design,
             "seed": settings["seed"],
             "settings": {
                 "weight": survey.weight_name,
                 "count": survey.count_name,
+                "strata": survey.strata_name,
+                "cluster": survey.cluster_name,
                 "where": self.source.where,
                 "center": self.center,
                 **settings,
             },
         }
 
-    def scores(self, fits: Iterable[Fitted]) -> "Scores":
+    def scores(self, fits: Iterable[MethodFit]) -> "Scores":
         """The scores of these fits, with a row for each row of the survey."""
         columns: dict[str, Any] = {}
         labels = {}
@@ -122,13 +129,12 @@ class Respondents:
             if len(values) < len(self.kept):
                 values = np.full((len(self.kept), values.shape[1]), np.nan)
                 values[self.kept] = fit.scores
-            is_class = fit.method.kind == "classes"
             for k, name in enumerate(fit.score_names):
-                columns[name] = values[:, k]
-                labels[name] = (
-                    f"{fit.method.title}: {'probability of class' if is_class else 'score'} {k + 1}"
+                columns[name], labels[name] = (
+                    values[:, k],
+                    f"{fit.method.title}: {fit.model.kind.label} {k + 1}",
                 )
-            if is_class:
+            if fit.model.kind.are_posteriors:
                 name = f"{fit.method.prefix}_class"
                 columns[name] = pd.arrays.IntegerArray(values.argmax(axis=1) + 1, np.isnan(values[:, 0]))
                 labels[name] = f"{fit.method.title}: likeliest class"
@@ -145,33 +151,32 @@ class Scores:
 
     def write_alone(self, path: Path) -> None:
         """Write the survey's ids and the scores as CSV."""
-        for note in write_with_ids(self.survey, self.frame, path):
-            warnings.warn(note, OrdimWarning, stacklevel=3)
+        warn(write_with_ids(self.survey, self.frame, path), 4)
 
     def write_with_input(self, path: str | os.PathLike[str]) -> None:
-        for note in write_with_scores(self.survey, self.frame, Path(path), self.labels):
-            warnings.warn(note, OrdimWarning, stacklevel=3)
+        warn(write_with_scores(self.survey, self.frame, Path(path), self.labels), 4)
 
 
-def as_survey(
-    data: Any, weight: str | None = None, count: str | None = None, others: Sequence[str | None] = ()
-) -> Survey:
-    """A survey from a `Survey`, a file, or a table in which all but the named columns are items."""
-    for name in (weight, count, *others):
+def as_survey(data: Any, others: Sequence[str | None] = (), **columns: Any) -> Survey:
+    """A survey from a `Survey`, a file, or a table in which all but the named columns are items.
+
+    `columns` are those of the weights and the design, as in `Reading`.
+    """
+    for name in (*columns.values(), *others):
         if not isinstance(name, str | None):
             raise InputError(
-                "Weights, groups, labels and covariates are named by their column, not given as a "
-                f"{type(name).__name__}."
+                "Weights, strata, clusters, groups, labels and covariates are named by their column, not "
+                f"given as a {type(name).__name__}."
             )
     if isinstance(data, Survey):
-        if weight is not None or count is not None:
-            raise InputError("A Survey has its own weights. Name the weight or count column in read_survey.")
+        if given := [option for option, name in columns.items() if name is not None]:
+            raise InputError(f"A Survey has its own weights and design. Give `{given[0]}` to read_survey.")
         return data
     if paths_of(data):
-        return read_survey(data, weight=weight, count=count)
+        return read(data, Reading(**columns))
     frame = as_frame(data)
     aside = [name for name in others if name in frame.columns]
     if not aside:
-        return Survey.from_frame(frame, weight=weight, count=count)
-    items = [str(name) for name in frame.columns if name not in (*aside, weight, count)]
-    return read_survey(frame, items=items, weight=weight, count=count)
+        return Survey.from_frame(frame, **columns)
+    items = [str(name) for name in frame.columns if name not in (*aside, *columns.values())]
+    return read(frame, Reading(items=items, **columns))

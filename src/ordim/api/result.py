@@ -1,7 +1,6 @@
 """What every job gives back: a summary to look at, and files to write."""
 
 import os
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,8 +9,9 @@ from typing import Any
 
 from ordim.api.earlier_files import checksums, keep_edited, stale_notes
 from ordim.core.charts import Chart
-from ordim.core.errors import InputError, OrdimWarning
+from ordim.core.errors import InputError
 from ordim.core.files import all_or_none, files_in, refuse_overwrite, staged_folder
+from ordim.core.notes import Note, Spelling, as_python, reworded, warn
 from ordim.core.summary import Summary, flattened
 from ordim.core.version import __version__
 from ordim.plot.export import file_stem, save_figure
@@ -26,12 +26,19 @@ class Result(ABC):
     """A finished job. It shows its summary in a terminal or a notebook."""
 
     _inputs: tuple[Path | None, ...] = ()
+    _reading_notes: Sequence[Note] = ()
 
     @abstractmethod
     def summary(self) -> Summary:
         """The opening sentences of the report, its main tables and its notes."""
 
-    def write(self, folder: str | os.PathLike[str], *, scores: str | os.PathLike[str] | None = None) -> Path:
+    def write(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        scores: str | os.PathLike[str] | None = None,
+        spelling: Spelling = as_python,
+    ) -> Path:
         """Write the result's files into `folder`, and return the path of the report.
 
         Either all the files are replaced, or none is. An earlier file that was edited is kept under another
@@ -42,14 +49,16 @@ class Result(ABC):
         folder : str or path
         scores : str or path, optional
             A file for `write_scores`, which is written together with the others.
+        spelling : callable, optional
+            For an interface other than Python: its words for the options that the notes name.
         """
-        folder, report = Path(folder), self._report()
+        folder, report = Path(folder), self._report().spelled(spelling)
         with all_or_none():
             with staged_folder(folder, self._inputs) as stage:
                 (stage / "report.html").write_text(as_html(report), encoding="utf-8")
                 self._write_data(stage, report)
                 about = {"software": versions(), "files": checksums(stage)}
-                facts = {"version": __version__, **self._facts(), **about}
+                facts = {"version": __version__, **self._facts(), **self._notes(report, spelling), **about}
                 (stage / "results.json").write_text(as_json(facts, report), encoding="utf-8")
                 written = [folder / name for name in files_in(stage)]
                 notes = keep_edited(folder, stage)
@@ -57,8 +66,7 @@ class Result(ABC):
                 refuse_overwrite([Path(scores)], self._inputs)
                 self.write_scores(scores)
                 written.append(Path(scores))
-        for note in [*notes, *stale_notes(folder, written)]:
-            warnings.warn(note, OrdimWarning, stacklevel=2)
+        warn([*notes, *stale_notes(folder, written)])
         return folder / "report.html"
 
     def write_scores(self, path: str | os.PathLike[str]) -> None:
@@ -70,6 +78,13 @@ class Result(ABC):
 
     def _repr_html_(self) -> str:
         return self.summary()._repr_html_()
+
+    def _notes(self, report: Report, spelling: Spelling) -> dict[str, Any]:
+        notes = [
+            {"code": n.code, "severity": n.severity, "option": n.option, "text": reworded(n, spelling)}
+            for n in dict.fromkeys([*self._reading_notes, *self.summary().notes])
+        ]
+        return {"doubts": report.doubts, "notes": notes}
 
     @abstractmethod
     def _report(self) -> Report: ...

@@ -2,17 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import pandas as pd
 
 from ordim.api.result import Result
-from ordim.core.parallel import single_blas, thread_budget
+from ordim.core.parallel import job
 from ordim.core.progress import Progress, silent
 from ordim.core.summary import Summary
+from ordim.methods import Preset, choose_methods
 from ordim.report.content import Report
 from ordim.report.simulation import averaged, simulation_report, with_errors
-from ordim.study.methods import Preset, choose_methods
 from ordim.study.monte_carlo import run_monte_carlo, scenarios, summarise
 from ordim.study.pairs import ReducedDistance
 from ordim.study.synthetic import Structure
@@ -73,6 +74,7 @@ def simulate(
     random_state: int = 0,
     n_jobs: int | None = None,
     progress: Progress = silent,
+    cancel: Event | None = None,
 ) -> Simulation:
     """Compare the methods on simulated surveys of known structure.
 
@@ -88,7 +90,7 @@ def simulate(
         Take every combination of the values instead.
     n_runs : int
         The number of surveys of each kind.
-    methods, preset, reduced_distance, random_state, n_jobs, progress
+    methods, preset, reduced_distance, random_state, n_jobs, progress, cancel
         As in `compare`.
 
     Examples
@@ -105,7 +107,7 @@ def simulate(
     }
     chosen = choose_methods(methods, preset)
     kinds = scenarios(structures, values, grid=grid)
-    with thread_budget(n_jobs), single_blas():
+    with job(n_jobs, cancel):
         runs = run_monte_carlo(kinds, chosen, n_runs, reduced_distance, random_state, progress)
     settings = {"structures": structures, **values, "grid": grid, "runs": n_runs, "preset": preset}
     settings |= {"methods": [method.name for method in chosen], "reduced_distance": reduced_distance}

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ordim.catpca.counting import Counts
-from ordim.catpca.levels import Scaling
+from ordim.catpca.counting import BurtTables
+from ordim.catpca.levels import OptimalScaling
 from ordim.core.answers import Answers, Item
 from ordim.core.arrays import Floats, Ints
 from ordim.core.counts import category_starts
@@ -15,7 +15,7 @@ FEWEST_PEOPLE = 10
 RARE = 5
 
 
-def rare_groups(scaling: Scaling, people: Floats, fewest: float | Floats) -> Ints:
+def rare_groups(scaling: OptimalScaling, people: Floats, fewest: float | Floats) -> Ints:
     """The new place of each category, once those of under `fewest` people have joined another.
 
     `fewest` may differ by item. A numeric item is left alone, and every item keeps two categories.
@@ -31,7 +31,7 @@ def rare_groups(scaling: Scaling, people: Floats, fewest: float | Floats) -> Int
     return np.unique(leaders, return_inverse=True)[1]
 
 
-def merged_scaling(scaling: Scaling, counts: Counts, groups: Ints) -> Scaling:
+def merged_scaling(scaling: OptimalScaling, counts: BurtTables, groups: Ints) -> OptimalScaling:
     """The scaling of the groups. Each has the mean value of its answers."""
     known = np.maximum(counts.margins, 1e-30) * ~np.isnan(scaling.values)
     weights = np.bincount(groups, known)
@@ -42,17 +42,17 @@ def merged_scaling(scaling: Scaling, counts: Counts, groups: Ints) -> Scaling:
     return replace(scaling, sizes=np.bincount(scaling.owners[first_members]), values=values)
 
 
-def merged_answers(answers: Answers, scaling: Scaling, groups: Ints) -> Answers:
+def merged_answers(answers: Answers, scaling: OptimalScaling, groups: Ints) -> Answers:
     """The answers in the categories of a `merged_scaling`."""
     starts = category_starts(answers.sizes)
     tables = [
         own - start for own, start in zip(np.split(groups, starts[1:-1]), scaling.starts[:-1], strict=True)
     ]
-    items = [
-        Item(name, np.arange(size), 0, size - 1)
-        for name, size in zip(answers.names, scaling.sizes, strict=True)
-    ]
-    return answers.recode(items, tables)
+    return answers.recode(numbered_items(answers.names, scaling.sizes), tables)
+
+
+def numbered_items(names: list[str], sizes: Ints) -> tuple[Item, ...]:
+    return tuple(Item(name, np.arange(size), 0, size - 1) for name, size in zip(names, sizes, strict=True))
 
 
 def _leaders(people: Floats, fewest: float, n_ordered: int, n_fixed: int) -> Ints:

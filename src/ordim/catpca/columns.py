@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from ordim.catpca.levels import Scaling, contrasts
+from ordim.catpca.levels import OptimalScaling, contrasts
 from ordim.core.arrays import Bools, Floats, Ints
 from ordim.core.moments import moments_from_sums
 
 
 @dataclass(frozen=True, eq=False)
-class Columns:
+class QuantifiedItems:
     """One column for each item, but for a multiple nominal item, which has one for each contrast.
 
     Attributes
@@ -27,6 +27,14 @@ class Columns:
     scores: sparse.csr_array
     items: Ints
     multiple: Bools
+
+    def item_totals(self, by_column: Floats) -> Floats:
+        return np.add.reduceat(by_column, np.unique(self.items, return_index=True)[1])
+
+    def item_loadings(self, loadings: Floats) -> Floats:
+        """One row for each item. That of a multiple nominal item is the length of its contrasts' loadings."""
+        multiple = np.bincount(self.items, self.multiple)[:, None] > 0
+        return np.where(multiple, np.sqrt(self.item_totals(loadings**2)), self.item_totals(loadings))
 
     def products(self, table: Floats) -> Floats:
         """The sums of products of all columns."""
@@ -51,14 +59,14 @@ class Columns:
         return sparse.csr_array((data, self.scores.indices, self.scores.indptr), self.scores.shape)
 
 
-def single_columns(scaling: Scaling, quantifications: Floats) -> Columns:
+def single_columns(scaling: OptimalScaling, quantifications: Floats) -> QuantifiedItems:
     """One column for each item, whatever its level."""
     n_items = len(scaling.sizes)
     scores = sparse.csr_array((quantifications, np.arange(len(quantifications)), scaling.starts))
-    return Columns(scores, np.arange(n_items), np.zeros(n_items, dtype=bool))
+    return QuantifiedItems(scores, np.arange(n_items), np.zeros(n_items, dtype=bool))
 
 
-def columns_of(scaling: Scaling, quantifications: Floats, margins: Floats) -> Columns:
+def columns_of(scaling: OptimalScaling, quantifications: Floats, margins: Floats) -> QuantifiedItems:
     """The columns whose principal components are the solution."""
     multiple = scaling.at("multiple_nominal")
     if not multiple.any():
@@ -73,4 +81,4 @@ def columns_of(scaling: Scaling, quantifications: Floats, margins: Floats) -> Co
     data = np.concatenate([block.ravel() for block in blocks])
     indices = np.concatenate([np.arange(spans[j].start, spans[j].stop) for j in items])
     scores = sparse.csr_array((data, indices, np.append(0, np.cumsum(scaling.sizes[items]))))
-    return Columns(scores, items, multiple[items])
+    return QuantifiedItems(scores, items, multiple[items])

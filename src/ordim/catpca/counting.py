@@ -8,20 +8,20 @@ from typing import Protocol
 import numpy as np
 from scipy import sparse
 
-from ordim.catpca.levels import Scaling
+from ordim.catpca.levels import OptimalScaling
 from ordim.core.answers import Answers, Totals
 from ordim.core.arrays import Floats, Ints
 from ordim.core.counts import count_pairs, require_tables
 
 
-class Rows(Protocol):
+class RowSource(Protocol):
     """Answers that are read only by adding up over chunks of them."""
 
     def total(self, count: Callable[[Answers], Totals]) -> Totals: ...
 
 
 @dataclass(frozen=True, eq=False)
-class Counts:
+class BurtTables:
     """Two Burt tables.
 
     Attributes
@@ -43,19 +43,19 @@ class Counts:
     def margins(self) -> Floats:
         return np.diag(self.plain)
 
-    def merged(self, groups: Ints) -> "Counts":
+    def merged(self, groups: Ints) -> "BurtTables":
         """The counts after each category has joined its group."""
         join = sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
         plain = join @ (join @ self.plain).T
         passive = plain if self.passive is self.plain else join @ (join @ self.passive).T
-        return Counts(plain, passive, join @ self.people, self.n_people)
+        return BurtTables(plain, passive, join @ self.people, self.n_people)
 
 
-def count(answers: Rows, scaling: Scaling) -> Counts:
+def count(answers: RowSource, scaling: OptimalScaling) -> BurtTables:
     """Count everybody in one pass."""
     require_tables(scaling.sizes, 7)
     plain, surplus, people, n_people = answers.total(partial(_count_chunk, scaling.item_weights))
-    return Counts(plain, plain + surplus if surplus.any() else plain, people, float(n_people))
+    return BurtTables(plain, plain + surplus if surplus.any() else plain, people, float(n_people))
 
 
 def inflation(codes: Ints, item_weights: Floats) -> Floats:

@@ -8,19 +8,22 @@ import numpy as np
 
 from ordim.catpca.collapse import FEWEST_PEOPLE, RARE, merged_answers, merged_scaling, rare_groups
 from ordim.catpca.columns import single_columns
-from ordim.catpca.counting import Counts, count
-from ordim.catpca.guard import without_outsiders
-from ordim.catpca.levels import Scaling
-from ordim.catpca.preparation import Plan, prepare
-from ordim.catpca.solver import Search, quantify
+from ordim.catpca.counting import BurtTables, count
+from ordim.catpca.levels import OptimalScaling
+from ordim.catpca.preparation import Treatment, prepare
+from ordim.catpca.robust import without_outliers
+from ordim.catpca.solver import ALSSettings, quantify
 from ordim.core.answers import Answers
 from ordim.core.arrays import Floats, Ints
 from ordim.core.charts import Chart, Line, Plane, Points
 from ordim.core.errors import InputError
-from ordim.core.options import check_choice, check_count, generator
+from ordim.core.notes import Note, caution
+from ordim.core.options import check_choice, check_count
 from ordim.core.parallel import single_blas, thread_map
 from ordim.core.people import draw_people
+from ordim.core.seeds import generator
 from ordim.core.text import counted
+from ordim.core.variance import exchanged
 
 Rule = Literal["parallel", "kaiser"]
 
@@ -28,7 +31,7 @@ _N_SHUFFLES = 20
 _PERCENTILE = 95
 MOST_PEOPLE = 20_000
 _N_BEYOND = 3
-_GUARDED_DIMENSIONS = 4
+_TRIMMING_DIMENSIONS = 4
 _TOL = 1e-5
 # Up to so many categories in all, the shuffles are fitted in every number of dimensions.
 _FEW_CATEGORIES = 300
@@ -55,7 +58,7 @@ class DimensionChoice:
     n_found: int
     eigenvalues: Floats
     thresholds: Floats
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     percentile: int = _PERCENTILE
 
     @classmethod
@@ -63,21 +66,18 @@ class DimensionChoice:
         """The choice that follows from all the eigenvalues and their thresholds."""
         n_found, limit, notes = int(np.cumprod(eigenvalues > thresholds + 1e-9).sum()), max(limit, 1), []
         if rule == "parallel" and n_people > MOST_PEOPLE:
-            notes.append(f"The number of dimensions was chosen on a sample of {MOST_PEOPLE:,} respondents.")
+            text = f"The number of dimensions was chosen on a sample of {MOST_PEOPLE:,} respondents."
+            notes.append(Note("dimensions-from-sample", text))
         if n_found == 0:
             chance = "what shuffled answers give" if rule == "parallel" else "1"
-            notes.append(
-                f"No dimension stands out: the first eigenvalue does not exceed {chance}. One is fitted."
-            )
+            text = f"No dimension stands out: the first eigenvalue does not exceed {chance}. One is fitted."
+            notes.append(caution("no-dimension", text))
         if n_found > limit:
             found = "Parallel analysis finds about" if rule == "parallel" else "Kaiser's rule finds"
-            notes.append(
-                f"{found} {counted(n_found, 'dimension')}. Only {limit} are fitted unless more are asked for."
-            )
-        shown = slice(n_found + _N_BEYOND)
-        return cls(
-            rule, min(max(n_found, 1), limit), n_found, eigenvalues[shown], thresholds[shown], tuple(notes)
-        )
+            text = f"Only {limit} are fitted unless more are asked for."
+            notes.append(caution("more-dimensions", f"{found} {counted(n_found, 'dimension')}. {text}"))
+        shown, n_components = slice(n_found + _N_BEYOND), min(max(n_found, 1), limit)
+        return cls(rule, n_components, n_found, eigenvalues[shown], thresholds[shown], tuple(notes))
 
 
 def choose_dimensions(
@@ -102,7 +102,7 @@ def choose_dimensions(
         else:
             rng = generator(seed)
             sample = draw_people(people, MOST_PEOPLE, rng)[0]
-            sample = without_outsiders(sample, scaling, Search(min(_GUARDED_DIMENSIONS, limit), _TOL))
+            sample = without_outliers(sample, scaling, ALSSettings(min(_TRIMMING_DIMENSIONS, limit), _TOL))
             eigenvalues, thresholds = _parallel_analysis(sample, scaling, limit, rng)
     return DimensionChoice.of(rule, eigenvalues, thresholds, limit, people.n_respondents)
 
@@ -136,16 +136,18 @@ def scree_chart(choice: DimensionChoice) -> Chart:
     return Chart("Scree plot", caption, [Plane(layers, "Dimension", "Eigenvalue")])
 
 
-def _prepared(answers: Answers, rule: Rule) -> tuple[Answers, Scaling]:
+def _prepared(answers: Answers, rule: Rule) -> tuple[Answers, OptimalScaling]:
     """The people and categories that `CATPCA` would fit by default."""
     n_items, level = len(answers.items), "ordinal" if rule == "parallel" else "numeric"
     levels = tuple(level if item.ordered else "nominal" for item in answers.items)
-    prepared = prepare(answers, Plan(levels, ("passive",) * n_items, ("auto",) * n_items, np.ones(n_items)))
+    prepared = prepare(
+        answers, Treatment(levels, ("passive",) * n_items, ("auto",) * n_items, np.ones(n_items))
+    )
     return prepared.in_memory(), prepared.scaling
 
 
 def _parallel_analysis(
-    people: Answers, scaling: Scaling, limit: int, rng: np.random.Generator
+    people: Answers, scaling: OptimalScaling, limit: int, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
     """The eigenvalues and their thresholds. Those past the last fit are that fit's later eigenvalues."""
     counts = count(people, scaling)
@@ -173,10 +175,10 @@ def _parallel_analysis(
 class _Shuffles:
     """The same shuffles for every number of dimensions. Their counts are kept if they are small."""
 
-    def __init__(self, people: Answers, scaling: Scaling, seeds: Ints) -> None:
+    def __init__(self, people: Answers, scaling: OptimalScaling, seeds: Ints) -> None:
         self._people, self._scaling, self._seeds = people, scaling, seeds
         self._keeps = 16 * len(seeds) * len(scaling.values) ** 2 < _KEPT_BYTES
-        self._kept: dict[int, Counts] = {}
+        self._kept: dict[int, BurtTables] = {}
 
     def eigenvalues(self, n_components: int) -> list[Floats]:
         # Threads would only wait for each other's Python code in small fits.
@@ -184,29 +186,30 @@ class _Shuffles:
         return thread_map(partial(self._fit, n_components), self._seeds, n_jobs)
 
     def _fit(self, n_components: int, seed: int) -> Floats:
-        counts = self._kept.get(seed) or count(
-            _shuffled(self._people, np.random.default_rng(seed)), self._scaling
-        )
+        rng = np.random.default_rng(seed)
+        counts = self._kept.get(seed) or count(_shuffled(self._people, rng), self._scaling)
         if self._keeps:
             self._kept[seed] = counts
         return _fitted_eigenvalues(self._scaling, n_components, counts)
 
 
 def _shuffled(people: Answers, rng: np.random.Generator) -> Answers:
-    """Each item shuffled among those who answered it."""
-    columns = people.codes.T.copy()
+    """Each item shuffled among those who answered it, by whole clusters if there are any."""
+    columns, clusters = people.codes.T.copy(), None if people.design is None else people.design.clusters
     for column in columns:
         answered = column >= 0
-        column[answered] = rng.permutation(column[answered])
+        own = column[answered]
+        column[answered] = (
+            rng.permutation(own) if clusters is None else own[exchanged(clusters[answered], rng)]
+        )
     return replace(people, codes=np.ascontiguousarray(columns.T))
 
 
-def _fitted_eigenvalues(scaling: Scaling, n_components: int, counts: Counts) -> Floats:
-    return _eigenvalues(
-        counts, scaling, quantify(counts, scaling, Search(n_components, _TOL)).quantifications
-    )
+def _fitted_eigenvalues(scaling: OptimalScaling, n_components: int, counts: BurtTables) -> Floats:
+    quantified = quantify(counts, scaling, ALSSettings(n_components, _TOL))
+    return _eigenvalues(counts, scaling, quantified.quantifications)
 
 
-def _eigenvalues(counts: Counts, scaling: Scaling, quantifications: Floats) -> Floats:
+def _eigenvalues(counts: BurtTables, scaling: OptimalScaling, quantifications: Floats) -> Floats:
     correlations = single_columns(scaling, quantifications).correlations(counts.plain)
     return np.linalg.eigvalsh(np.nan_to_num(correlations))[::-1]

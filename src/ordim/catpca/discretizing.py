@@ -1,9 +1,7 @@
 """Cutting measurements into the categories that the counts need."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
-from typing import Literal
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -12,23 +10,19 @@ from ordim.catpca.levels import SPLINES, UNORDERED
 from ordim.core.answers import MAX_CATEGORIES, Item
 from ordim.core.arrays import Floats, Ints
 from ordim.core.moments import mid_ranks
-from ordim.core.stored import stored
-
-Discretize = Literal["auto", "groups", "ranks", "none"]
+from ordim.core.stored import record
 
 LONGEST_SCALE = 21
 _NARROW_GROUPS_IN_ALL = 2000
 
 
-@dataclass(frozen=True, eq=False)
+@record("Grouping")
 class Grouping:
     """An item's answers in groups: each group's lowest and highest answer, and its value in the analysis."""
 
     lowest: Floats
     highest: Floats
     values: Floats
-
-    _stored = stored("lowest", "highest", "values")
 
     def codes(self, answers: Floats) -> Ints:
         """The nearest group to each answer."""

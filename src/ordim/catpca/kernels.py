@@ -27,17 +27,15 @@ def orthonormalize(directions: Floats, sums: Floats) -> None:
 
 
 @kernel
-def aim(sums: Floats, quantified: Floats, margins: Floats, starts: Ints, n_rising: Ints) -> Floats:
+def restricted_targets(
+    sums: Floats, quantified: Floats, margins: Floats, starts: Ints, n_rising: Ints
+) -> Floats:
     """The best quantifications for the present loadings, not yet scaled. Centres `sums` within each item.
 
     The first `n_rising` categories of an item are kept in order, by pooling adjacent violators.
     """
     targets = np.zeros(len(margins))
-    pool_sums, pool_weights, pool_ends = (
-        np.empty(len(margins)),
-        np.empty(len(margins)),
-        np.empty_like(margins),
-    )
+    pool_sums, pool_weights, pool_ends = targets.copy(), targets.copy(), targets.copy()
     for j in range(len(n_rising)):
         start, stop = starts[j], starts[j + 1]
         for row in sums:
@@ -67,7 +65,7 @@ def aim(sums: Floats, quantified: Floats, margins: Floats, starts: Ints, n_risin
 
 
 @kernel
-def accept(
+def update_directions(
     targets: Floats,
     sums: Floats,
     margins: Floats,

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 from scipy.interpolate import BSpline
@@ -11,15 +10,14 @@ from scipy.optimize import nnls
 
 from ordim.core.arrays import Bools, Floats, Ints
 from ordim.core.counts import category_starts
-
-Level = Literal["ordinal", "nominal", "numeric", "spline", "nominal_spline", "multiple_nominal"]
+from ordim.core.moments import mid_ranks
 
 SPLINES = ("spline", "nominal_spline")
 UNORDERED = ("nominal", "multiple_nominal")
 
 
 @dataclass(frozen=True, eq=False)
-class Scaling:
+class OptimalScaling:
     """How the items may be quantified.
 
     Attributes
@@ -27,8 +25,8 @@ class Scaling:
     values
         The value of every category, in the order of the Burt table. The extra category of an item's
         missing answers comes last, has the value NaN, and is free at every level.
-    ordered
-        Whether each item's categories have neighbours.
+    ordered, reversed_items
+        Whether each item's categories have neighbours, and whether they run against the scale people saw.
     item_weights
         0 for a supplementary item.
     """
@@ -37,6 +35,7 @@ class Scaling:
     sizes: Ints
     values: Floats
     ordered: Bools
+    reversed_items: Bools
     item_weights: Floats
     degree: int = 2
     n_knots: int = 2
@@ -64,14 +63,18 @@ class Scaling:
     def item_sums(self, by_category: Floats) -> Floats:
         return np.add.reduceat(by_category, self.starts[:-1])
 
-    def positions(self, margins: Floats, reversed_items: Bools) -> Floats:
+    def shares(self, margins: Floats) -> Floats:
+        """Each category's share of its item's answers."""
+        return margins / np.maximum(self.item_sums(margins), 1e-30)[self.owners]
+
+    def positions(self, margins: Floats) -> Floats:
         """Categories × 4: what each answer adds to the shares of a person's answers that are at an end.
 
         The ends are the lowest category, the lowest third, the highest category and the highest third of
         the scales as people saw them. An extra category gets its item's mean.
         """
         low, high = (end.reduceat(self.values, self.starts[:-1])[self.owners] for end in (np.fmin, np.fmax))
-        steps = np.where(reversed_items[self.owners], high - self.values, self.values - low)
+        steps = np.where(self.reversed_items[self.owners], high - self.values, self.values - low)
         places = _ratio(steps, high - low)
         measures = np.column_stack([places == 0, places < 0.34, places == 1, places > 0.66])
         is_extra = np.isnan(self.values)[:, None]
@@ -99,7 +102,7 @@ def spline_shape(n_categories: int, degree: int, n_knots: int) -> tuple[int, int
     return degree, max(0, min(n_knots, n_categories - 1 - degree))
 
 
-def curve_fitter(scaling: Scaling, item: int, margins: Floats) -> Callable[[Floats], Floats]:
+def curve_fitter(scaling: OptimalScaling, item: int, margins: Floats) -> Callable[[Floats], Floats]:
     """The weighted least-squares fit of the item's line or spline to a target for each category."""
     level, values = scaling.levels[item], scaling.values[scaling.categories(item)]
     known = ~np.isnan(values)
@@ -143,7 +146,7 @@ def _rising_splines(values: Floats, shares: Floats, degree: int, n_knots: int) -
     if len(values) < 2:
         return np.zeros((1, 1))
     # Knots at plain quantiles would coincide where one answer is very common.
-    ranks = np.cumsum(shares) - shares / 2
+    ranks = mid_ranks(shares)
     interior = np.interp(np.linspace(ranks[0], ranks[-1], n_knots + 2)[1:-1], ranks, values)
     knots = np.concatenate([[values[0]] * (degree + 1), interior, [values[-1]] * (degree + 1)])
     bumps = BSpline(knots, np.eye(n_knots + degree + 1), degree)(values)

@@ -5,106 +5,122 @@ from itertools import compress
 
 import numpy as np
 
-from ordim.catpca.bootstrap import Uncertainty
-from ordim.catpca.guard import Guarded
+from ordim.catpca.bootstrap import CATPCAIntervals
 from ordim.catpca.levels import SPLINES, spline_shape
 from ordim.catpca.orientation import Orientation
-from ordim.catpca.preparation import Plan, Prepared
+from ordim.catpca.preparation import PreparedAnswers, Treatment
+from ordim.catpca.robust import RobustSolution
 from ordim.core.answers import Item
 from ordim.core.arrays import Bools, Floats
+from ordim.core.moments import inferred_notes
+from ordim.core.notes import Note, caution
 from ordim.core.rotation import UNFINISHED_ROTATION
 from ordim.core.text import counted, listed
 
 
 def preparation_notes(
-    items: Sequence[Item], plan: Plan, prepared: Prepared, n_set_aside: float
-) -> Iterator[str]:
+    items: Sequence[Item], treatment: Treatment, prepared: PreparedAnswers, n_set_aside: float
+) -> Iterator[Note]:
     scaling, groupings = prepared.scaling, prepared.recoding.groupings
     n_known = scaling.sizes - scaling.has_extra
-    unasked = np.array([rule != "groups" for rule in plan.discretize])
+    unasked = np.array([rule != "groups" for rule in treatment.discretize])
     cut = unasked & np.array([len(groupings.get(item.name, item).values) < item.size for item in items])
-    coarse = np.array([rule == "auto" for rule in plan.discretize]) & ~scaling.at("numeric", *SPLINES)
+    coarse = np.array([rule == "auto" for rule in treatment.discretize]) & ~scaling.at("numeric", *SPLINES)
     if (cut & coarse).any():
-        yield (
-            f"Cut into at most {plan.n_groups} near-normal groups, as there are many distinct answers: "
-            f"{_names(items, cut & coarse)}. The numeric and spline levels keep such answers apart."
+        yield Note(
+            "cut-into-groups",
+            f"Cut into at most {treatment.n_groups} near-normal groups, as there are many distinct answers: "
+            f"{_names(items, cut & coarse)}. The numeric and spline levels keep such answers apart.",
         )
     if (cut & ~coarse).any():
-        yield (
+        yield Note(
+            "narrow-groups",
             f"Fitted in up to {n_known[cut & ~coarse].max()} narrow groups, as there are very many distinct "
-            f"answers: {_names(items, cut & ~coarse)}. The results are a close approximation."
+            f"answers: {_names(items, cut & ~coarse)}. The results are a close approximation.",
         )
-    simpler = scaling.at(*SPLINES) & (n_known <= plan.degree + plan.n_knots)
+    simpler = scaling.at(*SPLINES) & (n_known <= treatment.degree + treatment.n_knots)
     if simpler.any():
-        shapes = {int(size): spline_shape(size, plan.degree, plan.n_knots) for size in n_known[simpler]}
+        shapes = {
+            int(size): spline_shape(size, treatment.degree, treatment.n_knots) for size in n_known[simpler]
+        }
         used = [f"degree {d} and {counted(k, 'knot')} for {size}" for size, (d, k) in sorted(shapes.items())]
-        yield f"The spline is simpler in {_names(items, simpler)}: {listed(used)} categories."
+        text = f"The spline is simpler in {_names(items, simpler)}: {listed(used)} categories."
+        yield Note("simpler-spline", text)
     if n_set_aside > 1e-6:
         reasons = ["did not answer every listwise item"] * bool(prepared.required.any())
         if not prepared.required.all():
-            reasons.append(f"answered under {100 * plan.min_answered:g} % of the items that they were asked")
-        yield (
+            reasons.append(
+                f"answered under {100 * treatment.min_answered:g} % of the items that they were asked"
+            )
+        yield Note(
+            "too-few-answers",
             f"{counted(n_set_aside, 'respondent')} {' or '.join(reasons)}, and took no part in the fit. "
-            "They are scored all the same, nearer the mean if they answered few items."
+            "They are scored all the same, nearer the mean if they answered few items.",
         )
 
 
 def solution_notes(
-    items: Sequence[Item], guarded: Guarded, orientation: Orientation, n_outsiders: float
-) -> Iterator[str]:
-    solution = guarded.solution
+    items: Sequence[Item], robust: RobustSolution, orientation: Orientation, n_outliers: float
+) -> Iterator[Note]:
+    solution = robust.solution
     n_components = solution.loadings.shape[1]
-    if n_outsiders:
-        yield (
-            f"{counted(n_outsiders, 'respondent')} answered so unlike everybody else, such as at one end of "
+    if n_outliers:
+        yield caution(
+            "outliers-left-out",
+            f"{counted(n_outliers, 'respondent')} answered so unlike everybody else, such as at one end of "
             "the scale throughout, that they would have taken over a dimension, and took no part in the fit. "
-            "They are scored all the same, no farther out than the most extreme of the others."
+            "They are scored all the same, no farther out than the most extreme of the others.",
         )
-    if guarded.fewest:
-        n_before = np.bincount(solution.scaling.owners[guarded.groups])
-        yield (
-            f"Answers given by under {guarded.fewest} people were merged with a neighbour in "
+    if robust.fewest:
+        n_before = np.bincount(solution.scaling.owners[robust.groups])
+        yield Note(
+            "merged-categories",
+            f"Answers given by under {robust.fewest} people were merged with a neighbour in "
             f"{_names(items, solution.scaling.sizes < n_before)}, so that a few respondents with rare "
-            "answers do not take over a dimension."
+            "answers do not take over a dimension.",
         )
-    if guarded.collapsed.any():
-        yield (
+    if robust.collapsed.any():
+        yield caution(
+            "collapsed-dimension",
             f"Collapsed: one respondent, or under 1 % of them, holds over half of dimension "
-            f"{listed(np.flatnonzero(guarded.collapsed) + 1)}, which therefore describes only those people. "
-            "Leave out the items that set them apart, or fit fewer dimensions."
+            f"{listed(np.flatnonzero(robust.collapsed) + 1)}, which therefore describes only those people. "
+            "Leave out the items that set them apart, or fit fewer dimensions.",
         )
     if not solution.varies.all():
-        yield f"No loadings, as the answers in the fit do not vary: {_names(items, ~solution.varies)}."
-    if solution.n_unknown:
-        yield (
-            "Too few people answered both items, or their answers did not vary, in "
-            f"{counted(solution.n_unknown, 'pair')} of items. Those correlations were inferred from the rest."
-        )
+        text = f"No loadings, as the answers in the fit do not vary: {_names(items, ~solution.varies)}."
+        yield caution("no-loadings", text)
+    yield from inferred_notes(solution.n_unknown)
     if (n_spanned := int(np.sum(solution.eigenvalues > 0))) < n_components:
-        yield f"The quantified items span only {counted(n_spanned, 'dimension')}. The other scores are 0."
+        text = f"The quantified items span only {counted(n_spanned, 'dimension')}. The other scores are 0."
+        yield caution("fewer-dimensions", text)
     if not solution.quantified.converged:
-        yield f"The fit had not converged at iteration {solution.quantified.n_iter}. Raise max_iter."
+        text = f"The fit had not converged at iteration {solution.quantified.n_iter}. Raise `max_iter`."
+        yield caution("not-converged", text)
     if not orientation.rotated.converged:
         yield UNFINISHED_ROTATION
 
 
-def bootstrap_notes(uncertainty: Uncertainty, n_drawn: int, eigenvalues: Floats) -> Iterator[str]:
-    if uncertainty.n_samples < n_drawn:
-        yield f"{counted(n_drawn - uncertainty.n_samples, 'bootstrap sample')} could not be fitted."
-    if len(close := np.flatnonzero(np.isnan(uncertainty.eigenvalues[0, :-1]))):
-        yield (
+def bootstrap_notes(intervals: CATPCAIntervals, eigenvalues: Floats) -> Iterator[Note]:
+    if intervals.n_failed:
+        text = f"{counted(intervals.n_failed, 'bootstrap sample')} could not be fitted."
+        yield caution("failed-bootstrap-samples", text)
+    if len(close := np.flatnonzero(np.isnan(intervals.eigenvalues[0, :-1]))):
+        yield Note(
+            "close-eigenvalues",
             f"No interval is given for the eigenvalue of dimension {listed(close + 1)}: nearly equal "
-            "eigenvalues change places between samples, and their intervals would mislead."
+            "eigenvalues change places between samples, and their intervals would mislead.",
         )
-    if np.any(uncertainty.eigenvalues[1] < np.append(eigenvalues, eigenvalues.sum())):
-        yield (
+    if np.any(intervals.eigenvalues[1] < np.append(eigenvalues, eigenvalues.sum())):
+        yield Note(
+            "overstated-eigenvalue",
             "An interval lies below its eigenvalue: optimal scaling overstates the variance that it "
-            "accounts for in a small sample, and the intervals allow for that."
+            "accounts for in a small sample, and the intervals allow for that.",
         )
-    if not uncertainty.distinct[-1]:
-        yield (
+    if not intervals.distinct[-1]:
+        yield caution(
+            "unclear-last-dimension",
             "The last dimension is not clearly stronger than the next one, so samples may disagree on it "
-            "and the intervals may be too narrow. Try another number of dimensions."
+            "and the intervals may be too narrow. Try another number of dimensions.",
         )
 
 

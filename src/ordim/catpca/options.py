@@ -1,89 +1,72 @@
-"""Checking the options of `CATPCA`."""
+"""The options of categorical principal component analysis."""
 
-from numbers import Real
-from typing import TYPE_CHECKING, Any, get_args
+from collections.abc import Sequence
+from dataclasses import KW_ONLY
+from typing import Literal
 
-import numpy as np
+from ordim.core.declaration import Declaration, dimensions
+from ordim.core.options import ByItem, Rotation, declared, option, seed
 
-from ordim.catpca.bootstrap import FEWEST_SAMPLES
-from ordim.catpca.counting import Counts
-from ordim.catpca.discretizing import Discretize
-from ordim.catpca.levels import Level
-from ordim.catpca.orientation import powers
-from ordim.catpca.preparation import Missing, Plan, Prepared
-from ordim.core.arrays import Floats
-from ordim.core.errors import InputError
-from ordim.core.options import check_choice, check_count, check_dimensions
-from ordim.core.rotation import Rotation
-from ordim.core.text import listed
-from ordim.estimator import MIN_RESPONDENTS
-
-if TYPE_CHECKING:
-    from ordim.catpca.estimator import CATPCA
+ScalingLevel = Literal["ordinal", "nominal", "numeric", "spline", "nominal_spline", "multiple_nominal"]
+Missing = Literal["passive", "mode", "extra", "listwise"]
+Discretize = Literal["auto", "groups", "ranks", "none"]
+Normalization = Literal["variable", "object", "symmetrical", "independent"]
 
 
-def checked_plan(model: "CATPCA") -> Plan:
-    """Check every option that does not depend on the answers."""
-    _check_options(model)
-    return Plan(
-        levels=_choices(model, "level", "ordinal", Level),
-        missing=_choices(model, "missing", "passive", Missing),
-        discretize=_choices(model, "discretize", "auto", Discretize),
-        item_weights=_item_weights(model),
-        n_groups=check_count("n_groups", model.n_groups, 2),
-        degree=check_count("spline_degree", model.spline_degree),
-        n_knots=check_count("spline_knots", model.spline_knots, 0),
-        min_answered=_check_range("min_answered", model.min_answered, 0, 1),
+@declared
+class CATPCAOptions(Declaration):
+    n_components: int = dimensions(
+        2, "The number of dimensions. Solutions for different numbers are not nested."
     )
-
-
-def n_dimensions(model: "CATPCA", prepared: Prepared, counts: Counts) -> int:
-    """The number of dimensions, if the people and the items in the fit can span it."""
-    if counts.n_people < MIN_RESPONDENTS:
-        raise InputError(
-            f"Too few respondents: only {counts.n_people:g} answered enough of the items. "
-            'Use missing="passive", or lower min_answered.'
-        )
-    scaling = prepared.scaling
-    spanned = np.where(scaling.at("multiple_nominal"), scaling.sizes - 1, 1)
-    return check_dimensions(model.n_components, int(spanned[scaling.item_weights > 0].sum()), counts.n_people)
-
-
-def _choices(model: "CATPCA", option: str, default: str, choices: Any) -> tuple[str, ...]:
-    values = model._by_item(option, default)
-    alike, allowed = isinstance(getattr(model, option), str), get_args(choices)
-    for item, value in zip(model.items_, values, strict=True):
-        check_choice(option if alike else f"{option} of {item.name}", value, allowed)
-    return tuple(values)
-
-
-def _item_weights(model: "CATPCA") -> Floats:
-    given = model._by_item("item_weights", 1.0)
-    for item, weight in zip(model.items_, given, strict=True):
-        _check_range(f"The weight of {item.name}", weight, 0, 1e6)
-    named = [model.supplementary] if isinstance(model.supplementary, str) else model.supplementary
-    supplementary = [] if named is None else list(map(str, named))
-    if unknown := [name for name in supplementary if name not in model.columns_]:
-        raise InputError(f"supplementary names {listed(unknown)}, which is not among the items.")
-    weights = np.where([item.name in supplementary for item in model.items_], 0.0, np.array(given, float))
-    if np.count_nonzero(weights) < 2:
-        raise InputError("CATPCA needs at least 2 items that have a weight and are not supplementary.")
-    return weights
-
-
-def _check_options(model: "CATPCA") -> None:
-    check_choice("rotation", model.rotation or "none", Rotation)
-    powers(model.normalization)
-    if model.n_init != "auto":
-        check_count("n_init", model.n_init)
-    check_count("max_iter", model.max_iter)
-    _check_range("tol", model.tol, 0, 1)
-    _check_range("confidence", model.confidence, 0.5, 0.9999)
-    if check_count("n_bootstrap", model.n_bootstrap, 0):
-        check_count("n_bootstrap", model.n_bootstrap, FEWEST_SAMPLES)
-
-
-def _check_range(name: str, value: Any, low: float, high: float) -> float:
-    if not isinstance(value, Real) or not low <= float(value) <= high:
-        raise InputError(f"{name} is {value!r}, and must be a number from {low:g} to {high:g}.")
-    return float(value)
+    _: KW_ONLY
+    level: ByItem[ScalingLevel] = option("ordinal", 'The level of measurement. "spline" is monotone.')
+    missing: ByItem[Missing] = option(
+        "passive",
+        'What becomes of a missing answer. A passive cell leaves the loss, and "extra" makes the missing '
+        "answers a category that is free of the item's order.",
+    )
+    discretize: ByItem[Discretize] = option(
+        "auto",
+        'How measurements become categories. "auto" cuts over 21 distinct numbers into groups, except at '
+        "the numeric and spline levels, and except for up to 101 whole codes of a nominal item.",
+    )
+    n_groups: int = option(7, "The number of near-normal groups into which a measurement is cut.", least=2)
+    spline_degree: int = option(2, "The degree of the splines.", least=1)
+    spline_knots: int = option(2, "The splines' interior knots. An item with few categories gets fewer.")
+    item_weights: ByItem[float] | None = option(
+        None, "The weight of each item, 1 unless given. Weight 2 acts as a repeated item.", most=1e6
+    )
+    supplementary: Sequence[str] | None = option(
+        None, "Items that are quantified and shown, but do not shape the dimensions."
+    )
+    min_answered: float = option(
+        0.5,
+        "The share of their items that respondents must answer to enter the fit. The others are scored "
+        "afterwards, shrunk towards the mean.",
+        most=1,
+    )
+    merge_rare: bool = option(
+        True,
+        "Whether to keep a few respondents from taking over a dimension, by merging rare categories or by "
+        "only scoring those who stand apart from everybody else.",
+    )
+    rotation: Rotation | None = option("none", "The rotation of the dimensions, with Kaiser's normalisation.")
+    normalization: Normalization | float = option(
+        "variable",
+        "Whether the loadings or the scores carry the dimensions' variances. A number k from -1 "
+        '("variable") to 1 ("object") multiplies the scores by eigenvalue ** ((1 + k) / 4).',
+        least=-1,
+        most=1,
+    )
+    n_bootstrap: int = option(0, "The number of bootstrap samples for intervals; 1000 is usual.")
+    confidence: float = option(0.95, "The level of the intervals.", least=0.5, most=0.9999)
+    n_init: int | Literal["auto"] = option(
+        "auto",
+        'The number of starts. The first is the all-numeric solution, and the others are random. "auto" '
+        "searches a small problem until its best solution has recurred, and starts a large one once.",
+        least=1,
+    )
+    max_iter: int = option(2000, "The most iterations.", least=1)
+    tol: float = option(1e-10, "The relative gain in explained variance at which iterations stop.", most=1)
+    random_state: int | None = seed("The seed of the bootstrap and of further starts.")
+    n_jobs: int | None = option(None, "The number of threads for the bootstrap.", types=())

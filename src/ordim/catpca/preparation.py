@@ -3,22 +3,20 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
 
 import numpy as np
 
+from ordim.catpca.collapse import numbered_items
 from ordim.catpca.discretizing import Grouping, grouping, is_measured, most_narrow_groups, resolve
-from ordim.catpca.levels import Scaling
-from ordim.core.answers import MISSING, Answers, AnswerSource, Item, Totals, code_type
+from ordim.catpca.levels import OptimalScaling
+from ordim.core.answers import MISSING, Answers, AnswerSource, Totals, code_type
 from ordim.core.arrays import Bools, Floats, Ints
 from ordim.core.errors import InputError
-from ordim.core.stored import stored
-
-Missing = Literal["passive", "mode", "extra", "listwise"]
+from ordim.core.stored import record
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class Treatment:
     """The options of `CATPCA` that shape the data, with one entry for each item where they may differ."""
 
     levels: tuple[str, ...]
@@ -31,7 +29,7 @@ class Plan:
     min_answered: float = 0.5
 
 
-@dataclass(frozen=True, eq=False)
+@record("CategoryRecoding")
 class Recoding:
     """From answers to the categories of the analysis.
 
@@ -49,28 +47,21 @@ class Recoding:
     groupings: dict[str, Grouping]
     fills: Ints
 
-    _stored = stored("sizes", "groupings", "fills")
-
     def __call__(self, answers: Answers) -> Answers:
         if not self.groupings and np.all(self.fills == MISSING):
             return answers
-        items = [
-            Item(item.name, np.arange(size), 0, size - 1, reversed=item.reversed)
-            for item, size in zip(answers.items, self.sizes, strict=True)
-        ]
+        items = numbered_items(answers.names, self.sizes)
         codes = answers.codes.copy()
         for j, item in enumerate(answers.items):
             if item.name in self.groupings:
                 given = codes[:, j] >= 0
                 codes[given, j] = self.groupings[item.name].codes(item.values[codes[given, j]])
-        codes = np.where(codes < 0, self.fills.astype(codes.dtype), codes).astype(
-            code_type(items), copy=False
-        )
-        return replace(answers, codes=codes, items=tuple(items))
+        codes = np.where(codes < 0, self.fills.astype(codes.dtype), codes)
+        return replace(answers, codes=codes.astype(code_type(items), copy=False), items=items)
 
 
 @dataclass(frozen=True, eq=False)
-class Prepared:
+class PreparedAnswers:
     """The recoded answers of the people who enter the fit, read from `source` whenever they are needed.
 
     Attributes
@@ -85,7 +76,7 @@ class Prepared:
     recoding: Recoding
     required: Bools
     fewest: Floats
-    scaling: Scaling
+    scaling: OptimalScaling
 
     def total(self, count: Callable[[Answers], Totals]) -> Totals:
         return self.source.total(partial(_count_entering, self.recoding, self.required, self.fewest, count))
@@ -96,22 +87,18 @@ class Prepared:
         return _entering(self.recoding, self.required, self.fewest, self.source)
 
 
-def prepare(answers: AnswerSource, plan: Plan) -> Prepared:
+def prepare(answers: AnswerSource, treatment: Treatment) -> PreparedAnswers:
     """Group the measurements, fill the missing answers, and find out who broke off."""
-    recoding, values = _recoding(answers, plan)
-    required, active = (
-        np.array([treatment == "listwise" for treatment in plan.missing]),
-        plan.item_weights > 0,
+    recoding, values = _recoding(answers, treatment)
+    required, active = np.array(treatment.missing) == "listwise", treatment.item_weights > 0
+    count = partial(_count_entering, recoding, required, None, partial(_answer_counts, active))
+    fewest = np.where(
+        active, treatment.min_answered * _n_asked(answers.total(count)[0], active.sum()), np.inf
     )
-    (n_answered,) = answers.total(
-        partial(_count_entering, recoding, required, None, partial(_answer_counts, active))
-    )
-    ordered = np.array([item.ordered for item in answers.items])
-    scaling = Scaling(
-        plan.levels, recoding.sizes, values, ordered, plan.item_weights, plan.degree, plan.n_knots
-    )
-    fewest = np.where(active, plan.min_answered * _n_asked(n_answered, active.sum()), np.inf)
-    return Prepared(answers, recoding, required, fewest, scaling)
+    ordered, turned = np.array([(item.ordered, item.reversed) for item in answers.items]).T
+    weights, spline = treatment.item_weights, (treatment.degree, treatment.n_knots)
+    scaling = OptimalScaling(treatment.levels, recoding.sizes, values, ordered, turned, weights, *spline)
+    return PreparedAnswers(answers, recoding, required, fewest, scaling)
 
 
 def completeness(codes: Ints, fewest: Floats) -> Floats:
@@ -131,22 +118,24 @@ def completeness(codes: Ints, fewest: Floats) -> Floats:
     return shares
 
 
-def _recoding(answers: AnswerSource, plan: Plan) -> tuple[Recoding, Floats]:
+def _recoding(answers: AnswerSource, treatment: Treatment) -> tuple[Recoding, Floats]:
     """The recoding, and the values of its categories."""
     items = answers.items
-    rules = [resolve(*choices) for choices in zip(plan.discretize, items, plan.levels, strict=True)]
-    cut = [j for j, item in enumerate(items) if rules[j] != "none" or is_measured(item, plan.levels[j])]
-    filled = [j for j, treatment in enumerate(plan.missing) if treatment in ("mode", "extra")]
+    rules = [resolve(*choices) for choices in zip(treatment.discretize, items, treatment.levels, strict=True)]
+    cut = [j for j, item in enumerate(items) if rules[j] != "none" or is_measured(item, treatment.levels[j])]
+    filled = [j for j, rule in enumerate(treatment.missing) if rule in ("mode", "extra")]
     values, fills = [item.values for item in items], np.full(len(items), MISSING)
     groupings = {}
     if cut or filled:
         n_blank, *margins = answers.total(lambda chunk: (np.sum(chunk.codes < 0, axis=0), *chunk.margins()))
         most = most_narrow_groups(items)
         for j in cut:
-            groups = groupings[items[j].name] = grouping(values[j], margins[j], rules[j], plan.n_groups, most)
+            groups = groupings[items[j].name] = grouping(
+                values[j], margins[j], rules[j], treatment.n_groups, most
+            )
             values[j], margins[j] = groups.values, np.bincount(groups.codes(values[j]), margins[j])
         for j in filled:
-            if plan.missing[j] == "mode":
+            if treatment.missing[j] == "mode":
                 fills[j] = np.argmax((margins[j] / margins[j].sum()).round(12))
             elif n_blank[j]:
                 fills[j], values[j] = len(values[j]), np.append(values[j], np.nan)

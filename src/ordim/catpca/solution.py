@@ -5,16 +5,16 @@ from functools import partial
 
 import numpy as np
 
-from ordim.catpca.columns import Columns, columns_of
-from ordim.catpca.counting import Counts, Rows
+from ordim.catpca.columns import QuantifiedItems, columns_of
+from ordim.catpca.counting import BurtTables, RowSource
 from ordim.catpca.kernels import sum_entries, sums_by_bin
-from ordim.catpca.levels import Scaling
-from ordim.catpca.solver import Quantified, Search
+from ordim.catpca.levels import OptimalScaling
+from ordim.catpca.solver import ALSSettings, Quantification
 from ordim.core.answers import Answers, Totals
 from ordim.core.arrays import Bools, Floats, Ints
 from ordim.core.axes import leading_axes
 from ordim.core.counts import category_starts
-from ordim.core.moments import mend
+from ordim.core.moments import smooth
 
 _ROUNDING = 1e-9
 # People are sorted by their squared score into bins that are 2 % wide, from 2⁻¹⁶ to 2³².
@@ -24,7 +24,7 @@ SHARE_STEPS = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Ends:
+class ExtremeResponses:
     """The people, their weights and scores, by end of the scales and by the share of answers at it."""
 
     people: Floats
@@ -33,7 +33,7 @@ class Ends:
 
 
 @dataclass(frozen=True, eq=False)
-class Solution:
+class UnrotatedSolution:
     """Unrotated components, with scores of mean 0 and variance 1.
 
     Attributes
@@ -55,10 +55,10 @@ class Solution:
         under 1 % of the people, and that of the most extreme 5 %. Both count at least one person.
     """
 
-    counts: Counts
-    scaling: Scaling
-    quantified: Quantified
-    columns: Columns
+    counts: BurtTables
+    scaling: OptimalScaling
+    quantified: Quantification
+    columns: QuantifiedItems
     varies: Bools
     correlations: Floats
     n_unknown: int
@@ -67,18 +67,18 @@ class Solution:
     coefficients: Floats
     offset: Floats
     concentration: Floats
-    ends: Ends
+    ends: ExtremeResponses
 
 
 def solve(
-    answers: Rows,
-    counts: Counts,
-    scaling: Scaling,
-    quantified: Quantified,
-    search: Search,
+    answers: RowSource,
+    counts: BurtTables,
+    scaling: OptimalScaling,
+    quantified: Quantification,
+    settings: ALSSettings,
     groups: Ints,
     positions: Floats,
-) -> Solution:
+) -> UnrotatedSolution:
     """The solution for these counts and quantifications.
 
     For each category of `answers`, `groups` gives its place in the counts, and `positions` what it adds
@@ -87,12 +87,12 @@ def solve(
     columns = columns_of(scaling, quantified.quantifications, counts.margins)
     varies = columns.scores.power(2) @ counts.margins > 0
     observed = columns.correlations(counts.plain)
-    correlations, n_unknown = _known_correlations(observed, varies, search)
+    correlations, n_unknown = _known_correlations(observed, varies, settings)
 
     root = np.sqrt(scaling.item_weights)[columns.items, None]
     eigenvalues, vectors = leading_axes(root * correlations * root.T)
     eigenvalues[np.abs(eigenvalues) < _ROUNDING * eigenvalues[0]] = 0.0
-    leading = eigenvalues[: search.n_components]
+    leading = eigenvalues[: settings.n_components]
     score_weights = root * vectors[:, : len(leading)] / np.sqrt(np.where(leading > 0, leading, np.inf))
     coefficients = columns.scores.T @ score_weights
 
@@ -103,7 +103,7 @@ def solve(
     mean = firsts[0].sum(axis=0) / weight
     # Missing answers leave the scores a little off centre and correlated.
     whitening = _inverse_root(products / weight - np.outer(mean, mean))
-    return Solution(
+    return UnrotatedSolution(
         counts=counts,
         scaling=scaling,
         quantified=quantified,
@@ -116,7 +116,7 @@ def solve(
         coefficients=coefficients @ whitening,
         offset=mean @ whitening,
         concentration=_concentration(people, squares),
-        ends=Ends(end_people, end_weights, (firsts - end_weights[..., None] * mean) @ whitening),
+        ends=ExtremeResponses(end_people, end_weights, (firsts - end_weights[..., None] * mean) @ whitening),
     )
 
 
@@ -135,15 +135,15 @@ def passive_sums(answers: Answers, coefficients: Floats, item_weights: Floats) -
     return sums[:, :n_sums] * (item_weights.sum() / np.where(answered > 0, answered, np.inf))
 
 
-def _known_correlations(correlations: Floats, varies: Bools, search: Search) -> tuple[Floats, int]:
+def _known_correlations(correlations: Floats, varies: Bools, settings: ALSSettings) -> tuple[Floats, int]:
     """The matrix with zeros for the columns that do not vary, and its unknown entries inferred."""
     correlations = np.where(varies & varies[:, None], correlations, 0.0)
     if not np.isnan(correlations).any():
         return correlations, 0
     among = np.ix_(varies, varies)
-    mended = mend(correlations[among], search.n_components, floor=-np.inf)
-    correlations[among] = mended.matrix
-    return correlations, mended.n_unknown
+    proper = smooth(correlations[among], settings.n_components, floor=-np.inf)
+    correlations[among] = proper.matrix
+    return correlations, proper.n_unknown
 
 
 def _inverse_root(covariance: Floats) -> Floats:
@@ -152,7 +152,7 @@ def _inverse_root(covariance: Floats) -> Floats:
 
 
 def _describe_scores(coefficients: Floats, positions: Floats, item_weights: Floats, chunk: Answers) -> Totals:
-    """The scores' products, the people and sums of squares by size of the score, and the `Ends`."""
+    """The scores' products, the people and sums of squares by score, and the `ExtremeResponses`."""
     sums = passive_sums(chunk, np.hstack([coefficients, positions]), item_weights)
     scores, shares = np.hsplit(sums, [coefficients.shape[1]])
     steps = np.clip((shares - 1e-9) * SHARE_STEPS + 0.5, 0, SHARE_STEPS).astype(np.intp)

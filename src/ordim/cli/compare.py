@@ -5,9 +5,12 @@ from typing import Annotated, Any
 from typer import Option
 
 from ordim.cli import options, running, terminal
-from ordim.study.methods import choose_methods
+from ordim.cli.flags import with_reading
+from ordim.methods import choose_methods
+from ordim.survey.options import Reading
 
 
+@with_reading
 def compare(
     survey: options.SurveyFiles,
     output: options.OutputFolder,
@@ -29,13 +32,8 @@ def compare(
     ] = None,
     by: options.By = None,
     scores: options.ScoresFile = None,
-    items: options.Items = None,
-    battery: options.Battery = None,
-    weight: options.Weight = None,
-    count: options.Count = None,
-    codebook: options.CodebookFile = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
+    *,
+    reading: Reading,
     where: options.Where = None,
     center: options.Center = None,
     seed: options.Seed = 0,
@@ -47,20 +45,11 @@ def compare(
     if dimensions is not None and dimensions not in ("parallel", "kaiser"):
         wanted = options.sizes("--dimensions", dimensions, ", parallel, kaiser")
     choose_methods(methods, preset)
-    running.check_outputs(output, scores, [*survey, codebook], ["scores.csv", "comparison.csv"])
+    running.check_outputs(output, scores, [*survey, reading.codebook], ["scores.csv", "comparison.csv"])
     with running.running(jobs, scheduler) as progress:
         from ordim.api import comparison
 
-        data = running.read(
-            survey,
-            items=items,
-            battery=battery,
-            weight=weight,
-            count=count,
-            codebook=codebook,
-            sheet=sheet,
-            encoding=encoding,
-        )
+        data = running.read(survey, reading)
         result = comparison.compare(
             data,
             wanted,

@@ -9,21 +9,16 @@ from typer import Option, Typer
 
 from ordim.cli import options, running, terminal
 from ordim.cli.command import Command
-from ordim.cli.method_flags import flags
+from ordim.cli.flags import method_options, method_parameters, with_parameters, with_reading
 from ordim.core.errors import InputError
-from ordim.study.methods import METHODS, Method
+from ordim.methods import METHODS, Method
+from ordim.survey.options import Reading
 
 if TYPE_CHECKING:
     from ordim.survey.survey import Survey
 
 _MOST_PRINTED_TABLES = 3
-# The options that only some estimators can use, with how the paths of those estimators begin.
-_ONLY_FOR = {
-    "covariates": ("latent.estimators.latent_class", "latent.estimators.latent_profile"),
-    "lr_samples": ("latent.",),
-    "start": ("mds.",),
-    "pair_weights": ("mds.",),
-}
+_ONLY_IF_TAKEN = {"classes", "covariates", "lr_samples", "start", "pair_weights"}
 
 
 def fit_commands() -> Typer:
@@ -44,16 +39,9 @@ def _command(method: Method) -> Callable[..., None]:
     def command(**given: Any) -> None:
         _fit(method, **given)
 
-    shared = [
-        parameter.replace(kind=parameter.KEYWORD_ONLY)
-        for name, parameter in signature(_fit).parameters.items()
-        if name not in ("method", "own")
-        and method.estimator.startswith(_ONLY_FOR.get(name, ""))
-        and (name != "classes" or method.kind == "classes")
-    ]
-    own = [flag.parameter() for flag in flags(method)]
-    command.__dict__["__signature__"] = signature(command).replace(parameters=[*shared, *own])
-    return command
+    unusable = {"method", "own"} | _ONLY_IF_TAKEN - {*method.declaration.takes, method.kind.many}
+    shared = [parameter for name, parameter in signature(_fit).parameters.items() if name not in unusable]
+    return with_reading(with_parameters(command, [*shared, *method_parameters(method)]))
 
 
 def _fit(
@@ -90,13 +78,8 @@ def _fit(
     ] = None,
     by: options.By = None,
     scores: options.ScoresFile = None,
-    items: options.Items = None,
-    battery: options.Battery = None,
-    weight: options.Weight = None,
-    count: options.Count = None,
-    codebook: options.CodebookFile = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
+    *,
+    reading: Reading,
     where: options.Where = None,
     center: options.Center = None,
     seed: options.Seed = 0,
@@ -105,16 +88,23 @@ def _fit(
     **own: Any,
 ) -> None:
     size = _size(method, dimensions, classes)
-    reading = {"items": items, "battery": battery, "weight": weight, "count": count, "codebook": codebook}
     running.check_outputs(
-        output, scores, [*survey, codebook, start, pair_weights], ["scores.csv", "model.ordim"]
+        output, scores, [*survey, reading.codebook, start, pair_weights], ["scores.csv", "model.ordim"]
     )
     short_labels: dict[str, str] = {}
     with running.running(jobs, scheduler) as progress:
         from ordim.api import fitting
 
         if own.get("dissimilarity") == "precomputed":
-            others = {**reading, "by": by, "scores": scores, "where": where, "center": center}
+            others = {
+                **vars(reading),
+                "sheet": None,
+                "encoding": None,
+                "by": by,
+                "scores": scores,
+                "where": where,
+                "center": center,
+            }
             if unusable := [name for name, value in others.items() if value is not None]:
                 raise InputError(
                     f"--{unusable[0]} is for a survey, and --dissimilarity precomputed takes a matrix."
@@ -128,17 +118,17 @@ def _fit(
                 size,
                 start=start,
                 pair_weights=pair_weights,
-                sheet=sheet,
-                encoding=encoding,
+                sheet=reading.sheet,
+                encoding=reading.encoding,
                 random_state=seed,
-                **_own(method, own, []),
+                **method_options(method, own, []),
             )
         elif pair_weights is not None:
             raise InputError(
                 "--pair-weights is for a matrix. Add --dissimilarity precomputed, or use --weight."
             )
         else:
-            data = _read(method, survey, **reading, sheet=sheet, encoding=encoding)
+            data = _read(method, survey, reading)
             short_labels = data.short_labels
             result = fitting.fit(
                 method.name,
@@ -152,7 +142,7 @@ def _fit(
                 start=start,
                 random_state=seed,
                 progress=progress,
-                **_own(method, own, list(data.answers.columns)),
+                **method_options(method, own, list(data.answers.columns)),
             )
         report = running.write(result, output, progress, scores)
     most_tables = _MOST_PRINTED_TABLES + isinstance(size, range) + (by is not None)
@@ -160,11 +150,11 @@ def _fit(
     terminal.note(f"The report is {report}")
 
 
-def _read(method: Method, paths: list[Path], **reading: Any) -> "Survey":
+def _read(method: Method, paths: list[Path], reading: Reading) -> "Survey":
     try:
-        return running.read(paths, **reading)
+        return running.read(paths, reading)
     except InputError as error:
-        if method.fitted_to and len(paths) == 1 and paths[0].is_file() and not any(reading.values()):
+        if method.fitted_to and len(paths) == 1 and paths[0].is_file() and reading == Reading():
             raise InputError(
                 f"{error} If it is a matrix of proximities, add --dissimilarity precomputed."
             ) from error
@@ -182,11 +172,3 @@ def _size(method: Method, dimensions: str | None, classes: str | None) -> int | 
     return (
         method.size(size) if isinstance(size, int) else range(method.size(size.start), method.size(size.stop))
     )
-
-
-def _own(method: Method, given: dict[str, Any], items: list[str]) -> dict[str, Any]:
-    return {
-        flag.name: flag.value(given[flag.name], items)
-        for flag in flags(method)
-        if given[flag.name] is not None
-    }

@@ -7,40 +7,29 @@ from typing import Annotated
 from typer import Option
 
 from ordim.cli import options, terminal
+from ordim.cli.flags import spelling, with_reading
 from ordim.core.text import listed
+from ordim.survey.options import Reading
 
 
+@with_reading
 def inspect(
     survey: options.SurveyFiles,
     as_json: Annotated[bool, Option("--json", help="Print the items and skipped columns as JSON.")] = False,
     write_codebook: Annotated[
         Path | None, Option(metavar="FILE", help="Write how the chosen items were read, for editing.")
     ] = None,
-    items: options.Items = None,
-    battery: options.Battery = None,
-    weight: options.Weight = None,
-    count: options.Count = None,
-    codebook: options.CodebookFile = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Show how a survey is read: its batteries, answer scales, skipped columns and data checks."""
     from ordim.api.inspection import inspect_survey
 
-    inspection = inspect_survey(
-        survey,
-        items=items,
-        battery=battery,
-        weight=weight,
-        count=count,
-        codebook=codebook,
-        sheet=sheet,
-        encoding=encoding,
-    )
+    inspection = inspect_survey(survey, reading)
     if write_codebook is not None:
         inspection.write_codebook(write_codebook)
     if as_json:
-        print(json.dumps(inspection.as_data(), indent=2))
+        print(json.dumps(inspection.as_data(spelling), indent=2))
     else:
         summary = inspection.summary()
         for doubt in inspection.doubts:

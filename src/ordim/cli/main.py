@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import os
 import sys
 import warnings
 from io import TextIOWrapper
@@ -15,6 +14,7 @@ from ordim.cli.command import Command
 from ordim.cli.compare import compare
 from ordim.cli.example import example
 from ordim.cli.fit import fit_commands
+from ordim.cli.flags import with_reading
 from ordim.cli.inspect import inspect
 from ordim.cli.score import score
 from ordim.cli.shorten import shorten
@@ -24,7 +24,7 @@ from ordim.core.text import clipped
 from ordim.core.version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (compare, inspect, shorten, score, simulate, example):
+for command in (compare, inspect, shorten, with_reading(score, "sheet", "encoding"), simulate, example):
     app.command(cls=Command)(command)
 app.add_typer(fit_commands(), name="fit")
 
@@ -65,7 +65,9 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings(action="default", category=OrdimWarning):
-            warnings.showwarning = lambda message, *_, **__: terminal.notes([str(message)])
+            warnings.showwarning = lambda message, *_, **__: terminal.notes(
+                getattr(message, "args", [message])[:1]
+            )
             # On Windows, Typer would take a pattern such as --items "q*" for the names of files.
             app(windows_expand_args=False)
     except (InputError, MemoryError, OSError) as error:
@@ -74,5 +76,4 @@ def main() -> None:
     except SystemExit as stop:
         if stop.code == _INTERRUPTED:
             terminal.note("Stopped.")
-            os._exit(_INTERRUPTED)  # An ordinary exit would wait for the threads that are still fitting.
         raise

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from ordim.core.errors import InputError
 
-_READING = "Reading the survey"
+READING = "Reading the survey"
 _RUNNING = "Running"
 _MOST_SIZES = 100
 
@@ -22,54 +22,17 @@ SurveyFiles = Annotated[
 OutputFolder = Annotated[
     Path, Option("--output", "-o", metavar="DIR", help="The folder for the results.", show_default=False)
 ]
-Items = Annotated[
-    str | None,
-    Option(
-        metavar="LIST",
-        help="Names, globs, FIRST:LAST ranges or column positions, with commas between. "
-        "The default is the battery with the most answers.",
-        rich_help_panel=_READING,
-    ),
-]
-Battery = Annotated[
-    str | None, Option(metavar="ID", help="A battery that 'ordim inspect' lists.", rich_help_panel=_READING)
-]
-Weight = Annotated[
-    str | None, Option(metavar="COLUMN", help="The column of survey weights.", rich_help_panel=_READING)
-]
-Count = Annotated[
-    str | None,
-    Option(metavar="COLUMN", help="The column of frequencies: people in a row.", rich_help_panel=_READING),
-]
-CodebookFile = Annotated[
-    Path | None,
-    Option(metavar="FILE", help="A codebook that says how to read the items.", rich_help_panel=_READING),
-]
-Sheet = Annotated[
-    str | None,
-    Option(
-        metavar="NAME",
-        help="A workbook's sheet, an R file's table or an archive's file.",
-        rich_help_panel=_READING,
-    ),
-]
-Encoding = Annotated[
-    str | None,
-    Option(
-        metavar="NAME", help="The text's encoding, if the detected one is wrong.", rich_help_panel=_READING
-    ),
-]
 Where = Annotated[
     str | None,
     Option(
         metavar="CONDITION",
         help="Keep only these respondents, as in 'age >= 30 and sex = Female'.",
-        rich_help_panel=_READING,
+        rich_help_panel=READING,
     ),
 ]
 Center = Annotated[
     Literal["respondent"] | None,
-    Option(help="Take out how high each person answers.", rich_help_panel=_READING),
+    Option(help="Take out how high each person answers.", rich_help_panel=READING),
 ]
 By = Annotated[
     str | None, Option(metavar="COLUMN", help="Compare the groups of this column on scores and loadings.")

@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ordim.cli import terminal
+from ordim.cli.flags import spelling
 from ordim.core.errors import InputError
 from ordim.core.files import check_folder, refuse_overwrite
 from ordim.core.progress import Progress
+from ordim.survey.options import Reading
 
 if TYPE_CHECKING:
     from ordim.api.result import Result
@@ -37,14 +39,12 @@ def check_outputs(
             raise InputError(f"{scores} is one of the command's own files. Choose another name for --scores.")
 
 
-def read(paths: Sequence[Path], **options: Any) -> "Survey":
+def read(paths: Sequence[Path], reading: Reading) -> "Survey":
     """Read a survey, and say how it was read."""
-    from ordim.survey.reading import read_survey
+    from ordim.survey.reading import read
 
-    survey = read_survey(paths, **options)
-    for doubt in survey.doubts:
-        terminal.note(f"Check first: {doubt}")
-    terminal.notes(survey.notes[len(survey.doubts) :])
+    survey = read(paths, reading)
+    terminal.notes(survey.notes)
     return survey
 
 
@@ -64,7 +64,7 @@ def running(jobs: int | None = None, scheduler: str | None = None) -> Iterator[P
 
 def write(result: "Result", folder: Path, progress: Progress, scores: Path | None = None) -> Path:
     progress("Writing the report", 0, 1)
-    return result.write(folder, scores=scores)
+    return result.write(folder, scores=scores, spelling=spelling)
 
 
 def _announce_compiling() -> None:

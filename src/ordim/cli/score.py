@@ -1,5 +1,6 @@
 """ordim score"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ from typer import Argument, Option
 
 from ordim.cli import options, running, terminal
 from ordim.core.text import counted
+from ordim.survey.options import Reading
 
 
 def score(
@@ -37,15 +39,13 @@ def score(
             show_default=False,
         ),
     ] = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
+    *,
+    reading: Reading,
     jobs: options.Jobs = None,
 ) -> None:
     """Score new respondents with a saved model."""
     with running.running(jobs):
         from ordim.api.scoring import score_file
 
-        n_scored, n_rows = score_file(
-            model, survey, output, codebook=codebook, match=match or (), sheet=sheet, encoding=encoding
-        )
+        n_scored, n_rows = score_file(model, survey, output, replace(reading, codebook=codebook), match or ())
     terminal.note(f"Scored {n_scored:,} of {counted(n_rows, 'row')}. The scores are in {output}")

@@ -12,6 +12,8 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bar
 
+from ordim.cli.flags import spelling
+from ordim.core.notes import reworded
 from ordim.core.progress import Progress
 from ordim.core.text import abridger, printable
 
@@ -34,9 +36,9 @@ def note(text: str) -> None:
     _write(text, sys.stderr)
 
 
-def notes(texts: Iterable[str]) -> None:
+def notes(texts: Iterable[str], abridge: Callable[[str], str] = printable) -> None:
     for text in texts:
-        note(f"Note: {text}")
+        note(f"{'Check first' if getattr(text, 'severity', '') == 'doubt' else 'Note'}: {abridge(text)}")
 
 
 def show_table(
@@ -67,7 +69,7 @@ def show_summary(
     from ordim.core.reversal import by_shown_name
 
     abridge = abridger(by_shown_name(short_labels or {}))
-    notes(map(abridge, summary.notes))
+    notes(summary.notes, abridge)
     for title in list(summary)[:most_tables]:
         if most_tables is not None and len(summary[title]) > _MOST_ROWS:
             say(f"{title}: {len(summary[title]):,} rows, which are in the folder tables.")
@@ -98,7 +100,7 @@ def _log_progress(stage: str, done: int, total: int) -> None:
 
 
 def _write(text: str, stream: TextIO) -> None:
-    line = printable(text)
+    line = printable(reworded(text, spelling))
     if stream.isatty():
         width = min(get_terminal_size().columns, 110)
         line = textwrap.fill(line, width, break_long_words=False, break_on_hyphens=False)

@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordim.core.arrays import Bools, Floats, Ints
-from ordim.core.stored import Field, stored
+from ordim.core.cancelling import checkpoint
+from ordim.core.design import Design
+from ordim.core.stored import record
 from ordim.core.text import number
 
 MISSING = -1
@@ -20,7 +22,7 @@ _CELLS_PER_CHUNK = 2_000_000
 Totals = tuple[NDArray[Any], ...]
 
 
-@dataclass(frozen=True, eq=False)
+@record("Item")
 class Item:
     """One question, and the answers that were given to it.
 
@@ -54,19 +56,6 @@ class Item:
     pivot: float | None = None
     missing: tuple[float, ...] = ()
     shares: tuple[float, ...] = ()
-
-    _stored = stored(
-        "name",
-        "values",
-        "low",
-        "high",
-        "labels",
-        "ordered",
-        Field("reversed", in_format_1=False),
-        Field("pivot", in_format_1=None),
-        Field("missing", in_format_1=()),
-        Field("shares", in_format_1=()),
-    )
 
     @property
     def size(self) -> int:
@@ -104,6 +93,9 @@ class AnswerSource(Protocol):
     @property
     def n_effective(self) -> float: ...
 
+    @property
+    def design(self) -> Design | None: ...
+
     def margins(self) -> list[Floats]:
         """The weight of each category of each item."""
 
@@ -126,12 +118,18 @@ class Answers:
         What each row weighs in an estimate: its count times its survey weight.
     counts
         How many people each row stands for. Without survey weights, the same as `weights`.
+    design
+        The rows' strata and clusters, if the sample has any. `core/variance.py` puts them to use.
     """
 
     codes: Ints
     items: tuple[Item, ...]
     weights: Floats
     counts: Floats
+    design: Design | None = None
+
+    def __post_init__(self) -> None:
+        assert self.design is None or len(self.design.strata) == len(self.codes)
 
     @property
     def n_rows(self) -> int:
@@ -188,8 +186,9 @@ class Answers:
         ]
 
     def take(self, rows: Ints | Bools | slice) -> Self:
-        """These rows, with the same coding."""
-        return replace(self, codes=self.codes[rows], weights=self.weights[rows], counts=self.counts[rows])
+        """These rows, with the same coding. In a design, they are a subpopulation."""
+        design = self.design and self.design.take(rows)
+        return type(self)(self.codes[rows], self.items, self.weights[rows], self.counts[rows], design)
 
     def select(self, columns: Sequence[int] | Ints) -> Self:
         """These items."""
@@ -217,31 +216,26 @@ class Answers:
         items = [replace(item, values=item.values[kept]) for item, kept in zip(self.items, used, strict=True)]
         return self.recode(items, [np.where(kept, np.cumsum(kept) - 1, MISSING) for kept in used])
 
-    def with_counts(self, counts: Floats | Ints) -> Self:
-        """The same rows and survey weights, with other frequencies."""
-        frequencies = np.asarray(counts, dtype=float)
-        each = np.divide(self.weights, self.counts, out=np.zeros(self.n_rows), where=self.counts > 0)
-        return replace(self, weights=each * frequencies, counts=frequencies)
-
-    def resample(self, rng: np.random.Generator) -> Self:
-        """A bootstrap sample of the people, as new frequencies of the same rows."""
-        return self.with_counts(rng.multinomial(round(self.n_respondents), self.counts / self.n_respondents))
+    def scaled(self, factors: Floats) -> Self:
+        """The same rows, each counted so many times as often, as in a bootstrap replicate."""
+        return replace(self, weights=self.weights * factors, counts=self.counts * factors)
 
     def patterns(self) -> tuple[Self, Ints]:
         """The distinct rows in sorted order with their weights added up, and each row's pattern.
 
-        `n_effective` is to be read before merging, which evens out survey weights.
+        `n_effective` and the design are to be read before merging, which evens out weights and drops it.
         """
         keys = np.ascontiguousarray((self.codes + 1).astype(self.codes.dtype.newbyteorder(">")))
         whole_rows = keys.view(f"V{keys.shape[1] * keys.itemsize}").ravel()
         _, first, pattern = np.unique(whole_rows, return_index=True, return_inverse=True)
         weights, counts = (np.bincount(pattern, each).astype(float) for each in (self.weights, self.counts))
-        return replace(self, codes=self.codes[first], weights=weights, counts=counts), pattern
+        return type(self)(self.codes[first], self.items, weights, counts), pattern
 
     def chunks(self) -> Iterator[Self]:
         """Runs of rows that are small enough to hold as floats."""
         step = max(1, _CELLS_PER_CHUNK // max(1, len(self.items)))
         for start in range(0, max(1, self.n_rows), step):
+            checkpoint()
             yield self.take(slice(start, start + step))
 
     def total(self, count: Callable[["Answers"], Totals]) -> Totals:

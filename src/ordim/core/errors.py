@@ -9,5 +9,9 @@ class FitError(InputError):
     """A method found no usable solution for these data."""
 
 
+class Cancelled(Exception):
+    """The job was stopped by its `cancel` event."""
+
+
 class OrdimWarning(UserWarning):
-    """Something that a reader of the results should know. The same text is kept in ``notes_``."""
+    """Something that a reader of the results should know. Its argument is the `Note`, as in ``notes_``."""

@@ -4,27 +4,23 @@ A blank counts as the answer that a factor model expects, given the person's oth
 then the expected value of the one that they would have had: the fewer answers, the nearer the mean.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ordim.core.arrays import Floats
 from ordim.core.axes import leading_axes
-from ordim.core.stored import stored
+from ordim.core.stored import record
 
 _MOST_FACTORS = 16
 _LEAST_UNIQUENESS = 0.05
 _CELLS_PER_BLOCK = 500_000
 
 
-@dataclass(frozen=True, eq=False)
+@record("BlankModel")
 class BlankModel:
     """Standardised answers as uncorrelated factors with these loadings, plus noise of these variances."""
 
     loadings: Floats
     uniquenesses: Floats
-
-    _stored = stored("loadings", "uniquenesses")
 
     def fill(self, standardized: Floats) -> Floats:
         """The answers, with the expected value in place of each NaN."""
@@ -57,7 +53,7 @@ def blank_model(correlations: Floats, n_factors: int) -> BlankModel:
     return BlankModel(loadings, np.maximum(1 - np.sum(loadings**2, axis=1), _LEAST_UNIQUENESS))
 
 
-@dataclass(frozen=True, eq=False)
+@record("LinearScores")
 class LinearScores:
     """All that turns the answers' values into scores.
 
@@ -71,8 +67,6 @@ class LinearScores:
     spreads: Floats
     coefficients: Floats
     blanks: BlankModel
-
-    _stored = stored("means", "spreads", "coefficients", "blanks")
 
     def __call__(self, values: Floats) -> Floats:
         return self.blanks.fill((values - self.means) / self.spreads) @ self.coefficients

@@ -9,9 +9,11 @@ import numpy as np
 from ordim.core.answers import MAX_CATEGORIES, Answers, AnswerSource, Totals
 from ordim.core.arrays import Floats
 from ordim.core.axes import leading_axes
+from ordim.core.cancelling import checkpoint
 from ordim.core.counts import burt_table, item_pairs, two_way_tables
 from ordim.core.errors import InputError
 from ordim.core.memory import require_memory
+from ordim.core.notes import Note, caution
 from ordim.core.text import counted
 
 _ROUNDING = 1e-9
@@ -41,7 +43,7 @@ class Moments:
 
 
 @dataclass(frozen=True, eq=False)
-class Mended:
+class SmoothedMatrix:
     """A usable correlation matrix, and what was wrong with the one that it came from."""
 
     matrix: Floats
@@ -49,20 +51,24 @@ class Mended:
     smallest_eigenvalue: float
     smoothed: bool
 
-    def notes(self) -> list[str]:
-        notes = []
-        if self.n_unknown:
-            notes.append(
-                f"Too few people answered both items, or their answers did not vary, in "
-                f"{counted(self.n_unknown, 'pair')} of items. Those correlations were inferred from the rest."
-            )
+    def notes(self) -> list[Note]:
+        notes = inferred_notes(self.n_unknown)
         if self.smoothed:
-            notes.append(
+            text = (
                 f"The correlation matrix was not positive definite (smallest eigenvalue "
                 f"{self.smallest_eigenvalue:z.2g}), and was smoothed. Few respondents, missing answers, "
                 "rare answers, duplicate items or centring on each respondent's mean cause this."
             )
+            notes.append(caution("smoothed-correlations", text))
         return notes
+
+
+def inferred_notes(n_unknown: int) -> list[Note]:
+    text = (
+        f"Too few people answered both items, or their answers did not vary, in {counted(n_unknown, 'pair')} "
+        "of items. Those correlations were inferred from the rest."
+    )
+    return [caution("inferred-correlations", text)] if n_unknown else []
 
 
 def pearson_moments(source: AnswerSource) -> Moments:
@@ -71,7 +77,7 @@ def pearson_moments(source: AnswerSource) -> Moments:
     require_memory(160 * n_items**2, f"Correlating {n_items:,} items", "Choose fewer items.")
     # Sums about a central answer keep their digits, however far the values lie from 0.
     centres = np.array([item.values[item.size // 2] for item in source.items])
-    return moments_from_sums(source.total(partial(_value_sums, centres)), centres)
+    return moments_from_sums(source.total(value_sums), centres)
 
 
 def spearman_moments(source: AnswerSource) -> Moments:
@@ -81,11 +87,12 @@ def spearman_moments(source: AnswerSource) -> Moments:
     only once, among all who answered it, which differs a little where answers are missing.
     """
     ranks = [mid_ranks(margin) for margin in source.margins()]
-    moments = moments_from_sums(source.total(partial(_table_sums, ranks)), np.zeros(len(ranks)))
+    moments = moments_from_sums(source.total(partial(pair_sums, ranks)), np.zeros(len(ranks)))
     if source.sizes.max() > MAX_CATEGORIES:
         return moments
     counts, correlations = burt_table(source), moments.correlations.copy()
     for first, second in item_pairs(source.sizes):
+        checkpoint()
         known = ~np.isnan(correlations[first, second])
         if known.any():
             i, j = first[known], second[known]
@@ -98,25 +105,25 @@ def mid_ranks(margin: Floats) -> Floats:
     return (np.cumsum(margin, axis=-1) - margin / 2) / margin.sum(axis=-1, keepdims=True) - 0.5
 
 
-def pair_sums(values: Floats, answers: Answers) -> Totals:
+def value_sums(answers: Answers) -> Totals:
+    """The `pair_sums` of the values, less each item's central one."""
+    return pair_sums([item.values - item.values[item.size // 2] for item in answers.items], answers)
+
+
+def pair_sums(tables: Sequence[Floats], answers: Answers) -> Totals:
     """For each pair of items, sums over those who answered both. They add up over sets of rows.
 
-    `values` holds a number for each of `answers`, and 0 for a blank. The sums are those of the weights,
-    of the squared weights, and of the first item's values, its squares and the two items' products.
+    `tables` hold the categories' values. The sums are those of the weights, of the squared weights, and
+    of the first item's values, its squares and the two items' products.
     """
-    root = np.sqrt(answers.weights)[:, None]
+    values, root = answers.lookup(tables, missing=0.0), np.sqrt(answers.weights)[:, None]
     answered, weighted = (answers.codes >= 0) * root, values * root
     weights = squared_weights = answered.T @ answered
     if answers.has_survey_weights:
         each = np.divide(answers.weights, answers.counts, out=np.zeros(len(root)), where=answers.counts > 0)
         squared_weights = answered.T @ (answered * each[:, None])
-    return (
-        weights,
-        squared_weights,
-        weighted.T @ answered,
-        (weighted * values).T @ answered,
-        weighted.T @ weighted,
-    )
+    firsts, squares = weighted.T @ answered, (weighted * values).T @ answered
+    return weights, squared_weights, firsts, squares, weighted.T @ weighted
 
 
 def moments_from_sums(sums: Totals, centres: Floats) -> Moments:
@@ -132,16 +139,11 @@ def moments_from_sums(sums: Totals, centres: Floats) -> Moments:
     spreads = np.sqrt(variances)
     correlations = (products / divisor - means * means.T) / np.where(known, spreads * spreads.T, np.nan)
     np.fill_diagonal(correlations, 1.0)
-    return Moments(
-        means=centres + np.diag(means),
-        spreads=np.diag(spreads).copy(),
-        correlations=np.clip(correlations, -1, 1),
-        n_shared=n_shared,
-        weights=np.diag(weights).copy(),
-    )
+    means, spreads, weights = (np.diag(each).copy() for each in (means, spreads, weights))
+    return Moments(centres + means, spreads, np.clip(correlations, -1, 1), n_shared, weights)
 
 
-def mend(correlations: Floats, n_factors: int, floor: float = 0.0) -> Mended:
+def smooth(correlations: Floats, n_factors: int, floor: float = 0.0) -> SmoothedMatrix:
     """Make a correlation matrix of pairwise estimates.
 
     An unknown (NaN) entry becomes what `n_factors` common factors of the others imply. Eigenvalues
@@ -160,7 +162,7 @@ def mend(correlations: Floats, n_factors: int, floor: float = 0.0) -> Mended:
         root = vectors * np.sqrt(np.maximum(values, floor))
         root /= np.linalg.norm(root, axis=1, keepdims=True)
         matrix = root @ root.T
-    return Mended(matrix, int(unknown.sum()) // 2, smallest, smoothed)
+    return SmoothedMatrix(matrix, int(unknown.sum()) // 2, smallest, smoothed)
 
 
 def components(matrix: Floats, n_components: int) -> tuple[Floats, Floats]:
@@ -181,6 +183,7 @@ def _inferred(correlations: Floats, n_factors: int) -> Floats:
     values, vectors = leading_axes(matrix)
     vectors, shift = vectors[:, :n_factors], -values[-1]
     for _ in range(200):
+        checkpoint()
         # The axes move little, so one power step follows them. The shift keeps it off the negative ones.
         basis = np.linalg.qr(matrix @ vectors + shift * vectors).Q
         values, turn = np.linalg.eigh(basis.T @ matrix @ basis)
@@ -199,11 +202,3 @@ def _spearman(tables: Floats) -> Floats:
     x, y = mid_ranks(rows), mid_ranks(columns)
     spreads = np.sqrt(np.sum(rows * x**2, axis=1) * np.sum(columns * y**2, axis=1))
     return np.clip(np.einsum("pi,pij,pj->p", x, tables, y) / spreads, -1, 1)
-
-
-def _value_sums(centres: Floats, chunk: Answers) -> Totals:
-    return pair_sums(np.where(chunk.codes >= 0, chunk.values() - centres, 0.0), chunk)
-
-
-def _table_sums(tables: Sequence[Floats], chunk: Answers) -> Totals:
-    return pair_sums(chunk.lookup(tables, missing=0.0), chunk)

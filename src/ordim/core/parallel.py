@@ -4,19 +4,22 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar, copy_context
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
 from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import ThreadpoolController
 
+from ordim.core.cancelling import cancelled_by, checkpoint
 from ordim.core.memory import address_limit
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-_thread = threading.local()
+_budget: ContextVar[int | None] = ContextVar("budget", default=None)
+_in_task = ContextVar("in_task", default=False)
 _lock = threading.Lock()
 _blas_limit = ExitStack()
 _blas_users = 0
@@ -53,17 +56,24 @@ def single_blas() -> Iterator[None]:
 @contextmanager
 def thread_budget(n_jobs: int | None) -> Iterator[None]:
     """Let the work on this thread use `n_jobs` threads. None keeps the budget that it has."""
-    before = getattr(_thread, "budget", None)
-    _thread.budget = before if n_jobs is None else n_jobs
+    token = _budget.set(_budget.get() if n_jobs is None else n_jobs)
     try:
         yield
     finally:
-        _thread.budget = before
+        _budget.reset(token)
+
+
+@contextmanager
+def job(n_jobs: int | None, cancel: threading.Event | None) -> Iterator[None]:
+    """What surrounds the work of every job."""
+    with thread_budget(n_jobs), single_blas(), cancelled_by(cancel):
+        checkpoint()
+        yield
 
 
 def n_threads(n_jobs: int | None = None) -> int:
     """The threads to use: `n_jobs`, else this thread's budget, else every core. -1 is every core too."""
-    wanted = n_jobs or getattr(_thread, "budget", None) or -1
+    wanted = n_jobs or _budget.get() or -1
     return wanted if wanted > 0 else max(1, _cores() + 1 + wanted)
 
 
@@ -75,18 +85,9 @@ def thread_map(
     workers = min(n_threads(n_jobs), len(tasks))
     if workers <= 1:
         with thread_budget(n_jobs):
-            return [work(task) for task in tasks]
-
-    def alone(task: Task) -> Result:
-        with thread_budget(1):
-            return work(task)
-
-    pool = ThreadPoolExecutor(workers)
-    try:
-        return list(pool.map(alone, tasks))
-    finally:
-        # After Ctrl-C or an error, the tasks that have not started never do.
-        pool.shutdown(wait=False, cancel_futures=True)
+            return [_checked(work, task) for task in tasks]
+    with ThreadPoolExecutor(workers) as pool, _Worker() as worker:
+        return list(pool.map(lambda task: worker(_checked, work, task), tasks))
 
 
 def job_map(
@@ -96,16 +97,44 @@ def job_map(
 
     This is for long, independent tasks: folds, bootstrap samples and Monte Carlo runs.
     """
-    if getattr(_thread, "in_job", False):
-        return map(work, tasks)
+    if _in_task.get():
+        yield from (_checked(work, task) for task in tasks)
+        return
     parallel = Parallel(n_threads(n_jobs), prefer="threads", return_as="generator", batch_size=1)
-    return parallel(delayed(_job)(work, task) for task in tasks)
+    with _Worker() as worker:
+        for result in parallel(delayed(worker)(_long_task, work, task) for task in tasks):
+            checkpoint()
+            yield result
 
 
-def _job(work: Callable[[Task], Result], task: Task) -> Result:
-    _thread.in_job = True
-    try:
-        with single_blas(), thread_budget(1):
-            return work(task)
-    finally:
-        _thread.in_job = False
+class _Worker:
+    """Does a task as its caller would have, but on one thread. Once the caller has left, it stops."""
+
+    def __init__(self) -> None:
+        self._has_left = threading.Event()
+        with cancelled_by(self._has_left), thread_budget(1):
+            self._context = copy_context()
+
+    def __call__(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        return self._context.copy().run(function, *arguments)
+
+    def __enter__(self) -> "_Worker":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._has_left.set()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """An event cannot reach another process, where a task that has begun therefore runs to its end."""
+        return _Worker, ()
+
+
+def _checked(work: Callable[[Task], Result], task: Task) -> Result:
+    checkpoint()
+    return work(task)
+
+
+def _long_task(work: Callable[[Task], Result], task: Task) -> Result:
+    _in_task.set(True)
+    with single_blas():
+        return _checked(work, task)

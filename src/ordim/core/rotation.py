@@ -3,23 +3,25 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Literal
 
 import numpy as np
 
 from ordim.core.arrays import Floats
 from ordim.core.axes import column_signs
+from ordim.core.cancelling import checkpoint
 from ordim.core.jit import kernel
-from ordim.core.options import check_choice
+from ordim.core.notes import caution
+from ordim.core.options import Rotation
 
-Rotation = Literal["none", "varimax", "quartimax", "equamax", "promax", "oblimin"]
-
-UNFINISHED_ROTATION = "The rotation did not converge. Try another rotation, or fewer dimensions."
+UNFINISHED_ROTATION = caution(
+    "rotation-not-converged", "The rotation did not converge. Try another `rotation`, or fewer dimensions."
+)
 _PROMAX_POWER = 4
 _MOST_STARTS, _FEWEST_STARTS = 100, 20
 # The starts times the items times the squared number of factors, past which there are fewer starts.
 _WORK = 4_000_000
-_MAX_SWEEPS = 5000
+# A kernel makes up to so many sweeps in a call, and is called up to so many times.
+_MAX_SWEEPS, _MAX_CALLS = 200, 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +54,6 @@ def rotate(loadings: Floats, rotation: Rotation | None) -> Rotated:
 
     Every criterion has local optima, so the result is the best of many starts, which are always the same.
     """
-    check_choice("rotation", rotation or "none", Rotation)
     n_factors = loadings.shape[1]
     matrix, converged = np.eye(n_factors), True
     # A factor without loadings has no direction, and would make an oblique rotation singular.
@@ -112,11 +113,20 @@ def _best_turn(
     descend: Callable[[Floats, float], tuple[float, bool]], loadings: Floats, starts: Floats
 ) -> tuple[Floats, bool]:
     """Follow every start far enough to rank it, and the first of the best to its end."""
+
+    def follow(rows: Floats, tol: float) -> tuple[float, bool]:
+        for _ in range(_MAX_CALLS):
+            checkpoint()
+            loss, converged = descend(rows, tol)
+            if converged:
+                break
+        return loss, converged
+
     # A row is a factor: its loadings, and then its column of the rotation matrix, which turns with them.
     runs = np.concatenate([loadings @ starts, starts], axis=1).swapaxes(1, 2).copy()
-    losses = np.array([descend(rows, 1e-4)[0] for rows in runs])
+    losses = np.array([follow(rows, 1e-4)[0] for rows in runs])
     best = runs[np.argmax(losses < losses.min() + 1e-7 * len(loadings))]
-    _, converged = descend(best, 1e-9)
+    _, converged = follow(best, 1e-9)
     return best[:, len(loadings) :].T, converged
 
 

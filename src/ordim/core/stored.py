@@ -1,45 +1,34 @@
-"""How an estimator or a record states what a model file holds of it."""
+"""How a frozen result states what a model file holds of it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar, dataclass_transform
 
-State = Mapping[str, "Field"]
+Record = TypeVar("Record", bound=type)
+
+RECORDS: dict[str, type] = {}
+"""The only classes that a file can name beside the estimators. Each enters as its module is imported."""
 
 
-@dataclass(frozen=True)
-class Field:
-    """One stored attribute.
+@dataclass_transform(frozen_default=True, eq_default=False)
+def record(name: str) -> Callable[[Record], Record]:
+    """Make a frozen dataclass that a model file holds, under `name` whatever the class is called.
 
-    Attributes
-    ----------
-    optional
-        Whether a fit may leave the attribute unset.
-    in_format_1
-        For an attribute that format 1 lacks, the value under which such a model scores as it did.
+    Its fields are the stored state: numbers, text, arrays of numbers, tuples and dicts of those, and
+    other records. They are public and part of the format, which `tests/store/format.json` pins.
     """
 
-    attribute: str
-    optional: bool = False
-    in_format_1: Any = ...
+    def register(kind: Any) -> Any:
+        RECORDS[name] = dataclass(frozen=True, eq=False)(kind)
+        return kind
+
+    return register
 
 
-def stored(*public: str | Field, **renamed: str | Field) -> State:
-    """A class's `_stored`: its attributes, by the names that they have in a file.
-
-    A public attribute is stored under its own name, less the last underscore. A private one is given
-    as ``name_in_the_file="_attribute_"``, so that it can be renamed and old files still load.
-    """
-
-    def as_field(each: str | Field) -> Field:
-        return Field(each) if isinstance(each, str) else each
-
-    state = {field.attribute.removesuffix("_"): field for field in map(as_field, public)}
-    return state | {name: as_field(each) for name, each in renamed.items()}
+def unsaved(default: Any = None) -> Any:
+    """Declare a field that no file holds, and that a loaded record has at its default."""
+    return field(default_factory=lambda: default, metadata={"saved": False})
 
 
-def state_of(kind: type) -> State:
-    """What a class and its ancestors store."""
-    return {
-        name: field for each in kind.__mro__[::-1] for name, field in vars(each).get("_stored", {}).items()
-    }
+def saved_fields(kind: type) -> list[str]:
+    return [each.name for each in fields(kind) if each.metadata.get("saved", True)]

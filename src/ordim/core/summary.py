@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from ordim.core.notes import Note
 from ordim.core.text import printable
 
 _MOST_CELLS = 10_000
@@ -36,7 +37,7 @@ def as_text(table: pd.DataFrame) -> pd.DataFrame:
 
 
 @dataclass(frozen=True)
-class Rows:
+class TextTable:
     """A table as lines of printable text. The first `n_keys` cells of a line come from the index."""
 
     header: list[str]
@@ -55,7 +56,7 @@ def flattened(table: pd.DataFrame) -> pd.DataFrame:
     return flat.set_axis([*map(str, keys), *headings], axis=1)
 
 
-def as_rows(table: pd.DataFrame, decimals: int = 4, abridge: Callable[[str], str] = printable) -> Rows:
+def as_rows(table: pd.DataFrame, decimals: int = 4, abridge: Callable[[str], str] = printable) -> TextTable:
     """The table as it is shown. A column named "question" is not abridged."""
     flat = flattened(table)
     n_keys = flat.shape[1] - table.shape[1]
@@ -69,7 +70,7 @@ def as_rows(table: pd.DataFrame, decimals: int = 4, abridge: Callable[[str], str
         if name != "question" and not is_number[k]:
             texts[k] = list(map(abridge, texts[k]))
     rows = [list(row) for row in zip(*texts, strict=True)]
-    return Rows([abridge(name) for name in flat.columns], rows, is_number, n_keys)
+    return TextTable([abridge(name) for name in flat.columns], rows, is_number, n_keys)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +82,7 @@ class Summary(Mapping[str, pd.DataFrame]):
 
     title: str
     tables: Mapping[str, pd.DataFrame]
-    notes: Sequence[str] = ()
+    notes: Sequence[Note] = ()
     lead: Sequence[str] = ()
 
     def __getitem__(self, title: str) -> pd.DataFrame:

@@ -5,20 +5,14 @@ import pandas as pd
 
 from ordim.core.arrays import Floats
 from ordim.core.charts import Chart
-from ordim.core.loadings import eigenvalue_plane
+from ordim.core.loadings import eigenvalue_plane, loadings_chart
 
 
 def variance_table(eigenvalues: Floats, explained: pd.Series, total: float) -> pd.DataFrame:
     """Each dimension's share of the `total` variance, beside the eigenvalue of the same rank."""
     percent = 100 * explained / total
-    return pd.DataFrame(
-        {
-            "eigenvalue": eigenvalues[: len(explained)],
-            "variance": explained,
-            "percent": percent,
-            "cumulative percent": percent.cumsum(),
-        }
-    ).rename_axis("dimension")
+    columns = {"eigenvalue": eigenvalues[: len(explained)], "variance": explained, "percent": percent}
+    return pd.DataFrame(columns | {"cumulative percent": percent.cumsum()}).rename_axis("dimension")
 
 
 def oblique_tables(loadings: pd.DataFrame, correlations: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -28,9 +22,7 @@ def oblique_tables(loadings: pd.DataFrame, correlations: pd.DataFrame) -> dict[s
     return {"Structure": loadings @ correlations, "Correlations of the dimensions": correlations}
 
 
-def scree_chart(eigenvalues: Floats) -> Chart:
-    return Chart(
-        "Scree plot",
-        "The eigenvalues of the correlations. Dimensions after the curve flattens add little but noise.",
-        [eigenvalue_plane(eigenvalues, eigenvalues.mean(), "Their mean")],
-    )
+def charts(loadings: pd.DataFrame, eigenvalues: Floats, brief: bool) -> list[Chart]:
+    caption = "The eigenvalues of the correlations. Dimensions after the curve flattens add little but noise."
+    scree = Chart("Scree plot", caption, [eigenvalue_plane(eigenvalues, eigenvalues.mean(), "Their mean")])
+    return [loadings_chart(loadings.to_numpy(), list(loadings.index)), *[scree] * (not brief)]

@@ -3,9 +3,8 @@
 Given the uniquenesses, every method's best loadings are eigenvectors, so only the uniquenesses are sought.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from functools import partial
 
 import numpy as np
 from scipy.linalg import eigh
@@ -13,8 +12,8 @@ from scipy.optimize import Bounds, minimize
 
 from ordim.core.arrays import Bools, Floats
 from ordim.core.axes import column_signs
-
-Extraction = Literal["minres", "ml", "principal"]
+from ordim.core.cancelling import checkpoint
+from ordim.factor.options import Extraction
 
 LEAST_UNIQUENESS = 0.005
 
@@ -40,7 +39,7 @@ class Factors:
 
 def extract(correlations: Floats, n_factors: int, method: Extraction, max_iter: int, tol: float) -> Factors:
     """Fit the common factor model to a positive definite matrix."""
-    search = {"minres": _minimum_residual, "ml": _maximum_likelihood, "principal": _principal_axes}[method]
+    search = _principal_axes if method == "principal" else partial(_descend, likelihood=method == "ml")
     first, *others = _starts(correlations, n_factors)
     best = search(correlations, n_factors, first, max_iter, tol)
     # Local minima mostly differ in which item takes a factor for itself.
@@ -79,6 +78,7 @@ def _starts(correlations: Floats, n_factors: int) -> list[Floats]:
 
 def axis_loadings(matrix: Floats, n_factors: int) -> Floats:
     """The loadings whose product is nearest to a symmetric matrix."""
+    checkpoint()
     size = len(matrix)
     values, vectors = eigh(matrix, subset_by_index=(size - n_factors, size - 1), check_finite=False)
     return (vectors * np.sqrt(np.maximum(values, 0)))[:, ::-1]
@@ -91,48 +91,31 @@ def _scaled_loadings(log_uniquenesses: Floats, correlations: Floats, n_factors: 
 
 
 def _descend(
-    loss: Callable[[Floats], tuple[float, Floats]], start: Floats, bounds: Bounds, max_iter: int, tol: float
-) -> tuple[Floats, float, int, bool]:
+    matrix: Floats, n_factors: int, start: Floats, max_iter: int, tol: float, *, likelihood: bool
+) -> Factors:
+    """Minimum residual, or maximum likelihood, which searches among the uniquenesses' logarithms."""
+    ends, loss = np.array([LEAST_UNIQUENESS, 1]), likelihood_loss if likelihood else residual_loss
+    if likelihood:
+        ends, start = np.log(ends), np.log(start)
     options = {"maxiter": max_iter, "gtol": tol, "ftol": 0.0, "maxcor": 20}
-    result = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    end = minimize(loss, start, (matrix, n_factors), "L-BFGS-B", True, bounds=Bounds(*ends), options=options)
     # Rounding error may end the search a little short of `tol`, which is no failure.
-    slope = np.abs(np.clip(result.x - result.jac, bounds.lb, bounds.ub) - result.x).max()
-    return result.x, float(result.fun), int(result.nit), bool(slope < max(tol, 1e-4))
+    converged = bool(np.abs(np.clip(end.x - end.jac, *ends) - end.x).max() < max(tol, 1e-4))
+    if likelihood:
+        uniquenesses, loadings = np.exp(end.x), _scaled_loadings(end.x, matrix, n_factors)
+        loadings = loadings * np.exp(end.x / 2)[:, None]
+    else:
+        uniquenesses, loadings = end.x, axis_loadings(matrix - np.diag(end.x), n_factors)
+    return _proper(loadings, uniquenesses, float(end.fun), int(end.nit), converged)
 
 
-def _minimum_residual(
-    correlations: Floats, n_factors: int, start: Floats, max_iter: int, tol: float
-) -> Factors:
-    uniquenesses, loss, n_iter, converged = _descend(
-        lambda x: residual_loss(x, correlations, n_factors), start, Bounds(LEAST_UNIQUENESS, 1), max_iter, tol
-    )
-    loadings = axis_loadings(correlations - np.diag(uniquenesses), n_factors)
-    return _proper(loadings, uniquenesses, loss, n_iter, converged)
-
-
-def _maximum_likelihood(
-    correlations: Floats, n_factors: int, start: Floats, max_iter: int, tol: float
-) -> Factors:
-    logs, loss, n_iter, converged = _descend(
-        lambda x: likelihood_loss(x, correlations, n_factors),
-        np.log(start),
-        Bounds(np.log(LEAST_UNIQUENESS), 0),
-        max_iter,
-        tol,
-    )
-    loadings = _scaled_loadings(logs, correlations, n_factors) * np.exp(logs / 2)[:, None]
-    return _proper(loadings, np.exp(logs), loss, n_iter, converged)
-
-
-def _principal_axes(
-    correlations: Floats, n_factors: int, start: Floats, max_iter: int, tol: float
-) -> Factors:
+def _principal_axes(matrix: Floats, n_factors: int, start: Floats, max_iter: int, tol: float) -> Factors:
     uniquenesses, n_iter, change = start, 0, np.inf
     while n_iter < max_iter and change >= tol:
-        loadings = axis_loadings(correlations - np.diag(uniquenesses), n_factors)
+        loadings = axis_loadings(matrix - np.diag(uniquenesses), n_factors)
         updated = np.maximum(1 - np.sum(loadings**2, axis=1), LEAST_UNIQUENESS)
         uniquenesses, n_iter, change = updated, n_iter + 1, np.abs(updated - uniquenesses).max()
-    loss, _ = residual_loss(uniquenesses, correlations, n_factors)
+    loss, _ = residual_loss(uniquenesses, matrix, n_factors)
     return _proper(loadings, uniquenesses, loss, n_iter, bool(change < tol))
 
 

@@ -24,12 +24,6 @@ class Split:
     loadings: Floats
     variance: float
 
-    def with_intercept(self, signs: Floats | None) -> Floats:
-        """The loadings, with those of any intercept as a last column."""
-        if signs is None:
-            return self.loadings
-        return np.column_stack([self.loadings, np.sqrt(self.variance) * signs])
-
 
 def split(correlations: Floats, n_factors: int, signs: Floats | None, tol: float) -> Split:
     """Least squares by iterated principal axes. The intercept starts with all that the items share."""
@@ -52,16 +46,8 @@ def split(correlations: Floats, n_factors: int, signs: Floats | None, tol: float
     return Split(loadings, variance)
 
 
-@dataclass(frozen=True)
-class Hidden:
-    """The intercept's variance beside one more factor, and whether that makes the loadings simpler."""
-
-    variance: float
-    is_simpler: bool
-
-
-def hidden_factor(found: Split, signs: Floats) -> Hidden | None:
-    """One more factor that the intercept may hide.
+def hidden_factor(found: Split, signs: Floats) -> tuple[float, bool] | None:
+    """The intercept's variance beside one more factor that it may hide, and whether that is simpler.
 
     Three groups of items that are keyed alike differ in only two contrasts, and their third factor looks
     like a personal level. Every division of that level between the two fits equally well. So the division
@@ -75,9 +61,8 @@ def hidden_factor(found: Split, signs: Floats) -> Hidden | None:
         for variance in variances
     ]
     best, before = min(complexities), _complexity(found.loadings, fewest=0)
-    if best > before + _ALIKE:
-        return None
-    return Hidden(float(variances[np.argmin(complexities)]), best < before - _SIMPLER)
+    variance = float(variances[np.argmin(complexities)])
+    return None if best > before + _ALIKE else (variance, best < before - _SIMPLER)
 
 
 def _complexity(loadings: Floats, fewest: int = 2) -> float:

@@ -1,42 +1,51 @@
 """Principal components of the standardised answers."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
-from ordim.core.answers import Answers, AnswerSource
+from ordim.core.answers import Answers
 from ordim.core.arrays import Floats
 from ordim.core.charts import Chart
 from ordim.core.errors import InputError
-from ordim.core.linear_scores import linear_scores
-from ordim.core.loadings import loadings_chart
-from ordim.core.moments import components, mend, pearson_moments
-from ordim.core.options import check_dimensions
-from ordim.core.rotation import UNFINISHED_ROTATION, Rotation, rotate
-from ordim.core.stored import stored
-from ordim.estimator import Reducer
+from ordim.core.linear_scores import LinearScores, linear_scores
+from ordim.core.moments import components, pearson_moments, smooth
+from ordim.core.options import by_item, check_dimensions
+from ordim.core.rotation import UNFINISHED_ROTATION, rotate
+from ordim.core.stored import record
+from ordim.estimator.reducer import Fitted, Reducer
+from ordim.estimator.result import FitInput, FitResult
 from ordim.factor import display
+from ordim.factor.options import PCAOptions
 
 
-class PCA(Reducer):
+@record("PCA")
+class PCAResult(FitResult):
+    loadings: Floats
+    eigenvalues: Floats
+    explained_variance: Floats
+    communalities: Floats
+    component_correlations: Floats
+    scorer: LinearScores
+
+    def place(self, answers: Answers) -> Floats:
+        return self.scorer(answers.values())
+
+    @property
+    def unused_items(self) -> Collection[str]:
+        return set(self.labels.item_index[~self.scorer.coefficients.any(axis=1)])
+
+    @property
+    def signed_loadings(self) -> pd.DataFrame:
+        return self.labels.items_by_scores(self.loadings)
+
+
+class PCA(PCAOptions, Reducer[PCAResult]):
     """Principal component analysis of the items' Pearson correlations.
 
     Answers count as their numbers. Each correlation uses everybody who answered both items. In a score,
     a blank counts as the answer that the person's other answers lead one to expect.
-
-    Parameters
-    ----------
-    n_components : int
-        The number of components.
-    rotation : {"none", "varimax", "quartimax", "equamax", "promax", "oblimin"}
-        The rotation of the loadings, with Kaiser's normalisation.
-    item_weights : mapping or sequence of float, optional
-        How much each item counts, 1 unless given. Weight 2 gives the components that a repeated item
-        would. An item of weight 0 gets loadings, and has no part in the components or the scores.
-    standardize_scores : bool
-        Give every score variance 1. Otherwise a score has the variance that its component explains, so
-        that distances between unrotated scores approximate those between the standardised answers.
 
     Attributes
     ----------
@@ -57,78 +66,49 @@ class PCA(Reducer):
     (5, 2)
     """
 
-    _title = "Principal component analysis"
-    _prefix = "pca"
-    _takes_measurements = True
+    title = "Principal component analysis"
+    prefix = "pca"
+    takes_measurements = True
     _streams = True
-    _stored = stored(
-        "loadings_",
-        "eigenvalues_",
-        "explained_variance_",
-        "communalities_",
-        "component_correlations_",
-        scorer="_scorer_",
-    )
 
-    def __init__(
-        self,
-        n_components: int = 2,
-        *,
-        rotation: Rotation = "none",
-        item_weights: Mapping[str, float] | Sequence[float] | None = None,
-        standardize_scores: bool = False,
-    ) -> None:
-        self.n_components = n_components
-        self.rotation = rotation
-        self.item_weights = item_weights
-        self.standardize_scores = standardize_scores
+    loadings_ = Fitted[pd.DataFrame](lambda fit: fit.signed_loadings)
+    eigenvalues_ = Fitted[Floats]()
+    explained_variance_ = Fitted(lambda fit: pd.Series(fit.explained_variance, fit.labels.scores, copy=True))
+    communalities_ = Fitted[pd.Series](lambda fit: fit.labels.by_item(fit.communalities))
+    component_correlations_ = Fitted(lambda fit: fit.labels.scores_by_scores(fit.component_correlations))
 
-    def _fit(self, answers: AnswerSource) -> None:
-        weights = self._item_weights()
+    def _fit(self, given: FitInput) -> PCAResult:
+        answers, named = given.answers, by_item(self, "item_weights", given.columns, 1.0)
+        weights = np.array([named[name] for name in answers.names], dtype=float)
+        if not weights.any():
+            raise InputError("`item_weights` is 0 for every item. Give some of them a weight.")
         active = weights > 0
         n_components = check_dimensions(self.n_components, int(active.sum()), answers.n_respondents)
         moments = pearson_moments(answers)
-        mended = mend(moments.correlations, n_components)
-        self.notes_ += mended.notes()
+        proper = smooth(moments.correlations, n_components)
 
         root = np.sqrt(weights[active])[:, None]
-        self.eigenvalues_, axes = components(
-            root * mended.matrix[np.ix_(active, active)] * root.T, n_components
-        )
-        spreads = np.sqrt(self.eigenvalues_[:n_components])
+        eigenvalues, axes = components(root * proper.matrix[np.ix_(active, active)] * root.T, n_components)
+        spreads = np.sqrt(eigenvalues[:n_components])
         coefficients = np.zeros((len(weights), n_components))
         coefficients[active] = root * axes / spreads
-        loadings = mended.matrix @ coefficients
+        loadings = proper.matrix @ coefficients
         rotated = rotate(axes * spreads, self.rotation)
-        if not rotated.converged:
-            self.notes_.append(UNFINISHED_ROTATION)
         explained = np.sum(rotated.pattern * rotated.structure, axis=0)
         coefficients = coefficients @ rotated.score_matrix
         if not self.standardize_scores:
             coefficients *= np.sqrt(np.abs(explained))
-
-        self.n_scores_ = n_components
-        items, names = self._item_index(), self.get_feature_names_out()
-        self.loadings_ = pd.DataFrame(loadings @ rotated.matrix, items, names)
-        self.explained_variance_ = pd.Series(explained, names)
-        self.communalities_ = pd.Series(np.sum(loadings**2, axis=1), items)
-        self.component_correlations_ = pd.DataFrame(rotated.correlations, names, names)
-        self._scorer_ = linear_scores(moments.means, moments.spreads, mended.matrix, coefficients)
-
-    def _item_weights(self) -> Floats:
-        weights = self._by_item("item_weights", 1.0)
-        for item, weight in zip(self.items_, weights, strict=True):
-            if not isinstance(weight, int | float | np.number) or not 0 <= weight < np.inf:
-                raise InputError(f"The weight of {item.name} is {weight!r}, and must be a number, 0 or more.")
-        if not any(weights):
-            raise InputError("item_weights is 0 for every item. Give some of them a weight.")
-        return np.array(weights, dtype=float)
-
-    def _place(self, answers: Answers) -> Floats:
-        return self._scorer_(answers.values())
-
-    def _unused(self) -> Collection[str]:
-        return set(self._item_index()[~self._scorer_.coefficients.any(axis=1)])
+        return PCAResult(
+            labels=given.labels(n_components),
+            n_respondents=answers.n_respondents,
+            notes=(*proper.notes(), *[UNFINISHED_ROTATION] * (not rotated.converged)),
+            loadings=loadings @ rotated.matrix,
+            eigenvalues=eigenvalues,
+            explained_variance=explained,
+            communalities=np.sum(loadings**2, axis=1),
+            component_correlations=rotated.correlations,
+            scorer=linear_scores(moments.means, moments.spreads, proper.matrix, coefficients),
+        )
 
     def _tables(self) -> dict[str, pd.DataFrame]:
         return {
@@ -137,11 +117,8 @@ class PCA(Reducer):
             ),
             "Loadings": self.loadings_.assign(communality=self.communalities_),
             **display.oblique_tables(self.loadings_, self.component_correlations_),
-            "Score coefficients": pd.DataFrame(
-                self._scorer_.coefficients, self.loadings_.index, self.loadings_.columns
-            ),
+            "Score coefficients": self.result_.labels.items_by_scores(self.result_.scorer.coefficients),
         }
 
     def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
-        loadings = loadings_chart(self.loadings_.to_numpy(), list(self.loadings_.index))
-        return [loadings] if brief else [loadings, display.scree_chart(self.eigenvalues_)]
+        return display.charts(self.loadings_, self.eigenvalues_, brief)

@@ -1,26 +1,14 @@
 """Whether correlations suit a factor model, and how well it fits."""
 
-from dataclasses import dataclass
-
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import chdtrc, fdtrc
 
 from ordim.core.arrays import Floats
+from ordim.core.moments import Moments, SmoothedMatrix
+from ordim.factor.design import DesignedSample
 
 
-@dataclass(frozen=True)
-class ChiSquare:
-    """A test. Its statistic is NaN where the respondents are too few or the matrix is singular."""
-
-    statistic: float
-    degrees_of_freedom: int
-
-    @property
-    def p_value(self) -> float:
-        return float(chdtrc(self.degrees_of_freedom, self.statistic))
-
-
-def degrees_of_freedom(n_items: int, n_factors: int) -> int:
+def model_freedom(n_items: int, n_factors: int) -> int:
     """The number of correlations, less that of the model's free parameters."""
     return ((n_items - n_factors) ** 2 - n_items - n_factors) // 2
 
@@ -35,8 +23,11 @@ def typical_n(n_shared: Floats) -> float:
     return float(1 / np.mean(1 / pairs)) if pairs.all() else 0.0
 
 
-def sampling_adequacy(correlations: Floats) -> tuple[float, Floats]:
-    """The Kaiser-Meyer-Olkin measure, for all the items and for each."""
+def sampling_adequacy(proper: SmoothedMatrix) -> tuple[float, Floats]:
+    """The Kaiser-Meyer-Olkin measure, for all the items and for each. Smoothing would distort it."""
+    correlations = proper.matrix
+    if proper.smoothed:
+        return np.nan, np.full(len(correlations), np.nan)
     precision = np.linalg.inv(correlations)
     off_diagonal = 1 - np.eye(len(correlations))
     plain = np.sum(off_diagonal * correlations**2, axis=0)
@@ -45,31 +36,44 @@ def sampling_adequacy(correlations: Floats) -> tuple[float, Floats]:
         return float(plain.sum() / (plain.sum() + partial.sum())), plain / (plain + partial)
 
 
-def likelihood_ratio(correlations: Floats, loadings: Floats, n_respondents: float) -> ChiSquare:
-    """The test that these factors suffice, with Bartlett's correction. With none, his test of sphericity."""
+def likelihood_ratio(correlations: Floats, loadings: Floats, n_respondents: float) -> float:
+    """The chi-square of these factors, with Bartlett's correction. NaN for too few people or no inverse."""
     n_items, n_factors = loadings.shape
-    freedom = degrees_of_freedom(n_items, n_factors)
     multiplier = n_respondents - 1 - (2 * n_items + 5) / 6 - 2 * n_factors / 3
-    if freedom <= 0 or multiplier <= 0 or np.isnan(correlations).any():
-        return ChiSquare(np.nan, freedom)
+    if model_freedom(n_items, n_factors) <= 0 or multiplier <= 0 or np.isnan(correlations).any():
+        return np.nan
     eigenvalues = np.linalg.eigvalsh(correlations)
     if eigenvalues[0] < 1e-9:
-        return ChiSquare(np.nan, freedom)
+        return np.nan
     implied = implied_correlations(loadings)
     log_ratio = np.linalg.slogdet(implied)[1] - np.log(eigenvalues).sum()
-    discrepancy = log_ratio + np.trace(np.linalg.solve(implied, correlations)) - n_items
-    return ChiSquare(float(multiplier * max(discrepancy, 0)), freedom)
+    return float(multiplier * max(log_ratio + np.trace(np.linalg.solve(implied, correlations)) - n_items, 0))
 
 
-def sphericity_p(test: ChiSquare, expected_counts: Floats) -> float:
-    """The p-value of Bartlett's test, whose sum of squared correlations has a long tail if answers are rare.
+def sphericity(moments: Moments, expected_counts: Floats, design: DesignedSample | None) -> dict[str, float]:
+    """Bartlett's test, whose sum of squared correlations has a long tail if answers are rare.
 
-    It is that of the shifted and stretched chi-square with the same first three cumulants.
+    Its p-value is that of the shifted and stretched chi-square with the same first three cumulants.
     """
-    rarity = 1 / expected_counts[np.triu_indices(len(expected_counts), 1)]
-    second, third = np.sum(2 + rarity), np.sum(8 + 22 * rarity + rarity**2)
+    pairs = np.triu_indices(n_items := len(expected_counts), 1)
+    effects = design.effects() if design else np.ones((n_items, n_items))
+    n_people = typical_n(moments.n_shared / effects)
+    statistic = likelihood_ratio(moments.correlations, np.empty((n_items, 0)), n_people)
+    rarity, shares = 1 / expected_counts[pairs], effects[pairs] / effects[pairs].mean()
+    second, third = shares**2 @ (2 + rarity), shares**3 @ (8 + 22 * rarity + rarity**2)
     stretch, freedom = third / (4 * second), 8 * second**3 / third**2
-    return float(chdtrc(freedom, np.maximum(freedom + (test.statistic - len(rarity)) / stretch, 0)))
+    shifted = freedom + (statistic - len(rarity)) / stretch
+    p = chi_square_p(shifted, freedom, design.freedom if design else np.inf)
+    figures = {"chi-square": statistic, "degrees of freedom": len(rarity), "p": p}
+    return {f"Bartlett's {name}": figure for name, figure in figures.items()}
+
+
+def chi_square_p(statistic: float, freedom: float, design_freedom: float) -> float:
+    """The upper tail. A statistic that a design's variances have scaled follows Thomas and Rao's F."""
+    statistic = np.maximum(statistic, 0)
+    if design_freedom == np.inf:
+        return float(chdtrc(freedom, statistic))
+    return float(fdtrc(freedom, freedom * design_freedom, statistic / freedom))
 
 
 def implied_correlations(loadings: Floats) -> Floats:
@@ -80,7 +84,5 @@ def implied_correlations(loadings: Floats) -> Floats:
 
 
 def root_mean_square_residual(correlations: Floats, loadings: Floats) -> float:
-    n_items = len(correlations)
-    return float(
-        np.linalg.norm(correlations - implied_correlations(loadings)) / np.sqrt(n_items**2 - n_items)
-    )
+    residuals = correlations - implied_correlations(loadings)
+    return float(np.linalg.norm(residuals) / np.sqrt(residuals.size - len(residuals)))

@@ -10,8 +10,10 @@ import numpy as np
 from scipy.linalg import eigvalsh, orth
 
 from ordim.core.arrays import Floats
+from ordim.core.moments import Moments
+from ordim.factor.design import DesignedSample
 from ordim.factor.intercept import Split, hidden_factor, split
-from ordim.factor.statistics import degrees_of_freedom, typical_n
+from ordim.factor.statistics import model_freedom, typical_n
 from ordim.measures.rare_answers import normalised
 
 FEWEST_PEOPLE = 30
@@ -22,31 +24,25 @@ _UNEVENNESS = 0.2
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class SampleCorrelations:
     """Correlations, and how much they vary from sample to sample.
 
     Attributes
     ----------
-    observed, mended
+    observed, proper
         As estimated, with NaN for an unknown pair, and made into a proper matrix.
-    n_shared
-        Kish's effective number of people behind each.
     kept
         The share of each variable's variance that its answers keep: 1, but for polychoric correlations.
     plain, expected_counts
-        The correlations of the answers themselves, and how heavy their tails are.
+        The moments of the answers themselves, and how heavy the tails of their correlations are.
     """
 
     observed: Floats
-    mended: Floats
-    n_shared: Floats
+    proper: Floats
     kept: Floats
-    plain: Floats
+    plain: Moments
     expected_counts: Floats
-
-    @property
-    def too_few(self) -> bool:
-        return bool(self.n_shared.max() < FEWEST_PEOPLE - 1e-6)
+    design: DesignedSample | None
 
 
 @dataclass(frozen=True)
@@ -65,48 +61,64 @@ class Support:
     shares_level: bool = False
 
 
-def supported_factors(evidence: Evidence, most: int, signs: Floats | None) -> Support:
+def supported_factors(sample: SampleCorrelations, most: int, signs: Floats | None) -> Support:
     """Test up to `most` factors. With `signs`, there is a random intercept."""
-    tol = min(1e-3, 0.02 / np.sqrt(evidence.n_shared.max()))
+    support = _search(sample, most, signs)
+    if sample.design is None or signs is None:
+        return support
+    # The intercept is an estimate, on which the loadings rest, so the design has no say in it.
+    return replace(_search(replace(sample, design=None), most, signs), n_factors=support.n_factors)
+
+
+def _search(sample: SampleCorrelations, most: int, signs: Floats | None) -> Support:
+    too_few = bool(sample.plain.n_shared.max() < FEWEST_PEOPLE - 1e-6)
+    tol = min(1e-3, 0.02 / np.sqrt(sample.plain.n_shared.max()))
     for n_factors in range(most):
-        found = split(evidence.mended, n_factors, signs, tol)
-        if evidence.too_few or not _more_stands_out(evidence, found, signs):
+        found = split(sample.proper, n_factors, signs, tol)
+        if too_few or not _more_stands_out(sample, found, signs):
             break
     else:
-        variance = 0.0 if signs is None else split(evidence.mended, most, signs, tol).variance
+        variance = 0.0 if signs is None else split(sample.proper, most, signs, tol).variance
         return Support(most, variance, too_few=False)
-    hidden = None if signs is None else hidden_factor(found, signs)
-    # Where both fit alike and are as simple, the number that was asked for decides.
-    if hidden is not None and (hidden.is_simpler or most == n_factors + 1):
-        return Support(n_factors + 1, hidden.variance, too_few=False, shares_level=True)
-    return Support(n_factors, found.variance, evidence.too_few)
+    if signs is not None and (hidden := hidden_factor(found, signs)):
+        variance, is_simpler = hidden
+        # Where both fit alike and are as simple, the number that was asked for decides.
+        if is_simpler or most == n_factors + 1:
+            return Support(n_factors + 1, variance, too_few=False, shares_level=True)
+    return Support(n_factors, found.variance, too_few)
 
 
-def _more_stands_out(evidence: Evidence, found: Split, signs: Floats | None) -> bool:
-    loadings = found.with_intercept(signs)
+def _more_stands_out(sample: SampleCorrelations, found: Split, signs: Floats | None) -> bool:
+    intercept = [] if signs is None else [np.sqrt(found.variance) * signs]
+    loadings = np.column_stack([found.loadings, *intercept])
     n_items, n_factors = found.loadings.shape
-    if degrees_of_freedom(n_items, n_factors) - (signs is not None) <= 0:
+    if model_freedom(n_items, n_factors) - (signs is not None) <= 0:
         return False
     if not loadings.size:
         # Of rare answers, the plain correlations show more surely that something is shared.
-        evidence = replace(evidence, observed=evidence.plain, kept=np.ones(n_items))
-    known = ~np.isnan(evidence.observed) & ~np.eye(n_items, dtype=bool)
+        sample = replace(sample, observed=sample.plain.correlations, kept=np.ones(n_items))
+    known = ~np.isnan(sample.observed) & ~np.eye(n_items, dtype=bool)
     implied = loadings @ loadings.T
-    residuals = np.where(known, evidence.observed - implied, 0.0)
+    residuals = np.where(known, sample.observed - implied, 0.0)
     if found.variance and _largest(residuals, loadings) < _UNEVENNESS**2 * found.variance * n_items:
         return False
 
-    noise = np.maximum(1 / evidence.kept - np.diag(implied), _LEAST_NOISE)
-    n_pairs, n_answers = np.maximum(evidence.n_shared - 1, 1), np.maximum(np.diag(evidence.n_shared) - 1, 1)
+    noise = np.maximum(1 / sample.kept - np.diag(implied), _LEAST_NOISE)
+    n_pairs = np.maximum(sample.plain.n_shared - 1, 1)
     # The factors' own sampling error leaves the residuals only so far as all pairs share their people.
-    unshared = np.clip(1 - n_pairs / np.sqrt(np.outer(n_answers, n_answers)), 0, 1)
-    whole = np.outer(evidence.kept, evidence.kept)
+    unshared = np.clip(1 - n_pairs / np.sqrt(np.outer(np.diag(n_pairs), np.diag(n_pairs))), 0, 1)
+    whole = np.outer(sample.kept, sample.kept)
     plain = np.outer(noise, noise)
     variances = plain + unshared * np.maximum((1 - whole * implied**2) ** 2 / whole - plain, 0)
     z = residuals * np.sqrt(n_pairs / variances)
-    if np.all(evidence.kept == 1):
-        z = normalised(z, evidence.expected_counts)
-    n_people = typical_n(np.where(known, evidence.n_shared, np.nan))
+    n_people = typical_n(np.where(known, sample.plain.n_shared, np.nan))
+    if design := sample.design:
+        effects = design.effects(loadings * np.sqrt(sample.kept)[:, None], noise * sample.kept)
+        # Wallace's approximation gives a t the tail of a normal variable.
+        z = np.sign(z) * np.sqrt((design.freedom - 0.5) * np.log1p(z**2 / (effects * design.freedom)))
+        n_people = design.n_for_eigenvalue(n_people, effects[known].mean())
+    if np.all(sample.kept == 1):
+        z = normalised(z, sample.expected_counts)
     limit = _chance_limit(n_items - loadings.shape[1], n_people)
     return _largest(z, loadings / np.sqrt(noise)[:, None]) > limit
 

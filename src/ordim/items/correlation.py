@@ -1,8 +1,5 @@
 """Padua's correlation approach: drop or merge items that correlate."""
 
-from numbers import Real
-from typing import Literal
-
 import numpy as np
 import pandas as pd
 
@@ -10,38 +7,40 @@ from ordim.core.answers import Answers
 from ordim.core.arrays import Floats
 from ordim.core.charts import Chart, Line, Plane
 from ordim.core.errors import InputError
-from ordim.core.moments import mend, mid_ranks, spearman_moments
-from ordim.core.options import check_choice, check_dimensions
-from ordim.core.stored import stored
+from ordim.core.moments import mid_ranks, smooth, spearman_moments
+from ordim.core.notes import Note, caution
+from ordim.core.options import check_dimensions
+from ordim.core.stored import record
 from ordim.core.text import counted
-from ordim.items.pairing import Reduction, drop_items, merge_items
-from ordim.items.procedure import PaduaProcedure, Standardized
-from ordim.measures.rare_answers import expected_counts, shapes
+from ordim.estimator.reducer import Fitted
+from ordim.estimator.result import FitInput
+from ordim.items.options import CorrelationReductionOptions
+from ordim.items.pair_tests import PairTests
+from ordim.items.pairing import drop_items, merge_items
+from ordim.items.procedure import PaduaProcedure, PaduaResult, Standardized, heat_map
 
-Strategy = Literal["drop", "merge"]
-Correlation = Literal["pearson", "spearman"]
+
+@record("CorrelationReduction")
+class ReductionResult(PaduaResult):
+    strategy: str
+    groups: tuple[tuple[str, ...], ...]
+    structure: Floats
+    steps: tuple[tuple[str, str, float, float, bool, float], ...]
 
 
-class CorrelationReduction(PaduaProcedure):
+def _steps_table(fit: ReductionResult) -> pd.DataFrame:
+    pair = ["kept", "dropped"] if fit.strategy == "drop" else ["group of", "joined by group of"]
+    left = pd.Index(len(fit.structure) - 1 - np.arange(len(fit.steps)), name="left")
+    columns = [*pair, "correlation", "uncorrected p", "significant", "S-stress, unscaled"]
+    return pd.DataFrame(list(fit.steps), left, columns)
+
+
+class CorrelationReduction(CorrelationReductionOptions, PaduaProcedure[ReductionResult]):
     """Padua's reduction by correlations: make one of the most strongly correlated pair, and repeat.
 
     Items are standardised with divisor n − 1, and pairs are tested with Holm's correction. Under "drop"
     a score is a kept item, and dropped items play no part in scoring: a blank in a kept item counts as
     what the other kept items predict. Under "merge" a blank counts as what all the other answers predict.
-
-    Parameters
-    ----------
-    n_components : int, optional
-        How many items or merged scores to keep. Without it, go on until no pair is significant, which
-        among a few hundred respondents leaves very few.
-    strategy : {"drop", "merge"}
-        Keep one item of a pair, or replace both by a weighted sum. Either way, S-stress decides.
-    alpha : float
-        The level of the tests.
-    correlation : {"pearson", "spearman"}
-        The correlation by which pairs are tested and ordered.
-    random_state : int, optional
-        The seed of the sample from which the share of orderings kept is measured.
 
     Attributes
     ----------
@@ -65,104 +64,66 @@ class CorrelationReduction(PaduaProcedure):
     [['a', 'b'], ['c']]
     """
 
-    _title = "Padua's reduction by correlations"
-    _stored = stored("groups_", "steps_", "structure_")
+    title = "Padua's reduction by correlations"
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        strategy: Strategy = "drop",
-        alpha: float = 0.05,
-        correlation: Correlation = "pearson",
-        random_state: int | None = 0,
-    ) -> None:
-        self.n_components = n_components
-        self.strategy = strategy
-        self.alpha = alpha
-        self.correlation = correlation
-        self.random_state = random_state
+    groups_ = Fitted[list[list[str]]](lambda fit: list(map(list, fit.groups)))
+    structure_ = Fitted[pd.DataFrame](lambda fit: fit.labels.items_by_scores(fit.structure))
+    steps_ = Fitted(_steps_table)
 
     @property
-    def _prefix(self) -> str:
+    def prefix(self) -> str:
         return f"item_{self.strategy}"
 
-    def _check_options(self, answers: Answers) -> None:
-        check_choice("strategy", self.strategy, Strategy)
-        check_choice("correlation", self.correlation, Correlation)
-        if not isinstance(self.alpha, Real) or not 0 < self.alpha < 1:
-            raise InputError(f"alpha is {self.alpha!r}, and must lie between 0 and 1.")
-        if self.n_components is not None:
-            check_dimensions(self.n_components, len(answers.items), answers.n_respondents)
+    def own_size(self) -> tuple[None, str]:
+        why = "That is what was left when no pair was significantly correlated"
+        return None, f"{why}; `n_components` sets another number."
 
-    def _coefficients(self, answers: Answers, standardized: Standardized) -> Floats:
-        moments = spearman_moments(answers) if self.correlation == "spearman" else standardized.moments
+    def _fit(self, given: FitInput) -> ReductionResult:
+        answers, names = given.answers, given.answers.names
+        if self.alpha in (0, 1):
+            raise InputError(f"`alpha` is {self.alpha!r}, and must lie between 0 and 1.")
+        if self.n_components is not None:
+            check_dimensions(self.n_components, len(names), answers.n_respondents)
+        standardized = Standardized(given, self.random_state)
+        moments, values = standardized.moments, [item.values for item in answers.items]
+        if self.correlation == "spearman":
+            moments, values = spearman_moments(answers), list(map(mid_ranks, answers.margins()))
         # A correlation that could not be observed rests on nobody, and so is never significant.
         unknown = np.isnan(moments.correlations)
-        tested = np.where(unknown, standardized.correlations, moments.correlations)
-        n_shared = np.where(unknown, 0.0, moments.n_shared)
-        margins = answers.margins()
-        values = [item.values for item in answers.items]
-        if self.correlation == "spearman":
-            values = list(map(mid_ranks, margins))
-        expected = expected_counts(shapes(values, margins), n_shared)
-        if self.strategy == "drop":
-            reduce = drop_items
-        else:
+        tested, reduce = np.where(unknown, standardized.correlations, moments.correlations), drop_items
+        if self.strategy == "merge":
             # Sums of columns have correlations only if the matrix is a proper one.
-            reduce, tested = merge_items, mend(tested, 1).matrix
-        reduction = reduce(
-            standardized.columns,
-            standardized.shares,
-            tested,
-            n_shared,
-            expected,
-            self.alpha,
-            self.n_components,
+            tested, reduce = smooth(tested, 1).matrix, merge_items
+        tests = PairTests(answers, values, tested, np.where(unknown, 0.0, moments.n_shared), self.alpha)
+        found = reduce(standardized.even_columns(), standardized.shares, tests, self.n_components)
+        covariances = standardized.correlations @ found.coefficients
+        notes = self._notes([step[4] for step in found.steps], len(found.groups))
+        return ReductionResult(
+            **standardized.scored(found.coefficients, notes),
+            strategy=self.strategy,
+            groups=tuple(tuple(names[j] for j in group) for group in found.groups),
+            structure=covariances / np.sqrt(np.sum(found.coefficients * covariances, axis=0)),
+            steps=tuple((names[step[0]], names[step[1]], *step[2:]) for step in found.steps),
         )
-        self._record(reduction, standardized.correlations)
-        return reduction.coefficients
 
-    def _record(self, reduction: Reduction, correlations: Floats) -> None:
-        names = [item.name for item in self.items_]
-        self.groups_ = [[names[j] for j in group] for group in reduction.groups]
-        covariances = correlations @ reduction.coefficients
-        spreads = np.sqrt(np.sum(reduction.coefficients * covariances, axis=0))
-        scores = [f"{self._prefix}_{k + 1}" for k in range(len(spreads))]
-        self.structure_ = pd.DataFrame(covariances / spreads, self._item_index(), scores)
-        pair = ["kept", "dropped"] if self.strategy == "drop" else ["group of", "joined by group of"]
-        self.steps_ = pd.DataFrame(
-            [
-                (
-                    names[step.first],
-                    names[step.second],
-                    step.correlation,
-                    step.p_value,
-                    step.significant,
-                    step.s_stress,
-                )
-                for step in reduction.steps
-            ],
-            pd.Index(len(names) - 1 - np.arange(len(reduction.steps)), name="left"),
-            [*pair, "correlation", "uncorrected p", "significant", "S-stress, unscaled"],
+    def _notes(self, significant: list[bool], n_left: int) -> list[Note]:
+        n_items = n_left + len(significant)
+        if n_forced := significant.count(False):
+            text = f"To come down to {n_left}, {counted(n_forced, 'pair')} had to be reduced"
+            return [caution("forced-steps", f"{text} whose correlation was not significant.")]
+        if self.n_components is None and not significant:
+            return [Note("nothing-reduced", "No two items correlate significantly, so all of them are kept.")]
+        text = (
+            f"Only {n_left} of {n_items} items or sums are left, as even weak correlations are "
+            "significant among many respondents. Set the number of dimensions to keep more."
         )
-        if n_forced := sum(not step.significant for step in reduction.steps):
-            self.notes_.append(
-                f"To come down to {len(scores)}, {counted(n_forced, 'pair')} had to be reduced whose "
-                "correlation was not significant."
-            )
-        elif self.n_components is None and not reduction.steps:
-            self.notes_.append("No two items correlate significantly, so all of them are kept.")
-        elif self.n_components is None and len(scores) <= len(names) / 10:
-            self.notes_.append(
-                f"Only {len(scores)} of {len(names)} items or sums are left, as even weak correlations are "
-                "significant among many respondents. Set the number of dimensions to keep more."
-            )
+        return [Note("few-left", text)] * (self.n_components is None and n_left <= n_items / 10)
 
     def _tables(self) -> dict[str, pd.DataFrame]:
+        coefficients, structure = self.coefficients_, self.structure_
         rows = {
-            name: (score, self.coefficients_.at[name, score], self.structure_.at[name, score])
-            for score, group in zip(self.coefficients_.columns, self.groups_, strict=True)
+            name: (score, coefficients.at[name, score], structure.at[name, score])
+            for score, group in zip(coefficients.columns, self.groups_, strict=True)
             for name in group
         }
         groups = pd.DataFrame(
@@ -171,15 +132,13 @@ class CorrelationReduction(PaduaProcedure):
         return {"Groups": groups, "Distances kept": self._distances_table(), "Steps": self.steps_}
 
     def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
-        first = "The first item of each group is the kept one." if self.strategy == "drop" else ""
-        groups = self._heat_map(
-            "Item groups",
-            f"The correlation of each item (row) with each score (column), group by group. {first}".strip(),
-            self.structure_.loc[[name for group in self.groups_ for name in group]],
-        )
-        if brief or self.steps_.empty:
+        caption = "The correlation of each item (row) with each score (column), group by group."
+        caption += " The first item of each group is the kept one." * (self.result_.strategy == "drop")
+        in_order = self.structure_.loc[[name for group in self.groups_ for name in group]]
+        groups, steps = heat_map("Item groups", caption, in_order), self.steps_
+        if brief or steps.empty:
             return [groups]
-        path = Line(self.steps_.index.to_numpy(float), self.steps_["S-stress, unscaled"].to_numpy(float))
+        path = Line(steps.index.to_numpy(float), steps["S-stress, unscaled"].to_numpy(float))
         caption = (
             "What each step cost, from right to left. At 0 the distances between respondents are intact."
         )

@@ -9,8 +9,6 @@ so every sum in S-stress follows exactly from one pass over the rows. A pair wei
 rows' weights. All `shares` here are weights that add up to 1.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ordim.core.arrays import Floats, Ints
@@ -20,35 +18,19 @@ _SAMPLED_PAIRS = 8_192
 _RIVALS_PER_PAIR = 8
 
 
-@dataclass(frozen=True)
-class Preservation:
-    """What is left of the distances between the standardised answers.
+def preservation(rows: Floats, scores: Floats, shares: Floats, rng: np.random.Generator) -> dict[str, float]:
+    """What the distances d of the `scores` keep of the distances h of the centred, distinct `rows`.
 
-    Attributes
-    ----------
-    s_stress
-        √(Σ(d² − h²)² / Σh⁴) for the scores' distances d and the answers' distances h, at d's best scale.
-    unscaled_s_stress
-        The same with d as it is.
-    orderings_kept
-        Among all comparisons of two unequal distances, the share in which the same one stays the larger.
+    S-stress is √(Σ(d² − h²)² / Σh⁴), at d's best scale or with d as it is.
     """
-
-    s_stress: float
-    unscaled_s_stress: float
-    orderings_kept: float
-
-
-def preservation(answers: Floats, scores: Floats, shares: Floats, rng: np.random.Generator) -> Preservation:
-    """Compare the distances of `scores` with those of centred `answers`. The rows are all different."""
     scores = scores - shares @ scores
-    full, reduced = distance_product(answers, answers, shares), distance_product(scores, scores, shares)
-    mixed = distance_product(answers, scores, shares)
-    return Preservation(
-        s_stress=float(np.sqrt(max(1 - mixed**2 / (full * reduced), 0))),
-        unscaled_s_stress=float(np.sqrt(max(1 - (2 * mixed - reduced) / full, 0))),
-        orderings_kept=orderings_kept(answers, scores, shares, rng),
-    )
+    full, reduced = distance_product(rows, rows, shares), distance_product(scores, scores, shares)
+    mixed = distance_product(rows, scores, shares)
+    return {
+        "s_stress": float(np.sqrt(max(1 - mixed**2 / (full * reduced), 0))),
+        "unscaled_s_stress": float(np.sqrt(max(1 - (2 * mixed - reduced) / full, 0))),
+        "orderings_kept": orderings_kept(rows, scores, shares, rng),
+    }
 
 
 def squared_lengths(rows: Floats) -> Floats:

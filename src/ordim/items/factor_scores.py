@@ -6,28 +6,32 @@ import pandas as pd
 from ordim.core.answers import Answers
 from ordim.core.arrays import Floats
 from ordim.core.charts import Chart
+from ordim.core.loadings import loading_order
 from ordim.core.moments import components
+from ordim.core.notes import caution
 from ordim.core.options import check_dimensions
 from ordim.core.rotation import rotate
-from ordim.core.stored import stored
+from ordim.core.stored import record
 from ordim.core.text import listed
-from ordim.items.procedure import PaduaProcedure, Standardized
+from ordim.estimator.reducer import Fitted
+from ordim.estimator.result import FitInput
+from ordim.items.options import FactorScoreScalingOptions
+from ordim.items.procedure import PaduaProcedure, PaduaResult, Standardized, heat_map
 
 
-class FactorScoreScaling(PaduaProcedure):
+@record("FactorScoreScaling")
+class FactorScoreResult(PaduaResult):
+    loadings: Floats
+
+    @property
+    def signed_loadings(self) -> pd.DataFrame:
+        return self.labels.items_by_scores(self.loadings)
+
+
+class FactorScoreScaling(FactorScoreScalingOptions, PaduaProcedure[FactorScoreResult]):
     """Padua's factor scores: varimax-rotated principal components, with only the positive coefficients.
 
     Items are standardised with divisor n − 1. A blank counts as what the other answers predict.
-
-    Parameters
-    ----------
-    n_components : int
-        The number of factors.
-    turn_items : bool
-        First reverse each item whose main loading is negative. Without this, which is the paper's literal
-        rule, a reverse-worded item is lost to its own factor.
-    random_state : int, optional
-        The seed of the sample from which the share of orderings kept is measured.
 
     Attributes
     ----------
@@ -47,38 +51,27 @@ class FactorScoreScaling(PaduaProcedure):
     (5, 2)
     """
 
-    _title = "Padua's factor scores"
-    _prefix = "factor_score"
-    _stored = stored("loadings_")
+    title = "Padua's factor scores"
+    prefix = "factor_score"
 
-    def __init__(
-        self, n_components: int = 2, *, turn_items: bool = True, random_state: int | None = 0
-    ) -> None:
-        self.n_components = n_components
-        self.turn_items = turn_items
-        self.random_state = random_state
+    loadings_ = Fitted[pd.DataFrame](lambda fit: fit.signed_loadings)
 
-    def _check_options(self, answers: Answers) -> None:
-        check_dimensions(self.n_components, len(answers.items), answers.n_respondents)
-
-    def _coefficients(self, answers: Answers, standardized: Standardized) -> Floats:
-        eigenvalues, axes = components(standardized.correlations, self.n_components)
-        spreads = np.sqrt(eigenvalues[: self.n_components])
+    def _fit(self, given: FitInput) -> FactorScoreResult:
+        n_factors = check_dimensions(self.n_components, len(given.answers.items), given.answers.n_respondents)
+        standardized = Standardized(given, self.random_state)
+        eigenvalues, axes = components(standardized.correlations, n_factors)
+        spreads = np.sqrt(eigenvalues[:n_factors])
         rotated = rotate(axes * spreads, "varimax")
-        names = [f"{self._prefix}_{k + 1}" for k in range(self.n_components)]
-        self.loadings_ = pd.DataFrame(rotated.pattern, self._item_index(), names)
         main = rotated.pattern[np.arange(len(axes)), np.abs(rotated.pattern).argmax(axis=1)]
         directions = np.where(self.turn_items & (main < 0), -1.0, 1.0)
         coefficients = axes / spreads @ rotated.score_matrix
         coefficients = np.where(directions[:, None] * coefficients > 1e-12, coefficients, 0.0)
-        if not rotated.converged:
-            self.notes_.append("The varimax rotation did not converge. Try fewer dimensions.")
-        if not self.turn_items and np.any(main < 0):
-            self.notes_.append(
-                "Left out of their own factor, as they run against it: "
-                f"{listed(self.loadings_.index[main < 0])}. Set turn_items to keep them."
-            )
-        return coefficients
+        text = "The varimax rotation did not converge. Try fewer dimensions."
+        notes = [caution("rotation-not-converged", text)] * (not rotated.converged)
+        if not self.turn_items and (lost := listed(np.array(given.answers.names)[main < 0])):
+            text = f"Left out of their own factor, as they run against it: {lost}."
+            notes.append(caution("items-not-turned", f"{text} Set `turn_items` to keep them."))
+        return FactorScoreResult(**standardized.scored(coefficients, notes), loadings=rotated.pattern)
 
     def _tables(self) -> dict[str, pd.DataFrame]:
         return {
@@ -88,9 +81,8 @@ class FactorScoreScaling(PaduaProcedure):
         }
 
     def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
-        sizes = np.abs(self.loadings_.to_numpy())
-        order = np.lexsort((-sizes.max(axis=1), sizes.argmax(axis=1)))
         caption = (
             "The weight of each item (row) in each score (column). A reversed item has negative weights."
         )
-        return [self._heat_map("Score coefficients", caption, self.coefficients_.iloc[order])]
+        order = loading_order(self.result_.loadings)
+        return [heat_map("Score coefficients", caption, self.coefficients_.iloc[order])]

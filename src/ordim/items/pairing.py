@@ -3,27 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betainc
 
-from ordim.core.arrays import Bools, Floats
+from ordim.core.arrays import Floats
 from ordim.core.axes import column_signs
-from ordim.items.distances import column_products, squared_lengths
-from ordim.measures.rare_answers import guarded_p
+from ordim.core.cancelling import checkpoint
+from ordim.items.distances import column_products, distance_product
+from ordim.items.pair_tests import PairTests
 
-
-@dataclass(frozen=True)
-class Step:
-    """One pair made one. Each column goes by the position of its leading item, and `first` stays.
-
-    `s_stress` is the unscaled S-stress after the step, and `p_value` is not corrected.
-    """
-
-    first: int
-    second: int
-    correlation: float
-    p_value: float
-    significant: bool
-    s_stress: float
+PairStep = tuple[int, int, float, float, bool, float]
+"""The leading items of the column that stays and of the other, their correlation, its uncorrected p,
+whether it is significant, and the unscaled S-stress after the step."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,99 +21,53 @@ class Reduction:
 
     groups: list[list[int]]
     coefficients: Floats
-    steps: list[Step]
+    steps: list[PairStep]
 
 
-def p_values(correlations: Floats, n_shared: Floats, expected: Floats) -> Floats:
-    """The two-sided t test that a correlation is 0, guarded where its `expected_count` is small."""
-    freedom = n_shared - 2
-    tested = betainc(np.where(freedom > 0, freedom / 2, 1), 0.5, np.clip(1 - correlations**2, 0, 1))
-    z = correlations * np.sqrt(np.maximum(n_shared - 1, 0))
-    return np.where(freedom > 0, guarded_p(tested, z, expected), 1.0)
-
-
-def holm(p: Floats, alpha: float) -> Bools:
-    """Which of the tests Holm's procedure rejects."""
-    ascending = np.sort(p)
-    failed = ascending[ascending * np.arange(len(p), 0, -1) > alpha]
-    return p < (failed[0] if len(failed) else np.inf)
-
-
-def drop_items(
-    columns: Floats,
-    shares: Floats,
-    correlations: Floats,
-    n_shared: Floats,
-    expected: Floats,
-    alpha: float,
-    keep: int | None,
-) -> Reduction:
+def drop_items(columns: Floats, shares: Floats, tests: PairTests, keep: int | None) -> Reduction:
     """Of each pair, keep the item that leaves the lower S-stress. Every pair is tested once."""
-    n_items = len(correlations)
-    firsts, seconds = np.triu_indices(n_items, 1)
-    strengths = correlations[firsts, seconds]
-    p = p_values(strengths, n_shared[firsts, seconds], expected[firsts, seconds])
-    significant = holm(p, alpha)
+    n_items = columns.shape[1]
+    pairs = np.flatnonzero(~np.tri(n_items, dtype=bool))
+    claims, significant = tests.ranked(pairs, keep is not None)
     products = column_products(columns, shares)
     # What S-stress squares is the part of each squared distance that lies in the dropped items.
     with_dropped, lost = np.zeros(n_items), 0.0
     groups, steps = {j: [j] for j in range(n_items)}, []
-    for pair in np.lexsort((-np.abs(strengths).round(12), ~significant)).tolist():
+    for pair in np.argsort(-claims, kind="stable").tolist():
         if len(groups) == keep or (keep is None and not significant[pair]):
             break
-        stays, goes = int(firsts[pair]), int(seconds[pair])
+        stays, goes = divmod(int(pairs[pair]), n_items)
         if stays not in groups or goes not in groups:
             continue
+        test = tests.correlations[stays, goes], tests.p[stays, goes], significant[pair]
         costs = 2 * with_dropped + np.diag(products)
         if costs[stays] < costs[goes] * (1 - 1e-10):
             stays, goes = goes, stays
         lost += costs[goes]
         with_dropped += products[goes]
         groups[stays] += groups.pop(goes)
-        s_stress = float(np.sqrt(lost / products.sum()))
-        steps.append(
-            Step(stays, goes, float(strengths[pair]), float(p[pair]), bool(significant[pair]), s_stress)
-        )
+        steps.append((stays, goes, *test, np.sqrt(lost / products.sum())))
     return Reduction(list(groups.values()), np.eye(n_items)[:, list(groups)], steps)
 
 
-def merge_items(
-    columns: Floats,
-    shares: Floats,
-    correlations: Floats,
-    n_shared: Floats,
-    expected: Floats,
-    alpha: float,
-    keep: int | None,
-) -> Reduction:
+def merge_items(columns: Floats, shares: Floats, tests: PairTests, keep: int | None) -> Reduction:
     """Replace each pair by its sum c·(X_j + φX_i) of least S-stress. Each step tests the columns anew."""
-    n_items = len(correlations)
-    merger = _Merger(columns, shares)
-    # These describe the current columns, each in the row and column of its leading item.
-    current, n_shared, expected = correlations.copy(), n_shared.copy(), expected.copy()
-    p, variances = p_values(current, n_shared, expected), np.ones(n_items)
-    untried = np.triu(np.ones((n_items, n_items), dtype=bool), 1)
+    n_items, merger = columns.shape[1], _Merger(columns, shares)
+    spreads, untried = np.ones(n_items), ~np.tri(n_items, dtype=bool)
     groups, steps = {j: [j] for j in range(n_items)}, []
     while len(groups) > (keep or 1):
+        checkpoint()
         pairs = np.flatnonzero(untried)
-        significant = holm(p.flat[pairs], alpha)
+        claims, significant = tests.ranked(pairs, keep is not None)
         if keep is None and not significant.any():
             break
-        best = np.argmax(np.abs(current.flat[pairs]).round(12) + 2 * significant)
-        stays, goes = divmod(int(pairs[best]), n_items)
+        stays, goes = divmod(int(pairs[best := np.argmax(claims)]), n_items)
         if len(groups[goes]) > len(groups[stays]):
             stays, goes = goes, stays
-        correlation, p_value = float(current[stays, goes]), float(p[stays, goes])
-        weights = merger.merge(stays, goes, correlation) * np.sqrt(variances[[stays, goes]])
-        steps.append(Step(stays, goes, correlation, p_value, bool(significant[best]), merger.s_stress))
-
-        covariances = weights @ current[[stays, goes]]
-        variances[stays] = max(float(weights @ covariances[[stays, goes]]), 1e-30)
-        current[stays] = current[:, stays] = np.clip(covariances / np.sqrt(variances[stays]), -1, 1)
-        current[stays, stays] = 1.0
-        for counts in (n_shared, expected):
-            counts[stays] = counts[:, stays] = weights**2 @ counts[[stays, goes]] / np.sum(weights**2)
-        p[stays] = p[:, stays] = p_values(current[stays], n_shared[stays], expected[stays])
+        correlation = tests.correlations[stays, goes]
+        weights = merger.merge(stays, goes, correlation) * spreads[[stays, goes]]
+        steps.append((stays, goes, correlation, tests.p[stays, goes], significant[best], merger.s_stress))
+        spreads[stays] = tests.merge(stays, goes, weights)
         untried[goes] = untried[:, goes] = False
         groups[stays] += groups.pop(goes)
     coefficients = merger.coefficients[list(groups)].T
@@ -139,8 +82,7 @@ class _Merger:
         self.columns = columns.T.copy()
         self.coefficients = np.eye(len(self.columns))
         self.covariances = columns.T @ (columns * shares[:, None])
-        lengths = squared_lengths(columns)
-        self.total = 2 * shares @ lengths**2 + 2 * (shares @ lengths) ** 2 + 4 * np.sum(self.covariances**2)
+        self.total = distance_product(columns, columns, shares)
         self.row_gaps = np.zeros(len(shares))
         self.lost = 0.0
 

@@ -1,8 +1,7 @@
 """What Padua's procedures share: standardised items in, weighted sums out, and a measure of the loss."""
 
-from abc import abstractmethod
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -10,121 +9,116 @@ import pandas as pd
 from ordim.core.answers import Answers
 from ordim.core.arrays import Floats
 from ordim.core.charts import Chart, Heatmap
-from ordim.core.linear_scores import blank_model, linear_scores
-from ordim.core.moments import Moments, mend, pearson_moments
-from ordim.core.options import generator
-from ordim.core.stored import stored
+from ordim.core.linear_scores import LinearScores, blank_model, linear_scores
+from ordim.core.moments import pearson_moments, smooth
+from ordim.core.notes import Note
+from ordim.core.seeds import generator
+from ordim.core.stored import record
 from ordim.core.text import counted
-from ordim.estimator import Reducer
+from ordim.estimator.reducer import Fitted, Reducer
+from ordim.estimator.result import FitInput, FitResult
 from ordim.items.distances import preservation
 
 _MOST_CELLS = 10_000_000
 
 
-@dataclass(frozen=True, eq=False)
+@record("Padua")
+class PaduaResult(FitResult):
+    scorer: LinearScores
+    s_stress: float
+    unscaled_s_stress: float
+    orderings_kept: float
+
+    def place(self, answers: Answers) -> Floats:
+        return self.scorer(answers.values())
+
+    @property
+    def unused_items(self) -> Collection[str]:
+        return set(self.labels.item_index[~self.scorer.coefficients.any(axis=1)])
+
+
+Padua = TypeVar("Padua", bound=PaduaResult)
+
+
+class PaduaProcedure(Reducer[Padua]):
+    """A subclass finds the coefficients of the `Standardized` answers."""
+
+    takes_measurements = True
+
+    coefficients_ = Fitted[pd.DataFrame](lambda fit: fit.labels.items_by_scores(fit.scorer.coefficients))
+    s_stress_ = Fitted[float]()
+    unscaled_s_stress_ = Fitted[float]()
+    orderings_kept_ = Fitted[float]()
+
+    def _distances_table(self) -> pd.DataFrame:
+        names = ["Share of orderings kept", "S-stress at the best scale", "S-stress, unscaled"]
+        return pd.DataFrame({"value": [self.orderings_kept_, self.s_stress_, self.unscaled_s_stress_]}, names)
+
+
 class Standardized:
     """The answers as a procedure needs them.
 
     Attributes
     ----------
     correlations
-        Pearson's, mended.
-    columns
-        The distinct rows, with their blanks filled in, and then standardised.
-    shares
-        Those rows' weights, which add up to 1.
+        Pearson's, smoothed.
+    columns, shares
+        The distinct rows with their blanks filled in, centred, and their weights, which add up to 1.
     """
 
-    moments: Moments
-    correlations: Floats
-    columns: Floats
-    shares: Floats
-
-
-class PaduaProcedure(Reducer):
-    """A subclass finds the coefficients. This scores with them, and measures the distances that they keep."""
-
-    _takes_measurements = True
-    _stored = stored("coefficients_", "s_stress_", "unscaled_s_stress_", "orderings_kept_", scorer="_scorer_")
-
-    random_state: int | None
-
-    @abstractmethod
-    def _check_options(self, answers: Answers) -> None:
-        """Raise if the options cannot be used on these answers."""
-
-    @abstractmethod
-    def _coefficients(self, answers: Answers, standardized: Standardized) -> Floats:
-        """The weight of each standardised item in each score."""
-
-    def _fit(self, answers: Answers) -> None:
-        self._check_options(answers)
-        rng = generator(self.random_state)
-        moments = pearson_moments(answers)
+    def __init__(self, given: FitInput, seed: int | None) -> None:
+        self.given, self.rng = given, generator(seed)
+        self.moments = moments = pearson_moments(given.answers)
         n_answers = np.maximum(moments.weights, 2)
-        spreads = moments.spreads * np.sqrt(n_answers / (n_answers - 1))
+        self.spreads = moments.spreads * np.sqrt(n_answers / (n_answers - 1))
         n_factors = max(1, int(np.sum(np.linalg.eigvalsh(np.nan_to_num(moments.correlations)) > 1 + 1e-9)))
-        mended = mend(moments.correlations, n_factors)
-        self.notes_ += mended.notes()
+        proper = smooth(moments.correlations, n_factors)
+        self.rows, notes = _distinct_rows(given.answers, self.rng)
+        self.correlations, self.notes = proper.matrix, proper.notes() + notes
+        self.shares = self.rows.weights / self.rows.weights.sum()
+        fill = blank_model(proper.matrix, n_factors).fill
+        self.columns = self._by_chunks(lambda values: fill((values - moments.means) / self.spreads))
+        self.columns -= self.shares @ self.columns
 
-        rows = self._distinct_rows(answers, rng)
-        shares = rows.weights / rows.weights.sum()
-        blanks = blank_model(mended.matrix, n_factors)
-        columns = np.concatenate(
-            [blanks.fill((chunk.values() - moments.means) / spreads) for chunk in rows.chunks()]
-        )
-        columns -= shares @ columns
-        # Filled blanks shrink a column, which would count against an item with many of them.
-        n_people = max(rows.weights.sum(), 2)
-        variances = np.einsum("i,ij,ij->j", shares, columns, columns) * n_people / (n_people - 1)
-        even = columns / np.sqrt(np.maximum(variances, 1e-12))
-        coefficients = self._coefficients(answers, Standardized(moments, mended.matrix, even, shares))
+    def even_columns(self) -> Floats:
+        """With variance 1. Filled blanks shrink a column, which would count against an item with many."""
+        n_people = max(self.rows.weights.sum(), 2)
+        variances = np.einsum("i,ij,ij->j", self.shares, self.columns, self.columns)
+        return self.columns / np.sqrt(np.maximum(variances * n_people / (n_people - 1), 1e-12))
 
-        self.n_scores_ = coefficients.shape[1]
-        self.coefficients_ = pd.DataFrame(coefficients, self._item_index(), self.get_feature_names_out())
-        self._scorer_ = linear_scores(moments.means, spreads, mended.matrix, coefficients)
-        kept = preservation(columns, self._scores(rows), shares, rng)
-        self.s_stress_, self.unscaled_s_stress_ = kept.s_stress, kept.unscaled_s_stress
-        self.orderings_kept_ = kept.orderings_kept
-
-    def _distinct_rows(self, answers: Answers, rng: np.random.Generator) -> Answers:
-        """The rows whose distances count, in an order that does not depend on the file's."""
-        rows, most = answers.patterns()[0], _MOST_CELLS // len(answers.items)
-        if rows.n_rows > most:
-            rows = rows.sample(most, rng)
-            self.notes_.append(
-                f"S-stress and the orderings kept rest on a sample of {counted(most, 'row')}. "
-                "The correlations use everybody."
-            )
-        typical = np.quantile(rows.n_answered, 0.5, weights=rows.weights, method="inverted_cdf")
-        placeable = rows.n_answered >= typical / 2
-        if placeable.all() or placeable.sum() < 2:
-            return rows
-        left_out = counted(rows.counts[~placeable].sum(), "respondent")
-        self.notes_.append(
-            f"S-stress and the orderings kept leave out {left_out} who answered under half as many items as "
-            "most. Everybody gets scores."
-        )
-        return rows.take(placeable)
-
-    def _place(self, answers: Answers) -> Floats:
-        return self._scorer_(answers.values())
-
-    def _unused(self) -> Collection[str]:
-        return set(self._item_index()[~self._scorer_.coefficients.any(axis=1)])
-
-    def _distances_table(self) -> pd.DataFrame:
-        figures = {
-            "Share of orderings kept": self.orderings_kept_,
-            "S-stress at the best scale": self.s_stress_,
-            "S-stress, unscaled": self.unscaled_s_stress_,
+    def scored(self, coefficients: Floats, notes: list[Note]) -> dict[str, Any]:
+        """The fields of a `PaduaResult` with these weights of the standardised items."""
+        scorer = linear_scores(self.moments.means, self.spreads, self.correlations, coefficients)
+        return {
+            **preservation(self.columns, self._by_chunks(scorer), self.shares, self.rng),
+            "labels": self.given.labels(coefficients.shape[1]),
+            "n_respondents": self.given.answers.n_respondents,
+            "notes": (*self.notes, *notes),
+            "scorer": scorer,
         }
-        return pd.Series(figures).to_frame("value")
 
-    @staticmethod
-    def _heat_map(title: str, caption: str, table: pd.DataFrame) -> Chart:
-        columns = [str(k + 1) for k in range(table.shape[1])]
-        largest = float(np.abs(table.to_numpy()).max())
-        return Chart(
-            title, caption, [Heatmap(table.to_numpy(), list(table.index), columns, (-largest, largest))]
-        )
+    def _by_chunks(self, work: Callable[[Floats], Floats]) -> Floats:
+        return np.concatenate([work(chunk.values()) for chunk in self.rows.chunks()])
+
+
+def heat_map(title: str, caption: str, table: pd.DataFrame) -> Chart:
+    columns, largest = [str(k + 1) for k in range(table.shape[1])], float(np.abs(table.to_numpy()).max())
+    return Chart(title, caption, [Heatmap(table.to_numpy(), list(table.index), columns, (-largest, largest))])
+
+
+def _distinct_rows(answers: Answers, rng: np.random.Generator) -> tuple[Answers, list[Note]]:
+    """The rows whose distances count, in an order that does not depend on the file's."""
+    rows, most, notes = answers.patterns()[0], _MOST_CELLS // len(answers.items), []
+    if rows.n_rows > most:
+        rows = rows.sample(most, rng)
+        text = f"S-stress and the orderings kept rest on a sample of {counted(most, 'row')}."
+        notes.append(Note("sampled-distances", f"{text} The correlations use everybody."))
+    typical = np.quantile(rows.n_answered, 0.5, weights=rows.weights, method="inverted_cdf")
+    placeable = rows.n_answered >= typical / 2
+    if placeable.all() or placeable.sum() < 2:
+        return rows, notes
+    text = (
+        f"S-stress and the orderings kept leave out {counted(rows.counts[~placeable].sum(), 'respondent')} "
+        "who answered under half as many items as most. Everybody gets scores."
+    )
+    return rows.take(placeable), [*notes, Note("left-out-of-distances", text)]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ordim.core.arrays import Bools, Floats, Ints
+from ordim.core.cancelling import checkpoint
 
 _LONGEST_WITH_EXCHANGES = 100
 _MOST_RANDOM_STARTS = 12
@@ -25,7 +26,7 @@ class Constraints:
         return range(max(1, int(self.required.sum())), int(np.sum(self.required | self.optional)) + 1)
 
 
-class Selection:
+class ItemSubset:
     """The regression of the dropped items on the kept ones, under Goodnight's sweep operator.
 
     Among dropped items, `table` holds the residual covariances. Between a kept and a dropped item it
@@ -46,6 +47,7 @@ class Selection:
 
     def toggle(self, item: int | np.integer) -> None:
         """Keep a dropped item, or drop a kept one."""
+        checkpoint()
         pivot = self.table[item, item]
         column = self.table[item] / pivot
         self.table -= np.outer(self.table[item], column)
@@ -89,14 +91,16 @@ class Selection:
         return float(products[dropped, dropped].sum() + change)
 
 
-def select(covariances: Floats, constraints: Constraints, length: int, rng: np.random.Generator) -> Selection:
+def select(
+    covariances: Floats, constraints: Constraints, length: int, rng: np.random.Generator
+) -> ItemSubset:
     """The best result of exchanges from forward selection and from random sets, fewer in a large problem."""
-    best = Selection(covariances, constraints)
+    best = ItemSubset(covariances, constraints)
     n_free = length - int(best.kept.sum())
     best.grow(length)
     best.exchange()
     for _ in range(min(_MOST_RANDOM_STARTS, _WORK_FOR_RANDOM_STARTS // (length * covariances.size))):
-        other = Selection(covariances, constraints)
+        other = ItemSubset(covariances, constraints)
         for item in rng.choice(np.flatnonzero(constraints.optional), n_free, replace=False):
             other.toggle(item)
         other.exchange()
@@ -104,9 +108,9 @@ def select(covariances: Floats, constraints: Constraints, length: int, rng: np.r
     return best
 
 
-def every_length(covariances: Floats, constraints: Constraints) -> Iterator[Selection]:
+def every_length(covariances: Floats, constraints: Constraints) -> Iterator[ItemSubset]:
     """The selection at each length in turn, grown from the one before."""
-    selection = Selection(covariances, constraints)
+    selection = ItemSubset(covariances, constraints)
     for length in constraints.lengths:
         selection.grow(length)
         # Exchanges cost the cube of the number of items, and gain next to nothing in a long form.
@@ -116,7 +120,7 @@ def every_length(covariances: Floats, constraints: Constraints) -> Iterator[Sele
 
 
 def losses_in_order(covariances: Floats, products: Floats, constraints: Constraints, order: Ints) -> Floats:
-    """`Selection.loss_on` at every length, if the optional items are kept in this order.
+    """`ItemSubset.loss_on` at every length, if the optional items are kept in this order.
 
     In the order of keeping, the Cholesky factor makes each item a sum of what is new in it and in the
     items before it. A prediction's error is the part of that sum that the kept items do not reach.

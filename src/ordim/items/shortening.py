@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,16 +11,22 @@ from ordim.core.answers import Answers
 from ordim.core.arrays import Bools
 from ordim.core.charts import Chart, Intervals, Line, Plane
 from ordim.core.errors import InputError
-from ordim.core.options import check_count, generator
-from ordim.core.parallel import single_blas
+from ordim.core.notes import Note, caution
+from ordim.core.options import check_count
+from ordim.core.parallel import single_blas, thread_map
 from ordim.core.reversal import REVERSED, marked_tables
+from ordim.core.seeds import generator
 from ordim.core.summary import Summary
 from ordim.core.text import counted, listed
-from ordim.items import validation
-from ordim.items.selection import Constraints, Selection, select
+from ordim.estimator.coding import Demands, code
+from ordim.items import design, validation
+from ordim.items.selection import Constraints, ItemSubset, select
+from ordim.items.validation import ItemCovariances
+from ordim.survey.answers.sampling import Sampling
 
 FEWEST_RESPONDENTS = 30
 _MOST_CHARTED_ITEMS = 40
+_DEMANDS = Demands("Shortening", True, False, False, lambda items: (), "")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +52,7 @@ class Shortening:
     stand_ins: pd.DataFrame
     stability: pd.Series
     n_respondents: float
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     @property
     def dropped(self) -> tuple[str, ...]:
@@ -109,117 +116,88 @@ def shorten_items(
 ) -> Shortening:
     """Find the `keep` items from which a linear regression best predicts the others.
 
-    Parameters
-    ----------
-    answers : Answers
-        Answers count as their numbers. Each correlation uses everybody who answered both items.
-    keep : int
-        The length of the short form, with the items in `include`.
-    include, exclude : names of items
-        Items that must stay, and items that must go. Those that go are still to be predicted.
-    seed : int, optional
-        The seed of the folds, the bootstrap samples and the search's random starts.
+    Items in `include` count towards `keep`, and those in `exclude` are still to be predicted.
     """
     keep, rng = check_count("keep", keep), generator(seed)
     include, exclude = _known("include", include, answers.names), _known("exclude", exclude, answers.names)
-    answers, notes = _usable(answers)
-    constraints = _constraints(answers.names, keep, include, exclude)
-    with single_blas():
-        blocks = validation.block_sums(answers, rng)
-        everybody = validation.evidence(blocks)
-        selection = select(everybody.covariances, constraints, keep, rng)
-        losses = validation.held_out_losses(blocks, everybody, constraints, keep, rng)
-        samples = validation.resampled_selections(blocks, constraints, keep, rng)
-    items = pd.Index(answers.names, name="item")
-    by_length = pd.DataFrame(losses, pd.Index(constraints.lengths, name="items kept"), validation.RULES)
-    notes += everybody.mended.notes() + _cautions(by_length.loc[keep], samples, selection.kept, constraints)
-    return Shortening(
-        kept=tuple(items[selection.kept]),
-        losses=by_length,
-        stand_ins=_stand_ins(selection, everybody, items),
-        stability=pd.Series(samples.mean(axis=0), items),
-        n_respondents=answers.n_respondents,
-        notes=tuple(notes),
-    )
-
-
-def _known(option: str, wanted: Iterable[str], names: Sequence[str]) -> list[str]:
-    wanted = [wanted] if isinstance(wanted, str) else list(dict.fromkeys(map(str, wanted)))
-    if unknown := [name for name in wanted if name not in names]:
-        raise InputError(f"{option} names {listed(unknown)}, which is not among the items.")
-    return wanted
-
-
-def _usable(answers: Answers) -> tuple[Answers, list[str]]:
-    """The items that vary and the rows that answered them, with a note on any other item."""
-    answers = answers.compact()
-    if unordered := [item.name for item in answers.items if not item.ordered]:
-        raise InputError(
-            f"The order of the answers to {listed(unordered)} is not certain. State it in a codebook or as "
-            "an ordered categorical, or leave the item out."
-        )
-    constant = [item.name for item in answers.items if item.size < 2]
-    answers = answers.select(np.flatnonzero(answers.sizes > 1))
+    _, answers, notes = code(answers, Sampling(), _DEMANDS)
     answers = answers.take(answers.informative)
-    if len(answers.items) < 2:
-        raise InputError(
-            f"Shortening needs at least 2 items whose answers vary, and has {len(answers.items)}."
-        )
     if answers.n_respondents < FEWEST_RESPONDENTS:
         raise InputError(
             f"Too few respondents: shortening holds some out to test its choice, and so needs at least "
             f"{FEWEST_RESPONDENTS}. There are {answers.n_respondents:g}."
         )
-    return answers, [f"Left out, as the answers do not vary: {listed(constant)}."] if constant else []
+    constraints = _constraints(answers.names, keep, include, exclude)
+    with single_blas():
+        blocks = validation.block_sums(answers, rng)
+        everybody = ItemCovariances(blocks.sum(axis=0))
+        selection = select(everybody.covariances, constraints, keep, rng)
+        resample = partial(validation.resampled_sums, blocks)
+        if answers.design:
+            rows = design.merged_rows(answers)
+            resample = partial(design.replicate_sums, rows)
+            blocks = blocks if answers.design.clusters is None else design.fold_sums(rows, rng)
+        losses = validation.held_out_losses(blocks, everybody, constraints, keep, rng)
+
+        def kept_in_sample(own: np.random.Generator) -> Bools:
+            return select(ItemCovariances(resample(own)).covariances, constraints, keep, own).kept
+
+        samples = np.array(thread_map(kept_in_sample, rng.spawn(validation.N_RESAMPLES)))
+    items = pd.Index(answers.names, name="item")
+    by_length = pd.DataFrame(losses, pd.Index(constraints.lengths, name="items kept"), validation.RULES)
+    notes += everybody.proper.notes() + _cautions(by_length.loc[keep], samples, selection.kept, constraints)
+    stand_ins, stability = _stand_ins(selection, everybody, items), pd.Series(samples.mean(axis=0), items)
+    kept = tuple(items[selection.kept])
+    return Shortening(kept, by_length, stand_ins, stability, answers.n_respondents, tuple(notes))
+
+
+def _known(option: str, wanted: Iterable[str], names: Sequence[str]) -> list[str]:
+    wanted = [wanted] if isinstance(wanted, str) else list(dict.fromkeys(map(str, wanted)))
+    if unknown := [name for name in wanted if name not in names]:
+        raise InputError(f"`{option}` names {listed(unknown)}, which is not among the items.")
+    return wanted
 
 
 def _constraints(names: list[str], keep: int, include: list[str], exclude: list[str]) -> Constraints:
     if both := [name for name in include if name in exclude]:
-        raise InputError(f"include and exclude both name {listed(both)}. An item either stays or goes.")
+        raise InputError(f"`include` and `exclude` both name {listed(both)}. An item either stays or goes.")
     if constant := [name for name in include if name not in names]:
-        raise InputError(f"include names {listed(constant)}, whose answers do not vary. Leave it out.")
+        raise InputError(f"`include` names {listed(constant)}, whose answers do not vary. Leave it out.")
+    most, asked = min(len(names) - 1, sum(name not in exclude for name in names)), f"`keep` is {keep}"
     if keep < len(include):
-        raise InputError(f"keep is {keep}, and include names {len(include)} items. Keep at least so many.")
-    most = min(len(names) - 1, sum(name not in exclude for name in names))
+        raise InputError(f"{asked}, and `include` names {len(include)} items. Keep at least so many.")
     if keep > most:
         remedy = f"Ask for {most} or fewer." if most else "Exclude fewer."
-        raise InputError(
-            f"keep is {keep}, but a short form can hold {most} of these {len(names)} items at most. {remedy}"
-        )
+        room = f"a short form can hold {most} of these {len(names)} items at most"
+        raise InputError(f"{asked}, but {room}. {remedy}")
     return Constraints(required=np.isin(names, include), optional=~np.isin(names, include + exclude))
 
 
-def _stand_ins(selection: Selection, everybody: validation.Evidence, items: pd.Index) -> pd.DataFrame:
+def _stand_ins(selection: ItemSubset, everybody: ItemCovariances, items: pd.Index) -> pd.DataFrame:
     kept, correlations = selection.kept, everybody.correlations
     with_kept, coefficients = correlations[kept][:, ~kept], selection.table[kept][:, ~kept]
     nearest = np.abs(with_kept).argmax(axis=0)
     explained = np.sum(coefficients * (2 * with_kept - correlations[kept][:, kept] @ coefficients), axis=0)
-    return pd.DataFrame(
-        {
-            "stand-in": items[kept][nearest],
-            "correlation": with_kept[nearest, np.arange(len(nearest))],
-            "R² from all kept items": np.clip(explained, 0, 1),
-        },
-        items[~kept],
-    )
+    table = {"stand-in": items[kept][nearest], "correlation": with_kept[nearest, np.arange(len(nearest))]}
+    return pd.DataFrame(table | {"R² from all kept items": np.clip(explained, 0, 1)}, items[~kept])
 
 
-def _cautions(losses: pd.Series, samples: Bools, kept: Bools, constraints: Constraints) -> list[str]:
-    notes = []
+def _cautions(losses: pd.Series, samples: Bools, kept: Bools, constraints: Constraints) -> list[Note]:
+    texts = {}
     if losses["selection"] > 0.99 * np.mean(~kept):
-        notes.append(
+        texts["nothing-predicted"] = (
             "Among held-out respondents, the kept items predict under 1 % of the dropped ones' variance. "
             "What a dropped item measures is lost."
         )
     elif losses["selection"] > losses["random"] + 1e-9:
-        notes.append(
+        texts["no-better-than-random"] = (
             "Among held-out respondents, random subsets did as well as the selection. The items are too "
             "much alike, or the respondents too few, for the data to choose: go by the items' content."
         )
     chosen = kept & constraints.optional
     if chosen.any() and (recurring := samples[:, chosen].mean()) < 0.5:
-        notes.append(
+        texts["unstable-choice"] = (
             f"The choice is unstable: on average, a bootstrap sample keeps {recurring * chosen.sum():.1f} of "
             f"the {counted(chosen.sum(), 'chosen item')}. Weigh the items' content as well."
         )
-    return notes
+    return [caution(*each) for each in texts.items()]

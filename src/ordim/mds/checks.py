@@ -8,12 +8,12 @@ import numpy as np
 from ordim.core.arrays import Floats, Ints
 from ordim.core.errors import FitError, InputError
 from ordim.core.text import counted, listed
-from ordim.mds.pairs import Pairs
+from ordim.mds.pairs import WeightedPairs
 from ordim.mds.proximities import as_numbers
 
 
 def check_mappable(
-    pairs: Pairs, n_axes: int, level: str, names: Sequence[str], sources: Sequence[str]
+    pairs: WeightedPairs, n_axes: int, level: str, names: Sequence[str], sources: Sequence[str]
 ) -> None:
     """Raise unless the pairs determine a map. Respondents have no `names`."""
     noun = "object" if names else "respondent"
@@ -45,14 +45,14 @@ def given_start(init: Any, n_rows: int, rows: Ints, n_axes: int) -> Floats | Non
     """The `rows` of the user's start, which has `n_rows`, or None if there is none."""
     if init is None:
         return None
-    start = as_numbers(init, "init")
+    start = as_numbers(init, "`init`")
     if start.shape != (n_rows, n_axes):
         raise InputError(
-            f"init has shape {start.shape}, and needs {n_rows} rows and {counted(n_axes, 'column')}."
+            f"`init` has shape {start.shape}, and needs {n_rows} rows and {counted(n_axes, 'column')}."
         )
     blank = rows[np.isnan(start[rows]).any(axis=1)]
     if len(blank):
-        raise InputError(f"init is blank in row {blank[0] + 1}. Give every object a point.")
+        raise InputError(f"`init` is blank in row {blank[0] + 1}. Give every object a point.")
     if not np.ptp(start[rows], axis=0).any():
-        raise InputError("init puts every object at one point. Spread them out, or leave init out.")
+        raise InputError("`init` puts every object at one point. Spread them out, or leave `init` out.")
     return start[rows]

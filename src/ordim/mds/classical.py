@@ -8,13 +8,14 @@ from scipy.spatial.distance import squareform
 
 from ordim.core.arrays import Floats
 from ordim.core.axes import leading_axes
-from ordim.mds.pairs import Pairs
+from ordim.core.cancelling import checkpoint
+from ordim.mds.pairs import WeightedPairs
 
 _MOST_FOR_FULL_DECOMPOSITION = 120
 
 
 @dataclass(frozen=True, eq=False)
-class Classical:
+class ClassicalSolution:
     """A classical map, in the dissimilarities' units. An axis without positive variance is all zeros.
 
     Attributes
@@ -30,13 +31,14 @@ class Classical:
     mean_squares: Floats
 
 
-def classical_scaling(pairs: Pairs, n_axes: int, tol: float = 0.0) -> Classical:
+def classical_scaling(pairs: WeightedPairs, n_axes: int, tol: float = 0.0) -> ClassicalSolution:
     """The principal axes of the doubly centred squared dissimilarities, weighted by the masses."""
     squares = squareform(_pooled_squares(pairs))
     shares = pairs.masses / pairs.masses.sum()
     roots = np.sqrt(shares)
 
     def inner_products(vectors: Floats) -> Floats:
+        checkpoint()
         vectors = vectors.reshape(len(roots), -1)
         centred = roots[:, None] * vectors - np.outer(shares, roots @ vectors)
         products = squares @ centred
@@ -49,10 +51,10 @@ def classical_scaling(pairs: Pairs, n_axes: int, tol: float = 0.0) -> Classical:
         variances, vectors = eigsh(operator, n_axes, which="LA", v0=np.cos(np.arange(len(roots))), tol=tol)
         variances, vectors = variances[::-1], vectors[:, ::-1]
     lengths = np.sqrt(np.where(variances > 1e-12 * variances[0], variances, 0.0))
-    return Classical(vectors * lengths / roots[:, None], variances, squares @ shares)
+    return ClassicalSolution(vectors * lengths / roots[:, None], variances, squares @ shares)
 
 
-def _pooled_squares(pairs: Pairs) -> Floats:
+def _pooled_squares(pairs: WeightedPairs) -> Floats:
     """The squared dissimilarities, averaged over the sources on one scale. A missing one is their mean."""
     squares, weights = pairs.dissimilarities[:, :-1] ** 2, pairs.weights[:, :-1]
     if pairs.n_sources == 1 and pairs.is_complete:

@@ -1,18 +1,17 @@
 """How well a map fits one source, computed from the coordinates alone."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.spatial.distance import squareform
 
 from ordim.core.arrays import Floats
-from ordim.core.stored import stored
+from ordim.core.cancelling import checkpoint
+from ordim.core.stored import record, unsaved
 from ordim.mds.disparities import bins_of
 from ordim.mds.stress import Stress
 
 
-@dataclass(frozen=True, eq=False)
-class Shepard:
+@record("ShepardDiagram")
+class ShepardDiagram:
     """The mean disparity along the dissimilarities, and a sample of pairs with their distances."""
 
     curve_dissimilarities: Floats
@@ -21,10 +20,8 @@ class Shepard:
     distances: Floats
     weights: Floats
 
-    _stored = stored("curve_dissimilarities", "curve_disparities", "dissimilarities", "distances", "weights")
 
-
-@dataclass(frozen=True, eq=False)
+@record("SourceFit")
 class SourceFit:
     """The fit figures of one source. Stress-1 and S-stress each have their own best disparities.
 
@@ -43,9 +40,9 @@ class SourceFit:
     s_stress: float
     rsq: float
     unit: float
-    by_object: Floats
-    shepard: Shepard
+    shepard: ShepardDiagram
     degenerate: bool
+    by_object: Floats = unsaved()
 
 
 def assess(
@@ -80,6 +77,8 @@ def assess(
     by_object = squareform(misfits[:-1]).sum(axis=1)
     known = weights > 0
     kept = slice(-1) if known[:-1].all() and not known[-1] else known
+    given, distances = dissimilarities[kept], distances[kept]
+    checkpoint()
     return SourceFit(
         stress_1=float(stress_1),
         stress_2=float(np.sqrt(misfit / variance)) if varies else np.nan,
@@ -87,10 +86,8 @@ def assess(
         rsq=float(min(covariance**2 / (variance * fitted_variance), 1.0)) if varies else np.nan,
         unit=float(weighted @ dissimilarities / (total * mean_square)),
         by_object=by_object * ((s_stress if squared else stress_1) ** 2 / (by_object.sum() or 1.0)),
-        shepard=_shepard(
-            dissimilarities[kept], distances[kept], disparities[kept], weights[kept], n_dots, rng
-        ),
-        degenerate=is_degenerate(dissimilarities[kept], distances[kept], stress_1, level),
+        shepard=_shepard(given, distances, disparities[kept], weights[kept], n_dots, rng),
+        degenerate=is_degenerate(given, distances, stress_1, level),
     )
 
 
@@ -114,23 +111,16 @@ def is_degenerate(dissimilarities: Floats, distances: Floats, stress: float, lev
 
 
 def _shepard(
-    dissimilarities: Floats,
+    given: Floats,
     distances: Floats,
     disparities: Floats,
     weights: Floats,
     n_dots: int,
     rng: np.random.Generator,
-) -> Shepard:
-    bins = bins_of(dissimilarities)
-    totals, given, fitted = (
-        np.bincount(bins, each) for each in (weights, weights * dissimilarities, weights * disparities)
-    )
+) -> ShepardDiagram:
+    bins = bins_of(given)
+    totals = np.bincount(bins, weights)
     used = totals > 0
+    x, y = (np.bincount(bins, weights * each)[used] / totals[used] for each in (given, disparities))
     dots = np.sort(rng.choice(len(weights), min(n_dots, len(weights)), replace=False))
-    return Shepard(
-        given[used] / totals[used],
-        fitted[used] / totals[used],
-        dissimilarities[dots],
-        distances[dots],
-        weights[dots],
-    )
+    return ShepardDiagram(x, y, given[dots], distances[dots], weights[dots])

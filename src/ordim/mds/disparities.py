@@ -2,19 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, Protocol
+from typing import Protocol
 
 import numpy as np
 from scipy.interpolate import BSpline
 from scipy.optimize import isotonic_regression, nnls
 
 from ordim.core.arrays import Floats, Ints
+from ordim.core.cancelling import checkpoint
 from ordim.core.errors import InputError
 from ordim.core.text import counted
 from ordim.mds.monotone import MonotoneRegression
-
-Level = Literal["ordinal", "ratio", "interval", "polynomial", "spline"]
-Ties = Literal["primary", "secondary"]
+from ordim.mds.options import DisparityLevel, Ties
 
 _N_BINS = 1024
 
@@ -25,33 +24,35 @@ def bins_of(dissimilarities: Floats) -> Ints:
     return (dissimilarities * (_N_BINS / dissimilarities.max()) + 1 / np.pi).astype(np.intp)
 
 
-class Transformation(Protocol):
+class DisparityRegression(Protocol):
     def fit(self, distances: Floats, squared: bool, out: Floats) -> None:
         """Write the disparities into `out`. If `squared`, both they and `distances` are squares."""
 
 
 @dataclass(frozen=True)
-class Scaling:
+class DisparityModel:
     """The transformations that are allowed.
 
-    `rough` replaces the ordinal one by a staircase over bins of the dissimilarities. That needs no sorting,
+    `binned` replaces the ordinal one by a staircase over bins of the dissimilarities. That needs no sorting,
     and leads a large map most of the way at a fraction of the cost.
     """
 
-    level: Level = "ordinal"
+    level: DisparityLevel = "ordinal"
     ties: Ties = "primary"
     degree: int = 2
     n_knots: int = 2
-    rough: bool = False
+    binned: bool = False
 
-    def transformation(self, dissimilarities: Floats, weights: Floats) -> Transformation:
-        if self.rough:
-            return _Staircase(bins_of(dissimilarities), weights)
+    def transformation(self, dissimilarities: Floats, weights: Floats) -> DisparityRegression:
+        if self.binned:
+            return _BinnedRegression(bins_of(dissimilarities), weights)
         if self.level == "ordinal":
-            return _Ordinal(MonotoneRegression(dissimilarities, weights, self.ties == "primary"))
+            return MonotoneRegression(dissimilarities, weights, self.ties == "primary")
         if self.level == "ratio":
-            return _Ratio(dissimilarities / dissimilarities.max(), weights)
-        return _Curve(self._basis(dissimilarities, weights), weights, ascending=self.level != "polynomial")
+            return _RatioRegression(dissimilarities / dissimilarities.max(), weights)
+        return _CurveRegression(
+            self._basis(dissimilarities, weights), weights, ascending=self.level != "polynomial"
+        )
 
     def _basis(self, dissimilarities: Floats, weights: Floats) -> Floats:
         """Functions of the dissimilarities, as rows. The first is the constant."""
@@ -64,8 +65,9 @@ class Scaling:
         if len(distinct) < n_terms:
             raise InputError(
                 f"The {self.level} has {n_terms} coefficients, and the dissimilarities take only "
-                f"{counted(len(distinct), 'value')}. Lower degree or n_knots, or use the ordinal level."
+                f"{counted(len(distinct), 'value')}. Lower `degree` or `n_knots`, or use the ordinal level."
             )
+        checkpoint()
         if self.level == "polynomial":
             return np.ascontiguousarray(np.polynomial.legendre.legvander(2 * unit - 1, self.degree).T)
         knots = np.pad(np.quantile(distinct, np.linspace(0, 1, self.n_knots + 2)), self.degree, mode="edge")
@@ -73,15 +75,7 @@ class Scaling:
         return np.ascontiguousarray(BSpline(knots, np.tri(n_terms), self.degree)(unit).T)
 
 
-@dataclass(frozen=True)
-class _Ordinal:
-    regression: MonotoneRegression
-
-    def fit(self, distances: Floats, squared: bool, out: Floats) -> None:
-        self.regression.fit(distances, out)
-
-
-class _Staircase:
+class _BinnedRegression:
     def __init__(self, bins: Ints, weights: Floats) -> None:
         self._bins, self._weights, self._totals = bins, weights, np.bincount(bins, weights)
 
@@ -92,7 +86,7 @@ class _Staircase:
         np.take(steps, self._bins, out=out, mode="wrap")
 
 
-class _Ratio:
+class _RatioRegression:
     def __init__(self, dissimilarities: Floats, weights: Floats) -> None:
         self._targets = [dissimilarities, dissimilarities**2]
         self._slopes = [weights * target / (weights @ target**2) for target in self._targets]
@@ -101,7 +95,7 @@ class _Ratio:
         np.multiply(self._targets[squared], self._slopes[squared] @ distances, out=out)
 
 
-class _Curve:
+class _CurveRegression:
     """A weighted sum of basis functions. If `ascending`, only the intercept may be negative."""
 
     _MAX_STEPS = 100
@@ -131,8 +125,11 @@ class _Curve:
 
     @cached_property
     def _fourth_moments(self) -> Floats:
-        basis = self._basis
-        return np.array([[(basis * (self._weights * a * b)) @ basis.T for b in basis] for a in basis])
+        basis, moments = self._basis, np.empty((len(self._basis),) * 4)
+        for a, b in np.ndindex(moments.shape[:2]):
+            checkpoint()
+            moments[a, b] = (basis * (self._weights * basis[a] * basis[b])) @ basis.T
+        return moments
 
     def _solve(self, gram: Floats, moments: Floats) -> Floats:
         gram = gram + 1e-14 * np.trace(gram) * np.eye(len(gram))

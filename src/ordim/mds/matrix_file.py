@@ -2,14 +2,14 @@
 
 import csv
 import os
-import warnings
 from pathlib import Path
 
 import pandas as pd
 
-from ordim.core.errors import InputError, OrdimWarning
+from ordim.core.errors import InputError
 from ordim.core.memory import require_memory
-from ordim.mds.matrix_layout import Grid, matrix_of
+from ordim.core.notes import Note, warn
+from ordim.mds.matrix_layout import TextCells, matrix_of
 from ordim.survey.formats.delimited import lines, read_text
 from ordim.survey.formats.sources import file_format, naming_the_file
 from ordim.survey.formats.workbook import sheet_cells
@@ -48,12 +48,11 @@ def read_matrix(
     with naming_the_file(path):
         cells, notes = _cells(path, sheet, encoding)
         matrix = matrix_of(cells)
-    for note in notes:
-        warnings.warn(note, OrdimWarning, stacklevel=2)
+    warn(notes)
     return matrix
 
 
-def _cells(path: Path, sheet: str | int | None, encoding: str | None) -> tuple[Grid, list[str]]:
+def _cells(path: Path, sheet: str | int | None, encoding: str | None) -> tuple[TextCells, list[Note]]:
     kind = file_format(path)
     if kind == "Excel":
         return sheet_cells(path, sheet)

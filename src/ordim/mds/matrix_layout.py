@@ -10,12 +10,12 @@ from ordim.core.errors import InputError
 from ordim.core.text import counted, listed
 from ordim.survey.words.cells import BLANKS, as_number
 
-Grid = list[list[str]]
+TextCells = list[list[str]]
 
 _EMPTY = BLANKS | {"-", "–", "—"}
 
 
-def matrix_of(grid: Grid) -> pd.DataFrame:
+def matrix_of(grid: TextCells) -> pd.DataFrame:
     """The square matrix in `grid`, or several indexed by source and object."""
     rows = _trimmed(grid)
     has_header, n_labels = _margins(rows)
@@ -37,7 +37,7 @@ def matrix_of(grid: Grid) -> pd.DataFrame:
     return pd.concat(frames, names=["source", "object"])
 
 
-def _trimmed(grid: Grid) -> Grid:
+def _trimmed(grid: TextCells) -> TextCells:
     """Without empty rows, the empty cells that end a row, and a workbook's empty margin."""
     rows = [[cell.strip() for cell in row] for row in grid]
     for row in rows:
@@ -54,7 +54,7 @@ def _is_word(cell: str) -> bool:
     return cell not in _EMPTY and as_number(cell) is None
 
 
-def _margins(rows: Grid) -> tuple[bool, int]:
+def _margins(rows: TextCells) -> tuple[bool, int]:
     """Whether the first row is a header, and how many columns hold labels: 0, 1, or 2 with a source."""
     first, rest = rows[0], rows[1:]
 
@@ -87,7 +87,7 @@ def _margins(rows: Grid) -> tuple[bool, int]:
     ), n_labels
 
 
-def _is_blank_diagonal(rows: Grid, beside: list[str]) -> bool:
+def _is_blank_diagonal(rows: TextCells, beside: list[str]) -> bool:
     """Whether what looks like labels is the first row and column of a matrix whose diagonal is blank."""
     if any(map(_is_word, beside)) or any(k < len(row) and row[k] not in _EMPTY for k, row in enumerate(rows)):
         return False
@@ -101,9 +101,9 @@ def _is_blank_diagonal(rows: Grid, beside: list[str]) -> bool:
     )
 
 
-def _blocks(body: Grid, n_labels: int) -> dict[str, Grid]:
+def _blocks(body: TextCells, n_labels: int) -> dict[str, TextCells]:
     """The rows of each source. A source's name may be written only in its first row."""
-    blocks: dict[str, Grid] = defaultdict(list)
+    blocks: dict[str, TextCells] = defaultdict(list)
     source, width = "1", max(map(len, body)) - n_labels
     if n_labels == 2:
         for row in body:
@@ -116,7 +116,7 @@ def _blocks(body: Grid, n_labels: int) -> dict[str, Grid]:
     return {source: body}
 
 
-def _square(cells: Grid, labels: list[str], header: list[str]) -> pd.DataFrame:
+def _square(cells: TextCells, labels: list[str], header: list[str]) -> pd.DataFrame:
     """One source's cells as a square. A triangle without its diagonal may lack a row and a column."""
     lengths = [len(row) for row in cells]
     if lengths[-1] <= 1 and np.all(np.diff(lengths) == -1):
@@ -169,7 +169,7 @@ def _is_lower(values: Floats) -> bool:
     return not np.triu(~np.isnan(values), 1).any()
 
 
-def _numbers(cells: Grid, labels: list[str]) -> Floats:
+def _numbers(cells: TextCells, labels: list[str]) -> Floats:
     values = np.full((len(cells), max(map(len, cells))), np.nan)
     for i, row in enumerate(cells):
         for j, cell in enumerate(row):

@@ -25,8 +25,8 @@ class MonotoneRegression:
         self._ends_tie = np.append(ascending[:-1] < ascending[1:] * (1 - _TIE), True)
         self._work, self._stops = np.empty((3, len(order))), np.empty(len(order), dtype=np.int64)
 
-    def fit(self, distances: Floats, out: Floats) -> None:
-        """Write the fitted value of each pair that has a weight into `out`."""
+    def fit(self, distances: Floats, squared: bool, out: Floats) -> None:
+        """Write the fitted value of each pair that has a weight into `out`. Squares are fitted alike."""
         _regress(
             distances, self._order, self._weights, self._ends_tie, self._untie, self._work, self._stops, out
         )

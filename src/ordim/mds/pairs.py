@@ -14,7 +14,7 @@ _BYTES_A_PAIR = 130
 
 
 @dataclass(frozen=True, eq=False)
-class Pairs:
+class WeightedPairs:
     """Dissimilarities and their weights, with one row for each source.
 
     The columns are in SciPy's condensed order, and one more follows. Identical objects are merged into
@@ -33,12 +33,16 @@ class Pairs:
 
     @classmethod
     def of(
-        cls, condensed: Floats, masses: Floats, twin_weight: float = 0.0, pair_weights: Floats | None = None
+        cls,
+        condensed: Floats,
+        masses: Floats,
+        duplicates_weight: float = 0.0,
+        pair_weights: Floats | None = None,
     ) -> Self:
         """Pairs that weigh the product of their masses, times `pair_weights`. NaN is a missing pair."""
         condensed = np.atleast_2d(condensed)
         shape = (len(condensed), condensed.shape[1] + 1)
-        dissimilarities, weights = np.zeros(shape), np.full(shape, twin_weight)
+        dissimilarities, weights = np.zeros(shape), np.full(shape, duplicates_weight)
         dissimilarities[:, :-1] = condensed
         equal = np.ptp(masses) == 0
         weights[:, :-1] = masses[0] ** 2 if equal else squareform(np.outer(masses, masses), checks=False)
@@ -72,7 +76,7 @@ class Pairs:
         return connected_components(known, directed=False)[1]
 
 
-def stand_ins(weights: Floats, size: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+def systematic_sample(weights: Floats, size: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
     """At most `size` positions, drawn in proportion to `weights`, and the weight that each stands for.
 
     A position that outweighs the sampling interval is always drawn, and keeps its own weight.
@@ -86,7 +90,7 @@ def stand_ins(weights: Floats, size: int, rng: np.random.Generator) -> tuple[Int
     return drawn, np.maximum(weights[drawn], interval)
 
 
-def twins_weight(masses: Floats, own_squares: Floats) -> Floats:
+def duplicate_pairs_weight(masses: Floats, own_squares: Floats) -> Floats:
     """The weight of the pairs within each merged object, given the sum of its members' squared weights."""
     return np.where(masses**2 > own_squares * (1 + 1e-9), (masses**2 - own_squares) / 2, 0.0)
 

@@ -1,18 +1,18 @@
 """Placing new objects in a fitted map, each by itself."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ordim.core.arrays import Floats, Ints
+from ordim.core.cancelling import checkpoint
 from ordim.core.jit import kernel
-from ordim.core.stored import stored
+from ordim.core.stored import record
 
 _MAX_STEPS = 60
+_ROWS_PER_CALL = 1024
 _SMALLEST_STEP = 1e-3
 
 
-@dataclass(frozen=True, eq=False)
+@record("Anchors")
 class Anchors:
     """The fitted objects against which new ones are placed.
 
@@ -37,8 +37,6 @@ class Anchors:
     offsets: Floats
     loss: str
 
-    _stored = stored("rows", "points", "weights", "targets", "reach", "offsets", "loss")
-
     def place(self, dissimilarities: Floats) -> Floats:
         """The points for rows of dissimilarities to the anchors. A row of NaN is put at the centre."""
         shares = self.weights / self.weights.sum()
@@ -49,19 +47,21 @@ class Anchors:
         # The loss's curvature at a typical point, which spares the search its first few steps.
         curvature = (covariance + 0.01 * np.eye(len(centre))) * (2 if self.loss == "sstress" else 1)
         points = np.zeros((len(dissimilarities), len(centre)))
-        _place_rows(
-            np.ascontiguousarray(dissimilarities),
-            np.array(self.targets),
-            (len(self.targets) - 1) / self.reach,
-            by_axis,
-            shares,
-            np.array(self.offsets),
-            projector,
-            np.linalg.inv(curvature),
-            self.loss == "sstress",
-            0 if self.loss == "strain" else _MAX_STEPS,
-            points,
-        )
+        for start in range(0, len(points), _ROWS_PER_CALL):
+            checkpoint()
+            _place_rows(
+                np.ascontiguousarray(dissimilarities[start : start + _ROWS_PER_CALL]),
+                np.array(self.targets),
+                (len(self.targets) - 1) / self.reach,
+                by_axis,
+                shares,
+                np.array(self.offsets),
+                projector,
+                np.linalg.inv(curvature),
+                self.loss == "sstress",
+                0 if self.loss == "strain" else _MAX_STEPS,
+                points[start : start + _ROWS_PER_CALL],
+            )
         return np.where(np.isnan(points), 0.0, points + centre)
 
 
@@ -132,7 +132,7 @@ def _place_rows(
             _product(inverse, gradient, turned)
             length = 0.0
             for a in range(n_axes):
-                # Where the loss curves downwards there is no minimum to aim at, so strides grow.
+                # Where the loss curves downwards there is no minimum to head for, so the steps grow.
                 step[a] = -turned[a] + (2 * step[a] if along < 0 else 0.0)
                 length += step[a] * step[a]
             if length < _SMALLEST_STEP * _SMALLEST_STEP:

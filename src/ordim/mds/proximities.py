@@ -13,6 +13,7 @@ from scipy.spatial.distance import squareform
 
 from ordim.core.arrays import Floats
 from ordim.core.errors import InputError
+from ordim.core.notes import Note, caution
 from ordim.core.text import listed, number
 from ordim.mds.pairs import require_room
 
@@ -20,7 +21,7 @@ _ROUNDING = 1e-7
 
 
 @dataclass(frozen=True, eq=False)
-class Matrices:
+class ProximityMatrices:
     """Square matrices over the same objects, sources by objects by objects. NaN is an empty cell.
 
     `labelled` says that the labels came with the data. One matrix has no `sources`.
@@ -38,7 +39,7 @@ class Matrices:
         return f"{self.labels[row]} to {self.labels[column]}{where} is {value}"
 
 
-def as_matrices(data: Any, what: str = "The matrix") -> Matrices:
+def as_matrices(data: Any, what: str = "The matrix") -> ProximityMatrices:
     """Read a condensed vector or a square table, or a mapping, list or stack of several."""
     if isinstance(data, pd.DataFrame) and data.index.nlevels == 2:
         data = {source: rows.droplevel(0) for source, rows in data.groupby(level=0, sort=False)}
@@ -54,10 +55,12 @@ def as_matrices(data: Any, what: str = "The matrix") -> Matrices:
         if values.shape != first.shape or (labels and own and set(own) != set(labels)):
             raise InputError(f"Source {source} does not have the same objects as source {sources[0]}.")
     stack = np.array([_in_order(values, own, labels) for values, own in parts])
-    return Matrices(stack, labels or [str(k + 1) for k in range(len(first))], sources, bool(labels))
+    return ProximityMatrices(stack, labels or [str(k + 1) for k in range(len(first))], sources, bool(labels))
 
 
-def as_dissimilarities(matrices: Matrices, similarities: bool) -> tuple[Floats, float | None, list[str]]:
+def as_dissimilarities(
+    matrices: ProximityMatrices, similarities: bool
+) -> tuple[Floats, float | None, list[Note]]:
     """Symmetric dissimilarities with a zero diagonal, the similarity that became 0 if any, and notes."""
     remedy = "Fit a part of the matrix, and place the other objects with transform."
     require_room(len(matrices.labels), len(matrices.values), remedy)
@@ -73,7 +76,9 @@ def as_dissimilarities(matrices: Matrices, similarities: bool) -> tuple[Floats, 
         tops = np.nanmax(values, axis=(1, 2), keepdims=True)
         values, top = tops - values, float(tops[0, 0, 0])
         largest = "the source's largest" if matrices.sources else number(top)
-        notes.append(f"Each similarity s was turned into the dissimilarity {largest} − s.")
+        notes.append(
+            Note("similarities", f"Each similarity s was turned into the dissimilarity {largest} − s.")
+        )
     else:
         for wrong, rule in (
             (diagonal & (np.abs(values) > noise), "an object's dissimilarity to itself must be 0 or blank"),
@@ -82,25 +87,23 @@ def as_dissimilarities(matrices: Matrices, similarities: bool) -> tuple[Floats, 
             if wrong.any():
                 raise InputError(
                     f"{matrices.cell(*np.argwhere(wrong)[0])}, but {rule}. If larger numbers mean more "
-                    "alike, set the option similarities. Leave a missing cell blank."
+                    "alike, set `similarities=True`. Leave a missing cell blank."
                 )
     return np.where(diagonal, 0.0, np.maximum(values, 0.0)), top, notes
 
 
-def as_pair_weights(data: Any, matrices: Matrices) -> Floats:
+def as_pair_weights(data: Any, matrices: ProximityMatrices) -> Floats:
     """Condensed weights for the pairs of `matrices`, with one row or one for each source. Blank is 0."""
-    weights = as_matrices(data, "pair_weight")
-    if weights.values.shape[1] != len(matrices.labels) or len(weights.values) not in (
-        1,
-        len(matrices.values),
-    ):
+    weights = as_matrices(data, "`pair_weight`")
+    n_sources, n_objects, _ = weights.values.shape
+    if n_objects != len(matrices.labels) or n_sources not in (1, len(matrices.values)):
         raise InputError(
-            f"pair_weight has shape {weights.values.shape}, and the matrix {matrices.values.shape}."
+            f"`pair_weight` has shape {weights.values.shape}, and the matrix {matrices.values.shape}."
         )
     for own, wanted in ((weights.labels, matrices.labels), (weights.sources, matrices.sources)):
         if weights.labelled and matrices.labelled and own and set(own) != set(wanted):
             raise InputError(
-                f"pair_weight names {listed(sorted(set(own) - set(wanted)))}, which the matrix lacks."
+                f"`pair_weight` names {listed(sorted(set(own) - set(wanted)))}, which the matrix lacks."
             )
     if (weights.values < 0).any():
         raise InputError(
@@ -147,7 +150,7 @@ def _square(data: Any, what: str) -> tuple[Floats, list[str]]:
     if values.ndim != 2 or values.shape[0] != values.shape[1]:
         raise InputError(
             f"{what} has shape {values.shape}, and must be square or a condensed vector. For a table of "
-            "answers, choose a distance such as 'rank' in place of 'precomputed'."
+            'answers, choose a distance such as `dissimilarity="rank"`.'
         )
     if not hasattr(data, "columns"):
         return values, []
@@ -192,7 +195,7 @@ def _in_order(values: Floats, own: list[str], labels: list[str]) -> Floats:
     return values[np.ix_(order, order)]
 
 
-def _symmetric(matrices: Matrices) -> tuple[Floats, list[str]]:
+def _symmetric(matrices: ProximityMatrices) -> tuple[Floats, list[Note]]:
     """Each cell as the mean of it and its mirror image, or the one that is filled in."""
     values = matrices.values.copy()
     upper = ~np.tri(values.shape[1], dtype=bool)
@@ -205,8 +208,9 @@ def _symmetric(matrices: Matrices) -> tuple[Floats, list[str]]:
     gaps, notes = np.nan_to_num(np.abs(values - mirrored)), []
     if gaps.max(initial=0) > _ROUNDING * np.abs(np.nan_to_num(values)).max(initial=0):
         source, row, column = map(int, np.unravel_index(np.argmax(gaps), gaps.shape))
-        notes.append(
+        text = (
             "The matrix is not symmetric, so each cell was averaged with its mirror image. The widest gap: "
             f"{matrices.cell(source, row, column)}, and {matrices.cell(source, column, row)}."
         )
+        notes.append(caution("asymmetric-matrix", text))
     return (np.fmin(values, mirrored) + np.fmax(values, mirrored)) / 2, notes

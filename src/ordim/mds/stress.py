@@ -3,8 +3,9 @@
 import numpy as np
 
 from ordim.core.arrays import Floats
+from ordim.core.cancelling import checkpoint
 from ordim.core.jit import kernel
-from ordim.mds.disparities import Scaling
+from ordim.mds.disparities import DisparityModel
 
 
 class Stress:
@@ -14,13 +15,15 @@ class Stress:
     `distances` and `disparities` hold d and h, or their squares.
     """
 
-    def __init__(self, dissimilarities: Floats, weights: Floats, scaling: Scaling) -> None:
+    def __init__(self, dissimilarities: Floats, weights: Floats, model: DisparityModel) -> None:
+        checkpoint()
         self.weights = weights
         self.distances, self.disparities = np.zeros(len(weights)), np.zeros(len(weights))
-        self._transformation = scaling.transformation(dissimilarities, weights)
+        self._transformation = model.transformation(dissimilarities, weights)
 
     def measure(self, by_axis: Floats, squared: bool) -> float:
         """The loss of the points whose coordinates are the columns of `by_axis`."""
+        checkpoint()
         _fill_distances(by_axis, squared, self.distances)
         self._transformation.fit(self.distances, squared, self.disparities)
         misfit, self._total = _sums_of_squares(self.distances, self.disparities, self.weights)

@@ -1,9 +1,7 @@
 """One map for each of a range of dimensions."""
 
-import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,24 +9,22 @@ from sklearn.base import clone
 
 from ordim.core.answers import Answers
 from ordim.core.charts import Chart, Line, Plane
-from ordim.core.errors import InputError, OrdimWarning
+from ordim.core.errors import InputError
+from ordim.core.notes import muted, warn
 from ordim.core.options import check_count
+from ordim.core.progress import Progress, begin, silent
 from ordim.core.text import counted
-from ordim.mds.estimator import MDS
+from ordim.estimator.reducer import Reducer
+from ordim.estimator.sweep import Sweep, merged_notes
+from ordim.mds.result import MDSResult
+from ordim.mds.tables import fit_figures
 
-
-@dataclass(frozen=True, eq=False)
-class DimensionSweep:
-    """The fitted `models` by their number of dimensions, a `table` of their fit, and its stress plot."""
-
-    models: Mapping[int, MDS]
-    table: pd.DataFrame
-    chart: Chart
+MapModel = TypeVar("MapModel", bound=Reducer[MDSResult])
 
 
 def compare_dimensions(
-    estimator: MDS, X: Any, dimensions: Sequence[int], **fit_params: Any
-) -> DimensionSweep:
+    estimator: MapModel, X: Any, dimensions: Sequence[int], **fit_params: Any
+) -> Sweep[MapModel]:
     """Fit a copy of `estimator` in each number of dimensions.
 
     Each model is the one that `fit` gives by itself. Should it end above the one before, which can only be
@@ -45,50 +41,42 @@ def compare_dimensions(
 
     Examples
     --------
+    >>> from ordim import MDS
     >>> corners = [3, 4, 5, 5, 4, 3]
     >>> sweep = compare_dimensions(MDS(dissimilarity="precomputed", level="ratio"), corners, [1, 2])
     >>> sweep.table["Stress-1"].round(2).tolist()
     [0.32, 0.0]
     """
-    wanted = sorted({check_count("The number of dimensions", n_axes) for n_axes in dimensions})
-    if not wanted:
-        raise InputError("dimensions is empty. Give the numbers to compare, such as range(1, 7).")
-    with warnings.catch_warnings(action="ignore", category=OrdimWarning):
-        models = _fit_each(estimator, X, wanted, fit_params)
-    if not isinstance(X, Answers):
-        for note in _notes(models):
-            warnings.warn(note, OrdimWarning, stacklevel=2)
+    sweep = sweep_dimensions(estimator, X, dimensions, silent, fit_params)
+    warn(() if isinstance(X, Answers) else sweep.notes)
+    return sweep
 
-    table = pd.DataFrame({n_axes: model.summary()["Fit"]["Value"] for n_axes, model in models.items()}).T
+
+def sweep_dimensions(
+    estimator: MapModel, X: Any, sizes: Sequence[int], progress: Progress, fit_params: dict[str, Any]
+) -> Sweep[MapModel]:
+    """As `compare_dimensions`, without warning."""
+    wanted = sorted({check_count("The number of dimensions", n_axes) for n_axes in sizes})
+    if not wanted:
+        raise InputError("`dimensions` is empty. Give the numbers to compare, such as range(1, 7).")
+    models: dict[int, MapModel] = {}
+    finished, lower = begin(progress, "Fitting each size", len(wanted)), None
+    with muted():
+        for n_axes in wanted:
+            model = clone(estimator).set_params(n_components=n_axes).fit(X, **fit_params)
+            if lower and lower.map.loss != "strain" and model.stress_ > lower.map.stress + 1e-6:
+                start = np.pad(lower.embedding, ((0, 0), (0, n_axes - lower.embedding.shape[1])))
+                model = min(model, clone(model).fit(X, **fit_params, init=start), key=lambda fit: fit.stress_)
+            models[n_axes], lower = finished(model), model.result_
+
+    results = {n_axes: model.result_ for n_axes, model in models.items()}
+    table = pd.DataFrame({n_axes: fit_figures(fit.map) for n_axes, fit in results.items()}).T
     table = table.rename_axis(index="Dimensions", columns=None)
-    table["Degenerate"] = ["yes" if model.degenerate_ else "no" for model in models.values()]
-    loss = "S-stress" if estimator.loss == "sstress" else "Stress-1"
+    table["Degenerate"] = ["yes" if fit.degenerate else "no" for fit in results.values()]
+    loss = "S-stress" if results[wanted[0]].map.loss == "sstress" else "Stress-1"
     line = Line(np.array(wanted, dtype=float), table[loss].to_numpy())
     caption = "Stress falls as dimensions are added. Look for the point after which it falls little."
-    return DimensionSweep(
-        models, table, Chart("Stress by dimensions", caption, [Plane([line], "Dimensions", loss)])
-    )
-
-
-def _fit_each(estimator: MDS, X: Any, wanted: list[int], fit_params: dict[str, Any]) -> dict[int, MDS]:
-    models: dict[int, MDS] = {}
-    lower: MDS | None = None
-    for n_axes in wanted:
-        model = clone(estimator).set_params(n_components=n_axes).fit(X, **fit_params)
-        if lower is not None and model.stress_ > lower.stress_ + 1e-6 and model.loss != "strain":
-            start = np.pad(lower.embedding_, ((0, 0), (0, n_axes - lower.n_components)))
-            model = min(model, clone(model).fit(X, **fit_params, init=start), key=lambda fit: fit.stress_)
-        models[n_axes] = lower = model
-    return models
-
-
-def _notes(models: dict[int, MDS]) -> list[str]:
-    """The notes that all the models share, once, and then each model's own."""
-    first = next(iter(models.values()))
-    shared = [note for note in first.notes_ if all(note in model.notes_ for model in models.values())]
-    return shared + [
-        f"In {counted(n_axes, 'dimension')}: {note}"
-        for n_axes, model in models.items()
-        for note in model.notes_
-        if note not in shared
-    ]
+    chart = Chart("Stress by dimensions", caption, [Plane([line], "Dimensions", loss)])
+    notes = merged_notes({f"In {counted(n, 'dimension')}": fit.notes for n, fit in results.items()})
+    why = f"The stress plot compares {wanted[0]} to {wanted[-1]} dimensions."
+    return Sweep(models, table, chart, notes, why)

@@ -10,6 +10,7 @@ from scipy.special import ndtr, roots_sh_legendre
 
 from ordim.core.arrays import Floats
 
+TINY = 1e-300  # The least probability that is divided by.
 _WEAK = 0.5
 _FROM_ZERO = roots_sh_legendre(6)
 _FROM_ONE = roots_sh_legendre(64)

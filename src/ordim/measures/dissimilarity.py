@@ -1,20 +1,21 @@
 """Distances between respondents."""
 
-import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
 
 from ordim.core.answers import Answers, Item
 from ordim.core.arrays import Floats, Ints
-from ordim.core.errors import InputError, OrdimWarning
+from ordim.core.cancelling import checkpoint
+from ordim.core.errors import InputError
 from ordim.core.jit import kernel
 from ordim.core.memory import require_memory
+from ordim.core.moments import mid_ranks
+from ordim.core.notes import Note, warn
 from ordim.core.options import check_choice
 from ordim.core.parallel import single_blas
-from ordim.core.stored import stored
+from ordim.core.stored import record
 from ordim.core.text import counted, listed
 from ordim.measures.concordance import (
     COEFFICIENTS,
@@ -25,20 +26,8 @@ from ordim.measures.concordance import (
     own_levels,
     pair_signs,
 )
+from ordim.measures.names import Distance as Distance
 from ordim.survey.answers.coding import encode
-
-Distance = Literal[
-    "rank",
-    "kendall",
-    "spearman",
-    "gamma",
-    "tau_c",
-    "somers",
-    "euclidean",
-    "standardized",
-    "manhattan",
-    "braycurtis",
-]
 
 MIN_SHARED = 3
 """Two respondents who share fewer items have no distance, unless the questionnaire itself is shorter."""
@@ -88,8 +77,8 @@ def dissimilarities(
         distances = condensed(
             metric.profiles(answers)[:, answers.sizes > 0], measure, fill=undefined == "fill"
         )
-    if undefined == "fill" and (note := straight_liners_note(answers, metric)):
-        warnings.warn(note, OrdimWarning, stacklevel=2)
+    if undefined == "fill":
+        warn(straight_liner_notes(answers, metric))
     return distances
 
 
@@ -99,25 +88,24 @@ def respondent_distances(answers: Answers, measure: Distance, rows: Ints) -> Flo
     return condensed(profiles[:, answers.sizes > 0], measure, fill=False)
 
 
-def straight_liners_note(answers: Answers, metric: "Metric") -> str:
-    """What was done about those who gave one answer throughout, or "" if there was no need."""
+def straight_liner_notes(answers: Answers, metric: "Metric") -> list[Note]:
+    """What was done about those who gave one answer throughout, if there was a need."""
     if metric.measure not in COEFFICIENTS:
-        return ""
+        return []
     n_flat = 0.0
     for chunk in answers.chunks():
         profiles = metric.profiles(chunk)
         flat = np.fmax.reduce(profiles, axis=1) == np.fmin.reduce(profiles, axis=1)
         n_flat += chunk.counts[flat & (chunk.n_answered >= min(MIN_SHARED, len(chunk.items)))].sum()
-    if not n_flat:
-        return ""
-    return (
+    text = (
         f"{counted(n_flat, 'respondent')} gave one answer throughout, for which the {metric.measure} "
         "distance is undefined. They are put at 1 from the rest, and from each other at the gap between "
         "their answers."
     )
+    return [Note("undefined-distances", text)] if n_flat else []
 
 
-@dataclass(frozen=True, eq=False)
+@record("Metric")
 class Metric:
     """How answers become profiles, the numbers that a distance compares.
 
@@ -130,8 +118,6 @@ class Metric:
     units: Floats
     categories: tuple[Floats, ...] = ()
     mid_ranks: tuple[Floats, ...] = ()
-
-    _stored = stored("measure", "origins", "units", "categories", "mid_ranks")
 
     @classmethod
     def of(cls, answers: Answers, measure: str) -> Self:
@@ -147,7 +133,7 @@ class Metric:
         if measure == "standardized":
             means, spreads = np.array([_moments(*each, 1) for each in zip(values, margins, strict=True)]).T
             return cls(measure, means, spreads)
-        ranks = tuple(np.cumsum(margin) - margin / 2 for margin in margins)
+        ranks = tuple(mid_ranks(margin) if margin.any() else margin for margin in margins)
         means, spreads = np.array([_moments(*each, 0) for each in zip(ranks, margins, strict=True)]).T
         return cls(measure, means, spreads, values, ranks)
 
@@ -186,7 +172,9 @@ class Reference:
         n_reference = max(1, len(self._parts[0]))
         step = min(max(32, _PAIRS_PER_BLOCK // n_reference), 1024)
         step = max(1, min(step, _STEPS_PER_BLOCK // (n_reference * self._steps_a_pair)))
-        return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
+        for start in range(0, n_rows, step):
+            checkpoint()
+            yield slice(start, min(start + step, n_rows))
 
     def distances(self, profiles: Floats) -> Floats:
         """From each of these profiles to each of the reference."""

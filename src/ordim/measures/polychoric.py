@@ -13,9 +13,11 @@ from scipy.special import ndtri
 
 from ordim.core.answers import AnswerSource
 from ordim.core.arrays import Bools, Floats, Ints
+from ordim.core.cancelling import checkpoint
 from ordim.core.counts import burt_table, categories_of, item_pairs, two_way_tables
+from ordim.core.notes import Note, caution
 from ordim.core.text import counted, listed
-from ordim.measures.bivariate_normal import cell_derivatives, cell_probabilities
+from ordim.measures.bivariate_normal import TINY, cell_derivatives, cell_probabilities
 
 LIMIT = 0.9999
 """The largest correlation that is returned. The likelihood of a table may rise all the way to 1."""
@@ -23,7 +25,6 @@ PRIOR_SPREAD = 0.5
 # The prior sets in where it would move an estimate by this much, and has its full force at twice that.
 _MATTERS = 0.02
 _MAX_STEPS = 60
-_TINY = 1e-300
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,21 +38,23 @@ class PairedItems:
     def take(self, which: Ints | Bools) -> "PairedItems":
         return PairedItems(self.tables[which], self.row_margins[which], self.column_margins[which])
 
+    def with_blanks(self) -> Floats:
+        """The tables, with a last row and column for those who answered only one of the items."""
+        tables = np.pad(self.tables, ((0, 0), (0, 1), (0, 1)))
+        tables[:, :-1, -1] = self.row_margins - self.tables.sum(axis=2)
+        tables[:, -1, :-1] = self.column_margins - self.tables.sum(axis=1)
+        return np.maximum(tables, 0)
+
 
 @dataclass(frozen=True, eq=False)
-class Estimates:
+class PolychoricEstimates:
     """Correlations, and the precision of each one's prior on the scale of its counts. 0 means none."""
 
     rho: Floats
     prior: Floats
 
 
-def polychoric_matrix(answers: AnswerSource) -> Floats:
-    """The correlations of `polychoric_estimates`."""
-    return polychoric_estimates(answers).rho
-
-
-def polychoric_estimates(answers: AnswerSource) -> Estimates:
+def polychoric_estimates(answers: AnswerSource) -> PolychoricEstimates:
     """The polychoric correlations of all items, as a matrix that is not smoothed.
 
     An item's thresholds come from everybody who answered it, and a correlation from those who answered
@@ -63,18 +66,17 @@ def polychoric_estimates(answers: AnswerSource) -> Estimates:
         found = polychoric(pairs, person_weight(answers))
         rho[first, second] = rho[second, first] = found.rho
         prior[first, second] = prior[second, first] = found.prior
-    return Estimates(rho, prior)
+    return PolychoricEstimates(rho, prior)
 
 
-def thin_notes(is_thin: Bools, names: Sequence[str]) -> list[str]:
+def thin_notes(is_thin: Bools, names: Sequence[str]) -> list[Note]:
     """A note that names the pairs, of items × items, whose estimate needed the prior."""
     pairs = [f"{names[j]} with {names[k]}" for j, k in np.argwhere(np.triu(is_thin, 1))]
-    if not pairs:
-        return []
-    return [
-        f"Thin tables with empty cells leave the polychoric correlation uncertain in "
+    text = (
+        "Thin tables with empty cells leave the polychoric correlation uncertain in "
         f"{counted(len(pairs), 'pair')} of items, where it was drawn towards 0: {listed(pairs)}."
-    ]
+    )
+    return [caution("thin-tables", text)] if pairs else []
 
 
 def person_weight(answers: AnswerSource) -> float:
@@ -93,26 +95,17 @@ def paired_items(tables: list[Floats], sizes: Ints) -> Iterator[tuple[Ints, Ints
         sizes = np.bincount(np.repeat(np.arange(len(sizes)), sizes)[used], minlength=len(sizes))
         tables = [table[np.ix_(used, used)] for table in tables]
     for first, second in item_pairs(sizes):
+        checkpoint()
         occupied = two_way_tables(tables[0], sizes, first, second) > 0
         varies = (occupied.any(axis=1).sum(axis=1) > 1) & (occupied.any(axis=2).sum(axis=1) > 1)
         first, second = first[varies], second[varies]
         if len(first):
             rows, columns = categories_of(sizes, first), categories_of(sizes, second)
-            yield (
-                first,
-                second,
-                [
-                    PairedItems(
-                        two_way_tables(each, sizes, first, second),
-                        np.diag(each)[rows],
-                        np.diag(each)[columns],
-                    )
-                    for each in tables
-                ],
-            )
+            cells = rows[:, :, None], columns[:, None, :]
+            yield first, second, [PairedItems(t[cells], t[rows, rows], t[columns, columns]) for t in tables]
 
 
-def polychoric(pairs: PairedItems, unit: float) -> Estimates:
+def polychoric(pairs: PairedItems, unit: float) -> PolychoricEstimates:
     """The correlation of each pair. `unit` is the weight that holds as much information as one person."""
     rho, curvature = _maximum(pairs, _first_guess(pairs), np.zeros(len(pairs.tables)))
     precision = unit / PRIOR_SPREAD**2
@@ -120,12 +113,12 @@ def polychoric(pairs: PairedItems, unit: float) -> Estimates:
     prior = precision * np.clip(shift / _MATTERS - 1, 0, 1) * np.any(pairs.tables == 0, axis=(1, 2))
     if len(thin := np.flatnonzero(prior)):
         rho[thin] = _maximum(pairs.take(thin), np.clip(rho[thin], -0.9, 0.9), prior[thin])[0]
-    return Estimates(rho, prior)
+    return PolychoricEstimates(rho, prior)
 
 
 def normal_scores(margins: Floats) -> Floats:
     """The mean of the latent normal variable within each category."""
-    heights = np.pad(_density(thresholds(margins)), ((0, 0), (1, 1)))
+    heights = np.pad(np.exp(-(thresholds(margins) ** 2) / 2) / np.sqrt(2 * np.pi), ((0, 0), (1, 1)))
     return -np.diff(heights) * margins.sum(axis=1, keepdims=True) / margins
 
 
@@ -152,10 +145,6 @@ def falling_root(
         if not len(moving):
             break
     return rho, slopes
-
-
-def _density(x: Floats) -> Floats:
-    return np.exp(-(x**2) / 2) / np.sqrt(2 * np.pi)
 
 
 def thresholds(margins: Floats) -> Floats:
@@ -189,13 +178,10 @@ def likelihood_derivatives(
     """The slope and the curvature of each table's log-likelihood in the correlation."""
     cells = cell_probabilities(rows, columns, rho)
     first, second = cell_derivatives(rows, columns, rho)
-    usable = cells > np.where(np.abs(rho) > 0.5, _TINY, 1e-16)[:, None, None]
+    usable = cells > np.where(np.abs(rho) > 0.5, TINY, 1e-16)[:, None, None]
     scores = np.divide(first, cells, out=np.zeros_like(cells), where=usable)
     bends = np.divide(second, cells, out=np.zeros_like(cells), where=usable)
-    slope, curvature = (
-        np.einsum("pab,pab->p", tables, scores),
-        np.einsum("pab,pab->p", tables, bends - scores**2),
-    )
+    slope, curvature = (np.einsum("pab,pab->p", tables, each) for each in (scores, bends - scores**2))
     # An answer in a cell without any probability shows that the correlation has gone too far.
     too_far = np.any(~usable & (tables > 0), axis=(1, 2))
     return np.where(too_far, -rho, slope), np.where(too_far, 0.0, curvature)

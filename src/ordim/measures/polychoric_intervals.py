@@ -8,34 +8,33 @@ import numpy as np
 from scipy.special import ndtr, xlogy
 
 from ordim.core.arrays import Floats, Ints
-from ordim.measures.bivariate_normal import cell_derivatives, cell_probabilities
+from ordim.measures.bivariate_normal import TINY, cell_derivatives, cell_probabilities
 from ordim.measures.polychoric import (
     LIMIT,
-    Estimates,
     PairedItems,
+    PolychoricEstimates,
     falling_root,
     likelihood_derivatives,
     thresholds,
 )
 
-_TINY = 1e-300
 
-
-def polychoric_inference(pairs: PairedItems, squared: PairedItems, found: Estimates, reach: float) -> Floats:
+def polychoric_inference(
+    pairs: PairedItems, found: PolychoricEstimates, score_variance: Floats, least: Floats, reach: Floats
+) -> Floats:
     """Rows of standard errors, lower and upper ends, and z. The ends are `reach` normal deviates away.
 
-    `squared` holds the same counts with each person's weight squared. An error is NaN at the `LIMIT`.
+    The likelihood overstates the evidence by the sandwich, or by `least`. An error is NaN at the `LIMIT`.
     """
     rho, rows, columns = found.rho, thresholds(pairs.row_margins), thresholds(pairs.column_margins)
     information = found.prior + np.maximum(-likelihood_derivatives(pairs.tables, rows, columns, rho)[1], 0)
     information = np.where((np.abs(rho) < LIMIT) & (information > 0), information, np.nan)
-    # How far the likelihood overstates the evidence: by the sandwich, and at least by the uneven weights.
-    sandwich = _score_variance(pairs, squared, rho) / information
-    overstated = np.fmax(sandwich, squared.tables.sum(axis=(1, 2)) / pairs.tables.sum(axis=(1, 2)))
+    sandwich = score_variance / information
+    overstated = np.fmax(sandwich, least)
     errors = np.sqrt(np.where(found.prior > 0, overstated, sandwich) / information)
 
     def log_likelihood(which: Ints, at: Floats) -> Floats:
-        cells = np.maximum(cell_probabilities(rows[which], columns[which], at), _TINY)
+        cells = np.maximum(cell_probabilities(rows[which], columns[which], at), TINY)
         return xlogy(pairs.tables[which], cells).sum(axis=(1, 2))
 
     # The prior lowers the peak and nothing else, so it can only widen an interval.
@@ -57,20 +56,18 @@ def polychoric_inference(pairs: PairedItems, squared: PairedItems, found: Estima
     return np.array([errors, end(-1), end(1), np.sign(rho) * np.sqrt(2 * gain / overstated)])
 
 
-def _score_variance(pairs: PairedItems, squared: PairedItems, rho: Floats) -> Floats:
-    """The variance of the likelihood's slope, which allows for the estimated thresholds."""
+def score_influence(pairs: PairedItems, rho: Floats) -> Floats:
+    """What an answer in each cell `with_blanks` adds to the score, directly and through the thresholds."""
     rows, columns = thresholds(pairs.row_margins), thresholds(pairs.column_margins)
-    cells = np.maximum(cell_probabilities(rows, columns, rho), _TINY)
+    cells = np.maximum(cell_probabilities(rows, columns, rho), TINY)
     scores = cell_derivatives(rows, columns, rho)[0] / cells
     n_both = pairs.tables.sum(axis=(1, 2))[:, None]
     by_row = n_both * _threshold_influence(scores, rows, columns, rho, pairs.row_margins)
     by_column = n_both * _threshold_influence(scores.swapaxes(1, 2), columns, rows, rho, pairs.column_margins)
-    influence = np.where(pairs.tables > 0, scores - by_row[:, :, None] - by_column[:, None, :], 0.0)
-    return np.abs(
-        np.sum(squared.tables * influence**2, axis=(1, 2))
-        + np.sum((squared.row_margins - squared.tables.sum(axis=2)) * by_row**2, axis=1)
-        + np.sum((squared.column_margins - squared.tables.sum(axis=1)) * by_column**2, axis=1)
-    )
+    own = np.pad(np.where(pairs.tables > 0, scores, 0.0), ((0, 0), (0, 1), (0, 1)))
+    own[:, :-1] -= by_row[:, :, None]
+    own[:, :, :-1] -= by_column[:, None, :]
+    return own
 
 
 def _threshold_influence(scores: Floats, own: Floats, other: Floats, rho: Floats, margins: Floats) -> Floats:

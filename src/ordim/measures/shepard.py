@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 from ordim.core.arrays import Floats, Ints
+from ordim.core.moments import mid_ranks
 
 # Values that differ by less than this share are equal but for rounding error.
 _TIE = 1e-12
@@ -13,15 +14,7 @@ _TIE = 1e-12
 
 @dataclass(frozen=True, eq=False)
 class Ranked:
-    """Weighted values with their ranks.
-
-    Attributes
-    ----------
-    levels
-        Each value's index among the distinct values, ascending.
-    ranks
-        Mid-ranks as a share of the total weight, less their mean of one half.
-    """
+    """Weighted values, each with its index among the distinct values, ascending, and its `mid_ranks`."""
 
     values: Floats
     shares: Floats
@@ -30,7 +23,8 @@ class Ranked:
 
     def above(self, amounts: Floats) -> Floats:
         """For each value, the weighted sum of `amounts` over the larger values and half the equal ones."""
-        return _above(self.levels, self.shares * amounts)
+        totals = np.bincount(self.levels, self.shares * amounts)
+        return (totals.sum() - np.cumsum(totals) + totals / 2)[self.levels]
 
 
 def ranked(values: Floats, weights: Floats) -> Ranked:
@@ -39,7 +33,9 @@ def ranked(values: Floats, weights: Floats) -> Ranked:
     levels = np.zeros(len(values), dtype=np.int64)
     levels[order[1:]] = np.cumsum(np.diff(ascending) > _TIE * np.abs(ascending[1:]))
     shares = weights / weights.sum()
-    return Ranked(values, shares, levels, 0.5 - _above(levels, shares))
+    return Ranked(
+        values, shares, levels, mid_ranks(np.bincount(levels, shares).astype(float, copy=False))[levels]
+    )
 
 
 def spearman(x: Ranked, y: Ranked) -> tuple[float, Floats]:
@@ -70,8 +66,3 @@ def stresses(original: Ranked, reduced: Ranked) -> tuple[float, float]:
         return float(np.sqrt(shares @ (target - fitted) ** 2 / (shares @ target**2)))
 
     return stress(distances), stress(distances**2)
-
-
-def _above(levels: Ints, amounts: Floats) -> Floats:
-    totals = np.bincount(levels, amounts)
-    return (totals.sum() - np.cumsum(totals) + totals / 2)[levels]

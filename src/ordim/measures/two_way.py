@@ -1,35 +1,15 @@
 """Two-way tables of pairs of items, in a form for ratings and in a form for measurements.
 
 Both offer the same few sums, from which `coefficients` builds everything. Every array has one entry for
-each cell, or broadcasts to that.
+each cell, or broadcasts to that. `shares` are the cells' shares of their table's weight. Side 0 is the rows'
+item, and side 1 the columns'.
 """
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
 from ordim.core.arrays import Floats, Ints
-
-
-class TwoWay(Protocol):
-    """The cells of one or more tables. Side 0 is the rows' item, and side 1 the columns'."""
-
-    @property
-    def shares(self) -> Floats:
-        """Each cell's share of its table's weight."""
-
-    def total(self, values: Floats) -> Floats:
-        """The sum over the table."""
-
-    def tied(self, values: Floats, side: int) -> Floats:
-        """The sum over the cells that have the same answer on this side."""
-
-    def ranked(self, values: Floats, side: int) -> Floats:
-        """The sum over the cells with a lower answer on this side, less that over those with a higher."""
-
-    def concordance(self) -> Floats:
-        """The share of the table that is concordant with each cell, less the share that is discordant."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +22,15 @@ class FullTables:
         return values.sum(axis=(1, 2), keepdims=True)
 
     def tied(self, values: Floats, side: int) -> Floats:
+        """The sum over the cells that have the same answer on this side."""
         return values.sum(axis=2 - side, keepdims=True)
 
     def ranked(self, values: Floats, side: int) -> Floats:
+        """The sum over the cells with a lower answer on this side, less that over those with a higher."""
         return _lower_less_higher(self.tied(values, side), 1 + side)
 
     def concordance(self) -> Floats:
+        """The share of the table that is concordant with each cell, less the share that is discordant."""
         return _lower_less_higher(_lower_less_higher(self.shares, 1), 2)
 
 
@@ -82,6 +65,9 @@ class OccupiedCells:
                 balance = 2 * (np.cumsum(own) - before) - own - in_block[keys // width]
                 result += sign * (upper != half) * balance[place]
         return result
+
+
+TwoWay = FullTables | OccupiedCells
 
 
 def _lower_less_higher(values: Floats, axis: int) -> Floats:

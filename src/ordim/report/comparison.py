@@ -7,6 +7,7 @@ import pandas as pd
 
 from ordim.catpca.dimensions import scree_chart
 from ordim.core.charts import Chart, Heatmap, Intervals, Line, Plane, Points
+from ordim.core.notes import Note, caution
 from ordim.core.text import listed
 from ordim.report.content import Block, Bullets, Detail, Report, Section, Table, Text
 from ordim.report.references import reference_list
@@ -73,9 +74,10 @@ def main_table(study: Study) -> pd.DataFrame:
     return pd.DataFrame(shown).rename_axis("method").rename(columns=str.strip)
 
 
-def reasons(study: Study) -> list[str]:
+def reasons(study: Study) -> list[Note]:
     """Why each method that is not ranked is not."""
-    return [f"{name} ({row.verdict}): {row.reason}" for name, row in study.table.iterrows() if row.reason]
+    rows = study.table[study.table["reason"] != ""]
+    return [caution("not-ranked", f"{name} ({row.verdict}): {row.reason}") for name, row in rows.iterrows()]
 
 
 def _spans(table: pd.DataFrame, name: str) -> list[str]:
@@ -89,7 +91,7 @@ def _meaning(study: Study, source: Source) -> list[Section]:
     method = study.fits[study.best].method
     themes = theme_blocks(method, study.people, study.scores_of_people(study.best), source)
     blocks: list[Block] = [Bullets(response_style_note(study.people, source)), *themes]
-    return [Section(f"What the {'classes' if method.kind == 'classes' else 'dimensions'} mean", blocks)]
+    return [Section(f"What the {method.kind.many} mean", blocks)]
 
 
 def _interval_panel(study: Study, name: str, label: str) -> Intervals:

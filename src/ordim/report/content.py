@@ -1,13 +1,14 @@
 """What a report says, apart from how it looks."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from textwrap import shorten
 
 import pandas as pd
 
 from ordim.core.charts import Chart
+from ordim.core.notes import Spelling, reworded
 from ordim.core.reversal import by_shown_name
 
 _LONGEST_QUESTION = 140
@@ -79,3 +80,17 @@ class Report:
     sections: Sequence[Section]
     wording: Wording = field(default_factory=Wording)
     doubts: Sequence[str] = ()
+
+    def spelled(self, spelling: Spelling) -> "Report":
+        """The report, with the options in its sentences as an interface spells them."""
+
+        def each(texts: Sequence[str]) -> list[str]:
+            return [reworded(text, spelling) for text in texts]
+
+        def block(old: Block) -> Block:
+            if isinstance(old, Detail):
+                return replace(old, blocks=list(map(block, old.blocks)))
+            return replace(old, points=each(old.points)) if isinstance(old, Bullets) else old
+
+        sections = [Section(old.title, list(map(block, old.blocks))) for old in self.sections]
+        return replace(self, lead=each(self.lead), sections=sections, doubts=each(self.doubts))

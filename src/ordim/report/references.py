@@ -69,6 +69,11 @@ _WORKS = {
         "Prokop, M., & Řezanková, H. (n.d.). Comparison of dimensionality reduction methods applied to "
         "ordinal data.",
     ),
+    "rao": (
+        "Rao & Wu, 1988",
+        "Rao, J. N. K., & Wu, C. F. J. (1988). Resampling inference with complex survey data. Journal of the "
+        "American Statistical Association, 83, 231–241.",
+    ),
     "samejima": (
         "Samejima, 1969",
         "Samejima, F. (1969). Estimation of latent ability using a response pattern of graded scores. "
@@ -85,7 +90,8 @@ _LIBRARIES = ("NumPy", "SciPy", "pandas", "scikit-learn", "Numba")
 
 
 def cite(key: str) -> str:
-    return _WORKS[key][0]
+    """The work as the text cites it. A method may name a work that is not listed here, in those words."""
+    return _WORKS[key][0] if key in _WORKS else key
 
 
 def reference_list(paragraphs: Iterable[str]) -> Bullets:

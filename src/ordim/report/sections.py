@@ -9,10 +9,13 @@ import pandas as pd
 from ordim.core.answers import Answers
 from ordim.core.arrays import Floats
 from ordim.core.charts import Chart, Intervals
+from ordim.core.notes import Note, caution
 from ordim.core.summary import Summary
 from ordim.core.text import counted, listed
+from ordim.core.variance import degrees_of_freedom
+from ordim.methods import Method
 from ordim.report.content import Block, Bullets, Detail, Section, Table, Text, Wording
-from ordim.study.centering import unwrapped
+from ordim.report.references import cite
 from ordim.study.groups import GroupComparison
 from ordim.study.meanings import (
     Meaning,
@@ -21,8 +24,7 @@ from ordim.study.meanings import (
     mean_answer_correlation,
     simple_structure,
 )
-from ordim.study.methods import Method
-from ordim.study.trials import Fitted
+from ordim.study.trials import MethodFit
 
 _MOSTLY_THE_MEAN = 0.85
 _MOST_GROUP_PANELS = 12
@@ -37,12 +39,49 @@ class Source:
     n_rows: int
     answers: Answers
     wording: Wording
-    notes: Sequence[str]
+    notes: Sequence[Note]
     checks: Summary
     weight_name: str | None = None
     where: str | None = None
     centered: bool = False
-    doubts: Sequence[str] = ()
+    design_notes: Sequence[Note] = ()
+    design_names: tuple[str | None, str | None] = (None, None)
+
+    @property
+    def doubts(self) -> list[Note]:
+        return [note for note in self.notes if note.severity == "doubt"]
+
+    @property
+    def design(self) -> dict[str, int] | None:
+        """The size of the whole sample's design, and the degrees of freedom of those who are analysed."""
+        if (design := self.answers.design) is None:
+            return None
+        clusters = {} if design.clusters is None else {"n_clusters": round(design.n_units.sum())}
+        freedom = degrees_of_freedom(self.answers.take(self.answers.informative))
+        return {"n_strata": len(design.n_units), **clusters, "degrees_of_freedom": round(freedom)}
+
+    def design_sentences(self) -> list[str]:
+        """What the errors allow for, if the sample has strata or clusters."""
+        if (size := self.design) is None:
+            return []
+        strata, cluster = self.design_names
+        parts = [f"{counted(size.get('n_clusters', 0), 'cluster')} ({cluster})"] * bool(cluster)
+        parts += [f"{counted(size['n_strata'], 'stratum', 'strata')} ({strata})"] * bool(strata)
+        return [
+            f"Standard errors, intervals and tests allow for the sample's {' in '.join(parts)}, with "
+            f"{counted(size['degrees_of_freedom'], 'degree')} of freedom"
+            + ("; those analysed count as a subpopulation." if self.where else ".")
+        ]
+
+    def design_methods(self) -> list[str]:
+        """The same, for a paper."""
+        how = (
+            f"They come from linearisation or the rescaled bootstrap ({cite('rao')}), with the first "
+            "stage taken as drawn with replacement."
+        )
+        lone = "A stratum's only unit was centred on the mean of the whole sample."
+        design = self.answers.design
+        return [] if design is None else [*self.design_sentences(), how, *[lone] * bool(design.n_lone)]
 
     @property
     def n_respondents(self) -> float:
@@ -60,25 +99,24 @@ class Source:
             text += f", weighted by {weights} (effective n = {effective:,.0f}{among})"
         return text + (", with each respondent's own level taken out" if self.centered and level else "")
 
-    def n_scored(self, fit: Fitted) -> float:
+    def n_scored(self, fit: MethodFit) -> float:
         return float(self.answers.counts[~np.isnan(fit.scores[:, 0])].sum())
 
-    def numbers(self, fit: Fitted) -> dict[str, float]:
+    def numbers(self, fit: MethodFit) -> dict[str, float]:
         """The entries of results.json that count a fit's respondents."""
         numbers = {"n_fitted": round(fit.n_fitted, 6), "n_scored": round(self.n_scored(fit), 6)}
         return {name: int(n) if n % 1 == 0 else n for name, n in numbers.items()}
 
-    def only_scored(self, fit: Fitted, *alike: Fitted) -> list[str]:
+    def only_scored(self, fit: MethodFit, *alike: MethodFit) -> list[str]:
         """A sentence on those who have scores and took no part in the fit, if there are any."""
         n_scored = self.n_scored(fit)
         n_others = round(n_scored - fit.n_fitted, 6)
         if n_others <= 0:
             return []
-        model, scored = unwrapped(fit.model), ~np.isnan(fit.scores[:, 0])
+        scored = ~np.isnan(fit.scores[:, 0])
         causes = {
             "for a weight of 0": float(self.answers.counts[scored & (self.answers.weights == 0)].sum()),
-            "who would have taken over a dimension": getattr(model, "n_outsiders_", 0),
-            "to be placed on the finished map": getattr(model, "n_placed_", 0),
+            **fit.model.result_.left_out,
         }
         causes["for too many blanks"] = round(n_others - sum(causes.values()), 6)
         names = listed((each.method.name for each in (fit, *alike)), 14)
@@ -107,27 +145,31 @@ def data_section(source: Source) -> Section:
     )
     checks = [Table(title, table) for title, table in source.checks.items()]
     blocks: list[Block] = [
-        Bullets(source.notes, "How the data were read"),
+        Bullets(
+            [n for n in (*source.notes, *source.design_notes) if n.severity != "doubt"],
+            "How the data were read",
+        ),
         Bullets(source.checks.notes or ["The checks found nothing to report."], "Checks"),
         Detail("The items and the checks in detail", [Table("Items", items), *checks]),
     ]
     return Section("The data", blocks)
 
 
-def response_style_note(people: Answers, source: Source) -> list[str]:
-    """A sentence if the first component is mostly how high each person answers."""
+def response_style_note(people: Answers, source: Source) -> list[Note]:
+    """A note if the first component is mostly how high each person answers."""
     if source.centered or (correlation := mean_answer_correlation(people)) < _MOSTLY_THE_MEAN:
         return []
-    return [
+    text = (
         f"The first component correlates {correlation:.2f} with each respondent's own mean answer. That is "
         "to be expected if all the items measure one thing. If they compete, as values do, it shows how "
-        "people use the scale, and --center respondent removes it."
-    ]
+        'people use the scale, and `center="respondent"` removes it.'
+    )
+    return [caution("response-level", text)]
 
 
 def meaning_blocks(method: Method, people: Answers, scores: Floats, source: Source) -> list[Block]:
     """What each of a method's scores means, in the questions' words."""
-    if method.kind == "classes":
+    if method.kind.are_posteriors:
         meanings = class_meanings(people, scores, f"{method.prefix}_")
         key = (
             "Each class is shown with the questions that most set it apart, and its gap from everybody's "
@@ -145,7 +187,7 @@ def meaning_blocks(method: Method, people: Answers, scores: Floats, source: Sour
 def theme_blocks(method: Method, people: Answers, scores: Floats, source: Source) -> list[Block]:
     """As `meaning_blocks`, but dimensions that each blend several themes are first turned to show them."""
     as_scored = meaning_blocks(method, people, scores, source)
-    turned = simple_structure(people, scores) if method.kind == "dimensions" else None
+    turned = simple_structure(people, scores) if method.kind.are_axes else None
     if turned is None:
         return as_scored
     key = (
@@ -162,7 +204,7 @@ def theme_blocks(method: Method, people: Answers, scores: Floats, source: Source
 def groups_section(column: str, comparisons: Sequence[GroupComparison]) -> Section:
     blocks: list[Block] = [Bullets(list(dict.fromkeys(note for each in comparisons for note in each.notes)))]
     for each in comparisons:
-        what = "class share" if each.method.kind == "classes" else "mean score"
+        what = each.method.kind.mean
         title = f"{what.capitalize()}s of {each.method.name} by group"
         panels = [
             Intervals(

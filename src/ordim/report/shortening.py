@@ -26,11 +26,12 @@ def shortening_report(
     summary: Summary, charts: Sequence[Chart], n_kept: int, source: Source, seed: int
 ) -> Report:
     first, *others = (Table(title, table, decimals=3) for title, table in summary.items())
+    whole = "Clusters stayed whole in both. " * ("n_clusters" in (source.design or {}))
     paragraph = (
         f"From {source.described()}, we chose the {n_kept} items from which linear regression "
         "best predicts the other standardised items, by forward selection and exchanges. The loss was "
         "measured by cross-validation, with the selection repeated in each fold, and its stability by "
-        "bootstrap samples. " + software_sentence(seed)
+        f"bootstrap samples. {whole}{software_sentence(seed)}"
     )
     sections = [
         Section("The short form", [first, Bullets(summary.notes)]),

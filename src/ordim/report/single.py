@@ -10,7 +10,6 @@ from ordim.report.content import Block, Bullets, Report, Section, Table, Text, W
 from ordim.report.references import cite, reference_list, software_sentence
 from ordim.report.sections import Source, data_section, response_style_note, theme_blocks, titled
 from ordim.report.verdict import in_sentence, level_sentences
-from ordim.study.centering import unwrapped
 from ordim.study.single import Single
 from ordim.study.trials import filled
 
@@ -19,11 +18,21 @@ _LEFT_UNSAID = ("random_state", "n_jobs")
 
 def single_lead(single: Single, source: Source | None) -> list[str]:
     method = single.fit.method
-    what = counted(
-        single.fit.scores.shape[1], *(("class", "classes") if method.kind == "classes" else ("dimension",))
-    )
+    what = method.kind.counted(single.fit.scores.shape[1])
     fitted = f"We fitted {method.name} ({in_sentence(method)}) to {_data(single, source)}, in {what}."
-    lead = [" ".join(filter(None, [fitted, single.why, *_only_scored(single, source)]))]
+    lead = [
+        " ".join(
+            filter(
+                None,
+                [
+                    fitted,
+                    single.why,
+                    *_only_scored(single, source),
+                    *(source.design_sentences() if source else []),
+                ],
+            )
+        )
+    ]
     return [*lead, caution] if (caution := _caution(single)) else lead
 
 
@@ -50,7 +59,7 @@ def single_report(
         meanings = theme_blocks(fit.method, people, filled(fit.scores[rows, : fit.n_supported]), source)
         sections.append(
             Section(
-                f"What the {'classes' if fit.method.kind == 'classes' else 'dimensions'} mean",
+                f"What the {fit.method.kind.many} mean",
                 [Bullets(response_style_note(people, source)), *meanings],
             )
         )
@@ -88,7 +97,7 @@ def _caution(single: Single) -> str:
 
 
 def _methods_paragraph(single: Single, source: Source | None, seed: int) -> str:
-    method, options = single.fit.method, unwrapped(single.fit.model).get_params()
+    method, options = single.fit.method, single.fit.model.settings()
     settings = ", ".join(
         f"{name} = {value}"
         for name, value in options.items()
@@ -98,7 +107,7 @@ def _methods_paragraph(single: Single, source: Source | None, seed: int) -> str:
         f"We analysed {_data(single, source, level=False)} by {in_sentence(method)} ({cite(method.source)}), "
         f"with the settings {settings}.",
         *_only_scored(single, source),
-        *([] if source is None else level_sentences([single.fit], source)),
+        *([] if source is None else [*level_sentences([single.fit], source), *source.design_methods()]),
         _caution(single),
         software_sentence(seed),
     ]

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable
 
+from ordim.core.notes import Note
 from ordim.core.text import counted, listed
+from ordim.methods import Method
 from ordim.report.references import cite, software_sentence
 from ordim.report.sections import Source
-from ordim.study.centering import has_intercept, unwrapped
+from ordim.study.centering import has_intercept
 from ordim.study.comparison import MOST_PEOPLE, MOST_TESTED, Study
-from ordim.study.methods import Method
 from ordim.study.neighbourhoods import MOST_NEIGHBOURS
 from ordim.study.ranking import N_RESAMPLES
 from ordim.study.recovery import MOST_GROUPS, N_FOLDS
-from ordim.study.trials import Fitted
+from ordim.study.trials import MethodFit
 
 _SLIGHT = 0.01
 _UNSTABLE = 0.9
@@ -24,10 +25,13 @@ def opening(study: Study, source: Source) -> list[str]:
         f"{counted(study.n_dimensions, 'dimension')}. {_why_so_many(study)}"
     )
     highest = next(iter(study.fits.values()))
-    return [" ".join([analysed, *source.only_scored(highest)]), *_recommendation(study)]
+    return [
+        " ".join([analysed, *source.only_scored(highest), *source.design_sentences()]),
+        *_recommendation(study),
+    ]
 
 
-def sampling_notes(study: Study, source: Source) -> list[str]:
+def sampling_notes(study: Study, source: Source) -> list[Note]:
     """Where a sample stands in for everybody, and who is left out of a measure."""
     notes, n = [], source.n_respondents
     if n > MOST_TESTED:
@@ -43,17 +47,18 @@ def sampling_notes(study: Study, source: Source) -> list[str]:
         notes.append(
             f"Neighbours and clusters were judged on a random sample of {MOST_NEIGHBOURS:,} respondents."
         )
-    if study.pairs.n_unpaired:
-        notes.append(
-            "Left out of the measures on the Kendall distance: "
-            f"{counted(study.pairs.n_unpaired, 'respondent')}{' of the sample' if n > MOST_PEOPLE else ''} "
-            "who gave one answer throughout, or too few answers."
-        )
-    return notes
+    unpaired = (
+        "Left out of the measures on the Kendall distance: "
+        f"{counted(study.pairs.n_unpaired, 'respondent')}{' of the sample' if n > MOST_PEOPLE else ''} "
+        "who gave one answer throughout, or too few answers."
+    )
+    return [Note("sampled", text) for text in notes] + [Note("unpaired", unpaired)] * bool(
+        study.pairs.n_unpaired
+    )
 
 
 def methods_paragraph(study: Study, source: Source) -> str:
-    design = study.design
+    plan = study.plan
     named = listed(
         (
             f"{in_sentence(fit.method)} ({fit.method.name}; {cite(fit.method.source)})"
@@ -61,20 +66,23 @@ def methods_paragraph(study: Study, source: Source) -> str:
         ),
         20,
     )
-    of = "principal components, among respondents of a like level" if design.centered else "ordinal CATPCA"
+    of = "principal components, among respondents of a like level" if plan.centered else "ordinal CATPCA"
     rule = {
         "parallel": f"was chosen by parallel analysis ({cite('horn')}) of {of}",
         "kaiser": f"was the number of eigenvalues above 1 ({cite('kaiser')})",
-    }.get(str(design.dimensions), "was set by us")
-    if isinstance(design.dimensions, range):
+    }.get(str(plan.dimensions), "was set by us")
+    if isinstance(plan.dimensions, range):
         rule = (
-            f"was the nearest, from {design.dimensions[0]} to {design.dimensions[-1]}, to that found by "
+            f"was the nearest, from {plan.dimensions[0]} to {plan.dimensions[-1]}, to that found by "
             f"parallel analysis ({cite('horn')})"
         )
     classes = {
-        fit.method.size(study.n_dimensions) for fit in study.fits.values() if fit.method.kind == "classes"
+        fit.method.size(study.n_dimensions) for fit in study.fits.values() if fit.method.kind.are_posteriors
     }
-    reduced = "Euclidean" if design.reduced_distance == "euclidean" else "Kendall"
+    reduced = "Euclidean" if plan.reduced_distance == "euclidean" else "Kendall"
+    n_clusters = (source.design or {}).get("n_clusters")
+    folds = f"{min(N_FOLDS, n_clusters or N_FOLDS)}-fold cross-validation"
+    folds += ", with whole clusters" * bool(n_clusters)
     sentences = [
         f"We analysed {source.described(level=False)} by {named}.",
         f"The number of dimensions, {study.n_dimensions}, {rule}"
@@ -83,17 +91,19 @@ def methods_paragraph(study: Study, source: Source) -> str:
         "Each fit used the answers that were given, and respondents with missing answers were scored too.",
         *_only_scored(study, source),
         *level_sentences(study.fits.values(), source),
-        f"Methods were ranked by their recovery of hidden answers in {N_FOLDS}-fold cross-validation. The "
+        f"Methods were ranked by their recovery of hidden answers in {folds}. The "
         f"items were hidden in up to {MOST_GROUPS} groups in turn, and predicted from the scores by linear "
         "regression of their cumulative category indicators; recovery is one minus the ratio of the ranked "
         f"probability score ({cite('epstein')}) to that of the training margins.",
         "We also computed Spearman's correlation between the respondents' distances (1 − Kendall's τb) and "
         f"the {reduced} distances of their scores ({cite('prokop')}).",
-        f"The 95 % intervals come from {N_RESAMPLES:,} bootstrap samples of respondents, with the fits held "
-        "fixed. A method was called tied with the best if the simultaneous interval of their difference "
+        f"The 95 % intervals come from {N_RESAMPLES:,} bootstrap samples of "
+        f"{'clusters' if n_clusters else 'respondents'}, with the fits held fixed. "
+        "A method was called tied with the best if the simultaneous interval of their difference "
         "held zero, after widening by √2 to allow for the fits' own variation.",
+        *source.design_methods(),
         *sampling_notes(study, source)[:2],
-        software_sentence(design.seed),
+        software_sentence(plan.seed),
     ]
     return " ".join(sentences)
 
@@ -102,7 +112,7 @@ def in_sentence(method: Method) -> str:
     return method.title[0].lower() + method.title[1:]
 
 
-def level_sentences(fits: Iterable[Fitted], source: Source) -> list[str]:
+def level_sentences(fits: Iterable[MethodFit], source: Source) -> list[str]:
     """How each respondent's level was taken out, if it was."""
     ways: dict[str, list[str]] = {}
     for fit in fits if source.centered else ():
@@ -117,7 +127,7 @@ def level_sentences(fits: Iterable[Fitted], source: Source) -> list[str]:
 
 def _only_scored(study: Study, source: Source) -> list[str]:
     """Who was scored and not fitted, once for all the methods that agree in it."""
-    alike: dict[tuple[float, str], list[Fitted]] = {}
+    alike: dict[tuple[float, str], list[MethodFit]] = {}
     for fit in study.fits.values():
         alike.setdefault((round(fit.n_fitted, 6), fit.method.estimator), []).append(fit)
     return [sentence for fits in alike.values() for sentence in source.only_scored(*fits)]
@@ -125,26 +135,12 @@ def _only_scored(study: Study, source: Source) -> list[str]:
 
 def _settings(study: Study) -> list[str]:
     """The main choices within the methods that have them."""
-    phrases = []
-    for fit in study.fits.values():
-        options = unwrapped(fit.model).get_params()
-        if fit.method.fitted_to:
-            phrases.append(
-                f"{fit.method.name} was fitted to the {fit.method.fitted_to} distance at the "
-                f"{options['level']} level"
-            )
-        elif "level" in options:
-            phrases.append(f"{fit.method.name} took the items at the {options['level']} level")
-        elif "extraction" in options:
-            phrases.append(
-                f"{fit.method.name} used {options['correlation']} correlations and {options['rotation']} "
-                "rotation"
-            )
+    phrases = [f"{name} {words}" for name, fit in study.fits.items() if (words := fit.model.main_choices())]
     return [f"Among the settings, {listed(phrases)}."] if phrases else []
 
 
 def _why_so_many(study: Study) -> str:
-    choice, wanted = study.choice, study.design.dimensions
+    choice, wanted = study.choice, study.plan.dimensions
     rule = "Kaiser's rule" if wanted == "kaiser" else "Parallel analysis"
     if choice.n_found == study.n_dimensions:
         return f"{rule} {'chose' if isinstance(wanted, str | range) else 'agrees with'} that number."
@@ -166,7 +162,7 @@ def _recommendation(study: Study) -> list[str]:
             "recommended, and the scores should not be interpreted."
         ]
     best, method = table.loc[study.best], study.fits[study.best].method
-    classes = f" with {method.size(study.n_dimensions)} classes" if method.kind == "classes" else ""
+    classes = f" with {method.size(study.n_dimensions)} classes" if method.kind.are_posteriors else ""
     advice = (
         f"Use {method.name} ({in_sentence(method)}{classes}). For respondents that the fit never saw, its "
         f"scores predict hidden answers with {_percent(best['recovery'])} less error than the overall "

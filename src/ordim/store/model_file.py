@@ -6,10 +6,12 @@ from pathlib import Path
 
 from ordim.core.errors import InputError
 from ordim.core.text import printable
-from ordim.estimator import Reducer
+from ordim.estimator.reducer import Reducer
+from ordim.estimator.result import FitResult
+from ordim.methods import estimator_name
 from ordim.store.archive import damaged, read_archive, write_archive
-from ordim.store.packing import UnknownNameError, pack, unpack
-from ordim.store.registry import ESTIMATORS, name_of
+from ordim.store.format_1.upgrade import Upgrader
+from ordim.store.packing import UnknownNameError, Unpacker, pack
 from ordim.survey.answers.codebook import Codebook
 
 _MODEL = "model.json"
@@ -46,14 +48,14 @@ def save(estimator: Reducer, path: str | os.PathLike[str], *, codebook: Codebook
     >>> scores = ordim.load("model.ordim").transform(second_wave)
     """
     kind = type(estimator).__name__
-    if name_of(type(estimator), ESTIMATORS) is None:
+    if estimator_name(type(estimator)) is None:
         raise InputError(f"Cannot save a {kind}: a model file holds one of ordim's own estimators.")
     if not estimator.__sklearn_is_fitted__():
         raise InputError(f"This {kind} is not fitted. Call fit, and then save it.")
     members: dict[str, bytes] = {}
     members[_MODEL] = json.dumps(pack(estimator, members, kind), allow_nan=False).encode()
     if codebook is None:
-        codebook = getattr(estimator, "codebook_", None)
+        codebook = estimator.codebook_
     if codebook is not None:
         members[_CODEBOOK] = codebook.to_text().encode()
     write_archive(Path(path), members)
@@ -75,8 +77,8 @@ def load(path: str | os.PathLike[str]) -> Reducer:
     path = Path(path)
     version, members = read_archive(path)
     try:
-        estimator = unpack(json.loads(members[_MODEL]), members, version)
-        if not isinstance(estimator, Reducer) or not estimator.__sklearn_is_fitted__():
+        estimator = (Upgrader if version == 1 else Unpacker)(members)(json.loads(members[_MODEL]))
+        if not isinstance(estimator, Reducer) or not isinstance(estimator.result_, FitResult):
             raise ValueError("it holds no fitted estimator")
         estimator.codebook_ = (
             Codebook.from_text(members[_CODEBOOK].decode()).as_record() if _CODEBOOK in members else None

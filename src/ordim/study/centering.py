@@ -1,35 +1,62 @@
 """Taking out how high each respondent answers, as value surveys require."""
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.utils.metaestimators import available_if
 
-from ordim.catpca.estimator import CATPCA
 from ordim.core.answers import MISSING, Answers, Item, code_type
-from ordim.core.arrays import Floats
+from ordim.core.arrays import Floats, Ints
 from ordim.core.charts import Chart
-from ordim.core.stored import Field, stored
-from ordim.estimator import Reducer
+from ordim.core.declaration import ScoreKind
+from ordim.core.options import declared, option
+from ordim.core.stored import record
+from ordim.estimator.reducer import Fitted, Reducer
+from ordim.estimator.result import FitInput, FitResult, Labels
 
 _OPTION = "random_intercept"
 
 
-class Centered(Reducer):
+@declared
+class CenteredOptions:
+    estimator: Any = option(dataclasses.MISSING, "Any of ordim's estimators.")
+
+
+@record("Centered")
+class CenteredResult(FitResult):
+    """`method` gets answers less their row's mean, to so many `decimals`, or as they are if that is None."""
+
+    method: Reducer[Any]
+    decimals: int | None
+
+    def given(self, answers: Answers) -> Answers:
+        return (
+            answers if self.decimals is None else center(answers, self.labels.items, decimals=self.decimals)
+        )
+
+    def place(self, answers: Answers) -> Floats:
+        return np.nan_to_num(self.method.transform(self.given(answers)))
+
+    @property
+    def signed_loadings(self) -> pd.DataFrame | None:
+        return self.method.result_.signed_loadings
+
+
+class Centered(CenteredOptions, Reducer[CenteredResult]):
     """Another method, with how high each respondent answers taken out.
 
     A method that has the option `random_intercept` is fitted with it. Any other gets each answer less
     that respondent's mean answer, after ratings on scales of unlike length are stretched to the longest.
 
-    Parameters
-    ----------
-    estimator : an ordim estimator
-
     Attributes
     ----------
     estimator_ : the fitted method
+        Its attributes, such as `loadings_`, can also be read from this one.
     subtracts_means_ : bool
         False if the method has a random intercept.
 
@@ -38,69 +65,67 @@ class Centered(Reducer):
     >>> scores = Centered(CATPCA(n_components=3)).fit_transform(survey.answers)  # doctest: +SKIP
     """
 
-    _title = "Analysis without each respondent's level"
-    _takes_measurements = True
+    title = "Analysis without each respondent's level"
+    takes_measurements = True
     _keeps_constant_items = True
-    _stored = stored("estimator_", Field("subtracts_means_", in_format_1=True))
 
-    def __init__(self, estimator: Reducer) -> None:
-        self.estimator = estimator
+    estimator_ = Fitted[Reducer[Any]](lambda fit: fit.method)
+    subtracts_means_ = Fitted[bool](lambda fit: fit.decimals is not None)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.endswith("_") and not name.startswith("_") and "result_" in vars(self):
+            return getattr(self.result_.method, name)
+        raise AttributeError(f"'Centered' object has no attribute {name!r}")
 
     @property
-    def _prefix(self) -> str:
-        return self.estimator_._prefix
+    def prefix(self) -> str:
+        return self.estimator.prefix
 
-    def _fit(self, answers: Answers) -> None:
-        answers = answers.select([j for j, item in enumerate(answers.items) if item.size])
-        self.items_ = answers.items
-        self.subtracts_means_ = not has_intercept(self.estimator)
-        method = clone(self.estimator) if self.subtracts_means_ else without_level(self.estimator)
-        if isinstance(method, CATPCA) and method.level != "numeric":
-            method.set_params(level="numeric")
-            self.notes_.append(
-                "Centred answers are fitted at the numeric level, as optimal scaling would bring each "
-                "respondent's own level back."
-            )
-        self.estimator_ = method.fit(self._given(answers))
-        self.n_scores_ = self.estimator_.n_scores_
-        self.n_respondents_ = self.estimator_.n_respondents_
-        self.holds_answers_ = self.estimator_.holds_answers_
-        self.notes_ += self.estimator_.notes_
+    @property
+    def kind(self) -> ScoreKind:  # type: ignore[override]
+        return self.estimator.kind
 
-    def _place(self, answers: Answers) -> Floats:
-        return np.nan_to_num(self.estimator_.transform(self._given(answers)))
+    @available_if(lambda self: self.kind.are_posteriors)
+    def predict_proba(self, X: Any) -> Floats:
+        """The posterior probability of each class."""
+        return self._scores(X)
+
+    @available_if(lambda self: self.kind.are_posteriors)
+    def predict(self, X: Any) -> Ints:
+        """The likeliest class, counted from 0. A blank row gets −1."""
+        return self.estimator_.predict(self.result_.given(self._read_new(X)))
+
+    def settings(self) -> dict[str, Any]:
+        return self.estimator_.settings()
+
+    def main_choices(self) -> str:
+        return self.estimator_.main_choices()
+
+    def _fit(self, given: FitInput) -> CenteredResult:
+        answers, subtracts = given.answers, not has_intercept(self.estimator)
+        method, notes = (
+            self.estimator.for_centred_answers() if subtracts else (without_level(self.estimator), [])
+        )
+        own = method.fit(center(answers, answers.items) if subtracts else answers).result_
+        shared = {each.name: getattr(own, each.name) for each in dataclasses.fields(FitResult)}
+        shared |= {"labels": Labels(answers.items, own.labels.scores), "notes": (*notes, *own.notes)}
+        return CenteredResult(**shared, method=method, decimals=9 if subtracts else None)
 
     def _tables(self) -> dict[str, pd.DataFrame]:
         return dict(self.estimator_.summary())
 
     def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
-        return self.estimator_.charts(None if answers is None else self._given(answers), brief=brief)
-
-    def _given(self, answers: Answers) -> Answers:
-        """The answers as the method gets them."""
-        if not self.subtracts_means_:
-            return answers
-        # Only a model from a file of format 1 both subtracts means and needs categories, which it rounds.
-        return center(answers, self.items_, decimals=9 if self.estimator._takes_measurements else 0)
+        return self.estimator_.charts(None if answers is None else self.result_.given(answers), brief=brief)
 
 
-def has_intercept(estimator: Reducer) -> bool:
+def has_intercept(estimator: Reducer[Any]) -> bool:
     """Whether the method can model each respondent's level, and so needs no centred answers."""
     return _OPTION in estimator.get_params()
 
 
-def without_level(estimator: Reducer) -> Reducer:
+def without_level(estimator: Reducer[Any]) -> Reducer[Any]:
     """The method, unfitted, in the form that takes out how high each respondent answers."""
     return clone(estimator).set_params(**{_OPTION: True}) if has_intercept(estimator) else Centered(estimator)
-
-
-def is_without_level(model: Reducer) -> bool:
-    return isinstance(model, Centered) or bool(getattr(model, _OPTION, False))
-
-
-def unwrapped(model: Reducer) -> Reducer:
-    """The fitted method itself, whether or not its answers are centred."""
-    return model.estimator_ if isinstance(model, Centered) else model
 
 
 def on_one_scale(items: Sequence[Item], scales: Sequence[Item]) -> list[Floats]:

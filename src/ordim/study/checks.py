@@ -5,6 +5,7 @@ import pandas as pd
 
 from ordim.core.answers import Answers
 from ordim.core.arrays import Bools, Floats
+from ordim.core.notes import Note, caution
 from ordim.core.parallel import single_blas
 from ordim.core.reversal import marked_tables
 from ordim.core.summary import Summary
@@ -20,7 +21,7 @@ _ROWS_TO_CORRELATE = 20_000
 _ITEMS_TO_CORRELATE = 250
 _LONGEST_TABLE = 30
 
-Findings = tuple[list[str], dict[str, pd.DataFrame]]
+Findings = tuple[list[Note], dict[str, pd.DataFrame]]
 
 
 def check_data(survey: Survey) -> Summary:
@@ -41,7 +42,11 @@ def check_data(survey: Survey) -> Summary:
     notes = [note for found, _ in findings for note in found]
     tables = {title: table for _, found in findings for title, table in found.items()}
     tables = marked_tables(tables, survey.reversed)
-    return Summary("Data checks", tables, tuple(notes or ["The data checks found nothing to report."]))
+    return Summary(
+        "Data checks",
+        tables,
+        tuple(notes or [Note("no-findings", "The data checks found nothing to report.")]),
+    )
 
 
 def _respondents(answers: Answers, survey: Survey) -> Findings:
@@ -58,8 +63,13 @@ def _respondents(answers: Answers, survey: Survey) -> Findings:
     sizes = {what: float(answers.counts[rows].sum()) for what, rows in groups.items()}
     total = answers.n_respondents or 1
     notes = [
-        f"{counted(size, 'person', 'people')} ({size / total:.1%}) {what}"
-        + (": a blank row gets no scores." if what == "answered no item" else ", and stayed in the data.")
+        Note(
+            "respondents",
+            f"{counted(size, 'person', 'people')} ({size / total:.1%}) {what}"
+            + (
+                ": a blank row gets no scores." if what == "answered no item" else ", and stayed in the data."
+            ),
+        )
         for what, size in list(sizes.items())[1:]
         if size
     ]
@@ -99,7 +109,9 @@ def _categories(answers: Answers, names: dict[str, str]) -> Findings:
     varies = [np.count_nonzero(margin) > 1 for margin in margins]
     notes = []
     if constant := [names[name] for name, vary in zip(answers.names, varies, strict=True) if not vary]:
-        notes.append(f"Constant items, whose answers do not vary: {listed(constant)}.")
+        notes.append(
+            Note("constant-items", f"Constant items, whose answers do not vary: {listed(constant)}.")
+        )
     rare = pd.DataFrame(
         [
             (item.name, item.wording(value), round(n))
@@ -114,7 +126,10 @@ def _categories(answers: Answers, names: dict[str, str]) -> Findings:
         return notes, {}
     affected = [names[name] for name in rare["item"].unique()]
     notes.append(
-        f"Rare categories, chosen by fewer than {_RARE} people: {len(rare):,}, in {listed(affected, 6)}."
+        Note(
+            "rare-categories",
+            f"Rare categories, chosen by fewer than {_RARE} people: {len(rare):,}, in {listed(affected, 6)}.",
+        )
     )
     shown = rare.nsmallest(_LONGEST_TABLE, "people").sort_index().set_index("item")
     return notes, {
@@ -132,17 +147,29 @@ def _structure(answers: Answers, names: dict[str, str]) -> Findings:
     parts = [sample.select(group.tolist()) for group in groups]
     if len(reverse := pd.concat(map(reverse_worded, parts))):
         notes.append(
-            "Probably reverse-worded, as they run against the items most like them: "
-            f"{listed(map(names.get, reverse.index), 12)}. The methods need no recoding, but a sum would."
+            Note(
+                "reverse-worded",
+                "Probably reverse-worded, as they run against the items most like them: "
+                f"{listed(map(names.get, reverse.index), 12)}. "
+                "The methods need no recoding, but a sum would.",
+            )
         )
         tables["Reverse-worded items"] = reverse.head(_LONGEST_TABLE)
     if len(contradicted := pd.concat(map(contradicted_orders, parts))):
         notes.append(
-            "The data contradict the stated order of the answers to "
-            f"{listed(map(names.get, contradicted.index))}. "
-            "Check the order, and whether one of the codes means no answer."
+            caution(
+                "contradicted-order",
+                "The data contradict the stated order of the answers to "
+                f"{listed(map(names.get, contradicted.index))}. "
+                "Check the order, and whether one of the codes means no answer.",
+            )
         )
         tables["Contradicted orders"] = contradicted.head(_LONGEST_TABLE)
     if notes and answers.informative.sum() > _ROWS_TO_CORRELATE:
-        notes.append(f"The checks of wording and order used a sample of {_ROWS_TO_CORRELATE:,} rows.")
+        notes.append(
+            Note(
+                "sampled",
+                f"The checks of wording and order used a sample of {_ROWS_TO_CORRELATE:,} rows.",
+            )
+        )
     return notes, tables

@@ -11,20 +11,21 @@ from ordim.catpca.dimensions import DimensionChoice, Rule
 from ordim.core.answers import Answers
 from ordim.core.arrays import Floats, Ints
 from ordim.core.errors import FitError, InputError
-from ordim.core.options import check_choice, check_count, check_dimensions, generator
+from ordim.core.options import check_choice, check_count, check_dimensions
 from ordim.core.parallel import thread_map
 from ordim.core.people import draw_people
 from ordim.core.progress import Progress, begin, silent
+from ordim.core.seeds import generator
 from ordim.core.text import counted
 from ordim.measures.dissimilarity import Distance
 from ordim.measures.procrustes import procrustes_agreement
-from ordim.study.centering import center, unwrapped
+from ordim.methods import Method
+from ordim.study.centering import center
 from ordim.study.dimensions import study_dimensions
-from ordim.study.methods import Method
 from ordim.study.neighbourhoods import Neighbourhoods
-from ordim.study.pairs import Kept, Pairs, ReducedDistance
+from ordim.study.pairs import KeptDistances, Pairs, ReducedDistance
 from ordim.study.ranking import REFIT_ALLOWANCE, Resampling, intervals, verdicts
-from ordim.study.trials import Fitted, Trial, Validated, filled, fit_all, validate_all
+from ordim.study.trials import MethodFit, Trial, Validated, filled, fit_all, validate_all
 
 DISTANCES: tuple[Distance, ...] = ("kendall", "rank")
 MOST_CHOSEN_DIMENSIONS = 8
@@ -37,7 +38,7 @@ _FEWEST_LABELLED = 10
 
 
 @dataclass(frozen=True)
-class Design:
+class ComparisonPlan:
     """What is compared, and how. A range of `dimensions` also tests each number in it."""
 
     methods: Sequence[Method]
@@ -56,20 +57,20 @@ class Study:
     table
         One row for each method, the best first.
     people, rows
-        Those on whom the methods were judged, centred if the design says so, and their rows.
+        Those on whom the methods were judged, centred if the plan says so, and their rows.
     pairs
         The pairs on which the Kendall distance was judged.
     shepard
         For each method, the Kendall distance and the reduced distance of a few pairs.
     sweep
-        Recovery by number of dimensions and method, if the design has a range.
+        Recovery by number of dimensions and method, if the plan has a range.
     """
 
-    design: Design
+    plan: ComparisonPlan
     choice: DimensionChoice
     n_dimensions: int
     table: pd.DataFrame
-    fits: Mapping[str, Fitted]
+    fits: Mapping[str, MethodFit]
     people: Answers
     rows: Ints
     pairs: Pairs
@@ -88,38 +89,38 @@ class Study:
 
 @dataclass(frozen=True, eq=False)
 class _Judged:
-    kendall: Kept
+    kendall: KeptDistances
     shepard: Floats
     values: dict[str, float]
 
 
 def run_comparison(
-    answers: Answers, design: Design, labels: Ints | None = None, progress: Progress = silent
+    answers: Answers, plan: ComparisonPlan, labels: Ints | None = None, progress: Progress = silent
 ) -> Study:
     """Choose the number of dimensions, then fit, test and judge every method.
 
     `labels` holds a code for each row, or -1, which the nearest neighbours are to predict.
     """
-    rng = generator(check_count("The seed", design.seed, 0))
-    _check(answers, design)
+    rng = generator(check_count("The seed", plan.seed, 0))
+    _check(answers, plan)
     people, rows = draw_people(answers, MOST_PEOPLE, rng)
     if labels is not None and np.count_nonzero(labels[rows] >= 0) < _FEWEST_LABELLED:
         raise InputError(f"The label is known for fewer than {_FEWEST_LABELLED} respondents.")
-    judged_people = center(people, people.items) if design.centered else people
+    judged_people = center(people, people.items) if plan.centered else people
     begin(progress, "Choosing the number of dimensions")
-    pairs = {measure: Pairs(judged_people, measure, design.seed) for measure in DISTANCES}
-    choice, n_dimensions = _dimensions(answers, design)
-    if design.reduced_distance == "kendall" and n_dimensions < 2:
+    pairs = {measure: Pairs(judged_people, measure, plan.seed) for measure in DISTANCES}
+    choice, n_dimensions = _dimensions(answers, plan)
+    if plan.reduced_distance == "kendall" and n_dimensions < 2:
         raise InputError("Kendall's τb between scores needs 2 or more dimensions, and there is 1.")
 
-    trials = [Trial(method, n_dimensions, design.seed, design.centered) for method in design.methods]
-    outcomes = dict(zip((m.name for m in design.methods), fit_all(trials, answers, progress), strict=True))
-    fits = {name: fit for name, fit in outcomes.items() if isinstance(fit, Fitted)}
+    trials = [Trial(method, n_dimensions, plan.seed, plan.centered) for method in plan.methods]
+    outcomes = dict(zip((m.name for m in plan.methods), fit_all(trials, answers, progress), strict=True))
+    fits = {name: fit for name, fit in outcomes.items() if isinstance(fit, MethodFit)}
     if not fits:
         raise FitError("No method could be fitted. {}: {}".format(*next(iter(outcomes.items()))))
 
     tested = people.take(slice(MOST_TESTED))
-    validated, sweep = _validate(trials, fits, tested, design, progress)
+    validated, sweep = _validate(trials, fits, tested, plan, progress)
 
     finished = begin(progress, "Measuring what they keep", len(fits))
     scores = {name: filled(fit.scores[rows]) for name, fit in fits.items()}
@@ -127,13 +128,13 @@ def run_comparison(
         judged_people, DISTANCES, n_dimensions + 1, None if labels is None else labels[rows]
     )
     judged = thread_map(
-        lambda each: finished(_judge(each, pairs, near, design.reduced_distance)), scores.values()
+        lambda each: finished(_judge(each, pairs, near, plan.reduced_distance)), scores.values()
     )
     by_name = dict(zip(scores, judged, strict=True))
-    table = _table(design, outcomes, validated, by_name, Resampling(people, rng))
+    table = _table(plan, outcomes, validated, by_name, Resampling(people, rng))
     fits = {name: fits[name] for name in table.index if name in fits}
     return Study(
-        design=design,
+        plan=plan,
         choice=choice,
         n_dimensions=n_dimensions,
         table=table,
@@ -147,9 +148,9 @@ def run_comparison(
     )
 
 
-def _check(answers: Answers, design: Design) -> None:
-    check_choice("The reduced distance", design.reduced_distance, ReducedDistance)
-    for method in design.methods:
+def _check(answers: Answers, plan: ComparisonPlan) -> None:
+    check_choice("The reduced distance", plan.reduced_distance, ReducedDistance)
+    for method in plan.methods:
         check_choice("The dissimilarity", method.fitted_to or "rank", Distance)
     n_people, n_items = answers.counts[answers.informative].sum(), int(np.sum(answers.sizes > 1))
     if n_people < FEWEST_PEOPLE:
@@ -161,35 +162,35 @@ def _check(answers: Answers, design: Design) -> None:
         raise InputError(
             f"A comparison needs 2 or more items whose answers vary, and has {counted(n_items, 'item')}."
         )
-    if isinstance(design.dimensions, str):
-        check_choice("The rule for the number of dimensions", design.dimensions, Rule)
+    if isinstance(plan.dimensions, str):
+        check_choice("The rule for the number of dimensions", plan.dimensions, Rule)
         return
-    for wanted in (design.dimensions or [0]) if isinstance(design.dimensions, range) else [design.dimensions]:
+    for wanted in (plan.dimensions or [0]) if isinstance(plan.dimensions, range) else [plan.dimensions]:
         check_dimensions(wanted, n_items, n_people)
 
 
-def _dimensions(answers: Answers, design: Design) -> tuple[DimensionChoice, int]:
+def _dimensions(answers: Answers, plan: ComparisonPlan) -> tuple[DimensionChoice, int]:
     """What the rule finds, and the number of dimensions at which the methods are compared."""
-    wanted = design.dimensions
+    wanted = plan.dimensions
     if isinstance(wanted, str):
-        choice = study_dimensions(answers, wanted, design.seed, MOST_CHOSEN_DIMENSIONS, design.centered)
+        choice = study_dimensions(answers, wanted, plan.seed, MOST_CHOSEN_DIMENSIONS, plan.centered)
         return choice, choice.n_components
     numbers = wanted if isinstance(wanted, range) else [int(wanted)]
     most = max(MOST_CHOSEN_DIMENSIONS, *numbers)
-    choice = study_dimensions(answers, "parallel", design.seed, most, design.centered)
+    choice = study_dimensions(answers, "parallel", plan.seed, most, plan.centered)
     return choice, min(numbers, key=lambda number: abs(number - choice.n_components))
 
 
 def _validate(
     trials: Sequence[Trial],
-    fits: Mapping[str, Fitted],
+    fits: Mapping[str, MethodFit],
     people: Answers,
-    design: Design,
+    plan: ComparisonPlan,
     progress: Progress,
 ) -> tuple[dict[str, Validated | str], pd.DataFrame | None]:
-    """The cross-validation of the fitted methods, and recovery over the design's range of dimensions."""
+    """The cross-validation of the fitted methods, and recovery over the plan's range of dimensions."""
     main = [trial for trial in trials if trial.method.name in fits]
-    numbers = design.dimensions if isinstance(design.dimensions, range) else range(0)
+    numbers = plan.dimensions if isinstance(plan.dimensions, range) else range(0)
     others = [replace(trial, n_dimensions=number) for trial in trials for number in numbers]
     everything = main + [trial for trial in others if trial.n_dimensions != trials[0].n_dimensions]
     results = validate_all(everything, people, progress)
@@ -217,15 +218,15 @@ def _judge(
 
 
 def _table(
-    design: Design,
-    outcomes: Mapping[str, Fitted | str],
+    plan: ComparisonPlan,
+    outcomes: Mapping[str, MethodFit | str],
     validated: Mapping[str, Validated | str],
     judged: Mapping[str, _Judged],
     resampling: Resampling,
 ) -> pd.DataFrame:
-    fits = {name: fit for name, fit in outcomes.items() if isinstance(fit, Fitted)}
+    fits = {name: fit for name, fit in outcomes.items() if isinstance(fit, MethodFit)}
     tested = {name: each for name, each in validated.items() if isinstance(each, Validated)}
-    degenerate = [name for name, fit in fits.items() if getattr(unwrapped(fit.model), "degenerate_", False)]
+    degenerate = [name for name, fit in fits.items() if fit.model.result_.degenerate]
     reasons = {name: each for name, each in (*outcomes.items(), *validated.items()) if isinstance(each, str)}
     reasons |= dict.fromkeys(
         degenerate, "The map is degenerate: its points have collapsed into a few clumps."
@@ -253,7 +254,7 @@ def _table(
     )
     table["n_scores"] = pd.Series({name: fit.model.n_scores_ for name, fit in fits.items()}, dtype="Int64")
     table["n_fitted"] = pd.Series({name: round(fit.n_fitted) for name, fit in fits.items()}, dtype="Int64")
-    table["fitted_to"] = [method.fitted_to for method in design.methods]
+    table["fitted_to"] = [method.fitted_to for method in plan.methods]
     table["reason"] = [reasons.get(name, "") for name in table.index]
     order = np.lexsort((-table["recovery"].round(9), table["reason"] != "", table["verdict"] == "skipped"))
     return table.iloc[order]

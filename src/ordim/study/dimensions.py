@@ -7,8 +7,8 @@ import numpy as np
 from ordim.catpca.dimensions import MOST_PEOPLE, DimensionChoice, Rule, choose_dimensions, varying_items
 from ordim.core.answers import Answers
 from ordim.core.arrays import Bools, Floats, Ints
-from ordim.core.options import generator
 from ordim.core.people import draw_people
+from ordim.core.seeds import generator
 from ordim.study.centering import center, on_one_scale, own_means
 
 _N_SHUFFLES = 40
@@ -48,9 +48,16 @@ def _beyond_the_level(people: Answers, rng: np.random.Generator) -> tuple[Floats
         sums, sizes = (np.bincount(bands[rows], each, n_bands) for each in (answers[rows], None))
         answers[rows] -= sums[bands[rows]] / sizes[bands[rows]]
     residuals[~given] = 0.0
-    shuffles = [
-        _eigenvalues(_shuffled(residuals, given, bands, rng), given, weights) for _ in range(_N_SHUFFLES)
-    ]
+    clusters = None if people.design is None else people.design.clusters
+
+    def by_chance() -> Floats:
+        if clusters is None:
+            return _shuffled(residuals, given, bands, rng)
+        # A cluster spans the bands, so its answers to each item change their sign together.
+        own = np.unique(clusters[order], return_inverse=True)[1]
+        return residuals * rng.choice([-1.0, 1.0], (len(residuals), own.max() + 1))[:, own]
+
+    shuffles = [_eigenvalues(by_chance(), given, weights) for _ in range(_N_SHUFFLES)]
     return _eigenvalues(residuals, given, weights), np.percentile(shuffles, _PERCENTILE, axis=0)
 
 

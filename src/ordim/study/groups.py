@@ -1,26 +1,21 @@
 """Groups of respondents: their mean scores, and how alike their loadings are."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 from sklearn.base import clone
 
-from ordim.catpca.estimator import CATPCA
-from ordim.catpca.tables import signed_items
 from ordim.core.answers import Answers
 from ordim.core.arrays import Floats, Ints
 from ordim.core.errors import InputError
+from ordim.core.notes import Note, caution
 from ordim.core.text import counted, number
-from ordim.estimator import Reducer
-from ordim.factor.pca import PCA
 from ordim.measures.procrustes import congruence
-from ordim.study.centering import Centered, is_without_level, unwrapped
-from ordim.study.methods import Method
-from ordim.study.ranking import LEVEL
-from ordim.study.trials import FAILURES, Fitted, reason
+from ordim.methods import METHODS, Method
+from ordim.study.means import means_by_group
+from ordim.study.trials import FAILURES, MethodFit, Trial, reason
 
 MOST_GROUPS = 50
 SMALLEST_GROUP = 5
@@ -34,7 +29,7 @@ class Groups:
     column: str
     names: Sequence[str]
     codes: Ints
-    notes: Sequence[str]
+    notes: Sequence[Note]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +39,7 @@ class GroupComparison:
     method: Method
     means: pd.DataFrame
     congruence: pd.DataFrame | None
-    notes: Sequence[str]
+    notes: Sequence[Note]
 
 
 def find_groups(column: pd.Series, answers: Answers) -> Groups:
@@ -60,11 +55,14 @@ def find_groups(column: pd.Series, answers: Answers) -> Groups:
         )
     notes = []
     if sizes[0]:
-        notes.append(f"In no group, as {column.name} is missing: {counted(sizes[0], 'respondent')}.")
-    if hidden := np.delete(sizes[1:], shown).sum():
         notes.append(
+            Note("no-group", f"In no group, as {column.name} is missing: {counted(sizes[0], 'respondent')}.")
+        )
+    if hidden := np.delete(sizes[1:], shown).sum():
+        text = (
             f"Not shown, as their groups have fewer than {SMALLEST_GROUP}: {counted(hidden, 'respondent')}."
         )
+        notes.append(Note("small-groups", text))
     renumbered = np.full(len(sizes), -1)
     renumbered[shown] = np.arange(len(shown))
     names = [number(name) if isinstance(name, float) else str(name) for name in values.categories[shown]]
@@ -72,59 +70,45 @@ def find_groups(column: pd.Series, answers: Answers) -> Groups:
 
 
 def compare_groups(
-    groups: Groups, answers: Answers, fit: Fitted, *, loadings: bool = True
+    groups: Groups, answers: Answers, fit: MethodFit, *, centered: bool, loadings: bool = True
 ) -> GroupComparison:
-    table, notes = _congruence(groups, answers, fit) if loadings else (None, [])
-    return GroupComparison(fit.method, _means(groups, answers, fit), table, [*groups.notes, *notes])
+    """The mean of a class's posteriors is its share. The scores are taken as given."""
+    scores = pd.DataFrame(fit.scores, columns=fit.score_names, copy=False)
+    means, notes = means_by_group(scores, groups.codes, groups.names, answers.weights, answers)
+    means = means.assign(n=means["n"].round().astype(int)).rename(
+        columns={"standard_error": "standard error"}
+    )
+    if fit.model.kind.are_posteriors:
+        means[["low", "high"]] = means[["low", "high"]].clip(0.0, 1.0)
+    table, more = _congruence(groups, answers, fit, centered) if loadings else (None, [])
+    return GroupComparison(fit.method, means, table, [*groups.notes, *notes, *more])
 
 
-def _means(groups: Groups, answers: Answers, fit: Fitted) -> pd.DataFrame:
-    """Each group's weighted mean of each score, with a t interval from the sandwich error.
-
-    The mean of a class's posteriors is its share. The scores are taken as given.
-    """
-    parts = {}
-    for code, name in enumerate(groups.names):
-        rows = np.flatnonzero((groups.codes == code) & ~np.isnan(fit.scores[:, 0]))
-        counts, shares = answers.counts[rows], answers.weights[rows] / answers.weights[rows].sum()
-        n = counts.sum()
-        mean = shares @ fit.scores[rows]
-        error = np.sqrt(shares**2 / counts @ (fit.scores[rows] - mean) ** 2 * n / max(n - 1, 1))
-        reach = stats.t.ppf((1 + LEVEL) / 2, n - 1) * error
-        bounds = (0.0, 1.0) if fit.method.kind == "classes" else (-np.inf, np.inf)
-        low, high = np.clip([mean - reach, mean + reach], *bounds)
-        columns = {"n": round(n), "mean": mean, "standard error": error, "low": low, "high": high}
-        parts[name] = pd.DataFrame(columns, index=fit.score_names)
-    table = pd.concat(parts, names=["group", "score"]).swaplevel()
-    return table.loc[fit.score_names]
-
-
-def _congruence(groups: Groups, answers: Answers, fit: Fitted) -> tuple[pd.DataFrame, list[str]]:
+def _congruence(
+    groups: Groups, answers: Answers, fit: MethodFit, centered: bool
+) -> tuple[pd.DataFrame, list[Note]]:
     """Tucker's congruence of each group's own loadings with everybody's, and notes.
 
     A method without loadings is represented by principal components of as many dimensions.
     """
     model, notes = fit.model, []
-    if _loadings(model).empty:
-        n_dimensions = model.n_scores_ - (fit.method.kind == "classes")
-        stand_in = PCA(n_components=int(np.clip(n_dimensions, 1, np.sum(answers.sizes > 1))))
-        model = (Centered(stand_in) if is_without_level(model) else stand_in).fit(answers)
-        notes.append(f"{fit.method.name} has no loadings, so the congruence is that of principal components.")
-    everybody = _loadings(model)
+    if model.result_.signed_loadings is None or model.result_.signed_loadings.empty:
+        n_dimensions = int(np.clip(fit.n_dimensions, 1, np.sum(answers.sizes > 1)))
+        model = Trial(METHODS["pca"], n_dimensions, 0, centered).estimator().fit(answers)
+        text = f"{fit.method.name} has no loadings, so the congruence is that of principal components."
+        notes.append(Note("congruence-of-components", text))
+    everybody = model.result_.signed_loadings
     table = pd.DataFrame(np.nan, pd.Index(groups.names, name="group"), list(model.get_feature_names_out()))
     for code, name in enumerate(groups.names):
         try:
-            own = _loadings(clone(model).fit(answers.take(groups.codes == code)))
+            # Only the estimates are compared, so a group's own fit needs no design.
+            members = replace(answers.take(groups.codes == code), design=None)
+            own = clone(model).fit(members).result_.signed_loadings
         except FAILURES as error:
-            notes.append(f"The group {name} has no loadings of its own. {reason(error)}")
+            notes.append(
+                caution("group-not-fitted", f"The group {name} has no loadings of its own. {reason(error)}")
+            )
         else:
             shared: Floats = own.reindex(everybody.index).fillna(0.0).to_numpy()
             table.loc[name] = congruence(shared, everybody.to_numpy())
     return table, notes
-
-
-def _loadings(model: Reducer) -> pd.DataFrame:
-    """The signed loadings, which may be none."""
-    model = unwrapped(model)
-    loadings = pd.DataFrame(getattr(model, "loadings_", None))
-    return loadings.iloc[signed_items(model)] if isinstance(model, CATPCA) else loadings

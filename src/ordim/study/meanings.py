@@ -7,6 +7,7 @@ import numpy as np
 from ordim.core.answers import Answers
 from ordim.core.arrays import Floats
 from ordim.core.axes import leading_axes
+from ordim.core.moments import mid_ranks
 from ordim.core.rotation import rotate
 from ordim.study.centering import on_one_scale, own_means
 
@@ -81,9 +82,8 @@ def standard_ranks(people: Answers) -> Floats:
     """The standardised mid-ranks, with 0 for a blank."""
     tables = []
     for margin in people.margins():
-        shares = margin / (margin.sum() or 1.0)
-        ranks = np.cumsum(shares) - shares / 2 - 0.5
-        tables.append(ranks / max(np.sqrt(shares @ ranks**2), 1e-6))
+        ranks = mid_ranks(margin) if margin.any() else margin
+        tables.append(ranks / max(float(np.sqrt(margin @ ranks**2 / (margin.sum() or 1.0))), 1e-6))
     return people.lookup(tables, missing=0.0)
 
 

@@ -15,8 +15,8 @@ from ordim.core.memory import require_memory
 from ordim.core.options import check_choice, check_count
 from ordim.core.parallel import job_map
 from ordim.core.progress import Progress, begin, silent
+from ordim.methods import Method
 from ordim.study.comparison import MOST_PEOPLE
-from ordim.study.methods import Method
 from ordim.study.pairs import Pairs, ReducedDistance
 from ordim.study.recovery import hidden_answer_losses
 from ordim.study.synthetic import Scenario, simulate_survey

@@ -17,7 +17,7 @@ _BLOCK = 1000
 
 
 @dataclass(frozen=True, eq=False)
-class Kept:
+class KeptDistances:
     """How well the scores' distances keep the order of the answers' distances.
 
     Attributes
@@ -68,12 +68,12 @@ class Pairs:
         agreement = np.sum(signs[self.first] * signs[self.second], axis=1)
         return 1 - agreement / np.sqrt(untied[self.first] * untied[self.second])
 
-    def kept(self, reduced: Floats) -> Kept:
+    def kept(self, reduced: Floats) -> KeptDistances:
         if self._original is None:
-            return Kept(np.nan, np.zeros(self._n_people), np.nan, np.nan)
+            return KeptDistances(np.nan, np.zeros(self._n_people), np.nan, np.nan)
         theirs = ranked(reduced, self._weights)
         correlation, slopes = spearman(self._original, theirs)
         influence = np.zeros(self._n_people)
         for side in (self.first, self.second):
             influence += np.bincount(side, slopes, self._n_people)
-        return Kept(correlation, influence, *stresses(self._original, theirs))
+        return KeptDistances(correlation, influence, *stresses(self._original, theirs))

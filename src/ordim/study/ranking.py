@@ -7,11 +7,12 @@ import pandas as pd
 
 from ordim.core.answers import Answers
 from ordim.core.arrays import Floats
-from ordim.study.pairs import Kept
+from ordim.core.variance import critical_value, degrees_of_freedom, replicates
+from ordim.study.means import LEVEL
+from ordim.study.pairs import KeptDistances
 from ordim.study.recovery import Losses
 
 N_RESAMPLES = 1000
-LEVEL = 0.95
 LEAST_RECOVERY = 0.01
 """Pure noise stays below this."""
 REFIT_ALLOWANCE = 2**0.5
@@ -19,15 +20,15 @@ REFIT_ALLOWANCE = 2**0.5
 
 
 class Resampling:
-    """Bootstrap samples of the people. All methods meet the same ones, so their differences are paired."""
+    """Bootstrap samples of people or clusters. All methods meet the same, so differences are paired."""
 
     def __init__(self, people: Answers, rng: np.random.Generator) -> None:
-        n = max(round(people.n_respondents), people.n_rows)
-        shares = people.counts / people.n_respondents
         # What each person's weight is multiplied by, in the data themselves and then in each sample.
         self._factors = np.ones((N_RESAMPLES + 1, people.n_rows))
-        for row in self._factors[1:]:
-            row[:] = rng.multinomial(n, shares) / (n * shares)
+        # Few clusters give a rough variance, so the samples spread as much wider as t is than z.
+        spread = critical_value(LEVEL, degrees_of_freedom(people)) / critical_value(LEVEL, np.inf)
+        for block in np.split(self._factors[1:], 10):
+            block += spread * (replicates(people, len(block), rng) - 1)
         self._weights = people.weights
 
     def recovery(self, losses: Losses) -> Floats:
@@ -38,7 +39,7 @@ class Resampling:
         )
         return 1 - np.divide(lost, baseline, out=np.ones_like(lost), where=baseline > 0)
 
-    def spearman(self, kept: Kept) -> Floats:
+    def spearman(self, kept: KeptDistances) -> Floats:
         """The same, to first order in the weights, which spares ranking the pairs for each sample."""
         return np.clip(kept.spearman + self._factors @ kept.influence, -1.0, 1.0)
 

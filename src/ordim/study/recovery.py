@@ -1,12 +1,13 @@
 """Recovery of hidden answers: the measure that no method optimises."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ordim.core.answers import Answers
 from ordim.core.arrays import Bools, Floats, Ints
-from ordim.estimator import Reducer
+from ordim.estimator.reducer import Reducer
 from ordim.study.centering import on_one_scale, own_means
 
 N_FOLDS = 5
@@ -44,7 +45,9 @@ def item_groups(answers: Answers) -> list[Ints]:
     return [varying[groups == group] for group in np.unique(groups)]
 
 
-def hidden_answer_losses(model: Reducer, people: Answers, tested: Bools, *, centered: bool = False) -> Losses:
+def hidden_answer_losses(
+    model: Reducer[Any], people: Answers, tested: Bools, *, centered: bool = False
+) -> Losses:
     """Hide each group of items in turn, and predict the `tested` people's answers from their scores.
 
     `model` and the decoder are fitted to the other people. If `centered`, what is predicted is each

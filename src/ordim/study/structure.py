@@ -1,10 +1,10 @@
 """Whether one method's solution is more than chance, by the test that a comparison makes."""
 
 from ordim.core.answers import Answers
-from ordim.core.options import generator
 from ordim.core.people import draw_people
 from ordim.core.progress import silent
-from ordim.study.methods import METHODS
+from ordim.core.seeds import generator
+from ordim.methods import METHODS
 from ordim.study.ranking import Resampling, intervals, verdicts
 from ordim.study.trials import Trial, Validated, validate_all
 

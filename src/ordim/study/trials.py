@@ -4,18 +4,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
 from ordim.core.answers import Answers
-from ordim.core.arrays import Floats
+from ordim.core.arrays import Bools, Floats, Ints
 from ordim.core.errors import InputError
 from ordim.core.parallel import job_map, thread_map
 from ordim.core.progress import Progress, begin
-from ordim.estimator import Reducer
+from ordim.core.variance import folds
+from ordim.estimator.reducer import Reducer
+from ordim.estimator.result import score_names
 from ordim.measures.procrustes import procrustes_agreement
-from ordim.study.centering import unwrapped, without_level
-from ordim.study.methods import Method
+from ordim.methods import Method
+from ordim.study.centering import without_level
 from ordim.study.recovery import N_FOLDS, Losses, hidden_answer_losses
 
 FAILURES = (InputError, np.linalg.LinAlgError, MemoryError)
@@ -35,7 +38,7 @@ class Trial:
     seed: int
     centered: bool = False
 
-    def estimator(self, *, for_fold: bool = False) -> Reducer:
+    def estimator(self, *, for_fold: bool = False) -> Reducer[Any]:
         if self.n_dimensions > self.method.most_dimensions:
             raise InputError(f"It takes at most {self.method.most_dimensions} dimensions in a comparison.")
         options = {**self.method.compare_options, **(self.method.fold_options if for_fold else {})}
@@ -44,11 +47,11 @@ class Trial:
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
+class MethodFit:
     """A method fitted to everybody, and the scores of every row."""
 
     method: Method
-    model: Reducer
+    model: Reducer[Any]
     scores: Floats
 
     def __post_init__(self) -> None:
@@ -64,12 +67,17 @@ class Fitted:
     @property
     def n_supported(self) -> int:
         """How many of the scores stand out from chance: all, where the method does not judge that."""
-        judged = getattr(unwrapped(self.model), "n_supported_", None)
+        judged = self.model.result_.n_supported
         return self.model.n_scores_ if judged is None else judged
 
     @property
+    def n_dimensions(self) -> int:
+        return self.model.kind.n_dimensions(self.model.n_scores_)
+
+    @property
     def score_names(self) -> list[str]:
-        return [f"{self.method.prefix}_{k + 1}" for k in range(self.scores.shape[1])]
+        """They follow the row, since an option may give its estimator another row's name."""
+        return list(score_names(self.method.prefix, self.model.n_scores_))
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,14 +88,14 @@ class Validated:
     agreements: Floats
 
 
-def fit_all(trials: Sequence[Trial], answers: Answers, progress: Progress) -> list[Fitted | str]:
+def fit_all(trials: Sequence[Trial], answers: Answers, progress: Progress) -> list[MethodFit | str]:
     """Each method's fit, or the reason why it has none."""
     finished = begin(progress, "Fitting the methods", len(trials))
 
-    def fit(trial: Trial) -> Fitted | str:
+    def fit(trial: Trial) -> MethodFit | str:
         try:
             model = trial.estimator()
-            return finished(Fitted(trial.method, model, model.fit_transform(answers)))
+            return finished(MethodFit(trial.method, model, model.fit_transform(answers)))
         except FAILURES as error:
             return finished(reason(error))
 
@@ -98,10 +106,12 @@ def fit_all(trials: Sequence[Trial], answers: Answers, progress: Progress) -> li
 
 def validate_all(trials: Sequence[Trial], people: Answers, progress: Progress) -> list[Validated | str]:
     """Each trial's cross-validation, or the reason why it has none. The people are in random order."""
-    tasks = [(trial, fold) for trial in trials for fold in range(N_FOLDS)]
+    fold = folds(people, N_FOLDS)
+    n_folds = fold.max() + 1
+    tasks = [(trial, fold == k) for trial in trials for k in range(n_folds)]
     finished = begin(progress, "Testing them on hidden answers", len(tasks))
-    folds = [finished(result) for result in job_map(partial(_test_fold, people), tasks)]
-    return [_joined(folds[start : start + N_FOLDS], people) for start in range(0, len(folds), N_FOLDS)]
+    tests = [finished(result) for result in job_map(partial(_test_fold, people), tasks)]
+    return [_joined(tests[start : start + n_folds], fold, people) for start in range(0, len(tests), n_folds)]
 
 
 def reason(error: Exception) -> str:
@@ -115,9 +125,8 @@ def filled(scores: Floats) -> Floats:
     return np.where(np.isnan(scores), np.nanmean(scores, axis=0), scores)
 
 
-def _test_fold(people: Answers, task: tuple[Trial, int]) -> tuple[Losses, Floats] | str:
-    trial, fold = task
-    tested = np.arange(people.n_rows) % N_FOLDS == fold
+def _test_fold(people: Answers, task: tuple[Trial, Bools]) -> tuple[Losses, Floats] | str:
+    trial, tested = task
     try:
         model = trial.estimator(for_fold=True).fit(people.take(~tested))
         scores = model.transform(people.take(slice(_STABILITY_PEOPLE)))
@@ -126,14 +135,14 @@ def _test_fold(people: Answers, task: tuple[Trial, int]) -> tuple[Losses, Floats
         return reason(error)
 
 
-def _joined(folds: Sequence[tuple[Losses, Floats] | str], people: Answers) -> Validated | str:
+def _joined(tests: Sequence[tuple[Losses, Floats] | str], fold: Ints, people: Answers) -> Validated | str:
     method, baseline = np.zeros((2, people.n_rows))
     solutions = []
-    for fold, result in enumerate(folds):
+    for k, result in enumerate(tests):
         if isinstance(result, str):
             return f"It could not be fitted to four fifths of the respondents. {result}"
         losses, scores = result
-        method[fold::N_FOLDS], baseline[fold::N_FOLDS] = losses.method, losses.baseline
+        method[fold == k], baseline[fold == k] = losses.method, losses.baseline
         solutions.append(scores)
     weights = people.weights[:_STABILITY_PEOPLE]
     agreements = [procrustes_agreement(a, b, weights) for a, b in combinations(solutions, 2)]

@@ -1,11 +1,14 @@
 """Reading a survey as its tool exported it."""
 
 import os
+from dataclasses import replace
 
 import pandas as pd
 
 from ordim.survey.answers.codebook import Codebook, as_codebook, missing_codes
-from ordim.survey.batteries.layout import find_layout
+from ordim.survey.batteries.layout import Layout, find_layout
+from ordim.survey.formats.contents import DataTable
+from ordim.survey.options import Reading
 from ordim.survey.survey import Survey, make_survey
 from ordim.survey.table.opening import Files, open_table
 from ordim.survey.table.selection import Selection
@@ -18,6 +21,8 @@ def read_survey(
     battery: str | int | None = None,
     weight: str | None = None,
     count: str | None = None,
+    strata: str | None = None,
+    cluster: str | None = None,
     codebook: str | os.PathLike[str] | Codebook | None = None,
     sheet: str | int | None = None,
     encoding: str | None = None,
@@ -40,6 +45,8 @@ def read_survey(
         A battery's id, as ``ordim inspect`` lists them. Several have commas between them.
     weight, count : str, optional
         The column of survey weights, and that of frequencies. A row with a blank there counts as nobody.
+    strata, cluster : str, optional
+        The columns of the sample's strata and clusters, for standard errors. Labels are numbers or words.
     codebook : path or Codebook, optional
         The items and how to read them. With `items` or `battery`, it applies to those that it lists.
     sheet : str or int, optional
@@ -52,8 +59,17 @@ def read_survey(
     >>> survey = read_survey("wave1.sav", items="trst*", weight="pspwght")  # doctest: +SKIP
     >>> survey.answers  # doctest: +SKIP
     """
-    given = as_codebook(codebook)
-    source, table = open_table(
-        path, sheet=sheet, encoding=encoding, items=items, missing=missing_codes(given)
-    )
-    return make_survey(source, table, find_layout(table), items, battery, weight, count, given)
+    options = dict(locals())
+    return read(options.pop("path"), Reading(**options))
+
+
+def read(source: Files | pd.DataFrame, reading: Reading) -> Survey:
+    """`read_survey`, with its options in one object."""
+    return make_survey(*laid_out(source, reading))
+
+
+def laid_out(source: Files | pd.DataFrame, reading: Reading) -> tuple[DataTable, Layout, Reading]:
+    """The table, its batteries, and the options with their codebook read."""
+    codebook = as_codebook(reading.codebook)
+    table = open_table(source, reading, missing_codes(codebook))
+    return table, find_layout(table), replace(reading, codebook=codebook)

@@ -1,7 +1,6 @@
 """A survey as it was read."""
 
-import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,29 +11,29 @@ import pandas as pd
 
 from ordim.core.answers import Answers
 from ordim.core.arrays import Bools, Floats
-from ordim.core.errors import InputError, OrdimWarning
+from ordim.core.design import Design
+from ordim.core.errors import InputError
+from ordim.core.notes import Note, warn
 from ordim.core.reversal import marked_wording
-from ordim.core.text import counted, listed, number, printable
+from ordim.core.text import counted, listed, printable
 from ordim.survey.answers.agreement import locate
-from ordim.survey.answers.choice import (
-    NoBatteryError,
-    chosen_names,
-    described,
-    overridden,
-    unordered_note,
-)
-from ordim.survey.answers.codebook import Codebook, Entry
+from ordim.survey.answers.choice import NoBatteryError, chosen_names, described, overridden, unordered_note
+from ordim.survey.answers.codebook import Codebook, Entry, as_codebook
 from ordim.survey.answers.coding import encode
-from ordim.survey.answers.conditions import matching_rows, public_wording, tested_columns
+from ordim.survey.answers.conditions import Condition
+from ordim.survey.answers.design import design_labels, read_design
 from ordim.survey.answers.doubts import blank_doubts, scale_doubts
 from ordim.survey.answers.matching import read_items, unknown_note
-from ordim.survey.answers.weights import read_weights, unused_weights
+from ordim.survey.answers.sampling import Sampling, refuse_shared
+from ordim.survey.answers.weights import ROLES, read_weights, unused_columns
 from ordim.survey.batteries.layout import Layout, find_layout
 from ordim.survey.columns.background import as_numbers, no_answer_note
 from ordim.survey.columns.recoding import with_labels
-from ordim.survey.formats.contents import Table
+from ordim.survey.columns.roles import Role
+from ordim.survey.formats.contents import DataTable
 from ordim.survey.formats.sources import frame_table
-from ordim.survey.table.selection import Finder, Selection
+from ordim.survey.options import Reading
+from ordim.survey.table.selection import Finder
 from ordim.survey.table.trials import find_trials, with_trials
 from ordim.survey.words.questions import own_words, short_labels
 
@@ -45,13 +44,10 @@ class Survey:
 
     Attributes
     ----------
-    path : Path or None
-        The file, or the first of several, unless the survey came from a DataFrame.
     answers : DataFrame
         One ordered categorical for each item, and one row for each respondent in the file's order.
         Off-scale answers are NaN, and reversed items are already turned. A preview or test has a blank row.
-        Measurements are floats, and
-        words without a certain order are unordered categoricals.
+        Measurements are floats, and words without a certain order are unordered categoricals.
     codebook : Codebook
         How the items were read. It reads a later wave in the same way.
     table, layout, entries
@@ -62,17 +58,16 @@ class Survey:
         The file's id column, or else row numbers from 1.
     weights, counts : array or None
         Survey weights and frequencies, from the columns `weight_name` and `count_name`.
-    notes, public_notes : list of str
+    design : Design or None
+        The strata and clusters, from the columns `strata_name` and `cluster_name`.
+    notes, public_notes : list of Note
         What was chosen, assumed or set to missing. The public ones quote nothing that a respondent typed.
-    doubts : list of str
-        The close calls in the reading, with which the notes begin.
     """
 
-    path: Path | None
     answers: pd.DataFrame
     codebook: Codebook
     ids: pd.Series
-    table: Table
+    table: DataTable
     layout: Layout
     entries: Mapping[str, Entry]
     stated: Codebook | None = None
@@ -80,20 +75,38 @@ class Survey:
     weight_name: str | None = None
     counts: Floats | None = None
     count_name: str | None = None
-    notes: list[str] = field(default_factory=list)
-    public_notes: list[str] = field(default_factory=list)
-    doubts: list[str] = field(default_factory=list)
+    design: Design | None = None
+    strata_name: str | None = None
+    cluster_name: str | None = None
+    notes: list[Note] = field(default_factory=list)
+    public_notes: list[Note] = field(default_factory=list)
 
     @classmethod
-    def from_frame(cls, frame: Any, weight: str | None = None, count: str | None = None) -> "Survey":
-        """A survey in which every column is an item, but an id and those that `weight` and `count` name."""
+    def from_frame(
+        cls,
+        frame: Any,
+        weight: str | None = None,
+        count: str | None = None,
+        strata: str | None = None,
+        cluster: str | None = None,
+    ) -> "Survey":
+        """A survey in which every column is an item, but an id and those that the options name."""
         table = frame_table(frame)
         table = with_trials(table, find_trials(table))
-        finder = Finder(table.variables)
-        taken = [finder.one(name) for name in (weight, count) if name is not None]
-        layout = find_layout(table)
+        reading = Reading(weight=weight, count=count, strata=strata, cluster=cluster)
+        layout, taken = find_layout(table), _named(reading, Finder(table.variables)).values()
         names = [name for name in table.variables if name not in (*taken, layout.id_column)]
-        return make_survey(None, table, layout, names, weight=weight, count=count)
+        return make_survey(table, layout, replace(reading, items=names))
+
+    @property
+    def path(self) -> Path | None:
+        """The file, or the first of several, unless the survey came from a DataFrame."""
+        return next(iter(self.table.origin.paths), None)
+
+    @property
+    def doubts(self) -> list[Note]:
+        """The close calls among the notes, which are to be checked first."""
+        return [note for note in self.notes if note.severity == "doubt"]
 
     @property
     def data(self) -> pd.DataFrame:
@@ -146,7 +159,7 @@ class Survey:
         A code that the file does not declare, such as an age of 999, is counted in a warning.
         """
         found = Finder(self.table.variables).one(name)
-        self._warn([found])
+        warn(self.column_notes([found]))
         return with_labels(
             self.data[found], self.table.variables[found], self.layout.as_covariate(found).scale
         )
@@ -156,14 +169,15 @@ class Survey:
 
         Values are codes or labels. A row whose value is missing meets no comparison.
         """
-        self._warn(self.tested_by(condition))
-        return matching_rows(condition, self.table, self.layout)
+        read = Condition(condition, self.table, self.layout)
+        warn(self.column_notes(read.tested))
+        return read.rows
 
     def tested_by(self, condition: str) -> list[str]:
         """The columns that a condition reads."""
-        return tested_columns(condition, self.table, self.layout)
+        return list(Condition(condition, self.table, self.layout).tested)
 
-    def column_notes(self, names: Iterable[str]) -> list[str]:
+    def column_notes(self, names: Iterable[str]) -> list[Note]:
         """Notes that count the undeclared codes for no answer in these columns, but for the items."""
         notes = []
         for name in (name for name in names if name not in self.entries):
@@ -175,19 +189,17 @@ class Survey:
             # With its label, such a code stays a category.
             codes = [c for c in codes if column.scale.is_numeric or c not in variable.value_labels]
             if codes and (n_cells := int(np.isin(as_numbers(self.data[name]), codes).sum())):
-                notes.append(no_answer_note(name, list(map(number, codes)), n_cells))
+                notes.append(no_answer_note(name, codes, n_cells))
         return notes
 
-    def _warn(self, names: Iterable[str]) -> None:
-        for note in self.column_notes(names):
-            warnings.warn(note, OrdimWarning, stacklevel=3)
-
     def public_condition(self, condition: str) -> str:
-        """The condition as a report may show it: not at all, if it tests ids or free text."""
-        return public_wording(condition, self.table, self.layout)
+        """The condition as a report may show it: not at all, if it tests ids, clusters or free text."""
+        tested, private = self.tested_by(condition), (Role.ID, Role.TEXT, Role.TOOL, Role.CLUSTER)
+        is_private = any(self.layout.skipped.get(name) in private for name in tested)
+        return f"selected by {listed(tested)}" if is_private else condition
 
     def take(self, rows: Bools) -> Self:
-        """The same survey with only these rows, which keep their ids."""
+        """The same survey with only these rows, which keep their ids. In a design, it is a subpopulation."""
         rows = np.asarray(rows, dtype=bool)
         return replace(
             self,
@@ -198,63 +210,55 @@ class Survey:
             ),
             weights=None if self.weights is None else self.weights[rows],
             counts=None if self.counts is None else self.counts[rows],
+            design=self.design and self.design.take(rows),
         )
 
     def coded(self) -> Answers:
         """Every row as category codes, with its weight."""
-        return encode(self.answers, self.counts, self.weights)
+        return encode(self.answers, self.counts, self.weights, design=self.design)
 
     def __repr__(self) -> str:
         source = f" {self.file_names}" if self.path else ""
         size = f"{counted(len(self.answers), 'row')}, {counted(self.answers.shape[1], 'item')}"
         weighted = f", weighted by {self.weight_name}" if self.weight_name else ""
+        if self.design and self.strata_name:
+            size += f", {counted(len(self.design.n_units), 'stratum', 'strata')} in {self.strata_name}"
+        if self.design and self.cluster_name:
+            size += f", {counted(self.design.n_units.sum(), 'cluster')} in {self.cluster_name}"
         items = f"Items: {listed(self.brief_names.values())}"
         return "\n".join(map(printable, [f"Survey{source}: {size}{weighted}", items, *self.notes]))
 
 
-def make_survey(
-    path: Path | None,
-    table: Table,
-    layout: Layout,
-    items: Selection | None = None,
-    battery: str | int | None = None,
-    weight: str | None = None,
-    count: str | None = None,
-    codebook: Codebook | None = None,
-) -> Survey:
-    """The survey of a table that has been read. The options are those of `read_survey`."""
-    finder = Finder(table.variables)
-    weight_name, weights, weight_notes = read_weights(weight, "weight", table, finder)
-    count_name, counts, count_notes = read_weights(count, "count", table, finder)
-    notes: list[str] = []
-    doubts: list[str] = []
-    if codebook is not None and items is None and battery is None:
+def make_survey(table: DataTable, layout: Layout, reading: Reading) -> Survey:
+    """The survey of a table that has been read."""
+    finder, codebook = Finder(table.variables), as_codebook(reading.codebook)
+    named = _named(reading, finder)
+    weights, weight_notes = read_weights(named.get("weight"), "weight", table)
+    counts, count_notes = read_weights(named.get("count"), "count", table)
+    design, design_notes = read_design(table, named.get("strata"), named.get("cluster"), counts)
+    notes = list(table.notes)
+    if codebook is not None and reading.items is None and reading.battery is None:
         chosen = codebook
     else:
         try:
-            choice = chosen_names(layout, finder, items, battery, (weight_name, count_name))
+            names, choice_notes = chosen_names(layout, finder, reading, named.values())
         except NoBatteryError as error:
             # How the file was read may be the cause, such as a wrong guess at its encoding.
             raise NoBatteryError(" ".join([str(error), *table.notes])) from None
-        names = choice.names
         found = described(names, table, layout)
         chosen = overridden(found, codebook, finder)
-        notes = [*choice.notes, *unordered_note(chosen)]
         unstated = [layout.columns[a.name] for a, b in zip(found.items, chosen.items, strict=True) if a is b]
-        doubts = [*choice.doubts, *scale_doubts(unstated, layout)]
-        if weight is None and count is None:
-            notes += unused_weights(table, layout, names)
+        notes += [*choice_notes, *unordered_note(chosen), *scale_doubts(unstated, layout)]
+        notes += unused_columns(table, layout, names, named)
     located = locate(chosen, table.variables) if codebook else {e.name: e.name for e in chosen.items}
-    if both := {weight_name, count_name} & set(located.values()):
-        raise InputError(f"{both.pop()} cannot be both an item and the weight or count.")
+    _refuse_items(named, located.values())
     columns = {item: layout.columns[name] for item, name in located.items()}
     read = read_items(table, chosen, columns, checked=codebook is not None)
     answers, unknown = read.answers, read.unknown
-    doubts += blank_doubts(answers, ~table.is_trial)
-    public_notes = [*doubts, *table.notes, *notes, *read.notes, *weight_notes, *count_notes]
+    notes += blank_doubts(answers, ~table.is_trial) + read.notes + weight_notes + count_notes + design_notes
+    notes.sort(key=lambda note: note.severity != "doubt")
     row_numbers = pd.Series(np.arange(1, len(answers) + 1), answers.index, name="row")
     return Survey(
-        path=path,
         answers=answers,
         codebook=read.record,
         ids=row_numbers if layout.id_column is None else table.data[layout.id_column],
@@ -263,13 +267,48 @@ def make_survey(
         entries={located[entry.name]: entry for entry in read.record.items},
         stated=None if codebook is None or codebook.is_record else chosen,
         weights=weights,
-        weight_name=weight_name,
+        weight_name=named.get("weight"),
         counts=counts,
-        count_name=count_name,
-        notes=[*public_notes, *unknown_note(unknown, quoted=True)],
-        public_notes=[*public_notes, *unknown_note(unknown, quoted=False)],
-        doubts=doubts,
+        count_name=named.get("count"),
+        design=design,
+        strata_name=named.get("strata"),
+        cluster_name=named.get("cluster"),
+        notes=[*notes, *unknown_note(unknown, quoted=True)],
+        public_notes=[*notes, *unknown_note(unknown, quoted=False)],
     )
+
+
+def _named(reading: Reading, finder: Finder) -> dict[str, str]:
+    """The column that each option of `ROLES` names."""
+    named = {key: finder.one(name) for key in ROLES if (name := getattr(reading, key)) is not None}
+    refuse_shared(named)
+    return named
+
+
+def _refuse_items(named: Mapping[str, str], items: Collection[str]) -> None:
+    for option, name in named.items():
+        if name in items:
+            raise InputError(f"{name} cannot be both an item and the `{option}`.")
+
+
+def table_and_sampling(X: Any, sampling: Sampling) -> tuple[Any, Sampling]:
+    """The arguments of a fit, with a `Survey` taken apart. What is given overrules the survey's own."""
+    if not isinstance(X, Survey):
+        return X, sampling
+    counts, weights = (
+        own if given is None else X.column(given) if isinstance(given, str) else given
+        for given, own in ((sampling.sample_weight, X.counts), (sampling.survey_weight, X.weights))
+    )
+    # Without clusters, the design counts people, and so depends on the frequencies.
+    if not sampling.has_design and (sampling.sample_weight is None or X.cluster_name or not X.strata_name):
+        return X.answers, Sampling(counts, weights, design=X.design)
+    strata = X.strata_name if sampling.strata is None else sampling.strata
+    cluster = X.cluster_name if sampling.cluster is None else sampling.cluster
+    columns = {key: each for key, each in (("strata", strata), ("cluster", cluster)) if isinstance(each, str)}
+    named = _named(Reading(**columns), Finder(X.table.variables))
+    _refuse_items(named, X.entries)
+    labels: dict[str, Any] = {option: design_labels(X.table, name) for option, name in named.items()}
+    return X.answers, replace(Sampling(counts, weights, strata, cluster), **labels)
 
 
 def _poles(entry: Entry) -> tuple[str, str]:

@@ -13,6 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from ordim.core.arrays import Bools, Floats, Ints
+from ordim.core.cancelling import checkpoint
 
 _NORMAL_POINTS, _NORMAL_WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
 _MOST_PASSES = 3000
@@ -104,13 +105,9 @@ class ImputedCovariates:
 
     def imputation_scores(self, slopes: Floats) -> Iterator[Floats]:
         """From terms × rows derivatives by the covariates to those by the standardised errors."""
-        for imputation_error in self.imputation_errors:
-            shifts = (
-                imputation_error.spread.T
-                @ slopes[imputation_error.terms]
-                * imputation_error.blank[self.patterns]
-            )
-            yield (shifts[:, None] * (imputation_error.leverage @ self.means.T)).reshape(-1, len(self.means))
+        for error in self.imputation_errors:
+            shifts = error.spread.T @ slopes[error.terms] * error.blank[self.patterns]
+            yield (shifts[:, None] * (error.leverage @ self.means.T)).reshape(-1, len(self.means))
 
 
 Regressors = Floats | ImputedCovariates
@@ -125,12 +122,12 @@ def second_moments(columns: Floats, weights: Floats) -> Floats:
 
     One more respondent, whose terms are unrelated, settles what the others leave open.
     """
-    blanks, patterns = _patterns(columns)
+    blanks, patterns = blank_patterns(np.isnan(columns))
     known = np.nan_to_num(columns) * np.sqrt(weights)[:, None]
-    groups = np.split(known[np.argsort(patterns, kind="stable")], np.cumsum(np.bincount(patterns))[:-1])
-    sums = np.array([group.T @ group for group in groups])
+    sums = np.array([group.T @ group for group in (known[rows] for rows in _members(patterns))])
     moments = unrelated = np.eye(columns.shape[1])
     for _ in range(_MOST_PASSES):
+        checkpoint()
         fills, covariances = _conditionals(moments, blanks)
         total = np.sum(fills @ sums @ fills.swapaxes(1, 2) + sums[:, :1, :1] * covariances, axis=0)
         before, moments = moments, (total + unrelated) / (weights.sum() + 1)
@@ -145,11 +142,10 @@ def completed(columns: Floats, moments: Floats) -> Regressors:
     if not np.isnan(columns).any():
         return columns
     scales = np.sqrt(np.diag(moments))
-    blanks, patterns = _patterns(columns[:, :size])
+    blanks, patterns = blank_patterns(np.isnan(columns[:, :size]))
     fills, covariances = _conditionals(moments / np.outer(scales, scales), blanks)
     means, offsets, weights = np.nan_to_num(columns), [], []
-    groups = np.split(np.argsort(patterns, kind="stable"), np.cumsum(np.bincount(patterns))[:-1])
-    for rows, blank, fill, covariance in zip(groups, blanks, fills, covariances, strict=True):
+    for rows, blank, fill, covariance in zip(_members(patterns), blanks, fills, covariances, strict=True):
         means[rows, :size] = means[rows, :size] / scales @ fill.T * scales
         points, own = _normal_points(int(blank.sum()))
         offset = np.zeros((len(points), columns.shape[1]))
@@ -184,14 +180,17 @@ def with_imputation_errors(
     return replace(imputed, imputation_errors=imputation_errors)
 
 
-def _patterns(columns: Floats) -> tuple[Bools, Ints]:
+def blank_patterns(blank: Bools) -> tuple[Bools, Ints]:
     """The distinct patterns of blanks, and each row's."""
-    blank = np.isnan(columns)
     keys = np.ascontiguousarray(np.packbits(blank, axis=1))
     _, first, patterns = np.unique(
         keys.view(f"V{keys.shape[1]}")[:, 0], return_index=True, return_inverse=True
     )
     return blank[first], patterns
+
+
+def _members(patterns: Ints) -> list[Ints]:
+    return np.split(np.argsort(patterns, kind="stable"), np.cumsum(np.bincount(patterns))[:-1])
 
 
 def _conditionals(moments: Floats, blanks: Bools) -> tuple[Floats, Floats]:

@@ -1,19 +1,18 @@
 """Covariates of class membership: from a table to the columns of a regression."""
 
 from collections.abc import Collection, Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import accumulate, pairwise
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ordim.core.arrays import Floats
 from ordim.core.errors import InputError
-from ordim.core.stored import Field, stored
+from ordim.core.notes import Note, caution
+from ordim.core.stored import record
 from ordim.core.text import listed, number
 from ordim.survey.columns.background import without_no_answer_codes
-from ordim.survey.formats.frames import as_frame
 
 MAX_LEVELS = 50
 SMALLEST_LEVEL = 5
@@ -23,7 +22,7 @@ OTHER = "(other)"
 _FEWEST_BLANKS = 25
 
 
-@dataclass(frozen=True, eq=False)
+@record("Covariate")
 class CovariateCoding:
     """A number from `low` to `high`, or a category whose first level is the reference.
 
@@ -38,8 +37,6 @@ class CovariateCoding:
     low: float = 0.0
     high: float = 1.0
     blank_share: float = 0.0
-
-    _stored = stored("name", "means", "levels", "low", "high", Field("blank_share", in_format_1=0.0))
 
     @property
     def terms(self) -> list[str]:
@@ -64,17 +61,6 @@ def term_slices(covariates: Sequence[CovariateCoding]) -> list[slice]:
     ]
 
 
-def covariate_frame(covariates: Any, n_rows: int, names: Sequence[str] = ()) -> pd.DataFrame:
-    """The covariates as a table, row for row with the answers. An array's columns get these `names`."""
-    named = hasattr(covariates, "columns") or getattr(covariates, "name", None) is not None
-    frame = as_frame(pd.DataFrame(covariates) if np.ndim(covariates) == 1 else covariates).rename(columns=str)
-    if not named:
-        frame.columns = names if len(names) == frame.shape[1] else [f"x{k}" for k in range(frame.shape[1])]
-    if len(frame) != n_rows:
-        raise InputError(f"The covariates have {len(frame)} rows, and the answers {n_rows}. They must match.")
-    return frame
-
-
 def describe(frame: pd.DataFrame, weights: Floats, counts: Floats) -> tuple[CovariateCoding, ...]:
     """The covariates in a table. Text, booleans and categoricals are categories."""
     given = frame.notna().to_numpy()
@@ -94,6 +80,21 @@ def describe(frame: pd.DataFrame, weights: Floats, counts: Floats) -> tuple[Cova
             share = float(np.average(~given[:, j], weights=weights))
             centred, covariates[j] = wider, replace(covariates[j], blank_share=share)
     return tuple(covariates)
+
+
+def coding_notes(frame: pd.DataFrame, covariates: Sequence[CovariateCoding], counts: Floats) -> list[Note]:
+    notes = []
+    if pooled := [covariate.name for covariate in covariates if OTHER in covariate.levels]:
+        rare = f"the categories of fewer than {SMALLEST_LEVEL} respondents"
+        notes.append(Note("pooled-categories", f"In {listed(pooled)}, {rare} are pooled as {OTHER}."))
+    n_blank = zip(frame.columns, counts @ frame.isna().to_numpy(), strict=True)
+    if blanks := [f"{name} ({count:,.0f})" for name, count in n_blank if count]:
+        text = (
+            f"Some respondents left a covariate blank: {listed(blanks)}. They are in the fit, with each "
+            "blank integrated out given their other covariates."
+        )
+        notes.append(Note("blank-covariates", text))
+    return notes
 
 
 def _check_overlap(names: Sequence[str], together: Floats) -> None:
@@ -138,7 +139,7 @@ def _described(column: pd.Series, weights: Floats, counts: Floats) -> CovariateC
     return CovariateCoding(name, shares[1:], words)
 
 
-def regressors(frame: pd.DataFrame, covariates: Sequence[CovariateCoding]) -> tuple[Floats, list[str]]:
+def regressors(frame: pd.DataFrame, covariates: Sequence[CovariateCoding]) -> tuple[Floats, list[Note]]:
     """Rows × terms after a column of ones, and notes. A blank or an unknown category gives NaN."""
     if absent := [each.name for each in covariates if each.name not in frame.columns]:
         raise InputError(f"The model needs the covariates {listed(absent)}, which the new ones lack.")
@@ -154,9 +155,8 @@ def regressors(frame: pd.DataFrame, covariates: Sequence[CovariateCoding]) -> tu
         if covariate.levels[-1] == OTHER:
             places[places < 0] = len(covariate.levels) - 1
         if unknown := [repr(word) for word, place in zip(words, places, strict=True) if place < 0]:
-            notes.append(
-                f"{covariate.name}: {listed(unknown)} did not occur in the fit, and counts as blank."
-            )
+            text = f"{covariate.name}: {listed(unknown)} did not occur in the fit, and counts as blank."
+            notes.append(caution("new-categories", text))
         # The last row, where the code of a blank points, is NaN.
         dummies = np.vstack([np.eye(len(covariate.levels))[:, 1:], np.full(len(covariate.means), np.nan)])
         columns.append(dummies[np.append(places, -1)[codes]])
@@ -166,7 +166,7 @@ def regressors(frame: pd.DataFrame, covariates: Sequence[CovariateCoding]) -> tu
 
 def new_regressors(
     frame: pd.DataFrame, covariates: Sequence[CovariateCoding], unasked: Collection[Hashable]
-) -> tuple[Floats, list[str]]:
+) -> tuple[Floats, list[Note]]:
     """Those of people to score. Nobody chose to leave an `unasked` covariate blank."""
     ranges = {each.name: (each.low, each.high) for each in covariates if not each.levels}
     frame, notes = without_no_answer_codes(frame, ranges)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ordim.core.answers import Answers, AnswerSource, Totals, add_up
 from ordim.core.arrays import Floats, Ints
+from ordim.core.cancelling import checkpoint
 from ordim.latent.data.blanks import Regressors, expected
 
 _CELLS_PER_CHUNK = 500_000
@@ -19,15 +20,30 @@ _SEARCH_CELLS = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
+class Respondents:
+    """The rows of a sample that has a design, and the pattern into which each was merged."""
+
+    answers: Answers
+    patterns: Ints
+
+    def contributions(self, terms: Callable[[Ints], Floats], rows: Ints) -> Floats:
+        """Those of these rows, as `core.variance` takes them, from the patterns' `terms`."""
+        distinct, place = np.unique(self.patterns[rows], return_inverse=True)
+        return terms(distinct)[place] * self.answers.weights[rows, None]
+
+
+@dataclass(frozen=True, eq=False)
 class ResponsePatterns:
     """Answers, and each row's covariates after a leading 1.
 
     Where rows were merged, `answers.counts` holds Kish's effective number of people behind each, so
-    that weight² / count is still the sum of their squared weights.
+    that weight² / count is still the sum of their squared weights. The design, if there is one, is then
+    with the `respondents`, which a part of the rows does not keep.
     """
 
     answers: Answers
     covariates: Regressors
+    respondents: Respondents | None = None
 
     @classmethod
     def plain(cls, answers: Answers) -> Self:
@@ -59,18 +75,24 @@ class ResponsePatterns:
         patterns, pattern = self.answers.patterns()
         rows = self.plain(patterns)
         if self.covariates.shape[1] > 1:
-            keys = np.column_stack([pattern, np.nan_to_num(expected(self.covariates), nan=np.inf)])
-            _, first, pattern = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-            rows = self.take(first)
+            checkpoint()
+            keys = np.column_stack([pattern, np.nan_to_num(expected(self.covariates)[:, 1:], nan=np.inf)])
+            order = np.lexsort(keys.T[::-1])
+            is_new = np.append(True, np.any(keys[order[1:]] != keys[order[:-1]], axis=1))
+            rows, pattern[order] = self.take(order[is_new]), np.cumsum(is_new) - 1
         weights = np.bincount(pattern, self.answers.weights).astype(float)
         squares = np.bincount(pattern, self.squared_weights)
         counts = weights * (weights / squares)
-        return replace(rows, answers=replace(rows.answers, weights=weights, counts=counts))
+        answers = replace(rows.answers, weights=weights, counts=counts, design=None)
+        people = None if self.answers.design is None else Respondents(self.answers, pattern)
+        return type(self)(answers, rows.covariates, people)
 
     def blocks(self, size: int) -> Iterator[Self]:
         """Runs of about equal length, none longer than `size`."""
         step = -(-self.n_rows // -(-self.n_rows // size))
-        return (self.take(slice(start, start + step)) for start in range(0, self.n_rows, step))
+        for start in range(0, self.n_rows, step):
+            checkpoint()
+            yield self.take(slice(start, start + step))
 
     def chunks(self) -> Iterator[Self]:
         return self.blocks(min(_ROWS_PER_CHUNK, max(1, _CELLS_PER_CHUNK // self.n_items)))

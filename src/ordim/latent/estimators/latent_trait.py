@@ -1,6 +1,6 @@
 """The graded response model."""
 
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,17 +10,28 @@ from ordim.core.arrays import Floats
 from ordim.core.axes import column_signs, leading_axes
 from ordim.core.charts import Chart
 from ordim.core.errors import InputError
-from ordim.core.options import check_choice, check_count, check_dimensions, generator
+from ordim.core.notes import Note, caution
+from ordim.core.options import Rotation, check_dimensions
 from ordim.core.parallel import single_blas, thread_budget
-from ordim.core.rotation import Rotation, rotate
-from ordim.core.stored import Field, stored
+from ordim.core.rotation import rotate
+from ordim.core.seeds import generator
+from ordim.core.stored import record
+from ordim.estimator.reducer import Fitted
+from ordim.estimator.result import FitInput
 from ordim.latent.data.patterns import ResponsePatterns
-from ordim.latent.estimators.base import ERROR_NAMES, LatentModel, StandardErrors
-from ordim.latent.inference.information import ErrorKind
+from ordim.latent.data.scales import directions
+from ordim.latent.estimators.base import LatentModel
+from ordim.latent.fitting.assessment import (
+    ERROR_NAMES,
+    error_kind,
+    likelihood_statistics,
+    search_notes,
+    table_statistics,
+)
 from ordim.latent.inference.statistics import is_weighted
 from ordim.latent.mixture.fitted import with_codes
-from ordim.latent.output import figures
-from ordim.latent.output.item_tables import beside, cell_index
+from ordim.latent.options import LatentTraitOptions, StandardErrors
+from ordim.latent.output import figures, tables
 from ordim.latent.output.trait_figures import information_curves, item_curves
 from ordim.latent.output.trait_notes import (
     boundary_notes,
@@ -29,6 +40,7 @@ from ordim.latent.output.trait_notes import (
     support_notes,
     thin_notes,
 )
+from ordim.latent.results import LatentResult, RandomIntercept, numbered
 from ordim.latent.trait.items import GradedItems
 from ordim.latent.trait.model import answer_cells
 from ordim.latent.trait.quadrature import MOST_GRID_DIMENSIONS, scoring_rule
@@ -51,36 +63,70 @@ _AFFORDABLE = 3e6
 _VANISHED = 0.05
 
 
-class LatentTrait(LatentModel):
+@record("LatentTrait")
+class LatentTraitResult(LatentResult):
+    """`oblique` says whether the traits may correlate. `n_jobs` threads do the scoring."""
+
+    loadings: Floats
+    slopes: Floats
+    slope_errors: Floats | None
+    intercepts: Floats
+    intercept_errors: Floats | None
+    factor_correlations: Floats
+    oblique: bool
+    n_jobs: int | None
+
+    @property
+    def signed_loadings(self) -> pd.DataFrame:
+        return _by_trait(self, self.loadings)
+
+    def graded_items(self, slopes: Floats) -> GradedItems:
+        """The fitted items, with these slopes on the traits."""
+        sizes, signs = np.array([item.size for item in self.labels.items]), directions(self.labels.items)
+        if self.random_intercept is None:
+            return GradedItems(sizes, slopes, self.intercepts)
+        slopes = np.column_stack([slopes, self.random_intercept.slope * signs])
+        return GradedItems(sizes, slopes, self.intercepts, signs)
+
+    def independent(self) -> tuple[GradedItems, Floats]:
+        """The items on independent traits, and the matrix that takes their dimensions to the scores."""
+        root = np.linalg.cholesky(self.factor_correlations)
+        items = self.graded_items(self.slopes @ root)
+        return items, root @ np.eye(len(root), items.slopes.shape[1])
+
+    def posterior(self, answers: Answers) -> tuple[Floats, Floats]:
+        """The means and standard deviations of the traits."""
+        items, root = self.independent()
+        with thread_budget(self.n_jobs):
+            found = items.posteriors(answer_cells(answers), scoring_rule(root.shape[1]))
+        means = found.means @ root.T
+        squares = np.sum(root @ found.second_moments * root, axis=2)
+        return means, np.sqrt(np.maximum(squares - means**2, 0))
+
+    def place(self, answers: Answers) -> Floats:
+        return self.posterior(answers)[0]
+
+    def simulate(
+        self, answers: Answers, covariates: pd.DataFrame | None, rng: np.random.Generator
+    ) -> Answers:
+        return with_codes(answers, draw_answers(self.independent()[0], answers, rng))
+
+
+def _by_trait(fit: LatentTraitResult, values: Floats | None) -> pd.DataFrame:
+    return tables.labelled(values, fit.labels.item_index, "trait")
+
+
+def _by_threshold(fit: LatentTraitResult, values: Floats | None) -> Any:
+    index = tables.cell_index(fit.labels.items)[fit.graded_items(fit.slopes).upper_cells]
+    return None if values is None else pd.Series(values, index, name="intercept", copy=True)
+
+
+class LatentTrait(LatentTraitOptions, LatentModel[LatentTraitResult]):
     """Samejima's graded response model: P(answer ≥ m) = logistic(slopes · θ + intercept m).
 
     The traits θ are standard normal, and the scores are their posterior means (EAP). A missing answer
     leaves the likelihood. Integrals are adapted to each respondent's posterior: a Gauss-Hermite grid
     up to three dimensions, and a random spherical-radial rule beyond.
-
-    Parameters
-    ----------
-    n_components : int
-        The number of traits, at most 20.
-    rotation : {"varimax", "quartimax", "equamax", "promax", "oblimin", "none"}
-        How the loadings are turned. "none" leaves them on their principal axes.
-    random_intercept : bool
-        Whether to take out how high each person answers. This adds a normal variable that is uncorrelated
-        with the traits, has one slope for all items (negated in a reversed item), and gets no score.
-    n_points : int or "auto"
-        About how many quadrature points each respondent gets in the fit. "auto" starts with 32, 81 and
-        125 in one to three dimensions and 6 for each dimension beyond, and adds more if those prove rough.
-    max_iter : int or "auto"
-        The most passes over the data. "auto" is 500.
-    tol : float
-        The change in log-likelihood for each respondent at which the fit stops.
-    standard_errors : {"auto", "observed", "sandwich", "outer", "none"}
-        The kind of standard errors, for one trait. "auto" is "observed" where that takes about a
-        second at most, and else "outer". With survey weights every kind is a sandwich.
-    random_state : int, Generator or None
-        The seed of the random starts and rule, and of the sample that stands in for a very large survey.
-    n_jobs : int or None
-        The number of threads. None is every core. The results do not depend on it.
 
     Attributes
     ----------
@@ -110,232 +156,171 @@ class LatentTrait(LatentModel):
     >>> scores, errors = model.transform(answers), model.score_errors(answers)  # doctest: +SKIP
     """
 
-    _title = "Graded response model"
-    _size_option = "n_components"
-    random_intercept_error_: float | None
-    _stored = stored(
-        "loadings_",
-        "slopes_",
-        "slope_errors_",
-        "intercepts_",
-        "intercept_errors_",
-        "factor_correlations_",
-        "log_likelihood_error_",
-        Field("random_intercept_slope_", in_format_1=None),
-        Field("random_intercept_error_", in_format_1=None),
-        Field("n_supported_", in_format_1=None),
-    )
+    title = "Graded response model"
+    prefix = "latent_trait"
 
-    def __init__(
-        self,
-        n_components: int = 1,
-        *,
-        rotation: Rotation = "varimax",
-        random_intercept: bool = False,
-        n_points: int | Literal["auto"] = "auto",
-        max_iter: int | Literal["auto"] = "auto",
-        tol: float = 1e-6,
-        standard_errors: StandardErrors = "auto",
-        random_state: int | None = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.rotation = rotation
-        self.random_intercept = random_intercept
-        self.n_points = n_points
-        self.max_iter = max_iter
-        self.tol = tol
-        self.standard_errors = standard_errors
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    loadings_ = Fitted[pd.DataFrame](lambda fit: fit.signed_loadings)
+    slopes_ = Fitted(lambda fit: _by_trait(fit, fit.slopes))
+    slope_errors_ = Fitted(lambda fit: _by_trait(fit, fit.slope_errors))
+    intercepts_ = Fitted[pd.Series](lambda fit: _by_threshold(fit, fit.intercepts))
+    intercept_errors_ = Fitted[pd.Series | None](lambda fit: _by_threshold(fit, fit.intercept_errors))
+    n_supported_ = Fitted[int | None]()
+    log_likelihood_error_ = Fitted[float](lambda fit: fit.statistics["error of the log-likelihood"])
+
+    @property
+    def factor_correlations_(self) -> pd.DataFrame:
+        traits = pd.Index(numbered("trait", self.n_scores_), name="trait")
+        return tables.labelled(self.result_.factor_correlations, traits, "trait")
 
     def score_errors(self, X: Any) -> Floats:
         """The posterior standard deviation of each score that `transform` gives; NaN for a blank row."""
         with single_blas():
             answers = self._read_new(X)
-            errors = np.concatenate([self._posterior(chunk)[1] for chunk in answers.chunks()])
+            errors = np.concatenate([self.result_.posterior(chunk)[1] for chunk in answers.chunks()])
         errors[answers.n_answered == 0] = np.nan
         return errors
 
-    @property
-    def _prefix(self) -> str:
-        return "latent_trait"
-
-    def _fit(self, answers: Answers) -> None:
+    def estimate(self, given: FitInput, for_test: bool = False) -> LatentTraitResult:
         with thread_budget(self.n_jobs):
-            self._fit_traits(answers)
-
-    def _fit_traits(self, answers: Answers) -> None:
-        n_traits, n_points = self._checked_options(answers)
-        rng, everybody = generator(self.random_state), ResponsePatterns.plain(answers).merged()
-        size = min(_FIT_ROWS, max(5000, _FIT_CELLS // len(self.items_)))
-        sample = covering_sample(everybody, size, rng)
-        signs = self._signs if self.random_intercept else None
-        fit = fit_traits(
-            sample, n_traits, signs, n_points, rng, tol=self.tol, max_iter=self._max_iter or _MOST_PASSES
-        )
-        if sample is not everybody:
-            self.notes_.append(
-                f"The items were fitted to a sample of {size:,} respondents. The likelihood and the scores "
-                "are everybody's."
-            )
-        log_likelihood, self.log_likelihood_error_ = total_log_likelihood(fit, sample, everybody)
-        self._record_fit(fit.solution, log_likelihood, fit.items.n_free, answers)
-        self._record_table_fit(
-            everybody, answers, (lambda _: fit.log_likelihoods) if sample is everybody else None
-        )
-        on_grid = fit.items.slopes.shape[1] <= MOST_GRID_DIMENSIONS
-        self.statistics_ |= {
-            "integration": "adaptive grid" if on_grid else "adaptive spherical-radial rule",
-            "quadrature points": len(fit.model.rule.weights),
-            "error of the log-likelihood": self.log_likelihood_error_,
-        }
-        self._record_items(fit.items, fit.n_supported)
-        regular = self._record_verdicts(fit, answers)
-        self.slope_errors_ = self.intercept_errors_ = self.random_intercept_error_ = None
-        if regular and n_traits == 1 and self.standard_errors != "none":
-            self._record_errors(fit, sample, is_weighted(answers) and sample is everybody)
-        self.n_scores_ = n_traits
-
-    @property
-    def _signs(self) -> Floats:
-        """A response style acts on the scale as people saw it."""
-        return np.array([-1.0 if item.reversed else 1.0 for item in self.items_])
-
-    def _checked_options(self, answers: Answers) -> tuple[int, int | None]:
-        self._check_shared_options()
-        check_choice("rotation", self.rotation, Rotation)
-        if not isinstance(self.random_intercept, bool | np.bool_):
-            raise InputError(f"random_intercept is {self.random_intercept!r}, and must be True or False.")
-        n_traits = check_dimensions(self.n_components, len(self.items_), answers.n_respondents)
-        if n_traits > MAX_DIMENSIONS:
-            raise InputError(f"Too many dimensions: {n_traits}. Ask for {MAX_DIMENSIONS} or fewer.")
-        if self.n_points == "auto":
-            return n_traits, None
-        if check_count("n_points", self.n_points, 3) > 10_000:
-            raise InputError(f"n_points is {self.n_points}, and must be 10,000 or fewer.")
-        return n_traits, int(self.n_points)
-
-    def _record_items(self, items: GradedItems, n_supported: int | None) -> None:
-        spreads = items.spreads[:, None]
-        loadings = items.trait_slopes / spreads
-        strengths, axes = leading_axes(loadings.T @ loadings)
-        loadings = loadings @ axes * column_signs(loadings @ axes)
-        # An oblique rotation would blow up a trait that has all but vanished.
-        n_turned = max(1, int(np.sum(strengths > _VANISHED)))
-        if items.signs is not None and n_supported is not None:
-            # Surplus traits come last, and their noise stays out of the others.
-            n_turned = min(n_turned, max(1, n_supported))
-        rotated = rotate(loadings[:, :n_turned], self.rotation)
-        pattern = np.hstack([rotated.pattern, loadings[:, n_turned:]])
-        correlations = np.eye(items.n_traits)
-        correlations[:n_turned, :n_turned] = rotated.correlations
-        if not rotated.converged:
-            self.notes_.append(
-                f"The {self.rotation} rotation did not converge. Try another, or fewer traits."
-            )
-        traits = [f"trait {k + 1}" for k in range(loadings.shape[1])]
-        self.loadings_ = pd.DataFrame(pattern, self._item_index(), traits)
-        self.slopes_ = self.loadings_ * spreads
-        self.factor_correlations_ = pd.DataFrame(correlations, pd.Index(traits, name="trait"), traits)
-        self.intercepts_ = pd.Series(
-            items.intercepts, cell_index(self.items_)[items.upper_cells], name="intercept"
-        )
-        self.random_intercept_slope_ = None if items.signs is None else items.level_slope
-
-    def _record_verdicts(self, fit: TraitFit, answers: Answers) -> bool:
-        """Say what the data can bear. Returns whether the estimates are regular enough to have errors."""
-        self.identified_ = is_identified(fit.items)
-        self.n_supported_ = fit.n_supported if self.identified_ else None
-        if self.n_supported_ is not None:
-            self.statistics_["traits supported"] = self.n_supported_
-        if n_steadied := np.count_nonzero(np.broadcast_to(fit.model.prior, len(self.items_))):
-            self.statistics_["items with a prior"] = int(n_steadied)
-        boundary = boundary_notes(fit.items, answers.names)
-        self.notes_ += support_notes(fit.items, self.n_supported_)
-        self.notes_ += size_notes(fit.items, self.n_respondents_) + boundary
-        if self.n_supported_ == 0:
-            return False
-        self.notes_ += thin_notes(answers)
-        return self.identified_ and not boundary
-
-    def _record_errors(self, fit: TraitFit, rows: ResponsePatterns, weighted: bool) -> None:
-        n_parameters = fit.items.n_free
-        # Passes take about three times as long with a random intercept.
-        cost = rows.answers.codes.size * n_parameters * (1 if fit.items.signs is None else 3)
-        kind: ErrorKind = self._error_kind(weighted)
-        if self.standard_errors == "auto" and cost > _AFFORDABLE:
-            kind = "outer"
-            # The outer product overstates errors unless the respondents far outnumber the parameters.
-            if rows.n_rows < 10 * n_parameters:
-                self.statistics_["standard errors"] = "on request"
-                return
-        errors = trait_errors(fit, rows, kind)
-        if errors is None:
-            self.notes_.append("The information matrix is singular, so there are no standard errors.")
-            return
-        self.statistics_["standard errors"] = ERROR_NAMES[kind]
-        self.slope_errors_ = pd.DataFrame(errors.trait_slopes, self.slopes_.index, self.slopes_.columns)
-        self.intercept_errors_ = pd.Series(errors.intercepts, self.intercepts_.index, name="intercept")
-        self.random_intercept_error_ = None if errors.signs is None else errors.level_slope
-
-    def _items(self, slopes: Floats) -> GradedItems:
-        """The fitted items, with these slopes on the traits."""
-        sizes, intercepts = np.array([item.size for item in self.items_]), self.intercepts_.to_numpy()
-        if self.random_intercept_slope_ is None:
-            return GradedItems(sizes, slopes, intercepts)
-        slopes = np.column_stack([slopes, self.random_intercept_slope_ * self._signs])
-        return GradedItems(sizes, slopes, intercepts, self._signs)
-
-    def _independent(self) -> tuple[GradedItems, Floats]:
-        """The items on independent traits, and the matrix that takes their dimensions to the scores."""
-        root = np.linalg.cholesky(self.factor_correlations_.to_numpy())
-        items = self._items(self.slopes_.to_numpy() @ root)
-        return items, root @ np.eye(len(root), items.slopes.shape[1])
-
-    def _posterior(self, answers: Answers) -> tuple[Floats, Floats]:
-        items, root = self._independent()
-        with thread_budget(self.n_jobs):
-            found = items.posteriors(answer_cells(answers), scoring_rule(root.shape[1]))
-        means = found.means @ root.T
-        squares = np.sum(root @ found.second_moments * root, axis=2)
-        return means, np.sqrt(np.maximum(squares - means**2, 0))
-
-    def _place(self, answers: Answers) -> Floats:
-        return self._posterior(answers)[0]
-
-    def _simulate(
-        self, answers: Answers, covariates: pd.DataFrame | None, rng: np.random.Generator
-    ) -> Answers:
-        return with_codes(answers, draw_answers(self._independent()[0], answers, rng))
+            return _estimate(self, given, for_test)
 
     def _tables(self) -> dict[str, pd.DataFrame]:
-        loadings, correlations = self.loadings_, self.factor_correlations_
-        communalities = np.sum(loadings.to_numpy() @ correlations.to_numpy() * loadings.to_numpy(), axis=1)
-        errors = None if self.intercept_errors_ is None else self.intercept_errors_.to_frame()
-        intercepts = beside(self.intercepts_.to_frame(), errors)
-        if self.n_scores_ == 1 and self.n_supported_ != 0:
-            slopes = np.repeat(self.slopes_.to_numpy()[:, 0], [item.size - 1 for item in self.items_])
-            intercepts["threshold"] = -self.intercepts_ / np.where(slopes != 0, slopes, np.nan)
-        tables = {"Fit": self._fit_table(), "Loadings": loadings.assign(communality=communalities)}
-        if self.n_scores_ > 1 and self.rotation in ("promax", "oblimin"):
-            tables["Trait correlations"] = correlations
-        if self.random_intercept_slope_ is not None:
-            slope, error = self.random_intercept_slope_, self.random_intercept_error_
-            standardised = slope / self._independent()[0].spreads
-            tables["Loadings"]["random intercept"] = self._signs * standardised
-            row = {"slope": slope, "SE": error, "share of the items' variance": np.mean(standardised**2)}
+        fit, errors = self.result_, self.intercept_errors_
+        intercepts = tables.beside(self.intercepts_.to_frame(), None if errors is None else errors.to_frame())
+        if self.n_scores_ == 1 and fit.n_supported != 0:
+            slopes = np.repeat(fit.slopes[:, 0], [item.size - 1 for item in self.items_])
+            intercepts["threshold"] = -fit.intercepts / np.where(slopes != 0, slopes, np.nan)
+        communalities = np.sum(fit.loadings @ fit.factor_correlations * fit.loadings, axis=1)
+        found = {"Fit": tables.fit_table(fit), "Loadings": self.loadings_.assign(communality=communalities)}
+        if self.n_scores_ > 1 and fit.oblique:
+            found["Trait correlations"] = self.factor_correlations_
+        if level := fit.random_intercept:
+            standardised = level.slope / fit.independent()[0].spreads
+            found["Loadings"]["random intercept"] = directions(self.items_) * standardised
+            share = np.mean(standardised**2)
+            row = {"slope": level.slope, "SE": level.error, "share of the items' variance": share}
             table = pd.DataFrame(row, pd.Index(["cumulative log odds"], name="one SD of level"))
-            tables["Response style"] = table.dropna(axis=1)
-        return tables | {"Slopes": beside(self.slopes_, self.slope_errors_), "Intercepts": intercepts}
+            found["Response style"] = table.dropna(axis=1)
+        return found | {"Slopes": tables.beside(self.slopes_, self.slope_errors_), "Intercepts": intercepts}
 
     def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
-        loadings = self.loadings_
-        caption = "How strongly each item follows each trait, as a standardised factor loading."
-        charts = [
-            figures.loading_map(loadings.to_numpy(), list(loadings.index), list(loadings.columns), caption)
-        ]
+        loadings = figures.loading_map(self.loadings_, "trait, as a standardised factor loading")
         if brief:
-            return charts
-        items = self._items(self.slopes_.to_numpy())
-        return [*charts, item_curves(items, self.items_), information_curves(items, self.items_)]
+            return [loadings]
+        items = self.result_.graded_items(self.result_.slopes)
+        return [loadings, item_curves(items, self.items_), information_curves(items, self.items_)]
+
+
+def _estimate(options: LatentTraitOptions, given: FitInput, for_test: bool) -> LatentTraitResult:
+    answers, rng = given.answers, generator(options.random_state)
+    n_traits = check_dimensions(options.n_components, len(answers.items), answers.n_respondents)
+    if n_traits > MAX_DIMENSIONS:
+        raise InputError(f"Too many dimensions: {n_traits}. Ask for {MAX_DIMENSIONS} or fewer.")
+    everybody = ResponsePatterns.plain(answers).merged()
+    size = min(_FIT_ROWS, max(5000, _FIT_CELLS // len(answers.items)))
+    sample = covering_sample(everybody, size, rng)
+    signs = directions(answers.items) if options.random_intercept else None
+    n_points = None if options.n_points == "auto" else int(options.n_points)
+    max_iter = _MOST_PASSES if options.max_iter == "auto" else int(options.max_iter)
+    fit = fit_traits(sample, n_traits, signs, n_points, rng, tol=options.tol, max_iter=max_iter)
+
+    items, identified = fit.items, is_identified(fit.items)
+    keeps_rows = for_test and is_weighted(answers) and sample is everybody
+    n_supported = fit.n_supported if identified else None
+    statistics = _statistics(fit, sample, everybody, answers, n_supported)
+    loadings, correlations, turning = _rotated(items, options.rotation, fit.n_kept)
+    boundary = boundary_notes(items, answers.names)
+    notes = []
+    if sample is not everybody:
+        text = f"The items were fitted to a sample of {size:,} respondents."
+        notes.append(Note("sampled-fit", f"{text} The likelihood and the scores are everybody's."))
+    notes += search_notes(fit.solution, of_starts=False) + turning + support_notes(items, n_supported)
+    notes += size_notes(items, answers.n_respondents) + boundary + thin_notes(answers) * (n_supported != 0)
+    errors, is_regular = None, identified and not boundary and n_supported != 0
+    if is_regular and n_traits == 1 and options.standard_errors != "none":
+        weighted = is_weighted(answers) and (sample is everybody or answers.design is not None)
+        errors, kind = _errors(fit, sample, options.standard_errors, weighted)
+        if kind:
+            statistics["standard errors"] = kind
+        else:
+            text = "The information matrix is singular, so there are no standard errors."
+            notes.append(caution("singular-information", text))
+    level = RandomIntercept(items.level_slope, errors.level_slope if errors else None)
+    return LatentTraitResult(
+        labels=given.labels(n_traits),
+        n_respondents=answers.n_respondents,
+        notes=tuple(notes),
+        n_supported=n_supported,
+        statistics=statistics,
+        converged=fit.solution.converged,
+        n_iter=fit.solution.n_passes,
+        identified=identified,
+        random_intercept=None if signs is None else level,
+        row_fit=(everybody, fit.log_likelihoods) if keeps_rows else None,
+        loadings=loadings,
+        slopes=loadings * items.spreads[:, None],
+        slope_errors=errors.trait_slopes if errors else None,
+        intercepts=items.intercepts,
+        intercept_errors=errors.intercepts if errors else None,
+        factor_correlations=correlations,
+        oblique=options.rotation in ("promax", "oblimin"),
+        n_jobs=options.n_jobs,
+    )
+
+
+def _statistics(
+    fit: TraitFit,
+    sample: ResponsePatterns,
+    everybody: ResponsePatterns,
+    answers: Answers,
+    n_supported: int | None,
+) -> dict[str, Any]:
+    log_likelihood, error = total_log_likelihood(fit, sample, everybody)
+    n_parameters, on_grid = fit.items.n_free, fit.items.slopes.shape[1] <= MOST_GRID_DIMENSIONS
+    of_rows = (lambda _: fit.log_likelihoods) if sample is everybody else None
+    n_steadied = int(np.count_nonzero(np.broadcast_to(fit.model.prior, len(answers.items))))
+    return {
+        **likelihood_statistics(log_likelihood, n_parameters, answers),
+        **table_statistics(everybody, answers, n_parameters, of_rows),
+        "integration": "adaptive grid" if on_grid else "adaptive spherical-radial rule",
+        "quadrature points": len(fit.model.rule.weights),
+        "error of the log-likelihood": error,
+        **({} if n_supported is None else {"traits supported": n_supported}),
+        **({"items with a prior": n_steadied} if n_steadied else {}),
+    }
+
+
+def _rotated(
+    items: GradedItems, rotation: Rotation, n_supported: int | None
+) -> tuple[Floats, Floats, list[Note]]:
+    """The loadings, the traits' correlations, and a note if the rotation did not converge."""
+    loadings = items.trait_slopes / items.spreads[:, None]
+    strengths, axes = leading_axes(loadings.T @ loadings)
+    loadings = loadings @ axes * column_signs(loadings @ axes)
+    # An oblique rotation would blow up a trait that has all but vanished.
+    n_turned = max(1, int(np.sum(strengths > _VANISHED)))
+    if items.signs is not None and n_supported is not None:
+        # Surplus traits come last, and their noise stays out of the others.
+        n_turned = min(n_turned, max(1, n_supported))
+    rotated = rotate(loadings[:, :n_turned], rotation)
+    correlations = np.eye(items.n_traits)
+    correlations[:n_turned, :n_turned] = rotated.correlations
+    text = f"The {rotation} rotation did not converge. Try another, or fewer traits."
+    notes = [caution("unfinished-rotation", text)] * (not rotated.converged)
+    return np.hstack([rotated.pattern, loadings[:, n_turned:]]), correlations, notes
+
+
+def _errors(
+    fit: TraitFit, rows: ResponsePatterns, asked: StandardErrors, weighted: bool
+) -> tuple[GradedItems | None, str]:
+    """The standard errors, and their name in the table of fit, which is empty if they do not exist."""
+    n_parameters, kind = fit.items.n_free, error_kind(asked, weighted)
+    # Passes take about three times as long with a random intercept.
+    cost = rows.answers.codes.size * n_parameters * (1 if fit.items.signs is None else 3)
+    if asked == "auto" and cost > _AFFORDABLE:
+        kind = "outer"
+        # The outer product overstates errors unless the respondents far outnumber the parameters.
+        if rows.n_rows < 10 * n_parameters:
+            return None, "on request"
+    errors = trait_errors(fit, rows, kind)
+    return errors, ERROR_NAMES[kind] if errors else ""

@@ -1,6 +1,6 @@
 """Standard errors of class models, from the information matrix by Louis's (1982) identity."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -10,6 +10,8 @@ from scipy import linalg, sparse
 
 from ordim.core.answers import Totals
 from ordim.core.arrays import Floats, Ints
+from ordim.core.cancelling import checkpoint
+from ordim.core.variance import covariance
 from ordim.latent.data.blanks import ImputedCovariates
 from ordim.latent.data.patterns import PatternSource, ResponsePatterns
 from ordim.latent.inference.statistics import Classification
@@ -89,14 +91,14 @@ class ParameterCovariance:
 
 @dataclass(frozen=True, eq=False)
 class Information:
-    """`outer` sums the squared scores with the weights, and `meat` with their squares.
+    """`outer` sums the squared scores with the weights.
+
+    `meat` is the sampling covariance of the summed scores, followed by the mean shares at known parameters.
 
     `basis` spans the directions that are not `fixed`, and is scaled so that the information in it would
     be the identity if everybody's class were seen.
 
-    `share_variances` are those of the mean shares at known parameters, and `share_meat` holds their
-    covariances with the scores. `imputation_errors` has the summed scores' derivatives by standardised
-    errors.
+    `imputation_errors` has the summed scores' derivatives by standardised errors.
     """
 
     basis: sparse.csr_array
@@ -105,8 +107,6 @@ class Information:
     outer: Floats
     meat: Floats
     share_gradients: Floats
-    share_variances: Floats
-    share_meat: Floats
     imputation_errors: Floats
     weighted: bool
 
@@ -122,12 +122,13 @@ class Information:
         root = linalg.lapack.dtrtri(factor)[0]
         if np.max(np.sum(root**2, axis=1)) > _MOST_INFLATION:
             return None
-        spanned, share_variances = self.basis @ root, self.share_variances
+        size, spanned = len(self.outer), self.basis @ root
+        share_variances = np.diag(self.meat)[size:].copy()
         imputation_errors = spanned @ (spanned.T @ self.imputation_errors)
         if kind == "sandwich" or self.weighted:
-            cross = np.sum((self.share_gradients @ spanned) * (self.share_meat @ spanned), axis=1)
+            cross = np.sum((self.share_gradients @ spanned) * (self.meat[size:, :size] @ spanned), axis=1)
             share_variances = share_variances + 2 * cross
-            values, vectors = np.linalg.eigh(root.T @ self._in_basis(self.meat) @ root)
+            values, vectors = np.linalg.eigh(root.T @ self._in_basis(self.meat[:size, :size]) @ root)
             root = root @ (vectors * np.sqrt(np.maximum(values, 0)))
         return ParameterCovariance(
             self.basis @ root, self.fixed, self.share_gradients, share_variances, imputation_errors
@@ -142,10 +143,15 @@ def information(
     *,
     weighted: bool,
 ) -> Information:
-    """`weighted` says whether there are survey weights."""
-    within, outer, meat, shares, gradients, share_variances, share_meat, imputation_errors = everybody.total(
-        partial(_count_scores, classes, parameter_map, members.shares, weighted)
+    """`weighted` says whether there are survey weights or a design."""
+    people = everybody.respondents if isinstance(everybody, ResponsePatterns) else None
+    within, outer, meat, shares, gradients, imputation_errors = everybody.total(
+        partial(_count_scores, classes, parameter_map, members, weighted and not people)
     )
+    if isinstance(everybody, ResponsePatterns) and people:
+        terms = partial(_terms_of, classes, parameter_map, members, everybody)
+        meat = covariance(people.answers, partial(people.contributions, terms))
+    outer = outer[: len(within), : len(within)]
     measurement = sum(
         design.T @ classes.profiles.information(r, members.answered[r] + parameter_map.pseudo_count) @ design
         for r, design in enumerate(parameter_map.designs)
@@ -156,18 +162,8 @@ def information(
     basis, fixed = _regular_basis(complete, np.concatenate([parameter_map.items, np.full(len(shares), -1)]))
 
     share_gradients = np.hstack([np.zeros((n_classes, len(parameter_map.items))), gradients / n_people])
-    return Information(
-        basis,
-        fixed,
-        complete - within + outer,
-        outer,
-        meat if weighted else outer,
-        share_gradients,
-        share_variances / n_people**2,
-        share_meat / n_people,
-        imputation_errors,
-        weighted,
-    )
+    observed = complete - within + outer
+    return Information(basis, fixed, observed, outer, meat, share_gradients, imputation_errors, weighted)
 
 
 def _regular_basis(complete: Floats, blocks: Ints) -> tuple[sparse.csr_array, sparse.csr_array]:
@@ -186,43 +182,80 @@ def _regular_basis(complete: Floats, blocks: Ints) -> tuple[sparse.csr_array, sp
     return basis, fixed
 
 
+def _class_scores(
+    classes: FittedMixture, parameter_map: ParameterMap, rows: ResponsePatterns
+) -> Iterator[tuple[Ints, sparse.csr_array, Floats]]:
+    """For each class: the free parameters that it has, their design, and the scores of its own ones.
+
+    The scores end with those of the shares' coefficients.
+    """
+    of_shares = share_scores(parameter_map.share_design, classes.coefficients, rows.covariates)
+    of_answers = classes.profiles.scores(rows.answers)
+    for design, own, of_share in zip(parameter_map.designs, of_answers, of_shares, strict=True):
+        checkpoint()
+        whole = sparse.block_diag([design.T, sparse.eye_array(len(of_share))], format="csr")
+        touched = np.flatnonzero(np.diff(whole.indptr))
+        yield touched, whole[touched], np.vstack([own, of_share])
+
+
+def _share_terms(
+    classes: FittedMixture, parameter_map: ParameterMap, members: Classification, rows: ResponsePatterns
+) -> tuple[Floats, Floats]:
+    """The classes × rows shares, and what `meat` sums, with 0 in the place of the scores."""
+    size = len(parameter_map.items) + parameter_map.share_design.shape[1] * rows.covariates.shape[1]
+    shares = np.broadcast_to(np.exp(classes.log_shares(rows.covariates)), (len(members.shares), rows.n_rows))
+    terms = np.zeros((size + len(shares), rows.n_rows))
+    terms[size:] = (shares - members.shares[:, None]) / members.assigned.sum()
+    return shares, terms
+
+
+def _terms_of(
+    classes: FittedMixture,
+    parameter_map: ParameterMap,
+    members: Classification,
+    everybody: ResponsePatterns,
+    patterns: Ints,
+) -> Floats:
+    """These patterns × what `meat` sums."""
+    rows = everybody.take(patterns)
+    terms, posterior = _share_terms(classes, parameter_map, members, rows)[1], classes.posterior(rows)[0]
+    for r, (touched, design, given) in enumerate(_class_scores(classes, parameter_map, rows)):
+        terms[touched] += design @ given * posterior[r]
+    return terms.T
+
+
 def _count_scores(
     classes: FittedMixture,
     parameter_map: ParameterMap,
-    mean_shares: Floats,
+    members: Classification,
     weighted: bool,
     rows: ResponsePatterns,
 ) -> Totals:
     """Sums of squared scores given the class, and not given it, and the other sums of `Information`."""
-    answers, covariates, weights = rows.answers, rows.covariates, rows.answers.weights
-    posterior = classes.posterior(rows)[0]
-    shares = np.broadcast_to(np.exp(classes.log_shares(covariates)), posterior.shape)
-    n_coefficients = parameter_map.share_design.shape[1] * covariates.shape[1]
-    size = len(parameter_map.items) + n_coefficients
-    scores, within = np.zeros((size, rows.n_rows)), np.zeros((size, size))
+    covariates, weights, posterior = rows.covariates, rows.answers.weights, classes.posterior(rows)[0]
+    shares, terms = _share_terms(classes, parameter_map, members, rows)
+    scores, n_items = terms[: -len(shares)], len(parameter_map.items)
+    terms[len(scores) :] *= np.sqrt(weights)
+    within, n_coefficients = np.zeros((len(scores),) * 2), len(scores) - n_items
     gradients, share_block = np.empty((len(shares), n_coefficients)), np.zeros((n_coefficients,) * 2)
-    of_shares = share_scores(parameter_map.share_design, classes.coefficients, covariates)
-    for r, (own, of_share) in enumerate(zip(classes.profiles.scores(answers), of_shares, strict=True)):
+    for r, (touched, design, given) in enumerate(_class_scores(classes, parameter_map, rows)):
+        of_share = given[len(given) - n_coefficients :]
         gradients[r] = of_share @ (shares[r] * weights)
         share_block += (of_share * (shares[r] * weights)) @ of_share.T
-        design = sparse.block_diag(
-            [parameter_map.designs[r].T, sparse.eye_array(n_coefficients)], format="csr"
-        )
-        touched = np.flatnonzero(np.diff(design.indptr))
-        design, given = design[touched], np.vstack([own, of_share])
         roots = np.sqrt(posterior[r])
         given *= roots * np.sqrt(weights)
         within[np.ix_(touched, touched)] += design @ (design @ (given @ given.T)).T
         given *= roots
         scores[touched] += design @ given
-    outer, imputation_errors = scores @ scores.T, np.zeros((size, 0))
+    outer: Floats = terms @ terms.T
+    imputation_errors = np.zeros((len(scores), 0))
     if isinstance(covariates, ImputedCovariates) and covariates.imputation_errors and n_coefficients:
         # Moving a covariate acts as moving the intercepts, each by its coefficient.
-        of_intercepts = scores[len(parameter_map.items) :: covariates.shape[1]]
+        of_intercepts = scores[n_items :: covariates.shape[1]]
         slopes = (classes.coefficients[1:] - classes.coefficients[0]).T @ of_intercepts
         imputation_errors = np.hstack([scores @ each.T for each in covariates.imputation_scores(slopes)])
-    scores *= np.sqrt(weights / answers.counts)
-    deviations = (shares - mean_shares[:, None]) * np.sqrt(rows.squared_weights)
-    meat = scores @ scores.T if weighted else np.zeros(0)
-    spreads = np.sum(deviations**2, axis=1)
-    return within, outer, meat, share_block, gradients, spreads, deviations @ scores.T, imputation_errors
+    meat = outer
+    if weighted:
+        terms *= np.sqrt(weights)
+        meat = covariance(rows.answers, lambda some: terms.take(some, axis=1).T)
+    return within, outer, meat, share_block, gradients, imputation_errors

@@ -7,10 +7,11 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from scipy import linalg
-from scipy.special import ndtr, ndtri
+from scipy.special import stdtr
 
 from ordim.core.answers import Answers, Totals
 from ordim.core.arrays import Floats
+from ordim.core.variance import critical_value
 from ordim.latent.data.blanks import (
     ImputedCovariates,
     completed,
@@ -27,6 +28,7 @@ from ordim.latent.data.covariates import (
     term_slices,
 )
 from ordim.latent.data.patterns import ResponsePatterns
+from ordim.latent.inference.design_effects import variance_ratios
 from ordim.latent.inference.information import ParameterCovariance
 from ordim.latent.mixture.membership import LogitShares, logit_shares, share_information
 
@@ -58,7 +60,11 @@ def regression(
     moments = second_moments(columns[:, :size], weights)
     filled = completed(columns, moments)
     if isinstance(filled, ImputedCovariates):
-        effective = weights * answers.n_effective / weights.sum()
+        # A regression among the covariates is taken to be as clustered as the most clustered of them.
+        clustering = variance_ratios(
+            rows.respondents, np.nan_to_num(columns[:, 1:size]).__getitem__, size - 1
+        )
+        effective = weights * answers.n_effective / weights.sum() / clustering.max(initial=1.0)
         filled = with_imputation_errors(filled, np.isnan(columns), terms, moments, effective)
     own_units = moments / np.outer(scales[:size], scales[:size])
     return ClassRegression(replace(rows, covariates=filled), scaling, own_units)
@@ -115,13 +121,13 @@ def coefficient_errors(vcov: ParameterCovariance | None, scaling: Floats, n_cont
     return np.hypot(vcov.errors(gradients, blank_boundary=True), from_blanks)
 
 
-def with_odds_ratios(coefficients: pd.DataFrame) -> pd.DataFrame:
-    """Add Wald tests, and odds ratios with 95 % intervals."""
+def with_odds_ratios(coefficients: pd.DataFrame, freedom: float = np.inf) -> pd.DataFrame:
+    """Add Wald tests, and odds ratios with 95 % intervals, on the design's degrees of `freedom`."""
     table, logits = coefficients.iloc[:, :2].copy(), coefficients["coefficient"]
     with np.errstate(over="ignore"):
         table["odds ratio"] = np.exp(logits)
         if "SE" in table:
-            table["low"] = np.exp(logits - ndtri(0.975) * table["SE"])
-            table["high"] = np.exp(logits + ndtri(0.975) * table["SE"])
-            table["p"] = 2 * ndtr(-np.abs(logits) / table["SE"])
+            reach = critical_value(0.95, freedom) * table["SE"]
+            table["low"], table["high"] = np.exp(logits - reach), np.exp(logits + reach)
+            table["p"] = 2 * stdtr(freedom, -np.abs(logits) / table["SE"])
     return pd.concat([table.replace(np.inf, np.nan), coefficients.iloc[:, 2:]], axis=1)

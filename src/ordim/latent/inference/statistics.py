@@ -11,8 +11,16 @@ from scipy.special import chdtrc, entr
 
 from ordim.core.answers import AnswerSource, Totals
 from ordim.core.arrays import Floats, Ints
+from ordim.core.moments import mid_ranks
 from ordim.latent.data.cells import first_cells, indicators, within_items
 from ordim.latent.data.patterns import PatternSource, ResponsePatterns
+from ordim.latent.inference.design_effects import (
+    clustering_effect,
+    has_clusters,
+    kish_effect,
+    pair_effects,
+    table_effect,
+)
 from ordim.latent.mixture.fitted import CategoricalProfiles, FittedMixture
 
 CRITERIA = ("AIC", "AIC3", "BIC", "CAIC", "SABIC", "ICL-BIC")
@@ -86,24 +94,24 @@ def _count_members(classes: FittedMixture, rows: ResponsePatterns) -> Totals:
 
 
 def is_weighted(answers: AnswerSource) -> bool:
-    """Whether survey weights differ between people."""
-    return answers.n_effective < answers.n_respondents * (1 - 1e-9)
+    """Whether the likelihood is a pseudo-likelihood: survey weights differ, or the sample has a design."""
+    return kish_effect(answers) > 1 or answers.design is not None
 
 
 def design_effect(answers: AnswerSource) -> float:
-    """Kish's: the factor by which weights that are mere noise inflate variances and likelihood ratios."""
-    return answers.n_respondents / answers.n_effective if is_weighted(answers) else 1.0
+    """The factor by which weights and clusters inflate likelihood ratios."""
+    return kish_effect(answers) * clustering_effect(answers)
 
 
 def criteria(
     log_likelihood: float, n_parameters: int, answers: AnswerSource, members: Classification | None = None
 ) -> dict[str, float]:
-    """The information criteria. With survey weights, those of the effective sample."""
+    """The information criteria. With survey weights or clusters, those of the effective sample."""
     effect = design_effect(answers)
     n_people, deviance = answers.n_respondents / effect, -2 * log_likelihood / effect
     n_counted = float(n_parameters)
     found: dict[str, float] = {}
-    if members is not None and is_weighted(answers):
+    if members is not None and kish_effect(answers) > 1:
         n_counted = found["effective parameters"] = n_parameters * members.excess_design_effect
     penalties = {
         "AIC": 2.0,
@@ -128,15 +136,21 @@ def table_fit(
 ) -> dict[str, float]:
     """G² and X² of distinct, complete `patterns`, with a p-value unless their table is sparse.
 
-    `effect` is Kish's design effect. As in Rao and Scott's corrections, the figures are divided by the
-    cells' mean design effect, and the test loses degrees of freedom as far as those effects differ.
+    `effect` is the sample's `design_effect`. As in Rao and Scott's corrections, the figures are divided by
+    the cells' mean design effect, and the test loses degrees of freedom as far as the weights make those
+    effects differ. A sparse table cannot show what clusters do to its cells, and then has no figures.
     """
     weights, n_cells = patterns.answers.weights, n_table_cells(patterns.answers.sizes)
     n_people, n_free = float(weights.sum()), n_cells - 1 - n_parameters
     testable = n_free > 0 and n_cells <= n_people / effect / _PEOPLE_PER_CELL
+    if patterns.respondents and has_clusters(patterns.respondents.answers):
+        if not testable:
+            return {}
+        effect = kish_effect(patterns.respondents.answers)
     spread = 1.0
     if testable and effect > 1:
         effect, spread = _residual_effects(patterns, np.exp(log_probabilities), n_free, effect)
+    effect *= table_effect(patterns, np.exp(log_probabilities))
     log_ratios = np.log(weights / n_people) - log_probabilities
     with np.errstate(over="ignore"):
         pearson = float(weights @ np.exp(log_ratios)) - n_people
@@ -178,6 +192,11 @@ def bivariate_residuals(
 
     With a design `effect` above 1, each is also divided by the design effect of that pair's association.
     """
+    clustering: Floats | float = 1.0
+    people = everybody.respondents if isinstance(everybody, ResponsePatterns) else None
+    if isinstance(everybody, ResponsePatterns) and people and has_clusters(people.answers):
+        effect = kish_effect(people.answers)
+        clustering = pair_effects(people, _rank_residuals(classes, profiles, everybody))
     observed, expected, *squares = everybody.total(partial(_count_pairs, classes, profiles, effect > 1))
     sizes, firsts = profiles.sizes, first_cells(profiles.sizes)
 
@@ -188,9 +207,19 @@ def bivariate_residuals(
     if squares:
         others = 1 - within_items(np.diag(observed), sizes)
         degrees = by_pair(_cell_effects(observed, squares[0], effect) * np.outer(others, others))
-    residuals = by_pair((observed - expected) ** 2 / (expected + 1e-12)) / degrees
+    residuals = by_pair((observed - expected) ** 2 / (expected + 1e-12)) / degrees / clustering
     residuals[(by_pair(observed) == 0) | np.eye(len(sizes), dtype=bool)] = np.nan
     return residuals
+
+
+def _rank_residuals(classes: FittedMixture, profiles: CategoricalProfiles, rows: ResponsePatterns) -> Floats:
+    """Rows × items: each answer's mid-rank, less what the row's classes lead one to expect. 0 for a blank."""
+    ranks = [mid_ranks(margin) for margin in rows.answers.margins()]
+    means = np.add.reduceat(
+        profiles.probabilities * np.concatenate(ranks), first_cells(profiles.sizes), axis=1
+    )
+    parts = [each.answers.lookup(ranks) - classes.posterior(each)[0].T @ means for each in rows.chunks()]
+    return np.nan_to_num(np.vstack(parts), copy=False)
 
 
 def _count_pairs(

@@ -6,7 +6,7 @@ moved into those (Liu, Rubin and Wu's parameter expansion), without which a long
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -18,76 +18,48 @@ from ordim.latent.mixture.ordinal import OrdinalLogit
 from ordim.latent.optimize.logit import log_softmax, newton_directions, safe_length
 
 
-class ClassLogits(Protocol):
-    """How parameters make up the logits at the middle level: starts × items × classes × answers."""
-
-    @property
-    def design(self) -> Floats:
-        """Classes × effects: the ways in which the classes' levels can differ."""
-
-    def logits(self, parameters: Floats) -> Floats: ...
-
-    def parameters(self, ordinal: Floats, rng: np.random.Generator) -> Floats:
-        """Starts like those of an `OrdinalLogit`."""
-
-    def solve(self, information: Floats, sides: Floats) -> Floats:
-        """Newton's direction for each gradient on the last axis of `sides`, shaped as `flat` takes it."""
-
-    def moves(self, steps: Floats) -> Floats:
-        """What one direction does to the logits."""
-
-    def flat(self, steps: Floats, moves: Floats) -> Floats:
-        """As much of one direction as is safe, as parameters."""
-
-    def shift(self, effects: Floats) -> Floats:
-        """The parameters that add the places to the logits, times a constant and `design` · effects."""
-
-
 @dataclass(frozen=True, eq=False)
 class FreeLogits:
-    """Each class has its own logits, as in latent class analysis."""
+    """Each class has its own logits at the middle level, which run starts × items × classes × answers."""
 
     ordinal: OrdinalLogit
     scales: CategoryScores
 
-    @property
-    def design(self) -> Floats:
-        return self.ordinal.centred
-
     def logits(self, parameters: Floats) -> Floats:
-        return self.scales.padded(parameters.reshape(len(parameters), len(self.design), -1))
+        return self.scales.padded(parameters.reshape(len(parameters), len(self.ordinal.centred), -1))
 
     def parameters(self, ordinal: Floats, rng: np.random.Generator) -> Floats:
+        """Starts like those of an `OrdinalLogit`."""
         logits = self.scales.cells(DesignedLogits(self.ordinal, self.scales).logits(ordinal))
         # Classes may differ in more than their means, so every other start does.
         logits[2::2] += rng.normal(0, 0.5, logits[2::2].shape)
         return logits.reshape(len(logits), -1)
 
     def solve(self, information: Floats, sides: Floats) -> Floats:
+        """Newton's direction for each gradient on the last axis of `sides`, shaped as `flat` takes it."""
         return newton_directions(information + _constants(self.scales.real)[:, None], sides)
 
     def moves(self, steps: Floats) -> Floats:
+        """What one direction does to the logits."""
         return steps
 
     def flat(self, steps: Floats, moves: Floats) -> Floats:
+        """As much of one direction as is safe, as parameters."""
         safe = steps * safe_length(np.ptp(moves, axis=3, keepdims=True))
         return self.scales.cells(safe).reshape(len(steps), -1)
 
     def shift(self, effects: Floats) -> Floats:
-        levels = effects[:, :1] + effects[:, 1:] @ self.design.T
+        """The parameters that add the places to the logits, times a constant and the design · effects."""
+        levels = effects[:, :1] + effects[:, 1:] @ self.ordinal.centred.T
         return (levels[:, :, None] * self.scales.places).reshape(len(effects), -1)
 
 
 @dataclass(frozen=True, eq=False)
 class DesignedLogits:
-    """The intercepts and slopes of an `OrdinalLogit`."""
+    """The intercepts and slopes of an `OrdinalLogit`, with the methods of `FreeLogits`."""
 
     ordinal: OrdinalLogit
     scales: CategoryScores
-
-    @property
-    def design(self) -> Floats:
-        return self.ordinal.centred
 
     @cached_property
     def _real_terms(self) -> Bools:
@@ -116,13 +88,13 @@ class DesignedLogits:
         return self.scales.padded(intercepts[:, None]) + self._effects(padded)
 
     def _effects(self, slopes: Floats) -> Floats:
-        return self.design @ (self._contrasts @ slopes).swapaxes(2, 3)
+        return self.ordinal.centred @ (self._contrasts @ slopes).swapaxes(2, 3)
 
     def parameters(self, ordinal: Floats, rng: np.random.Generator) -> Floats:
         return ordinal
 
     def solve(self, information: Floats, sides: Floats) -> Floats:
-        design, turned = self.design, self._contrasts.swapaxes(1, 2)
+        design, turned = self.ordinal.centred, self._contrasts.swapaxes(1, 2)
         n_starts, n_items, n_classes, n_answers = information.shape[:4]
         n_effects, n_terms = design.shape[1], turned.shape[1]
         batch, n_slopes = (n_starts, n_items), n_terms * n_effects
@@ -148,7 +120,7 @@ class DesignedLogits:
 
     def _split(self, steps: Floats) -> tuple[Floats, Floats]:
         n_answers = self.scales.real.shape[1]
-        shape = len(steps), *self._real_terms.shape, self.design.shape[1]
+        shape = len(steps), *self._real_terms.shape, self.ordinal.centred.shape[1]
         return steps[:, :, :n_answers], steps[:, :, n_answers:].reshape(shape)
 
     def moves(self, steps: Floats) -> Floats:
@@ -207,7 +179,7 @@ class InterceptLogit:
     search_type: type = np.float32
 
     @cached_property
-    def _logits(self) -> ClassLogits:
+    def _logits(self) -> FreeLogits | DesignedLogits:
         return (FreeLogits if self.free else DesignedLogits)(self.ordinal, self.scales)
 
     @cached_property
@@ -314,7 +286,7 @@ class InterceptLogit:
                 self.ordinal.margins @ self.scales.places - means.sum(1)
             )
             stiffness = sizes + pseudo_count * slopes**2 * variances.sum(axis=1)
-        design = np.column_stack([np.ones(sizes.shape[1]), self._logits.design])
+        design = np.column_stack([np.ones(sizes.shape[1]), self.ordinal.centred])
         effects = newton_directions((design.T * stiffness[:, None]) @ design, (gradients @ design)[..., None])
         fitted = effects[..., 0] @ design.T
         scatter = np.sum(squares - 2 * fitted * sums + fitted**2 * sizes, axis=1)

@@ -34,11 +34,9 @@ def fitted_profiles(measurement: Categorical, state: Any, order: Ints) -> Catego
 def categorical_map(measurement: Categorical, share_design: Floats) -> ParameterMap:
     if isinstance(measurement, InterceptLogit):
         parameter_map = with_shared(categorical_map(measurement.plain, share_design))
-        return (
-            with_shared(parameter_map, N_BASIS_FUNCTIONS + len(measurement.lines))
-            if isinstance(measurement, NonparametricLogit)
-            else parameter_map
-        )
+        if isinstance(measurement, NonparametricLogit):
+            return with_shared(parameter_map, N_BASIS_FUNCTIONS + len(measurement.lines))
+        return parameter_map
     if isinstance(measurement, OrdinalLogit):
         return ordinal_map(measurement, share_design)
     return multinomial_map(measurement.sizes, measurement.n_classes, measurement.pseudo_count)
@@ -50,7 +48,5 @@ def for_errors(
     """The same classes, which can also give their information."""
     if parameter_map is None or not isinstance(classes.profiles, CurvatureProfiles):
         return classes
-    return replace(
-        classes,
-        profiles=ObservedInformation(classes.profiles, classes, everybody, parameter_map.pseudo_count),
-    )
+    profiles = ObservedInformation(classes.profiles, classes, everybody, parameter_map.pseudo_count)
+    return replace(classes, profiles=profiles)

@@ -15,6 +15,7 @@ from scipy import sparse
 from ordim.core.answers import Answers
 from ordim.core.arrays import Bools, Floats, Ints
 from ordim.core.jit import kernel
+from ordim.latent.data.blanks import blank_patterns
 from ordim.latent.optimize.logit import log_softmax
 
 _MOST_NODES_A_SIDE = 300
@@ -79,9 +80,7 @@ class SumScoreGroups:
     @classmethod
     def of(cls, answers: Answers, scales: CategoryScores) -> Self:
         sums, blank = scales.sums(answers), answers.codes < 0
-        bits = np.ascontiguousarray(np.packbits(blank, axis=1))
-        pattern = np.unique(bits.view(f"V{bits.shape[1]}").ravel(), return_inverse=True)[1]
-        keys = np.unique(sums.round(10), return_inverse=True)[1] * len(sums) + pattern
+        keys = np.unique(sums.round(10), return_inverse=True)[1] * len(sums) + blank_patterns(blank)[1]
         _, first, group = np.unique(keys, return_index=True, return_inverse=True)
         return cls(group, sums[first], sparse.csr_array(blank[first]))
 

@@ -15,6 +15,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from ordim.core.answers import Answers, Totals
 from ordim.core.arrays import Bools, Floats, Ints
+from ordim.core.moments import mid_ranks
 from ordim.latent.data.cells import cell_items, first_cells, within_items
 from ordim.latent.data.scales import on_lines
 from ordim.latent.intercept.categorical import InterceptLogit, InterceptState
@@ -202,7 +203,7 @@ class NonparametricProfiles(InterceptProfiles):
     def _basis(self) -> Floats:
         """Nodes × functions, whitened: two powers, cosines of the rank, and the lines."""
         nodes, own, shares = self.levels.nodes, super().shares, self.shares
-        ranks = (np.cumsum(own) - own / 2) / own.sum()
+        ranks = mid_ranks(own) + 0.5
         smooth = np.column_stack(
             [nodes, nodes**2, np.cos(np.pi * np.outer(ranks, range(1, N_BASIS_FUNCTIONS - 1)))]
         )

@@ -12,6 +12,7 @@ import numpy as np
 
 from ordim.core.answers import Totals, add_up
 from ordim.core.arrays import Bools, Floats, Ints
+from ordim.core.cancelling import checkpoint
 from ordim.core.errors import FitError
 from ordim.latent.data.patterns import PatternSource, ResponsePatterns, held_rows
 
@@ -161,9 +162,8 @@ def solve(
             leaders, rivals = leaders[rivals.best], rivals.take(rivals.best)
             ration = max_iter or int(np.clip(_STREAMED_CELLS / stage.n_rows / stage.n_items, 16, 100))
             abs_tol = (tol if max_iter else max(tol, _TOL_AT_SCALE)) * stage.n_rows
-            rivals = rivals.then(
-                squarem(streamed_step(model, stage), rivals.parameters, abs_tol, ration, patience=1)
-            )
+            step = partial(_streamed_step, model, stage)
+            rivals = rivals.then(squarem(step, rivals.parameters, abs_tol, ration, patience=1))
     if rivals.n_failed == len(leaders):
         raise FitError(f"None of the {len(starts)} starts gave a usable solution. Try a smaller model.")
     n_at_best = int(np.sum(np.abs(found.objectives - found.objectives[leaders[rivals.best]]) <= same))
@@ -177,14 +177,10 @@ def _distinct_leaders(objectives: Floats, same: float) -> Ints:
     return order[np.append(True, ranked[1:] < ranked[:-1] - same)]
 
 
-def streamed_step(model: EMModel, everybody: PatternSource) -> EMStep:
+def _streamed_step(model: EMModel, everybody: PatternSource, parameters: Floats) -> tuple[Floats, Floats]:
     """One EM pass that prepares each chunk anew, so that memory does not grow with the rows."""
-
-    def step(parameters: Floats) -> tuple[Floats, Floats]:
-        state = model.unpack(parameters)
-        return model.maximise(state, everybody.total(partial(_expect_chunk, model, state)))
-
-    return step
+    state = model.unpack(parameters)
+    return model.maximise(state, everybody.total(partial(_expect_chunk, model, state)))
 
 
 def _expect_chunk(model: EMModel, state: Any, rows: ResponsePatterns) -> Totals:
@@ -196,9 +192,13 @@ def held_step(model: EMModel, rows: ResponsePatterns, dtype: type, n_starts: int
     """One EM pass over rows that are prepared once."""
     blocks = [model.prepare(block, dtype) for block in rows.blocks(model.block_rows(n_starts))]
 
+    def expect(state: Any, block: Any) -> Totals:
+        checkpoint()
+        return model.expect(state, block)
+
     def step(parameters: Floats) -> tuple[Floats, Floats]:
         state = model.unpack(parameters)
-        return model.maximise(state, add_up(model.expect(state, block) for block in blocks))
+        return model.maximise(state, add_up(expect(state, block) for block in blocks))
 
     return step
 

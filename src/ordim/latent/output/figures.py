@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from ordim.core.answers import Item
 from ordim.core.arrays import Floats
 from ordim.core.charts import Chart, Heatmap, Line, Plane, Stacks
-from ordim.latent.data.covariates import CovariateCoding, term_means
+from ordim.latent.data.covariates import term_means
 from ordim.latent.optimize.logit import log_softmax
-from ordim.latent.output.item_tables import by_item
+from ordim.latent.output.tables import split_cells
+from ordim.latent.results import ClassResult, numbered
 
 MOST_PANELS = 12
 _MOST_LINES = 8
@@ -42,7 +44,7 @@ def class_profiles(means: Floats, items: Sequence[Item], shares: Floats) -> Char
 
 def answer_probabilities(probabilities: Floats, items: Sequence[Item], classes: Sequence[str]) -> Chart:
     """`probabilities` is classes × cells."""
-    tables = by_item(probabilities, items)
+    tables = split_cells(probabilities, items)
     shown = strongest(np.array([table.var(axis=0).sum() for table in tables]))
     caption = "How each class answers each item."
     if len(shown) < len(items):
@@ -51,10 +53,11 @@ def answer_probabilities(probabilities: Floats, items: Sequence[Item], classes: 
     return Chart("Answer probabilities", caption, panels)
 
 
-def shares_by_covariate(
-    covariates: Sequence[CovariateCoding], logits: Floats, classes: Sequence[str]
-) -> Chart:
-    """`logits` is classes × terms, with the intercept first."""
+def shares_by_covariate(fit: ClassResult) -> list[Chart]:
+    """One chart, or none without covariates."""
+    if not (covariates := fit.covariates):
+        return []
+    logits, classes = fit.logits, numbered("class", len(fit.class_shares))
     means = np.append(1.0, term_means(covariates))
     panels, first = [], 1
     for covariate in covariates[:MOST_PANELS]:
@@ -71,11 +74,12 @@ def shares_by_covariate(
         ]
         panels.append(Plane(lines, covariate.name, "share", ticks=covariate.levels))
     caption = "The classes' expected shares at each value of a covariate, with the others at their means."
-    return Chart("Class shares by covariate", caption, panels)
+    return [Chart("Class shares by covariate", caption, panels)]
 
 
-def loading_map(loadings: Floats, items: Sequence[str], factors: Sequence[str], caption: str) -> Chart:
-    return Chart("Loadings", caption, [Heatmap(loadings, items, factors)])
+def loading_map(loadings: pd.DataFrame, what: str) -> Chart:
+    cells = Heatmap(loadings.to_numpy(), list(loadings.index), list(loadings.columns))
+    return Chart("Loadings", f"How strongly each item follows each {what}.", [cells])
 
 
 def strongest(strengths: Floats) -> list[int]:

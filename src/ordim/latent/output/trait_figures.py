@@ -8,7 +8,7 @@ from ordim.core.answers import Item
 from ordim.core.arrays import Floats
 from ordim.core.charts import Chart, Line, Plane
 from ordim.latent.output.figures import strongest
-from ordim.latent.output.item_tables import by_item
+from ordim.latent.output.tables import split_cells
 from ordim.latent.trait.items import GradedItems
 
 _MOST_LINES = 8
@@ -20,7 +20,7 @@ def item_curves(model: GradedItems, items: Sequence[Item]) -> Chart:
     """Each item's answer probabilities along its main trait."""
     main = np.argmax(np.abs(model.trait_slopes), axis=1)
     slopes = model.slopes[np.arange(len(items)), main]
-    tables = by_item(model.probabilities(np.outer(_TRAIT, slopes)), items)
+    tables = split_cells(model.probabilities(np.outer(_TRAIT, slopes)), items)
     # The best items of every trait come first.
     places = np.array(
         [

@@ -91,17 +91,17 @@ class GradedItems:
         lower, upper = self.bounds
         return 1 / np.expm1(lower - upper)
 
+    def _cumulative(self, tilts: Floats) -> list[Floats]:
+        """The probabilities of each cell's answer or a higher one, and of a higher one."""
+        return [expit(np.repeat(tilts, self.sizes, axis=1) + bound[:-1]) for bound in self.bounds]
+
     def probabilities(self, tilts: Floats) -> Floats:
         """Points × cells, from points × items values of slopes · θ."""
-        lower, upper = self.bounds
-        tilts = np.repeat(tilts, self.sizes, axis=1)
-        return expit(tilts + lower[:-1]) - expit(tilts + upper[:-1])
+        return np.subtract(*self._cumulative(tilts))
 
     def information(self, tilts: Floats) -> Floats:
         """Points × items: Fisher's information on slopes · θ, at these values of it."""
-        lower, upper = self.bounds
-        tilts = np.repeat(tilts, self.sizes, axis=1)
-        at_least, beyond = expit(tilts + lower[:-1]), expit(tilts + upper[:-1])
+        at_least, beyond = self._cumulative(tilts)
         by_answer = (at_least - beyond) * (1 - at_least - beyond) ** 2
         return np.add.reduceat(by_answer, first_cells(self.sizes), axis=1)
 

@@ -9,6 +9,7 @@ from scipy.special import logit
 from ordim.core.answers import Answers, Totals
 from ordim.core.arrays import Floats, Ints
 from ordim.core.axes import leading_axes
+from ordim.core.moments import mid_ranks
 from ordim.latent.data.cells import first_cells
 from ordim.latent.data.patterns import ResponsePatterns
 from ordim.latent.trait.items import LOGIT_SCALE, GradedItems
@@ -26,7 +27,7 @@ def answer_cells(answers: Answers) -> Ints:
 def first_guess(answers: Answers, n_dimensions: int) -> GradedItems:
     """From principal axis factors of the answers' ranks, and from their margins."""
     margins = [margin / margin.sum() for margin in answers.margins()]
-    ranks = answers.lookup([np.cumsum(margin) - margin / 2 - 0.5 for margin in margins], missing=0.0)
+    ranks = answers.lookup([mid_ranks(margin) for margin in margins], missing=0.0)
     answered = (answers.codes >= 0) * np.sqrt(answers.weights)[:, None]
     ranks *= answered
     covariances = ranks.T @ ranks / (answered.T @ answered + 1e-3 * answers.weights.mean())

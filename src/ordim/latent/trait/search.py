@@ -52,17 +52,23 @@ class LocalMaximum:
 
 @dataclass(frozen=True, eq=False)
 class TraitSearch:
-    """What the fits to one survey share. `abs_tol` is the gain in log-likelihood at which a fit stops."""
+    """What the fits to one survey share. `abs_tol` is the gain in log-likelihood at which a fit stops.
+
+    `clustering` is how much more than the weights the design inflates such gains.
+    """
 
     rows: ResponsePatterns
     n_points: int | None
     rng: np.random.Generator
     max_iter: int
+    clustering: float = 1.0
 
     def best(
         self, n_traits: int, signs: Floats | None, abs_tol: float, *, quick: bool
-    ) -> tuple[LocalMaximum, int | None]:
+    ) -> tuple[LocalMaximum, int | None, int | None]:
         """The model to report, and the number of its traits that the data support, if that was judged.
+
+        That number comes twice: without the design, as the estimates rest on it, and then with the design.
 
         A `quick` search has one start, and judges several traits only if the estimates depend on the verdict.
         """
@@ -72,21 +78,25 @@ class TraitSearch:
         else:
             start = resized(first_guess(answers, min(n_traits + 1, len(signs))), n_traits, signs)
         if (quick and signs is None and n_traits > 1) or self.max_iter <= _FIRST_PASSES:
-            return self.run_em(self._model(start), abs_tol), None
+            return self.run_em(self._model(start), abs_tol), None, None
         found = replace(self, max_iter=_FIRST_PASSES).run_em(self._model(start), abs_tol)
-        supported = self._supported(found)
+        supported = self.supported_maximum(found)
         if supported is found:
             found = supported = self._finished(found, abs_tol)
             if not quick and (rival := self._higher_maximum(found)):
                 found = supported = self.run_em(replace(rival.model, shape=rival.items), abs_tol, after=rival)
             if _repeats_level(found.items):
-                supported = self._supported(found)
+                supported = self.supported_maximum(found)
         elif supported is not None and signs is None:
             found = self._finished(found, abs_tol)
-        n_supported = 0 if supported is None else supported.items.n_traits
-        if n_supported < n_traits and (signs is not None or not n_supported):
+        n_kept = n_supported = 0 if supported is None else supported.items.n_traits
+        if supported is not None and self.clustering > 1:
+            # A generator of its own leaves the estimates as they are without the design.
+            fewer = replace(self, rng=np.random.default_rng(0)).supported_maximum(supported, self.clustering)
+            n_supported = 0 if fewer is None else fewer.items.n_traits
+        if n_kept < n_traits and (signs is not None or not n_kept):
             found = self._restrained(found, supported, abs_tol)
-        return found, n_supported
+        return found, n_kept, n_supported
 
     def run_em(
         self, model: GradedResponse, abs_tol: float, *, after: LocalMaximum | None = None, patience: int = 2
@@ -148,10 +158,11 @@ class TraitSearch:
             model = replace(model, shape=start, holds_means=True)
         return self.run_em(model, abs_tol, after=found)
 
-    def _supported(self, found: LocalMaximum) -> LocalMaximum | None:
+    def supported_maximum(self, found: LocalMaximum, clustering: float = 1.0) -> LocalMaximum | None:
         """Drop traits while BIC does not rise. None stands for a model of unrelated items."""
         answers = self.rows.answers
-        price = max(math.log(answers.n_effective), _LEAST_PENALTY) / 2 / self._efficiency
+        price = max(math.log(answers.n_effective / clustering), _LEAST_PENALTY) / 2 / self._efficiency
+        price *= clustering
         while n_traits := found.items.n_traits:
             items, penalty = found.items, price * (len(answers.items) - n_traits + 1)
             if items.slopes.shape[1] == 1:

@@ -8,7 +8,9 @@ from scipy import sparse
 
 from ordim.core.answers import Answers, Totals, add_up
 from ordim.core.arrays import Floats, Ints
+from ordim.core.variance import covariance
 from ordim.latent.data.patterns import ResponsePatterns
+from ordim.latent.inference.design_effects import clustering_effect, kish_effect
 from ordim.latent.inference.information import ErrorKind
 from ordim.latent.optimize.em import EMResult
 from ordim.latent.trait.items import GradedItems
@@ -25,12 +27,23 @@ _REFINED_EVALUATIONS = 10_000_000
 
 
 @dataclass(frozen=True, eq=False)
+class CoveringSample(ResponsePatterns):
+    """Those who stand in for `everybody` in a very large survey. A part of them is just rows."""
+
+    everybody: ResponsePatterns | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class TraitFit:
-    """`log_likelihoods` are the rows', by a finer rule than the fit's, and `error` is that of their sum."""
+    """`log_likelihoods` are the rows', by a finer rule than the fit's, and `error` is that of their sum.
+
+    `n_kept` is what `n_supported` would be without the design. The estimates rest on it.
+    """
 
     items: GradedItems
     model: GradedResponse
     solution: EMResult
+    n_kept: int | None
     n_supported: int | None
     log_likelihoods: Floats
     error: float
@@ -51,8 +64,11 @@ def fit_traits(
     Without `n_points`, a rule that proves rough is replaced by finer ones while they are affordable.
     """
     answers, cells = rows.answers, answer_cells(rows.answers)
-    search, abs_tol = TraitSearch(rows, n_points, rng, max_iter), tol * answers.weights.sum()
-    found, n_supported = search.best(n_traits, signs, abs_tol, quick=tol >= _LOOSE_TOL)
+    search, abs_tol = (
+        TraitSearch(rows, n_points, rng, max_iter, _clustering(rows)),
+        tol * answers.weights.sum(),
+    )
+    found, n_kept, n_supported = search.best(n_traits, signs, abs_tol, quick=tol >= _LOOSE_TOL)
     n_dimensions = found.items.slopes.shape[1]
     points = n_points or default_points(n_dimensions)
     while not n_points and points <= 2000 and 4 * points * cells.size <= _REFINED_EVALUATIONS:
@@ -67,7 +83,24 @@ def fit_traits(
         finer = replace(found.model, shape=found.items, rule=rule(n_dimensions, points, rng, rows.n_rows))
         found = search.run_em(finer, abs_tol, after=found)
     likelihoods = _fine_likelihoods(found.items, cells, answers.weights, points, tol, rng)
-    return TraitFit(found.items, found.model, found.solution, n_supported, *likelihoods)
+    return TraitFit(found.items, found.model, found.solution, n_kept, n_supported, *likelihoods)
+
+
+def _source(rows: ResponsePatterns) -> tuple[ResponsePatterns, float]:
+    """Everybody for whom the rows stand, and the fraction of them that the rows are."""
+    everybody = (rows.everybody if isinstance(rows, CoveringSample) else None) or rows
+    return everybody, float(rows.answers.weights.sum() / everybody.answers.weights.sum())
+
+
+def _clustering(rows: ResponsePatterns) -> float:
+    """The effect of clusters on these rows' likelihood. A sample takes only its fraction of each cluster."""
+    everybody, fraction = _source(rows)
+    if everybody.respondents is None:
+        return 1.0
+    answers = everybody.respondents.answers
+    return 1 + (clustering_effect(answers) - 1) * (
+        1 if everybody is rows else fraction * kish_effect(answers)
+    )
 
 
 def _is_smooth(errors: Floats, weights: Floats, n_dimensions: int) -> bool:
@@ -105,9 +138,8 @@ def covering_sample(everybody: ResponsePatterns, size: int, rng: np.random.Gener
     absent = [(j, k) for j, margin in enumerate(drawn.margins()) for k in np.flatnonzero(margin == 0)]
     extra = answers.take(np.unique([np.argmax(answers.codes[:, j] == k) for j, k in absent]).astype(int))
     weights = np.concatenate([drawn.weights, extra.weights * size / answers.weights.sum()])
-    return ResponsePatterns.plain(
-        replace(drawn, codes=np.vstack([drawn.codes, extra.codes]), weights=weights, counts=weights)
-    )
+    covering = replace(drawn, codes=np.vstack([drawn.codes, extra.codes]), weights=weights, counts=weights)
+    return CoveringSample(covering, np.ones((len(weights), 1)), everybody=everybody)
 
 
 def total_log_likelihood(
@@ -135,12 +167,20 @@ def trait_errors(fit: TraitFit, rows: ResponsePatterns, kind: ErrorKind) -> Grad
     """
     model, parameters, ties = fit.model, fit.items.parameters, _ties(fit.items)
 
+    def scores_of(chunk: ResponsePatterns) -> Floats:
+        return model.row_scores(fit.items, model.prepare(chunk, np.float64)) @ ties
+
     def count_scores(chunk: ResponsePatterns) -> Totals:
-        scores = model.row_scores(fit.items, model.prepare(chunk, np.float64)) @ ties
-        weights = chunk.answers.weights
-        return (scores.T * weights) @ scores, (scores.T * weights**2 / chunk.answers.counts) @ scores
+        scores = scores_of(chunk)
+        weighted = scores * chunk.answers.weights[:, None]
+        return scores.T @ weighted, covariance(chunk.answers, weighted.__getitem__)
 
     information, meat = rows.total(count_scores)
+    everybody, fraction = _source(rows)
+    if people := everybody.respondents:
+        terms = partial(people.contributions, lambda patterns: scores_of(everybody.take(patterns)))
+        # The error of drawing the rows from everybody, and everybody's own.
+        meat = max(0.0, 1 - fraction) * meat + fraction**2 * covariance(people.answers, terms)
     if kind == "outer":
         stiffness = np.append(np.zeros(len(fit.items.intercepts)), model.stiffness(fit.items))
         information = information + np.diag(stiffness @ ties)
@@ -160,9 +200,9 @@ def trait_errors(fit: TraitFit, rows: ResponsePatterns, kind: ErrorKind) -> Grad
     scales = np.sqrt(np.abs(np.diag(information))) + 1e-150
     if np.linalg.eigvalsh(information / np.outer(scales, scales))[0] < 1e-6:
         return None
-    covariance = np.linalg.inv(information)
-    variances = np.diag(covariance if kind == "observed" else covariance @ meat @ covariance)
-    return fit.items.with_parameters(abs(ties) @ np.sqrt(variances))
+    bread = np.linalg.inv(information)
+    variances = np.diag(bread if kind == "observed" and not people else bread @ meat @ bread)
+    return fit.items.with_parameters(abs(ties) @ np.sqrt(np.maximum(variances, 0)))
 
 
 def _ties(items: GradedItems) -> sparse.csr_array:

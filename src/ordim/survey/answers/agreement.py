@@ -13,12 +13,11 @@ from ordim.survey.columns.describing import Column
 from ordim.survey.columns.scale import Answer, Scale
 from ordim.survey.formats.contents import Variable
 from ordim.survey.table.selection import Finder
+from ordim.survey.words.questions import CUT_SHORT
 from ordim.survey.words.vocabulary import fold
-from ordim.survey.words.wording import order_words, split_number
+from ordim.survey.words.wording import direction_of, split_number
 
 _NUMBERING = re.compile(r"^\s*\(?[A-Za-z_]{0,8}\d+[\w.]*(?:\[\w+\])?[.):]?\s+(?=\S+\s+\S)")
-_CUT_SHORT = 60
-"""A label of so many characters may have been cut by its file's format."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,7 @@ def locate(codebook: Codebook, variables: Mapping[str, Variable]) -> dict[str, s
     if absent := [repr(name[:60]) for name, columns in found.items() if not columns]:
         raise InputError(
             f"The codebook has the item {listed(absent)}, which the survey lacks. If it has another name "
-            "now, say so with --match ITEM=COLUMN, or in Python with model.with_match."
+            'now, say so with `with_match("ITEM=COLUMN")`.'
         )
     if codebook.is_record:
         refuse_other_questions(codebook, {name: variables[own[0]].label for name, own in found.items()})
@@ -85,26 +84,20 @@ def is_asked(entry: Entry, question: str) -> bool:
     new = _question_key(question)
     for old in map(_question_key, (entry.label, entry.name, *entry.also_worded)):
         short, long = sorted((old, new), key=len)
-        if old == new or (len(short) >= _CUT_SHORT and long.startswith(short[:-1])):
+        if old == new or (len(short) >= CUT_SHORT and long.startswith(short[:-1])):
             return True
     if not entry.label:
         return False
     (old_stem, old_row), (stem, row) = _stem_and_row(entry.label), _stem_and_row(question)
     short, long = sorted((old_stem, stem), key=len)
-    is_cut = min(len(entry.label), len(question)) >= _CUT_SHORT and long.startswith(short[:-1])
+    is_cut = min(len(entry.label), len(question)) >= CUT_SHORT and long.startswith(short[:-1])
     return new == old_row or row == _question_key(entry.label) or (row == old_row and is_cut)
 
 
 def refuse_other_questions(codebook: Codebook, questions: Mapping[str, str]) -> None:
     """Refuse the items whose question in a later wave is not the one that the codebook records."""
-    other = [
-        entry
-        for entry in codebook.items
-        if entry.label
-        and (question := questions.get(entry.name))
-        and not (codebook.is_matched(entry.name) or is_asked(entry, question))
-    ]
-    if other:
+    worded = (entry for entry in codebook.items if entry.label and questions.get(entry.name))
+    if other := [e for e in worded if not (codebook.is_matched(e.name) or is_asked(e, questions[e.name]))]:
         raise InputError(
             f"The question of {listed((clipped(e.name) for e in other), 12)} is another in this wave: "
             f"{clipped(other[0].name)} was {clipped(other[0].label, 120)!r}, and is "
@@ -120,7 +113,7 @@ def as_written(entry: Entry, column: Column) -> Written:
     has_labels = any(answer.label for answer in scale.answers)
     if column.kind == "labels" and has_labels:
         return _relabelled(entry, own)
-    if column.kind == "labels" and own.codes and direction(own.answers) < 0:
+    if column.kind == "labels" and own.codes and _direction(own.answers) < 0:
         return Written(scale, f"the codes were read as {_key(own.answers)}", is_guess=True)
     if own.keys & scale.keys:
         return Written(scale)
@@ -135,21 +128,17 @@ def as_written(entry: Entry, column: Column) -> Written:
     return Written(scale)
 
 
-def direction(answers: Sequence[Answer]) -> int:
-    """1 if the labels run from least to most, -1 if the other way, and 0 if that is not known."""
-    texts = [text for answer in answers if (text := split_number(answer.label)[1])]
-    in_order = order_words(sorted(texts)) if len(texts) > 1 else None
-    return 1 if in_order == texts else -1 if in_order == texts[::-1] else 0
+def _direction(answers: Sequence[Answer]) -> int:
+    return direction_of([text for answer in answers if (text := split_number(answer.label)[1])])
 
 
 def refuse_opposed(name: str, scale: Scale, other: Scale) -> None:
     """Refuse to pair the answers of two scales in order, if their words run in opposite directions."""
-    if (
-        _shared_direction(scale.answers, other.answers) or direction(scale.answers) * direction(other.answers)
-    ) < 0:
+    by_words = _direction(scale.answers) * _direction(other.answers)
+    if (_shared_direction(scale.answers, other.answers) or by_words) < 0:
         raise InputError(
             f"The answers to {clipped(name)} run the other way: they were {scale.outline()}, and are "
-            f"{other.outline()}. List this wave's answers in the earlier order in a --codebook."
+            f"{other.outline()}. List this wave's answers in the earlier order in a `codebook`."
         )
 
 
@@ -169,17 +158,11 @@ def _relabelled(entry: Entry, own: Scale) -> Written:
     way = _shared_direction(scale.answers, own.answers) if len(own.answers) == len(scale.answers) else 0
     if way:
         paired = replace(scale, answers=own.answers[::way])
-        changed = [
-            repr(new.label)
-            for old, new in zip(scale.answers, paired.answers, strict=True)
-            if old.label and new.label and old.key != new.key
-        ]
-        return Written(
-            paired, f"the label {listed(changed)} is new, and was matched by its place" * bool(changed)
-        )
-    if scale.keys <= own.keys or not (
-        new := [a.label for a in own.answers if a.label and a.key not in scale.keys]
-    ):
+        pairs = zip(scale.answers, paired.answers, strict=True)
+        changed = listed(repr(b.label) for a, b in pairs if a.label and b.label and a.key != b.key)
+        return Written(paired, f"the label {changed} is new, and was matched by its place" if changed else "")
+    new = [answer.label for answer in own.answers if answer.label and answer.key not in scale.keys]
+    if scale.keys <= own.keys or not new:
         return Written(scale)
     refuse_opposed(entry.name, scale, own)
     note = f"the label {listed(map(repr, new))} is not the codebook's, so the code was used"

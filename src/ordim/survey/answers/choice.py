@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ordim.core.answers import MAX_CATEGORIES
 from ordim.core.errors import InputError
+from ordim.core.notes import Note, doubt
 from ordim.core.text import counted, listed
 from ordim.survey.answers.codebook import Codebook, Entry
 from ordim.survey.answers.turning import mark_of, turned_back
@@ -15,34 +16,25 @@ from ordim.survey.batteries.layout import FEWEST_POINTS, Battery, Layout
 from ordim.survey.batteries.orders import propose_order
 from ordim.survey.columns.describing import Column
 from ordim.survey.columns.recoding import places_of
-from ordim.survey.columns.roles import Role
-from ordim.survey.formats.contents import Table
+from ordim.survey.columns.roles import DESIGN, Role
+from ordim.survey.formats.contents import DataTable
+from ordim.survey.options import Reading
 from ordim.survey.table.selection import Finder, Selection
 from ordim.survey.words.questions import adjective_pairs
 from ordim.survey.words.wording import is_scale_wording
 
-_NEVER_IN_A_RANGE = (Role.ID, Role.DATE, Role.TOOL, Role.EMPTY, Role.TEXT, Role.ATTENTION)
-_STATE_THE_ORDER = (
-    "write a codebook with 'ordim inspect SURVEY {}--write-codebook FILE', "
-    "confirm or correct the order that it proposes, and pass it as --codebook"
-)
+_NEVER_IN_A_RANGE = (Role.ID, Role.DATE, Role.TOOL, Role.EMPTY, Role.TEXT, Role.ATTENTION, *DESIGN)
 _PLAINLY_NO_ITEMS = (Role.TOOL, Role.EMPTY, Role.TEXT)
 _LARGE_GRID = 12
 _MANY_TIMES = 3
 _REPEATS = 0.04
 
+Choice = tuple[list[str], list[Note]]
+"""The chosen columns, and notes on the choice."""
+
 
 class NoBatteryError(InputError):
     """The file has no battery to take by default."""
-
-
-@dataclass(frozen=True)
-class Choice:
-    """The chosen columns, notes on the choice, and what is doubtful about it."""
-
-    names: list[str]
-    notes: list[str]
-    doubts: Sequence[str] = ()
 
 
 def default_items(layout: Layout) -> Choice:
@@ -60,24 +52,23 @@ def default_items(layout: Layout) -> Choice:
             raise NoBatteryError(_unordered(main, ratings, layout))
     if not taken:
         raise NoBatteryError(_contents(layout))
-    first, choice = taken[0], _left_out(taken, layout)
+    first, (names, left_out) = taken[0], _left_out(taken, layout)
     what = f"the {'largest' if len(batteries) > 1 else 'only'} battery, {first},"
     if len(taken) > 1:
-        what = (
-            f"batteries {first.id} to {taken[-1].id}, neighbouring grids of {len(choice.names)} items in all,"
-        )
-    notes = [f"Took {what} with {first.points} points: {first.scale.outline()}."]
+        what = f"batteries {first.id} to {taken[-1].id}, neighbouring grids of {len(names)} items in all,"
+    notes = [Note("battery-taken", f"Took {what} with {first.points} points: {first.scale.outline()}.")]
     if others := [battery for battery in ratings if battery not in taken]:
         alike = [each.id for each in layout.batteries if each.scale.answers == first.scale.answers]
-        together = f" All on this scale: --battery {','.join(alike)}." * (len(taken) < len(alike) <= 20)
-        notes.append(f"Other batteries, for --battery: {listed(others, 6)}.{together}")
+        together = f' All on this scale: `battery="{",".join(alike)}"`.' * (len(taken) < len(alike) <= 20)
+        notes += [Note("other-batteries", f"Other batteries, for `battery`: {listed(others, 6)}.{together}")]
     if unordered:
-        how = _STATE_THE_ORDER.format(f"--battery {unordered[0].id} ")
-        notes.append(
-            f"The order of the answers is not certain in battery {listed(unordered, 4)}. To use it, {how}."
-        )
-    doubts = [*_passed_over(taken, batteries[0], layout), *choice.doubts]
-    return Choice(choice.names, notes + choice.notes, doubts)
+        how = _state_the_order(unordered[0])
+        text = f"The order of the answers is not certain in battery {listed(unordered, 4)}. To use it, {how}."
+        notes.append(Note("unordered-battery", text))
+    if more := _passed_over(taken, batteries[0], layout):
+        text = f"Only {counted(len(names), 'item')} were taken, and the file has {more}"
+        notes.append(doubt("battery-passed-over", text))
+    return names, notes + left_out
 
 
 def _n_answers(batteries: Sequence[Battery]) -> int:
@@ -110,31 +101,28 @@ def _unordered(battery: Battery, ratings: Sequence[Battery], layout: Layout) -> 
     proposal = propose_order(battery.columns, layout.sample)
     answers = listed((repr(answer.text[:60]) for answer in battery.scale.answers), 12)
     suggested = f" The data suggest {proposal}, in this direction or the other." if proposal else ""
-    others = f" Or take a smaller battery with --battery: {listed(ratings, 4)}." if ratings else ""
+    others = f" Or take a smaller battery with `battery`: {listed(ratings, 4)}." if ratings else ""
     return (
         f"In the main battery, {battery}, the order of the answers is not certain: {answers}.{suggested} "
-        f"To state it, {_STATE_THE_ORDER.format(f'--battery {battery.id} ')}.{others}"
+        f"To state it, {_state_the_order(battery)}.{others}"
     )
 
 
-def _passed_over(taken: Sequence[Battery], largest: Battery, layout: Layout) -> list[str]:
-    """A doubt, if what was taken is a small part of a survey whose main questions are of another kind."""
-    start = f"Only {counted(sum(len(each.columns) for each in taken), 'item')} were taken, and the file has"
+def _passed_over(taken: Sequence[Battery], largest: Battery, layout: Layout) -> str:
+    """The survey's main questions, if they are of another kind and what was taken is a small part of it."""
     if largest.n_answers > (1 if largest.points >= FEWEST_POINTS else _MANY_TIMES) * _n_answers(taken):
         kind = "no certain order" if largest.points >= FEWEST_POINTS else "two points"
-        return [f"{start} more answers in battery {largest}, which has {kind}. --battery takes it."]
+        return f"more answers in battery {largest}, which has {kind}. `battery` takes it."
     grids = [
         b for b in layout.batteries if b.points > FEWEST_POINTS and len(b.columns) > 2 and not b.is_rating
     ]
     if _n_answers(grids) > _n_answers(taken):
-        return [f"{start} more answers in batteries without a certain order: {listed(grids, 3)}."]
+        return f"more answers in batteries without a certain order: {listed(grids, 3)}."
     n_rated = sum(len(battery.columns) for battery in layout.batteries if battery.is_rating)
     for role in (Role.MEASUREMENT, Role.UNORDERED, Role.SINGLE):
         if len(others := layout.having(role)) > _MANY_TIMES * n_rated:
-            return [
-                f"{start} {len(others):,} columns that were skipped as {role}. Name any items with --items."
-            ]
-    return []
+            return f"{len(others):,} columns that were skipped as {role}. Name any items with `items`."
+    return ""
 
 
 def battery_items(layout: Layout, ids: str | int) -> Choice:
@@ -142,10 +130,9 @@ def battery_items(layout: Layout, ids: str | int) -> Choice:
     known = {battery.id: battery for battery in layout.batteries}
     wanted = list(dict.fromkeys(part.strip() for part in str(ids).split(",")))
     if unknown := [each for each in wanted if each not in known]:
-        there = f"There are {listed(known.values())}." if known else "This file has none: use --items."
+        there = f"There are {listed(known.values())}." if known else "This file has none: use `items`."
         raise InputError(f"There is no battery {unknown[0]!r}. {there}")
-    batteries = [known[each] for each in wanted]
-    return _left_out(batteries, layout)
+    return _left_out([known[each] for each in wanted], layout)
 
 
 def listed_items(
@@ -158,9 +145,11 @@ def listed_items(
     ]
     reasons = listed(f"{name[:40]} ({layout.skipped[name]})" for name in passed)
     if len(passed) == len(chosen):
-        raise InputError(f"None of the chosen columns holds answers: {reasons or 'they are weights'}.")
-    notes = [f"Left out of the items: {reasons}."] if passed else []
-    return Choice([name for name in chosen if name not in passed], notes)
+        raise InputError(
+            f"None of the chosen columns holds answers: {reasons or 'they describe the sample'}."
+        )
+    notes = [Note("columns-left-out", f"Left out of the items: {reasons}.")] if passed else []
+    return [name for name in chosen if name not in passed], notes
 
 
 def describe_items(columns: Sequence[Column]) -> Codebook:
@@ -176,35 +165,24 @@ def describe_items(columns: Sequence[Column]) -> Codebook:
     missing: dict[object, dict[float | str, None]] = {}
     for column in columns:
         missing.setdefault(column.scale.answers or column, {}).update(dict.fromkeys(column.scale.missing))
-    return Codebook(
-        tuple(
-            Entry(
-                column.name,
-                replace(
-                    column.scale, missing=tuple(sorted(missing[column.scale.answers or column], key=str))
-                ),
-                column.question.text if column.question.text != column.name else "",
-                poles=pairs.get(column.name),
-            )
-            for column in columns
-        )
-    )
+    entries = []
+    for column in columns:
+        scale = replace(column.scale, missing=tuple(sorted(missing[column.scale.answers or column], key=str)))
+        label = column.question.text if column.question.text != column.name else ""
+        entries.append(Entry(column.name, scale, label, poles=pairs.get(column.name)))
+    return Codebook(tuple(entries))
 
 
-def unordered_note(codebook: Codebook) -> list[str]:
+def unordered_note(codebook: Codebook) -> list[Note]:
     names = [e.name[:40] for e in codebook.items if e.scale.level == "nominal" and len(e.scale.answers) > 1]
-    how = _STATE_THE_ORDER.format("")
-    return (
-        [f"The answers to {listed(names)} have no certain order, so they are nominal. To order them, {how}."]
-        if names
-        else []
-    )
+    how = _state_the_order(None)
+    text = f"The answers to {listed(names)} have no certain order, so they are nominal. To order them, {how}."
+    return [Note("nominal-items", text)] if names else []
 
 
 def _left_out(batteries: Sequence[Battery], layout: Layout) -> Choice:
     """These batteries' items, and word of the columns in or beside them that look like more."""
-    notes: list[str] = []
-    doubts: list[str] = []
+    notes = []
     skipped = [layout.columns[name] for name, role in layout.skipped.items() if role not in _PLAINLY_NO_ITEMS]
     for battery in batteries:
         first, last = battery.columns[0].position, battery.columns[-1].position
@@ -214,19 +192,14 @@ def _left_out(batteries: Sequence[Battery], layout: Layout) -> Choice:
         if near := [column for column in near if first < column.position < last or column in alike]:
             reasons = listed(f"{column.name[:40]} ({layout.skipped[column.name]})" for column in near)
             is_lost = any(layout.skipped[column.name] is Role.UNORDERED for column in alike)
-            (doubts if is_lost else notes).append(
-                f"Left out of battery {battery.id}: {reasons}. 'ordim inspect' says more."
-            )
+            text = f"Left out of battery {battery.id}: {reasons}. 'ordim inspect' says more."
+            notes.append(doubt("item-lost", text) if is_lost else Note("columns-left-out", text))
         singles = (c for c in skipped if c.kind == "words" and layout.skipped[c.name] is Role.SINGLE)
-        if apart := [
-            c.position + 1
-            for c in singles
-            if len(c.scale.keys) > 2 and c.scale.keys <= keys and c not in near
-        ]:
-            notes.append(
-                f"On the scale of battery {battery.id} but elsewhere, for --items: column {listed(apart)}."
-            )
-    return Choice([name for battery in batteries for name in battery.names], notes, doubts)
+        on_scale = (c for c in singles if len(c.scale.keys) > 2 and c.scale.keys <= keys)
+        if apart := [column.position + 1 for column in on_scale if column not in near]:
+            text = f"On the scale of battery {battery.id} but elsewhere, for `items`: column {listed(apart)}."
+            notes.append(Note("items-elsewhere", text))
+    return [name for battery in batteries for name in battery.names], notes
 
 
 def _contents(layout: Layout) -> str:
@@ -235,42 +208,39 @@ def _contents(layout: Layout) -> str:
     unordered = [Role.UNORDERED for b in layout.batteries if b.points >= FEWEST_POINTS for _ in b.columns]
     roles = Counter([*layout.skipped.values(), *unordered])
     held = [f"{role} ({counted(n, 'column')})" for role, n in roles.most_common()]
-    how = "Name the items with --items."
+    how = "Name the items with `items`."
     binary = [battery for battery in layout.batteries if battery.points < FEWEST_POINTS]
     if binary:
         n_binary = sum(len(battery.columns) for battery in binary)
         held.insert(0, f"{counted(n_binary, 'binary item')} such as checkboxes")
         battery = max(binary, key=lambda battery: len(battery.columns))
-        how = f"To use binary items, name them with --items, or take --battery {battery}."
+        which = f'`battery="{battery.id}"`{str(battery).removeprefix(battery.id)}'
+        how = f"To use binary items, name them with `items`, or take {which}."
     return f"{opening} The file holds: {'; '.join(held)}. {how}"
 
 
-def chosen_names(
-    layout: Layout,
-    finder: Finder,
-    items: Selection | None,
-    battery: str | int | None,
-    weights: Collection[str | None],
-) -> Choice:
-    if items is not None and battery is not None:
-        raise InputError("Give either --items or --battery, not both.")
-    if items is not None:
-        return listed_items(layout, finder, items, weights)
-    choice = default_items(layout) if battery is None else battery_items(layout, battery)
-    return replace(choice, names=[name for name in choice.names if name not in weights])
+def chosen_names(layout: Layout, finder: Finder, reading: Reading, taken: Collection[str | None]) -> Choice:
+    """The items that `reading` asks for. The columns that are `taken` describe the sample."""
+    if reading.items is not None and reading.battery is not None:
+        raise InputError("Give either `items` or `battery`, not both.")
+    if reading.items is not None:
+        return listed_items(layout, finder, reading.items, taken)
+    names, notes = (
+        default_items(layout) if reading.battery is None else battery_items(layout, reading.battery)
+    )
+    if set(names) <= set(taken):
+        raise NoBatteryError(f"The battery holds only {listed(names)}. Name the items with `items`.")
+    return [name for name in names if name not in taken], notes
 
 
-def described(names: list[str], table: Table, layout: Layout) -> Codebook:
+def described(names: list[str], table: DataTable, layout: Layout) -> Codebook:
     """The items as their columns show them. Those of another survey's `answers` stay reversed."""
     pivots = mark_of(table.data).pivots
-    return Codebook(
-        tuple(
-            turned_back(entry, pivots[entry.name], is_declared=layout.columns[entry.name].kind == "labels")
-            if entry.name in pivots
-            else entry
-            for entry in describe_items([layout.columns[name] for name in names]).items
-        )
-    )
+    entries = {entry.name: entry for entry in describe_items([layout.columns[name] for name in names]).items}
+    for name in entries.keys() & pivots:
+        is_declared = layout.columns[name].kind == "labels"
+        entries[name] = turned_back(entries[name], pivots[name], is_declared=is_declared)
+    return Codebook(tuple(entries.values()))
 
 
 def overridden(found: Codebook, given: Codebook | None, finder: Finder) -> Codebook:
@@ -279,3 +249,11 @@ def overridden(found: Codebook, given: Codebook | None, finder: Finder) -> Codeb
         column: entry for entry in (given.items if given else ()) for column in finder.named(entry.name)
     }
     return replace(given or found, items=tuple(stated.get(entry.name, entry) for entry in found.items))
+
+
+def _state_the_order(battery: Battery | None) -> str:
+    command = f"ordim inspect SURVEY --battery {battery.id}" if battery else "ordim inspect SURVEY"
+    return (
+        f"write a codebook with '{command} --write-codebook FILE', confirm or correct the order that it "
+        "proposes, and pass it as `codebook`"
+    )

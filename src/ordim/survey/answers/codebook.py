@@ -13,11 +13,12 @@ from typing import Any, Self, get_args
 from ordim.core.answers import MAX_CATEGORIES
 from ordim.core.errors import InputError
 from ordim.core.text import clipped, counted, listed, number
-from ordim.survey.columns.scale import Answer, Level, Scale
+from ordim.survey.columns.scale import Answer, Scale, ScaleLevel
 from ordim.survey.words.cells import spelling
 
 FORMAT = 1
 _LARGEST_FILE = 50_000_000
+_WANTED = {int: "a number", str: "a text in quotes", list: "a list", dict: "a table", bool: "true or false"}
 _PREAMBLE = f"""\
 # An ordim codebook. Edit it, and give it to any command with --codebook.
 #
@@ -174,20 +175,13 @@ def _fault(place: str, problem: str) -> InputError:
 
 
 def _check(place: str, fields: Any, kinds: Mapping[str, type], required: tuple[str, ...] = ()) -> None:
-    wanted = {
-        int: "a number",
-        str: "a text in quotes",
-        list: "a list",
-        dict: "a table",
-        bool: "true or false",
-    }
     if not isinstance(fields, dict):
         raise _fault(place, "expected a table")
     for key, value in fields.items():
         if key not in kinds:
             raise _fault(place, f"{key!r} is not a setting. There are {listed(kinds)}")
         if not isinstance(value, kinds[key]):
-            raise _fault(place, f"{key} must be {wanted[kinds[key]]}")
+            raise _fault(place, f"{key} must be {_WANTED[kinds[key]]}")
     if absent := [key for key in required if key not in fields]:
         raise _fault(place, f"{absent[0]} is missing")
 
@@ -211,8 +205,8 @@ def _scale(name: str, fields: Any) -> Scale:
     place = f"scale {name!r}"
     _check(place, fields, {"level": str, "answers": list, "missing": list})
     level = fields.get("level", "ordinal")
-    if level not in get_args(Level):
-        raise _fault(place, f"the level is {level!r}, and must be one of {', '.join(get_args(Level))}")
+    if level not in get_args(ScaleLevel):
+        raise _fault(place, f"the level is {level!r}, and must be one of {', '.join(get_args(ScaleLevel))}")
     answers = tuple(_answer(place, value) for value in fields.get("answers", []))
     if level != "measurement" and not 1 <= len(answers) <= MAX_CATEGORIES:
         raise _fault(place, f"there must be 1 to {MAX_CATEGORIES} answers")
@@ -229,9 +223,8 @@ def _meanings(answer: Answer) -> set[str]:
 
 
 def _entry(index: int, fields: Any, scales: Mapping[str, Scale]) -> Entry:
-    place = (
-        f"item {fields['name']!r}" if isinstance(fields, dict) and "name" in fields else f"item {index + 1}"
-    )
+    is_named = isinstance(fields, dict) and "name" in fields
+    place = f"item {fields['name']!r}" if is_named else f"item {index + 1}"
     kinds = {"name": str, "label": str, "scale": str, "reversed": bool, "poles": list, "also_worded": list}
     _check(place, fields, kinds, required=("name", "scale"))
     if fields["scale"] not in scales:

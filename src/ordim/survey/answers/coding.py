@@ -1,6 +1,5 @@
 """From a table of answers, as the user holds it, to coded answers."""
 
-import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,11 +9,13 @@ import pandas as pd
 
 from ordim.core.answers import MISSING, Answers, Item, code_type
 from ordim.core.arrays import Floats, Ints
-from ordim.core.errors import InputError, OrdimWarning
+from ordim.core.errors import InputError
+from ordim.core.notes import Note, warn
 from ordim.core.scales import scale_ends
 from ordim.core.text import listed, number
 from ordim.survey.answers.ends import is_end, is_usual_range, side_of
 from ordim.survey.answers.evidence import Held
+from ordim.survey.answers.sampling import Sampling, rescale_weights
 from ordim.survey.answers.strays import as_the_reader_has_them, may_hold_strays, refuse_ids
 from ordim.survey.answers.tally import Tally, tally_columns
 from ordim.survey.answers.turning import mark_of
@@ -22,83 +23,38 @@ from ordim.survey.answers.weights import check_total
 from ordim.survey.columns.background import SURE_CODES
 from ordim.survey.formats.contents import Variable
 from ordim.survey.formats.frames import as_frame
-from ordim.survey.words.cells import as_number, spelling
+from ordim.survey.words.cells import as_number, as_wording, spelling
 from ordim.survey.words.wording import LONGEST_SCALE, is_off_scale, order_words
 
 
-def encode(data: Any, sample_weight: Any = None, survey_weight: Any = None) -> Answers:
+def encode(data: Any, sample_weight: Any = None, survey_weight: Any = None, **design: Any) -> Answers:
     """Code a table of answers. Words that have no certain order give an item that is not `ordered`.
 
-    `sample_weight` holds frequencies. `survey_weight` is rescaled to mean 1 over those who answered.
-    Either may be the name of a column, which is then no item. What is taken for no answer is warned.
+    The other arguments are those of `Sampling`. `survey_weight` is rescaled to mean 1 over those who
+    answered. A column that one of them names is no item. What is taken for no answer is warned.
     """
-    answers, notes = encode_with_notes(data, sample_weight, survey_weight)
-    for note in notes:
-        warnings.warn(note, OrdimWarning, stacklevel=2)
+    answers, notes = encode_with_notes(data, Sampling(sample_weight, survey_weight, **design))
+    warn(notes)
     return answers
 
 
-def encode_with_notes(data: Any, sample_weight: Any, survey_weight: Any) -> tuple[Answers, list[str]]:
+def encode_with_notes(data: Any, sampling: Sampling) -> tuple[Answers, list[Note]]:
     """The answers as `encode` gives them, and the notes on those that became missing."""
     if isinstance(data, Answers):
         return data, []
-    frame, counts, survey_weights = split_weights(as_frame(data), sample_weight, survey_weight)
+    frame, counts, survey_weights, design = sampling.split(as_frame(data))
     if counts is not None:
-        check_total("sample_weight", counts)
+        check_total("`sample_weight`", counts)
     for name, weights in (("sample_weight", counts), ("survey_weight", survey_weights)):
         if weights is not None and not weights.any():
-            raise InputError(f"{name} is zero in every row: at least one weight must be non-zero.")
+            raise InputError(f"`{name}` is zero in every row: at least one weight must be non-zero.")
     columns, tallies = zip(*tally_columns(frame, counts), strict=True)
     items, tables, notes = read_tallies(tallies, lambda: frame, marked=mark_of(frame).questions)
     counts = np.ones(len(frame)) if counts is None else counts
-    answers = Answers(_stack(columns, tables, items), tuple(items), counts, counts)
+    answers = Answers(_stack(columns, tables, items), tuple(items), counts, counts, design)
     if survey_weights is None:
         return answers, notes
     return rescale_weights(replace(answers, weights=counts * survey_weights)), notes
-
-
-def split_weights(
-    frame: pd.DataFrame, sample_weight: Any, survey_weight: Any
-) -> tuple[pd.DataFrame, Floats | None, Floats | None]:
-    """The items' columns, the frequencies and the survey weights. A string names a column of `frame`."""
-    options = {"sample_weight": sample_weight, "survey_weight": survey_weight}
-    named = {option: name for option, name in options.items() if isinstance(name, str)}
-    for option, name in named.items():
-        if name not in frame.columns:
-            raise InputError(f"{option} is {name!r}, and no column has that name.")
-        options[option] = frame[name]
-    counts, survey_weights = (
-        None if weights is None else _checked_weights(weights, len(frame), named.get(option, option))
-        for option, weights in options.items()
-    )
-    return as_frame(frame.drop(columns=list(named.values()))) if named else frame, counts, survey_weights
-
-
-def rescale_weights(answers: Answers) -> Answers:
-    """Bring survey weights to mean 1 over the people who can enter a fit. The others count as nobody."""
-    used = answers.informative
-    if not used.any():
-        return answers
-    counts = np.where(answers.weights > 0, answers.counts, 0.0)
-    return replace(
-        answers, counts=counts, weights=answers.weights * (counts[used].sum() / answers.weights[used].sum())
-    )
-
-
-def _checked_weights(weights: Any, n_rows: int, name: str) -> Floats:
-    """Weights as floats. Refuses any that are blank or negative."""
-    try:
-        values = np.array(weights, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must hold numbers: {error}.") from error
-    if values.shape != (n_rows,):
-        raise InputError(
-            f"{name} has shape {values.shape}, and needs one number for each of the {n_rows} rows."
-        )
-    bad = np.flatnonzero(~(np.isfinite(values) & (values >= 0)))
-    if len(bad):
-        raise InputError(f"{name} is {values[bad[0]]} in row {bad[0] + 1}. A weight is a number, 0 or more.")
-    return values
 
 
 def read_tallies(
@@ -106,7 +62,7 @@ def read_tallies(
     rows: Callable[[], pd.DataFrame],
     variables: Mapping[str, Variable] | None = None,
     marked: Collection[str] = (),
-) -> tuple[list[Item], list[Ints], list[str]]:
+) -> tuple[list[Item], list[Ints], list[Note]]:
     """The items of these columns, the code of every answer that was seen, and notes.
 
     `rows` gives the table, or rows of it that hold every answer, if the reader has to see them. It need
@@ -136,16 +92,9 @@ def _describe_all(tallies: Sequence[Tally]) -> tuple[list[Item], list[Ints]]:
     ends = dict(zip(bare, found, strict=True))
     for j, (item, column) in enumerate(zip(items, tallies, strict=True)):
         low, high = ends.get(j, (item.low, item.high))
+        item = replace(item, reversed=column.reversed, pivot=column.pivot, missing=column.missing)
         shares = _shares(item.values - low, margins[j], high - low)
-        items[j] = replace(
-            item,
-            low=low,
-            high=high,
-            reversed=column.reversed,
-            pivot=column.pivot,
-            missing=column.missing,
-            shares=shares,
-        )
+        items[j] = replace(item, low=low, high=high, shares=shares)
     return items, tables
 
 
@@ -157,7 +106,7 @@ def _shares(places: Floats, margin: Floats, last: float) -> tuple[float, ...]:
     return tuple(np.bincount(places.astype(int), margin / margin.sum(), int(last) + 1).round(4).tolist())
 
 
-def encode_like(frame: pd.DataFrame, known: Sequence[Item]) -> tuple[Answers, list[str]]:
+def encode_like(frame: pd.DataFrame, known: Sequence[Item]) -> tuple[Answers, list[Note]]:
     """Code new answers on the scales of `known`, one item for each column in order.
 
     Returns the answers, with the categories that occur in them, and a note for each item in which an
@@ -166,12 +115,12 @@ def encode_like(frame: pd.DataFrame, known: Sequence[Item]) -> tuple[Answers, li
     items, columns, tables, notes = [], [], [], []
     for item, (codes, held) in zip(known, tally_columns(frame), strict=True):
         values = _values_like(item, held)
-        lost = [word for word in map(_wording, held.seen[np.isnan(values)]) if not is_off_scale(word)]
+        lost = [word for word in map(as_wording, held.seen[np.isnan(values)]) if not is_off_scale(word)]
         if unknown := [word for word in lost if item.labels or as_number(word) is None]:
             fate = (
                 "is not on its scale, and counts" if len(unknown) == 1 else "are not on its scale, and count"
             )
-            notes.append(f"{item.name}: {listed(map(repr, unknown))} {fate} as missing.")
+            notes.append(Note("off-scale", f"{item.name}: {listed(map(repr, unknown))} {fate} as missing."))
         codes_lost = [as_number(word) for word in lost if not item.labels]
         if beside := [code for code in codes_lost if code is not None and code not in item.missing]:
             notes.append(new_answers_note(item, np.array(beside), "missing"))
@@ -196,9 +145,9 @@ def held_like(frame: pd.DataFrame, known: Sequence[Item]) -> tuple[list[Held], l
         is_rating = not item.labels and item.is_rating and is_usual_range(item.low, item.high)
         is_other = ~is_answer | (is_rating & ((values < item.low) | (values > item.high)))
         others = {
-            _wording(_as_given(tally, answer)): n
+            as_wording(_as_given(tally, answer)): n
             for answer, n in zip(tally.seen[is_other], tally.frequencies[is_other].tolist(), strict=True)
-            if as_number(_wording(answer)) not in item.missing
+            if as_number(as_wording(answer)) not in item.missing
         }
         each = Held(item.name, float(tally.frequencies[~is_other].sum()), others)
         low, high = (item.low in own, item.high in own)[:: -1 if tally.reversed else 1]
@@ -211,7 +160,7 @@ def _values_like(item: Item, held: Tally) -> Floats:
     if item.labels:
         values = _places(item.labels, held.seen)
         for k in np.flatnonzero(np.isnan(values)) if item.ordered else ():
-            if side := side_of(_wording(held.seen[k]), item.labels):
+            if side := side_of(as_wording(held.seen[k]), item.labels):
                 values[k] = item.low if side < 0 else item.high
         return values
     values = _numbers(item.name, held.seen).copy()
@@ -227,7 +176,7 @@ def _as_given(held: Tally, answer: Any) -> Any:
     return held.pivot - answer if held.pivot is not None and isinstance(answer, float) else answer
 
 
-def match(answers: Answers, known: Sequence[Item]) -> tuple[Answers, list[str]]:
+def match(answers: Answers, known: Sequence[Item]) -> tuple[Answers, list[Note]]:
     """Recode `answers` to the categories of `known`, with a note for each item that has new ones.
 
     A new category on an ordered scale counts as the nearest known one. Any other counts as missing.
@@ -246,13 +195,10 @@ def match(answers: Answers, known: Sequence[Item]) -> tuple[Answers, list[str]]:
     return answers.recode(known, tables), notes
 
 
-def new_answers_note(item: Item, values: Floats, fate: str) -> str:
+def new_answers_note(item: Item, values: Floats, fate: str) -> Note:
     words = listed(repr(item.wording(value)) if item.labels else number(value) for value in values)
-    return f"{item.name}: the answer {words} did not occur in the fit, and counts as {fate}."
-
-
-def _wording(answer: object) -> str:
-    return number(answer) if isinstance(answer, float) else str(answer)
+    text = f"{item.name}: the answer {words} did not occur in the fit, and counts as {fate}."
+    return Note("new-answers", text)
 
 
 def _numbers(name: str, seen: np.ndarray) -> Floats:
@@ -269,7 +215,7 @@ def _numbers(name: str, seen: np.ndarray) -> Floats:
 def _places(labels: Sequence[str], seen: np.ndarray) -> Floats:
     """Each answer's place among the labels, from 1, or NaN. Case and stray spaces are forgiven."""
     place = {label: k + 1.0 for k, label in enumerate(labels)}
-    words = [_wording(answer) for answer in seen]
+    words = [as_wording(answer) for answer in seen]
     if unknown := set(words) - place.keys():
         spelled = {spelling(label): k for label, k in place.items()}
         place |= {word: spelled.get(spelling(word), np.nan) for word in unknown}
@@ -279,7 +225,7 @@ def _places(labels: Sequence[str], seen: np.ndarray) -> Floats:
 def _usual_spellings(column: Tally) -> list[str]:
     """The answers on the scale, each in its commonest spelling, in alphabetical order."""
     usual: dict[str, str] = {}
-    for _, word in sorted(zip(-column.frequencies, map(_wording, column.seen), strict=True)):
+    for _, word in sorted(zip(-column.frequencies, map(as_wording, column.seen), strict=True)):
         if not is_off_scale(word):
             usual.setdefault(spelling(word), word)
     return sorted(usual.values())
@@ -305,10 +251,10 @@ def _describe(column: Tally) -> tuple[Item, Ints]:
         if len(scale) and not np.isnan(scale).any() and np.all(scale[1:] > scale[:-1]):
             distinct, table = _distinct(_numbers(name, seen))
             return Item(name, distinct, float(scale[0]), float(scale[-1])), table
-        words = [_wording(answer) for answer in column.declared]
+        words = [as_wording(answer) for answer in column.declared]
     else:
         values = _numbers(name, seen)
-        if all(is_off_scale(_wording(answer)) for answer in seen[np.isnan(values)]):
+        if all(is_off_scale(as_wording(answer)) for answer in seen[np.isnan(values)]):
             distinct, table = _distinct(values)
             return Item(name, distinct, 0.0, 0.0), table
         on_scale = _usual_spellings(column)

@@ -11,34 +11,19 @@ from ordim.core.arrays import Bools
 from ordim.core.errors import InputError
 from ordim.core.text import listed
 from ordim.survey.batteries.layout import Layout
-from ordim.survey.columns.describing import Column, distinct_cells
+from ordim.survey.columns.describing import Column
 from ordim.survey.columns.recoding import answer_places, measurements
-from ordim.survey.columns.roles import Role
 from ordim.survey.columns.scale import Answer, as_answer
-from ordim.survey.formats.contents import Table
+from ordim.survey.formats.contents import DataTable, distinct_cells
 from ordim.survey.table.selection import Finder
 from ordim.survey.words.cells import BLANKS, as_number, spelling
 
 _TOKEN = re.compile(
     r"""\s*("[^"]*"|'[^']*'|`[^`]*`|[<>=!~]=|<>|&&?|\|\|?|[<>=(),\[\]]|[^\s<>=!~&|(),\[\]]+|\S)"""
 )
-_ORDERS: dict[str, Callable[[Any, Any], Any]] = {
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
-_SYNONYMS = {
-    "==": "=",
-    "<>": "!=",
-    "~=": "!=",
-    "&": "and",
-    "&&": "and",
-    "|": "or",
-    "||": "or",
-    "[": "(",
-    "]": ")",
-}
+_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_SYNONYMS = {"==": "=", "<>": "!=", "~=": "!=", "[": "(", "]": ")"}
+_SYNONYMS |= {"&": "and", "&&": "and", "|": "or", "||": "or"}
 _COMPARISONS = {"=", "!=", "in", "not", "is", *_ORDERS}
 _DEEPEST = 50
 
@@ -46,36 +31,19 @@ Truth = tuple[Bools, Bools]
 """The rows for which a condition holds, and those for which it fails. A missing value is in neither."""
 
 
-def matching_rows(condition: str, table: Table, layout: Layout) -> Bools:
-    return _Parser(condition, table, layout).read()
+class Condition:
+    """The `rows` that meet a condition, and the columns that it has `tested`."""
 
-
-def tested_columns(condition: str, table: Table, layout: Layout) -> list[str]:
-    parser = _Parser(condition, table, layout)
-    parser.read()
-    return list(parser.tested)
-
-
-def public_wording(condition: str, table: Table, layout: Layout) -> str:
-    tested = tested_columns(condition, table, layout)
-    private = {column.name for role in (Role.ID, Role.TEXT, Role.TOOL) for column in layout.having(role)}
-    return f"selected by {listed(tested)}" if private & set(tested) else condition
-
-
-class _Parser:
-    def __init__(self, condition: str, table: Table, layout: Layout) -> None:
+    def __init__(self, condition: str, table: DataTable, layout: Layout) -> None:
         self._condition, self._table, self._layout = condition, table, layout
         self._finder = Finder(table.variables)
         self._tokens = list(_TOKEN.finditer(condition))
         self.tested: dict[str, None] = {}
-
-    def read(self) -> Bools:
         if sum(self._meaning(token) in ("(", "not") for token in self._tokens) > _DEEPEST:
             raise InputError(f"The condition has more than {_DEEPEST} brackets. Write it more simply.")
-        holds, _ = self._either()
+        self.rows, _ = self._either()
         if self._tokens:
             raise self._expected("'and', 'or' or the end")
-        return holds
 
     def _either(self) -> Truth:
         holds, fails = self._both()

@@ -14,17 +14,18 @@ import pandas as pd
 from ordim.core.answers import Item
 from ordim.core.arrays import Floats
 from ordim.core.errors import InputError
+from ordim.core.notes import Note, caution
 from ordim.core.text import clipped, listed, number
 from ordim.survey.answers.ends import WHOLE_SCALES, is_end, is_usual_range
 from ordim.survey.columns.background import SURE_CODES
 from ordim.survey.columns.typed import SHARED_BY
-from ordim.survey.words.cells import as_number
+from ordim.survey.words.cells import as_number, as_wording
 from ordim.survey.words.wording import is_off_scale, is_scale_wording
 
-STATE_A_MATCH = "If they are the same after all, say so with --match, or in Python with model.with_match."
+STATE_A_MATCH = "If they are the same after all, say so with `with_match`."
 _STATE_THE_CODES = (
     "If this wave writes the same answers otherwise, or has further ones that mean no answer, list them in "
-    "a --codebook."
+    "a `codebook`."
 )
 _NO_ANSWER = SURE_CODES | {7, 8, 9, 66, 77, 88, 96, -1, -7, -8, -9}
 FEW_ROWS = 10
@@ -113,14 +114,13 @@ def refuse_other_answers(held: Sequence[Held], is_matched: Callable[[str], bool]
             raise InputError(
                 f"The scale of {named(longer)} seems to be {cause}: it ran from {number(low)} to "
                 f"{number(high)}, and this wave has {listed(map(number, codes))}. {_STATE_THE_CODES}"
-                + f" {STATE_A_MATCH}"
-                * are_ends
+                + (f" {STATE_A_MATCH}" if are_ends else "")
             )
 
 
 def refuse_unused(
     items: Sequence[Item], counts: Sequence[Mapping[float, float]], n_rows: int, *, alone: bool
-) -> list[str]:
+) -> list[Note]:
     """Refuse a wave in which most items are empty, or a point that many would have chosen is unused.
 
     `counts` has each item's answers by value. Unless `alone`, one item that lacks a point is only noted,
@@ -130,11 +130,12 @@ def refuse_unused(
     if 2 * len(empty) > len(items) and n_rows >= FEW_ROWS:
         raise InputError(
             f"Nobody in this wave answered {named(empty)}, which are most of the items. To score the "
-            "others alone, say so with --match, or in Python with model.with_match."
+            "others alone, say so with `with_match`."
         )
     if n_rows < ENOUGH_ROWS:
         return []
-    notes = [f"Nobody answered {named(empty)}, so the scores rest on the other items."] if empty else []
+    text = f"Nobody answered {named(empty)}, so the scores rest on the other items."
+    notes = [caution("items-unanswered", text)] if empty else []
     by_scale: dict[object, dict[Item, Mapping[float, float]]] = defaultdict(dict)
     for item, own in zip(items, counts, strict=True):
         if len(own) > 1 and item.ordered and (item.labels or is_usual_range(item.low, item.high)):
@@ -149,7 +150,7 @@ def refuse_unused(
             f"{found}: this wave seems to have fewer points, or other codes. {_STATE_THE_CODES} "
             + STATE_A_MATCH
         )
-    return [*notes, f"{found}."]
+    return [*notes, caution("points-unused", f"{found}.")]
 
 
 def refuse_other_numbers(name: str, low: float, high: float, values: Floats) -> None:
@@ -170,21 +171,20 @@ def refuse_other_covariate(name: str, known: Collection[str], column: pd.Series)
     """Refuse a covariate that nobody has, or in which many have a category that the fit did not."""
     if len(column) >= FEW_ROWS and column.isna().all():
         raise InputError(
-            f"The covariate {name} is empty in this wave. To score without it, say so with --match {name}, "
-            "or in Python with model.with_match."
+            f"The covariate {name} is empty in this wave. To score without it, say so with "
+            f'`with_match("{name}")`.'
         )
     if not known:
         return
     counts = column.value_counts()
-    texts = [number(value) if isinstance(value, float) else str(value) for value in counts.index]
-    new = {text: n for text, n in zip(texts, counts, strict=True) if n and text not in known}
+    new = {text: n for value, n in counts.items() if n and (text := as_wording(value)) not in known}
     common = [text for text, n in new.items() if n >= max(_FEWEST_CELLS, _UNSEEN_END_SHARE * counts.sum())]
     is_all = _FEWEST_CELLS <= sum(new.values()) == counts.sum()
     if common or is_all:
         raise InputError(
             f"The covariate {name} has the category {listed(map(repr, common or new))}, where the fit had "
             f"{listed(map(repr, known))}. Recode it as it was then. To score such people without it, say so "
-            "with --match, or in Python with model.with_match."
+            "with `with_match`."
         )
 
 
@@ -221,9 +221,8 @@ def _continued(group: Sequence[Held], side: int, ends: tuple[float, float], is_w
     goes_on = len(codes) > 1 and n_beyond >= _STRAY_SHARE / 2 * n_cells
     is_sure = is_whole or n_cells >= ENOUGH_ROWS * len(group)
     is_shift = is_sure and 2 * len(runs) > len(group) and not any(e.used_ends[1 - side] for e in group)
-    if is_shift or (goes_on and not all(is_end(code, *ends) for code in codes)):
-        return list(runs)
-    if are_many(n_beyond, n_cells, len(group)):
+    is_longer = goes_on and not all(is_end(code, *ends) for code in codes)
+    if is_shift or is_longer or are_many(n_beyond, n_cells, len(group)):
         return list(runs)
     return [
         each
@@ -235,16 +234,13 @@ def _continued(group: Sequence[Held], side: int, ends: tuple[float, float], is_w
 
 def _reworded(odd: Sequence[Held], n_cells: float) -> list[Held]:
     """The items in which many people gave an answer in words that the scale does not have."""
-    counts = {
-        each: sum(
-            n
-            for text, n in each.others.items()
-            if as_number(text) is None
-            and not is_off_scale(text)
-            and (n >= SHARED_BY or is_scale_wording(text))
+
+    def is_wording(text: str, n: float) -> bool:
+        return (
+            as_number(text) is None and not is_off_scale(text) and (n >= SHARED_BY or is_scale_wording(text))
         )
-        for each in odd
-    }
+
+    counts = {each: sum(n for text, n in each.others.items() if is_wording(text, n)) for each in odd}
     if sum(counts.values()) >= max(SHARED_BY, _UNSEEN_END_SHARE * n_cells):
         return [each for each, n in counts.items() if n]
     return [each for each, n in counts.items() if n >= max(_FEWEST_CELLS, _STRAY_SHARE * each.n_cells)]

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ordim.core.arrays import Ints
 from ordim.core.errors import InputError
+from ordim.core.notes import Note
 from ordim.core.text import clipped, counted, listed
 from ordim.survey.answers.agreement import Written, as_written, is_asked, spelt_out
 from ordim.survey.answers.codebook import Codebook, Entry
@@ -18,7 +19,7 @@ from ordim.survey.answers.turning import as_read, mark_of, turned
 from ordim.survey.columns.describing import Column
 from ordim.survey.columns.recoding import answer_places, as_categorical, measurements
 from ordim.survey.columns.scale import Answer, Scale
-from ordim.survey.formats.contents import Table
+from ordim.survey.formats.contents import DataTable
 from ordim.survey.words.cells import as_number, spelling
 
 
@@ -27,13 +28,13 @@ class Read:
     """The answers to a codebook's items, notes, the unknown answers by item, and a record of the reading."""
 
     answers: pd.DataFrame
-    notes: list[str]
+    notes: list[Note]
     unknown: dict[str, Counter[str]]
     record: Codebook
 
 
 @dataclass(frozen=True, eq=False)
-class _Item:
+class _Given:
     """One item's answers as people gave them. `ends` counts those beyond its scale that are answers."""
 
     answers: pd.Series
@@ -44,7 +45,7 @@ class _Item:
 
 
 def read_items(
-    table: Table,
+    table: DataTable,
     codebook: Codebook,
     columns: Mapping[str, Column],
     *,
@@ -57,9 +58,9 @@ def read_items(
     If `checked`, answers that show another scale are refused.
     """
     pivots = mark_of(table.data).pivots
-    items: dict[str, _Item] = {}
+    items: dict[str, _Given] = {}
     written: dict[str, Written] = {}
-    doubts: dict[str, list[str]] = {}
+    assumed: dict[str, list[str]] = {}
     for entry in codebook.items:
         column = columns[entry.name]
         own = as_written(replace(entry, scale=(stated or {}).get(entry.name, entry.scale)), column)
@@ -67,7 +68,7 @@ def read_items(
         if is_settled or spelt_out(column.scale) in entry.also_worded:
             own = Written(own.scale, own.note)
         if own.note:
-            doubts.setdefault(own.note, []).append(entry.name[:40])
+            assumed.setdefault(own.note, []).append(entry.name[:40])
         cells = table.data[column.name]
         cells = cells.mask(table.is_trial) if table.trial_rows else cells
         cells = turned(cells, pivots[column.name]) if column.name in pivots else cells
@@ -77,7 +78,7 @@ def read_items(
         raise InputError(
             f"The answers to {listed((clipped(e.name) for e in other), 12)} have other labels in this wave: "
             f"they were {other[0].scale.outline()}, and are {columns[other[0].name].scale.outline()}. List "
-            f"this wave's answers in the earlier order in a --codebook. {STATE_A_MATCH}"
+            f"this wave's answers in the earlier order in a `codebook`. {STATE_A_MATCH}"
         )
     if checked:
         refuse_other_answers([item.held for item in items.values()], codebook.is_matched)
@@ -86,12 +87,13 @@ def read_items(
         for name, c in columns.items()
         if spelling(name) != spelling(c.name)
     ]
-    notes = [f"In {listed(names)}, {doubt}." for doubt, names in doubts.items()]
-    notes += [f"In this file, {listed(moved)}."] if moved else []
+    notes = [Note("answers-paired", f"In {listed(names)}, {what}.") for what, names in assumed.items()]
+    notes += [Note("items-renamed", f"In this file, {listed(moved)}.")] if moved else []
     if ends := sum((item.ends for item in items.values()), Counter[str]()):
-        notes.append(f"Beyond the earlier wave's answers, and so at that end of the scale: {_tallied(ends)}.")
+        text = f"Beyond the earlier wave's answers, and so at that end of the scale: {_tallied(ends)}."
+        notes.append(Note("beyond-scale", text))
     if off_scale := sum((item.off_scale for item in items.values()), Counter[str]()):
-        notes.append(f"Off the scale, and so missing: {_tallied(off_scale)}.")
+        notes.append(Note("off-scale", f"Off the scale, and so missing: {_tallied(off_scale)}."))
     answers = as_read(
         {name: item.answers for name, item in items.items()},
         codebook,
@@ -105,7 +107,7 @@ def read_items(
     return Read(answers, notes, {name: item.unknown for name, item in items.items() if item.unknown}, record)
 
 
-def unknown_note(unknown: Mapping[str, Counter[str]], *, quoted: bool) -> list[str]:
+def unknown_note(unknown: Mapping[str, Counter[str]], *, quoted: bool) -> list[Note]:
     """A sentence on any unknown answers. Unless `quoted`, it holds nothing that a respondent typed."""
     if not unknown:
         return []
@@ -114,18 +116,18 @@ def unknown_note(unknown: Mapping[str, Counter[str]], *, quoted: bool) -> list[s
         for name, counts in unknown.items()
     ]
     more = f"; and more in {counted(len(strays) - 8, 'item')}" if len(strays) > 8 else ""
-    return [f"Unknown answers, counted as missing. {'; '.join(strays[:8])}{more}."]
+    return [Note("unknown-answers", f"Unknown answers, counted as missing. {'; '.join(strays[:8])}{more}.")]
 
 
 def _tallied(counts: Counter[str]) -> str:
     return listed(f"{clipped(text, 40)!r} ({counted(n, 'cell')})" for text, n in counts.most_common())
 
 
-def _read_item(entry: Entry, written: Scale, cells: pd.Series, column: Column, *, with_ends: bool) -> _Item:
+def _read_item(entry: Entry, written: Scale, cells: pd.Series, column: Column, *, with_ends: bool) -> _Given:
     if entry.scale.level == "measurement":
         values, off_scale, unknown = measurements(cells, column.variable, written.missing)
         held = Held(entry.name, int(np.isfinite(values).sum()), unknown)
-        return _Item(pd.Series(values, cells.index, copy=False), held, off_scale, unknown, Counter())
+        return _Given(pd.Series(values, cells.index, copy=False), held, off_scale, unknown, Counter())
     placed = answer_places(cells, column.variable, written)
     places, scale = placed.places, entry.scale
     sides = _sides(placed.unknown, written)
@@ -142,7 +144,7 @@ def _read_item(entry: Entry, written: Scale, cells: pd.Series, column: Column, *
         else:
             places = np.where(places < 0, places, (places - len(below)).clip(0, len(scale.answers) - 1))
     answers = pd.Series(as_categorical(places, scale), cells.index)
-    return _Item(answers, held, placed.off_scale, placed.unknown - ends, ends)
+    return _Given(answers, held, placed.off_scale, placed.unknown - ends, ends)
 
 
 def _answer(text: str) -> Answer:
@@ -176,7 +178,7 @@ def _held(name: str, scale: Scale, places: Ints, others: Counter[str], n_more: i
     return Held(name, int(counts.sum()) + n_more, others, (low, high), (low in used, high in used))
 
 
-def _recorded(entry: Entry, column: Column, written: Written, item: _Item) -> Entry:
+def _recorded(entry: Entry, column: Column, written: Written, item: _Given) -> Entry:
     """The entry with what the user's codebook said of this file, so that a later wave is read alike."""
     question = column.variable.label
     worded = [question] * bool(question and entry.label and not is_asked(entry, question))

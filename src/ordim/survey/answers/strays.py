@@ -13,15 +13,16 @@ import pandas as pd
 from ordim.core.answers import Item
 from ordim.core.arrays import Floats
 from ordim.core.errors import InputError
+from ordim.core.notes import Note
 from ordim.core.text import clipped, counted, listed, number
 from ordim.survey.answers.tally import Tally
 from ordim.survey.batteries.cuts import codes_off_scale
-from ordim.survey.batteries.layout import Layout, find_layout, sample_rows
+from ordim.survey.batteries.layout import Layout, find_layout
 from ordim.survey.columns.background import SURE_CODES, no_answer_codes
 from ordim.survey.columns.recoding import answer_places, measurements
 from ordim.survey.columns.roles import names_an_id
 from ordim.survey.columns.scale import MOST_POINTS
-from ordim.survey.formats.contents import Table, Variable
+from ordim.survey.formats.contents import DataTable, Variable, sample_rows
 
 _SURE_CODES = np.array(sorted(SURE_CODES), dtype=float)
 _MOST_CODES = 2 * MOST_POINTS + 3
@@ -47,9 +48,8 @@ def may_hold_strays(
             ends[item.name] = values[-1]
     if len(ends) < 2:
         return False
-    sample = (
-        sample_rows(rows(), _ROWS_TO_SEE).rename(columns=str)[list(ends)].to_numpy(float, na_value=np.nan).T
-    )
+    drawn = sample_rows(rows(), _ROWS_TO_SEE).rename(columns=str)
+    sample = drawn[list(ends)].to_numpy(float, na_value=np.nan).T
     tops = np.array(list(ends.values()))
     # Not every item need have a code that touches the scale.
     return any(_may_be_cut(sample[(tops <= top) & (tops >= top - 2)]) for top in np.unique(tops))
@@ -62,10 +62,10 @@ def _may_be_cut(values: Floats) -> bool:
 
 def as_the_reader_has_them(
     tallies: Sequence[Tally], frame: pd.DataFrame, variables: Mapping[str, Variable]
-) -> tuple[list[Tally], list[str]]:
+) -> tuple[list[Tally], list[Note]]:
     """The tallies with what the reader makes of `frame`, and notes that quote nothing that was typed."""
     data = frame.rename(columns=str)[[tally.name for tally in tallies]]
-    layout = find_layout(Table(data, {name: variables.get(name, Variable(name, name)) for name in data}))
+    layout = find_layout(DataTable(data, {name: variables.get(name, Variable(name, name)) for name in data}))
     read = [t if t.declared is not None else _as_read(t, layout) for t in tallies]
     codes: Counter[str] = Counter()
     others: Counter[str] = Counter()
@@ -75,14 +75,14 @@ def as_the_reader_has_them(
                 codes[number(_as_float(answer))] += n
             elif str(answer) not in layout.columns[tally.name].scale.missing:
                 others[clipped(tally.name, 40)] += n
-    notes = list(dict.fromkeys(doubt for column in layout.columns.values() for doubt in column.doubts))
+    notes = list(dict.fromkeys(note for column in layout.columns.values() for note in column.doubts))
     if +codes:
         each = listed(f"{code} ({counted(n, 'answer')})" for code, n in sorted((+codes).items()))
         names = listed(clipped(tally.name, 40) for tally in read if tally.missing)
-        notes.append(f"Off the scale of {names}, and so missing: {each}.")
+        notes.append(Note("off-scale", f"Off the scale of {names}, and so missing: {each}."))
     if +others:
         each = listed(f"{name} ({counted(n, 'answer')})" for name, n in (+others).items())
-        notes.append(f"Unknown answers, counted as missing, in {each}.")
+        notes.append(Note("unknown-answers", f"Unknown answers, counted as missing, in {each}."))
     return read, notes
 
 
@@ -96,10 +96,8 @@ def refuse_ids(tallies: Sequence[Tally]) -> None:
 def _has_gap(values: Floats, tally: Tally) -> bool:
     """Whether a code stands apart, or a few fractions are among whole numbers."""
     is_fraction = tally.seen % 1 != 0
-    if (
-        len(values) <= _MOST_CODES
-        and tally.frequencies[is_fraction].sum() <= 1 + tally.frequencies.sum() / 100
-    ):
+    n_fractions = tally.frequencies[is_fraction].sum()
+    if len(values) <= _MOST_CODES and n_fractions <= 1 + tally.frequencies.sum() / 100:
         return bool(is_fraction.any() or values[-1] - values[0] >= len(values))
     may_be_code = values[0] % 1 == 0 > values[0] or (values[-1] % 1 == 0 and values[-1] > MOST_POINTS)
     return bool(may_be_code and no_answer_codes(tally.seen, np.ceil(tally.frequencies).astype(int)))
@@ -115,9 +113,8 @@ def _as_read(tally: Tally, layout: Layout) -> Tally:
         is_stray = np.isnan(measurements(seen, column.variable, scale.missing)[0])
     else:
         return tally
-    if (not layout.batteries and len(layout.sample) < _FEWEST_ROWS) or np.any(
-        numbers[np.isfinite(numbers)] % 1
-    ):
+    is_small = not layout.batteries and len(layout.sample) < _FEWEST_ROWS
+    if is_small or np.any(numbers[np.isfinite(numbers)] % 1):
         # Among a few measurements, a small negative number is no code.
         declared = [column.variable.declares_missing(value) for value in numbers]
         is_stray &= np.isnan(numbers) | np.isin(numbers, _SURE_CODES) | declared

@@ -12,11 +12,13 @@ import pandas as pd
 from ordim.core.answers import Answers, Item, Totals, add_up
 from ordim.core.arrays import Floats, Ints
 from ordim.core.errors import InputError
-from ordim.survey.answers.coding import encode_like, match, read_tallies, split_weights
+from ordim.core.notes import Note
+from ordim.survey.answers.coding import encode_like, match, read_tallies
+from ordim.survey.answers.sampling import Sampling
 from ordim.survey.answers.tally import Tally, tally_columns
 from ordim.survey.answers.weights import MOST_PEOPLE
 from ordim.survey.formats.frames import as_frame
-from ordim.survey.formats.partitions import Partitions, digest
+from ordim.survey.formats.partitions import Partitions, Result, digest
 
 MOST_DISTINCT = 10_000
 """The most distinct answers to one item. They are all held, so they must not grow with the rows."""
@@ -32,7 +34,7 @@ class _Coder:
     survey_scale: float = 1.0
 
     def __call__(self, part: pd.DataFrame) -> Answers:
-        frame, counts, survey_weights = split_weights(part, self.sample_weight, self.survey_weight)
+        frame, counts, survey_weights, _ = Sampling(self.sample_weight, self.survey_weight).split(part)
         frame = frame.rename(columns=str)[[item.name for item in self.items]]
         answers, _ = match(encode_like(frame, self.items)[0], self.items)
         counts = answers.counts if counts is None else counts
@@ -71,7 +73,8 @@ class Stream:
 
     _parts: Partitions
     _coder: _Coder
-    notes: Sequence[str] = ()
+    notes: Sequence[Note] = ()
+    design: None = None
 
     @property
     def items(self) -> tuple[Item, ...]:
@@ -120,34 +123,27 @@ class Stream:
 
     def total(self, count: Callable[[Answers], Totals]) -> Totals:
         """Add up `count` over chunks of rows, in one pass."""
-        totals = self._parts.fold(partial(_part_total, self._coder, count, self._census.n_rows), _added)
-        if totals is None:
-            raise _changed()
-        return totals
+        return _found(self._parts.fold(partial(_part_total, self._coder, count, self._census.n_rows), _added))
 
     def sample(self, size: int, rng: np.random.Generator) -> Answers:
         """At most `size` rows, drawn evenly and kept in order, in one pass."""
         n_rows = self._census.n_rows
-        rows = (
-            np.arange(self.n_rows)
-            if self.n_rows <= size
-            else np.sort(rng.choice(self.n_rows, size, replace=False))
-        )
+        total = self.n_rows
+        rows = np.arange(total) if total <= size else np.sort(rng.choice(total, size, replace=False))
         ends = np.cumsum(list(n_rows.values()))
         shares = zip(n_rows, ends, np.split(rows, rows.searchsorted(ends[:-1])), strict=True)
         wanted = {part: own - (end - n_rows[part]) for part, end, own in shares if len(own)}
-        pieces = self._parts.fold(partial(_part_sample, self._coder, wanted, n_rows), operator.add)
-        if pieces is None:
-            raise _changed()
+        pieces = _found(self._parts.fold(partial(_part_sample, self._coder, wanted, n_rows), operator.add))
         codes, weights, counts = map(np.concatenate, zip(*pieces, strict=True))
         return Answers(codes, self.items, weights, counts)
 
+    def rescaled(self) -> Self:
+        """With the survey weights at mean 1."""
+        return self._with(survey_scale=self._census.counts / self._census.weights)
+
     @cached_property
     def _census(self) -> _Census:
-        census = self._parts.fold(partial(_part_census, self._coder), operator.add)
-        if census is None:
-            raise _changed()
-        return census
+        return _found(self._parts.fold(partial(_part_census, self._coder), operator.add))
 
     def _with(self, **changes: Any) -> Self:
         return replace(self, _coder=replace(self._coder, **changes))
@@ -157,27 +153,19 @@ def open_stream(parts: Partitions, sample_weight: Any = None, survey_weight: Any
     """Find the items of a table in parts. Weights are named by their columns, which are then no items."""
     for option, name in (("sample_weight", sample_weight), ("survey_weight", survey_weight)):
         if not isinstance(name, str | None):
-            raise InputError(f"With a Dask frame or Parquet files, {option} must be the name of a column.")
+            raise InputError(f"With a Dask frame or Parquet files, `{option}` must be the name of a column.")
     tallies = parts.fold(partial(_part_tallies, sample_weight, survey_weight), _merged_tallies)
     if tallies is None:
         raise InputError("The table is empty: none of its parts has a row.")
-    items, _, notes = read_tallies(tallies, cache(partial(_rows, parts)), parts.variables)
+    items, _, notes = read_tallies(tallies, cache(lambda: _found(digest(parts))), parts.variables)
     stream = Stream(parts, _Coder(tuple(items), sample_weight, survey_weight), notes)
     if sample_weight is not None and stream.n_respondents > MOST_PEOPLE:
         raise InputError(f"{sample_weight} adds up to more than {MOST_PEOPLE:,.0f} people.")
-    if survey_weight is None or not stream.n_rows:
-        return stream
-    return stream._with(survey_scale=stream._census.counts / stream._census.weights)
-
-
-def _rows(parts: Partitions) -> pd.DataFrame:
-    if (rows := digest(parts)) is None:
-        raise _changed()
-    return rows
+    return stream if survey_weight is None or not stream.n_rows else stream.rescaled()
 
 
 def _part_tallies(sample_weight: Any, survey_weight: Any, _: int, part: pd.DataFrame) -> list[Tally]:
-    frame, counts, _survey_weights = split_weights(as_frame(part), sample_weight, survey_weight)
+    frame, counts = Sampling(sample_weight, survey_weight).split(as_frame(part))[:2]
     return [_bounded(column) for _, column in tally_columns(frame, counts)]
 
 
@@ -186,11 +174,8 @@ def _merged_tallies(first: list[Tally], second: list[Tally]) -> list[Tally]:
     for one, other in zip(first, second, strict=True):
         codes, seen = pd.factorize(np.concatenate([one.seen, other.seen]))
         frequencies = np.bincount(codes, np.concatenate([one.frequencies, other.frequencies]), len(seen))
-        merged.append(
-            _bounded(
-                replace(one, seen=seen, frequencies=frequencies.astype(float), declared=_declared(one, other))
-            )
-        )
+        both = replace(one, seen=seen, frequencies=frequencies.astype(float), declared=_declared(one, other))
+        merged.append(_bounded(both))
     return merged
 
 
@@ -222,14 +207,8 @@ def _bounded(column: Tally) -> Tally:
 def _part_census(coder: _Coder, number: int, part: pd.DataFrame) -> _Census:
     answers = coder(part)
     counts, weights = answers.counts, answers.weights
-    squares = np.sum(weights**2 / counts)
-    return _Census(
-        {number: answers.n_rows},
-        float(counts.sum()),
-        float(weights.sum()),
-        float(squares),
-        tuple(answers.margins()),
-    )
+    sums = float(counts.sum()), float(weights.sum()), float(np.sum(weights**2 / counts))
+    return _Census({number: answers.n_rows}, *sums, tuple(answers.margins()))
 
 
 def _part_total(
@@ -253,10 +232,10 @@ def _added(first: Totals, second: Totals) -> Totals:
 
 
 def _unchanged(answers: Answers, n_rows: int | None) -> Answers:
-    if answers.n_rows != n_rows:
-        raise _changed()
-    return answers
+    return _found(answers if answers.n_rows == n_rows else None)
 
 
-def _changed() -> InputError:
-    return InputError("The table changed while it was being read. Fit it again once nothing writes to it.")
+def _found(result: Result | None) -> Result:
+    if result is None:
+        raise InputError("The table changed while it was being read. Fit it again once nothing writes to it.")
+    return result

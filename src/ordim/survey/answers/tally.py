@@ -8,6 +8,7 @@ import pandas as pd
 
 from ordim.core.answers import MISSING
 from ordim.core.arrays import Bools, Floats, Ints
+from ordim.core.cancelling import checkpoint
 from ordim.core.errors import InputError
 from ordim.survey.answers.turning import mark_of
 
@@ -52,6 +53,7 @@ def tally_columns(frame: pd.DataFrame, counts: Floats | None = None) -> Iterator
     pivots = mark_of(frame).pivots
     step = max(1, _CELLS_PER_BLOCK // len(frame))
     for start in range(0, len(names), step):
+        checkpoint()
         own = slice(start, start + step)
         block = frame.iloc[:, own]
         numeric = all(dtype.kind in "iuf" for dtype in dtypes[own])

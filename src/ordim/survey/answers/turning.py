@@ -56,15 +56,8 @@ def as_read(
 ) -> pd.DataFrame:
     """The frame of these answers, with the codebook's reversed items turned and a mark that says so."""
     pivots = {entry.name: pivot_of(entry.scale) for entry in codebook.items if entry.reversed}
-    frame = pd.DataFrame(
-        {
-            name: turned(column, pivots[name]) if name in pivots else column
-            for name, column in answers.items()
-        },
-        copy=False,
-    )
-    frame.attrs[MARK] = json.dumps(asdict(Mark(questions, pivots, guessed)))
-    return frame
+    columns = {name: turned(each, pivots[name]) if name in pivots else each for name, each in answers.items()}
+    return _marked(pd.DataFrame(columns, copy=False), Mark(questions, pivots, guessed))
 
 
 def turned_back(entry: Entry, pivot: float | None, *, is_declared: bool) -> Entry:
@@ -89,13 +82,13 @@ def renamed(frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
     if old == list(names):
         return frame
     new, frame = dict(zip(old, names, strict=True)), frame.set_axis(list(names), axis=1)
-    frame.attrs[MARK] = json.dumps(
-        {
-            "questions": {new[name]: text for name, text in mark.questions.items() if name in new},
-            "pivots": {new[name]: pivot for name, pivot in mark.pivots.items() if name in new},
-            "guessed": [new[name] for name in mark.guessed if name in new],
-        }
-    )
+    questions = {new[name]: text for name, text in mark.questions.items() if name in new}
+    pivots = {new[name]: pivot for name, pivot in mark.pivots.items() if name in new}
+    return _marked(frame, Mark(questions, pivots, [new[name] for name in mark.guessed if name in new]))
+
+
+def _marked(frame: pd.DataFrame, mark: Mark) -> pd.DataFrame:
+    frame.attrs[MARK] = json.dumps(asdict(mark))
     return frame
 
 

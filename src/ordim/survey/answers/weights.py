@@ -1,17 +1,21 @@
 """Reading weights and frequencies, and refusing those that no method could use."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from ordim.core.answers import AnswerSource
 from ordim.core.arrays import Floats
 from ordim.core.errors import InputError
+from ordim.core.notes import Note
 from ordim.core.text import counted, listed, number
 from ordim.survey.batteries.layout import Layout
 from ordim.survey.columns.recoding import measurements
 from ordim.survey.columns.roles import Role
-from ordim.survey.formats.contents import Table
-from ordim.survey.table.selection import Finder
+from ordim.survey.formats.contents import DataTable
 
+ROLES = {"weight": Role.WEIGHT, "count": Role.COUNT, "strata": Role.STRATA, "cluster": Role.CLUSTER}
+"""The options that name a column to describe the sample."""
 MOST_PEOPLE = 1e12
 _FEWEST_EFFECTIVE = 10
 
@@ -36,13 +40,10 @@ def check_spread(answers: AnswerSource, name: str | None = None) -> None:
         )
 
 
-def read_weights(
-    column: str | None, kind: str, table: Table, finder: Finder
-) -> tuple[str | None, Floats | None, list[str]]:
-    """The name and values of a column of weights or counts, and a note on its blanks."""
-    if column is None:
-        return None, None, []
-    name = finder.one(column)
+def read_weights(name: str | None, kind: str, table: DataTable) -> tuple[Floats | None, list[Note]]:
+    """The values of a column of weights or counts, and a note on its blanks."""
+    if name is None:
+        return None, []
     values, _, unknown = measurements(table.data[name], table.variables[name])
     if unknown:
         raise InputError(f"The {kind} {name} must hold numbers, and has {listed(map(repr, unknown), 3)}.")
@@ -56,16 +57,24 @@ def read_weights(
     if kind == "count":
         check_total(f"The count {name}", np.nan_to_num(values))
     n_blank = np.isnan(values).sum()
-    notes = [f"{name} is blank in {counted(n_blank, 'row')}, which will count as nobody."] if n_blank else []
-    return name, np.nan_to_num(values), notes
+    note = Note("blank-weights", f"{name} is blank in {counted(n_blank, 'row')}, which will count as nobody.")
+    return np.nan_to_num(values), [note] if n_blank else []
 
 
-def unused_weights(table: Table, layout: Layout, items: list[str]) -> list[str]:
-    declared = table.origin.weight
-    notes = [f"The file is weighted by {declared}, which is not used. Name it with --weight."] * bool(
-        declared
-    )
-    for role, flag in ((Role.WEIGHT, "--weight"), (Role.COUNT, "--count")):
-        if names := [column.name for column in layout.having(role) if column.name not in (*items, declared)]:
-            notes.append(f"Not used, although it may hold {role}: {listed(names)}. Name one with {flag}.")
+def unused_columns(
+    table: DataTable, layout: Layout, items: list[str], named: Mapping[str, str]
+) -> list[Note]:
+    """Notes on the columns that may describe the sample, and for which no option has `named` one."""
+    notes, declared = [], table.origin.weight
+    given = {*named, *(("weight", "count") if {"weight", "count"} & set(named) else ())}
+    if declared and "weight" not in given:
+        text = f"The file is weighted by {declared}, which is not used. Name it with `weight`."
+        notes.append(Note("unused-weight", text))
+    for option, role in ROLES.items():
+        names = [
+            each.name for each in layout.having(role) if each.name not in (*items, *named.values(), declared)
+        ]
+        if names and option not in given:
+            text = f"Not used, although it may hold {role}: {listed(names)}. Name one with `{option}`."
+            notes.append(Note(f"unused-{option}", text))
     return notes

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ordim.core.arrays import Floats
+from ordim.core.notes import Note
 from ordim.survey.batteries.cuts import codes_off_scale
 from ordim.survey.batteries.numeric_runs import Range
 from ordim.survey.columns.describing import Column, is_rating
@@ -55,8 +56,8 @@ def on_code_scale(
     return placed
 
 
-def _own(doubts: dict[float, str], column: Column) -> list[str]:
-    return list(dict.fromkeys(doubt for code, doubt in doubts.items() if code in column.codes))
+def _own(doubts: dict[float, Note], column: Column) -> list[Note]:
+    return list(dict.fromkeys(note for code, note in doubts.items() if code in column.codes))
 
 
 def _shared_points(counts: dict[float, int], numbering: Range) -> set[float]:

@@ -13,6 +13,7 @@ from itertools import pairwise
 import numpy as np
 
 from ordim.core.arrays import Floats
+from ordim.core.notes import Note, doubt
 from ordim.core.text import listed, number
 from ordim.survey.batteries.relations import BEYOND_DOUBT, SURE, evidence_against_end
 from ordim.survey.columns.scale import WELL_USED
@@ -47,13 +48,13 @@ class _Cut:
 
 def codes_off_scale(
     counts: Mapping[float, float], labels: Mapping[float, str], values: Callable[[], Floats]
-) -> tuple[list[float], dict[float, str]]:
+) -> tuple[list[float], dict[float, Note]]:
     """The codes that mean no answer, and a sentence on each code that was a close call.
 
     `counts` has every code that the battery uses or labels, and `values` gives them as items by people.
     """
     kept = sorted(counts)
-    doubts: dict[float, str] = {}
+    doubts: dict[float, Note] = {}
 
     def is_cut(windows: Iterator[list[float]]) -> bool:
         cuts = [cut for window in windows if (cut := _judged(window, kept, counts, labels, values))]
@@ -183,11 +184,11 @@ def _label_odds(kept: list[float], off: list[float], labels: Mapping[float, str]
     return 2 if is_ordered and len(words) > 2 else -3
 
 
-def _doubt(cut: _Cut, counts: Mapping[float, float], labels: Mapping[float, str]) -> str:
+def _doubt(cut: _Cut, counts: Mapping[float, float], labels: Mapping[float, str]) -> Note:
     used = [code for code in cut.off if counts[code]]
     named = listed(number(code) + (f" ({labels[code][:40]!r})" if code in labels else "") for code in used)
     cells = f"{sum(counts[code] for code in used):,.0f} of {sum(counts.values()):,.0f} answers"
     what = f"{'Codes' if len(used) > 1 else 'Code'} {named} ({cells} in the battery)"
     if cut.odds < SURE:
-        return f"{what} may mean no answer, but stayed on the scale."
-    return f"{what} counted as no answer, but may be on the scale."
+        return doubt("code-kept", f"{what} may mean no answer, but stayed on the scale.")
+    return doubt("code-dropped", f"{what} counted as no answer, but may be on the scale.")

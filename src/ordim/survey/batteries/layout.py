@@ -16,7 +16,7 @@ from ordim.survey.columns.describing import Column, describe_columns
 from ordim.survey.columns.recoding import places_of
 from ordim.survey.columns.roles import Role, find_roles, id_column
 from ordim.survey.columns.scale import Scale
-from ordim.survey.formats.contents import Table
+from ordim.survey.formats.contents import DataTable, sample_rows
 
 FEWEST_POINTS = 3
 _ROWS_TO_COMPARE = 5000
@@ -97,11 +97,11 @@ class Layout:
         return replace(column, scale=replace(column.scale, missing=(*missing, *column.typed)))
 
 
-def find_layout(table: Table) -> Layout:
+def find_layout(table: DataTable) -> Layout:
     data = table.data[~table.is_trial] if table.trial_rows else table.data
     described = describe_columns(replace(table, data=data))
     roles = find_roles(described, data)
-    sample = sample_rows(data)
+    sample = sample_rows(data, _ROWS_TO_COMPARE)
     runs = find_runs(described, roles, sample)
     columns = {column.name: column for column in described}
     columns.update({column.name: column for run in runs for column in run})
@@ -117,16 +117,9 @@ def find_layout(table: Table) -> Layout:
                 batteries.append(Battery(str(len(batteries) + 1), tuple(part), continues))
                 before = part
     members = {name for battery in batteries for name in battery.names}
-    skipped = {
-        name: roles.get(name) or _single_role(column, len(data))
-        for name, column in columns.items()
-        if name not in members
-    }
+    others = (column for column in columns.values() if column.name not in members)
+    skipped = {each.name: roles.get(each.name) or _single_role(each, len(data)) for each in others}
     return Layout(columns, tuple(batteries), skipped, id_column(described, roles), sample)
-
-
-def sample_rows(data: pd.DataFrame, n_rows: int = _ROWS_TO_COMPARE) -> pd.DataFrame:
-    return data.take(np.random.default_rng(0).choice(len(data), min(len(data), n_rows), replace=False))
 
 
 def _batteries_in(run: Run, sample: pd.DataFrame, roles: dict[str, Role]) -> Iterator[Run]:

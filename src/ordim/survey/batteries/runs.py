@@ -90,11 +90,8 @@ def _join(runs: list[Run], run: Run, seen: Sequence[Column], places: Mapping[str
         for k in range(len(runs) - 1, max(len(runs) - _MOST_BETWEEN - 2, -1), -1):
             left = runs[k][-_COMPARED:]
             start, end = places[left[-1].name] + 1, places[run[0].name]
-            if (
-                start <= end
-                and _reaches(left[-1], seen[start:end], run[0])
-                and _share_scale(left, run[:_COMPARED])
-            ):
+            is_near = start <= end and _reaches(left[-1], seen[start:end], run[0])
+            if is_near and _share_scale(left, run[:_COMPARED]):
                 break
         else:
             runs.append(run)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ordim.core.arrays import Ints
+from ordim.core.notes import doubt
 from ordim.survey.batteries.relations import BEYOND_DOUBT, SURE, evidence_for_point
 from ordim.survey.columns.describing import Column
 from ordim.survey.columns.recoding import places_of
@@ -22,12 +23,12 @@ from ordim.survey.words.wording import (
     split_number,
 )
 
-Answers = tuple[Answer, ...]
+Points = tuple[Answer, ...]
 
 _LEAST_MIDDLE = 0.12
 
 
-def pooled_answers(columns: Sequence[Column]) -> Answers | None:
+def pooled_answers(columns: Sequence[Column]) -> Points | None:
     """These columns' answers in order, but for those that were typed. None if that is not certain."""
     return _ordered(_pooled(columns))
 
@@ -49,11 +50,8 @@ def on_word_scale(run: list[Column], sample: pd.DataFrame) -> list[Column]:
     answers = shared or tuple(Answer(None, text) for text in sorted(counts) if text not in typed)
     kept = {spelling(answer.text) for answer in answers}
     off = [text for text in counts if spelling(text) not in kept and text not in typed]
-    doubts = [
-        f"The unknown answer {text[:60]!r} ({counts[text]:,} of {counts.total():,} answers) counted as no "
-        "answer, but may be on the scale."
-        for text in off
-    ]
+    unsure = "The unknown answer {!r} ({:,} of {:,} answers) counted as no answer, but may be on the scale."
+    doubts = [doubt("answer-dropped", unsure.format(text[:60], counts[text], counts.total())) for text in off]
     placed = [c.on_scale(_with_codes(answers, c), off, doubts, is_ordinal=bool(shared)) for c in worded]
     changed = dict(zip(worded, _with_middle(placed, sample) if shared else placed, strict=True))
     return [changed.get(column, column) for column in run]
@@ -79,7 +77,7 @@ def _rare(counts: Counter[str]) -> list[str]:
     return rare if is_few else []
 
 
-def _ordered(counts: Counter[str]) -> Answers | None:
+def _ordered(counts: Counter[str]) -> Points | None:
     rare = _rare(counts)
     usual = sorted(text for text in counts if text not in rare)
     # A remark after a comma would fit the scale, as its first part is read alone.
@@ -95,7 +93,7 @@ def _ordered(counts: Counter[str]) -> Answers | None:
     return worded_answers(usual)
 
 
-def _without_one(counts: Counter[str], run: Sequence[Column], sample: pd.DataFrame) -> Answers | None:
+def _without_one(counts: Counter[str], run: Sequence[Column], sample: pd.DataFrame) -> Points | None:
     """The scale without one unknown answer, if no point is free for it or its people fit none that is."""
     for text in counts if 4 < len(counts) <= min(LONGEST_SCALE, counts.total() / 4) else ():
         is_small = SHARED_BY <= counts[text] <= counts.total() / 4 and not any(map(str.isdigit, text))
@@ -106,16 +104,13 @@ def _without_one(counts: Counter[str], run: Sequence[Column], sample: pd.DataFra
             free = [] if len(rest) % 2 else [half]
         else:
             free = [] if rest[0].code in (0, 1) and len(rest) > 4 else list(range(len(rest) + 1))
-        if (
-            len(rest) > 3
-            and (free or not is_scale_wording(text))
-            and all(_evidence(places_of(_with_point(run, rest, text, k), sample), k) < -SURE for k in free)
-        ):
+        against = (_evidence(places_of(_with_point(run, rest, text, k), sample), k) < -SURE for k in free)
+        if len(rest) > 3 and (free or not is_scale_wording(text)) and all(against):
             return rest
     return None
 
 
-def _with_point(run: Sequence[Column], answers: Answers, text: str, k: int) -> list[Column]:
+def _with_point(run: Sequence[Column], answers: Points, text: str, k: int) -> list[Column]:
     """The columns on this scale, with one more answer before its kth."""
     return [column.on_scale((*answers[:k], Answer(None, text), *answers[k:])) for column in run]
 
@@ -140,8 +135,8 @@ def _with_middle(run: list[Column], sample: pd.DataFrame) -> list[Column]:
     # People who have no opinion are often middling too, but there are seldom many of them.
     odds = min(_evidence(places, middle), 2) + 5 * np.log(share / _LEAST_MIDDLE)
     chosen, fate = (longer, "the midpoint") if odds > 0 else (run, "no answer")
-    doubt = f"{text!r} is the midpoint in some surveys and no answer in others. It counted as {fate}."
-    doubts = (doubt,) * bool(odds > -BEYOND_DOUBT)
+    said = f"{text!r} is the midpoint in some surveys and no answer in others. It counted as {fate}."
+    doubts = (doubt("midpoint", said),) * bool(odds > -BEYOND_DOUBT)
     return [replace(column, doubts=column.doubts + doubts) for column in chosen]
 
 

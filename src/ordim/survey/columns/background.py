@@ -1,11 +1,12 @@
 """Codes for no answer in the columns beside the items, such as 999 for an age."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
 
 from ordim.core.arrays import Floats, Ints
+from ordim.core.notes import Note
 from ordim.core.text import counted, listed, number
 from ordim.survey.columns.scale import WELL_USED
 
@@ -38,7 +39,7 @@ def no_answer_codes(values: Floats, counts: Ints) -> tuple[float, ...]:
 
 def without_no_answer_codes(
     frame: pd.DataFrame, ranges: Mapping[str, tuple[float, float]] | None = None
-) -> tuple[pd.DataFrame, list[str]]:
+) -> tuple[pd.DataFrame, list[Note]]:
     """Covariates with NaN in place of their codes for no answer, and notes that count these.
 
     To score new people, give the least and greatest value that each numeric covariate had in the fit.
@@ -57,12 +58,13 @@ def without_no_answer_codes(
         if codes:
             is_code = np.isin(numbers, codes)
             frame[name] = column.mask(is_code)
-            notes.append(no_answer_note(str(name), list(map(number, codes)), int(is_code.sum())))
+            notes.append(no_answer_note(str(name), codes, int(is_code.sum())))
     return frame, notes
 
 
-def no_answer_note(name: str, codes: list[str], n_cells: int) -> str:
-    return f"In {name}, taken as no answer and so missing: {listed(codes)} ({counted(n_cells, 'cell')})."
+def no_answer_note(name: str, codes: Iterable[float], n_cells: int) -> Note:
+    which = f"{listed(map(number, codes))} ({counted(n_cells, 'cell')})"
+    return Note("no-answer-codes", f"In {name}, taken as no answer and so missing: {which}.")
 
 
 def as_numbers(values: pd.Series | pd.Index) -> Floats:

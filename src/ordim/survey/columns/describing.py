@@ -13,16 +13,11 @@ import pandas as pd
 
 from ordim.core.answers import MAX_CATEGORIES
 from ordim.core.arrays import Ints
+from ordim.core.notes import Note
 from ordim.survey.columns.background import as_numbers, no_answer_codes
-from ordim.survey.columns.scale import (
-    MOST_POINTS,
-    Answer,
-    Scale,
-    as_answer,
-    worded_answers,
-)
+from ordim.survey.columns.scale import MOST_POINTS, Answer, Scale, as_answer, worded_answers
 from ordim.survey.columns.typed import LARGEST_CODE, is_own_wording, odd_cells
-from ordim.survey.formats.contents import Table, Variable
+from ordim.survey.formats.contents import DataTable, Variable, distinct_cells
 from ordim.survey.words.cells import SPECIAL_VALUES, as_number, is_date, spelling
 from ordim.survey.words.questions import Question, split_questions
 from ordim.survey.words.wording import continues_scale, is_off_scale, is_unsure
@@ -54,7 +49,7 @@ class Column:
     n_distinct: int
     typed: tuple[str, ...] = ()
     codes_apart: tuple[float, ...] = ()
-    doubts: tuple[str, ...] = ()
+    doubts: tuple[Note, ...] = ()
 
     @property
     def name(self) -> str:
@@ -90,7 +85,7 @@ class Column:
         self,
         answers: Sequence[Answer],
         off: Collection[float | str] = (),
-        doubts: Sequence[str] = (),
+        doubts: Sequence[Note] = (),
         *,
         is_ordinal: bool = True,
     ) -> "Column":
@@ -115,7 +110,7 @@ class Column:
 
 
 @dataclass
-class _Tally:
+class _Contents:
     """A column's distinct answers. `kind` is set where they are too many or cannot be items."""
 
     n_filled: int
@@ -131,21 +126,11 @@ class _Tally:
         return {answer.code: n for answer, n in self.counts.items() if answer.code is not None}
 
 
-def distinct_cells(column: pd.Series) -> tuple[Ints, pd.Index]:
-    """Each cell's index into the column's distinct values, or -1. A categorical gives all its categories."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return column.array.codes, column.cat.categories
-    try:
-        return pd.factorize(column)
-    except TypeError:  # Lists and other containers cannot be hashed.
-        return pd.factorize(column.astype("str"))
-
-
 def count_cells(cells: Ints, n_values: int) -> Ints:
     return np.bincount(cells.astype(np.intp) + 1, minlength=n_values + 1)[1:]
 
 
-def describe_columns(table: Table) -> list[Column]:
+def describe_columns(table: DataTable) -> list[Column]:
     variables = list(table.variables.values())
     questions = split_questions([variable.question for variable in variables], list(table.variables))
     columns = []
@@ -174,10 +159,10 @@ def is_rating(counts: Mapping[float, int]) -> bool:
     return repeats >= 5 or (is_short and (repeats >= 2 or high <= MOST_POINTS))
 
 
-def _tally(column: pd.Series, variable: Variable) -> _Tally:
+def _tally(column: pd.Series, variable: Variable) -> _Contents:
     cells, values = distinct_cells(column)
     times = count_cells(cells, len(values))
-    tally = _Tally(int(times.sum()), int(np.count_nonzero(times)))
+    tally = _Contents(int(times.sum()), int(np.count_nonzero(times)))
     sample = list(values[:_MOST_COUNTED])
     if 2 * sum(map(_is_date, sample[:20])) > len(sample[:20]):
         return replace(tally, kind="date")
@@ -209,14 +194,9 @@ def _off_scale(answers: Mapping[Any, Answer], variable: Variable) -> set[Any]:
         for value, answer in answers.items()
         if variable.declares_missing(value) or value in SPECIAL_VALUES or not np.isfinite(answer.code or 0)
     }
-    worded = {
-        value for value, answer in answers.items() if value not in declared and is_off_scale(answer.text)
-    }
-    labelled = [
-        answer
-        for value, answer in answers.items()
-        if answer.label and value not in declared and value not in worded
-    ]
+    others = {value: answer for value, answer in answers.items() if value not in declared}
+    worded = {value for value, answer in others.items() if is_off_scale(answer.text)}
+    labelled = [answer for value, answer in others.items() if answer.label and value not in worded]
     labels = list({spelling(answer.label): answer.label for answer in labelled}.values())
     codes = [answer.code for answer in labelled if answer.code is not None]
 
@@ -233,7 +213,7 @@ def _is_date(value: object) -> bool:
     )
 
 
-def _scale(tally: _Tally, is_declared: bool) -> tuple[Kind, Scale]:
+def _scale(tally: _Contents, is_declared: bool) -> tuple[Kind, Scale]:
     missing = tuple(dict.fromkeys(tally.missing))
     measurement = Scale(missing=missing, level="measurement")
     answers = list(tally.counts)

@@ -10,10 +10,10 @@ import pandas as pd
 from ordim.core.answers import MISSING
 from ordim.core.arrays import Floats, Ints
 from ordim.core.errors import InputError
-from ordim.survey.columns.describing import Column, count_cells, distinct_cells
+from ordim.survey.columns.describing import Column, count_cells
 from ordim.survey.columns.scale import Answer, Scale, as_answer, code_index
 from ordim.survey.columns.typed import is_own_wording
-from ordim.survey.formats.contents import Variable
+from ordim.survey.formats.contents import Variable, distinct_cells
 from ordim.survey.words.cells import BLANKS, as_number, commas_may_be_thousands, spelling
 from ordim.survey.words.wording import is_off_scale, split_number
 

@@ -10,14 +10,15 @@ import pandas as pd
 from ordim.survey.columns.background import as_numbers
 from ordim.survey.columns.describing import Column
 from ordim.survey.columns.scale import MOST_POINTS, Answer
-from ordim.survey.words.vocabulary import fold, mentions, words
+from ordim.survey.words.vocabulary import fold, mentions, name_words, words
 from ordim.survey.words.wording import LONGEST_SCALE, is_scale_wording
 
-_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _WEIGHT = re.compile(r"[a-z]{0,8}(wgh?t|weight)\d?")
 _TOOL_COLUMN = re.compile(
     r"_complete$|(first|last)[ _.]?click$|page[ _.]?submit$|click[ _.]?count$|_do(_\d+)?$|^time\d{3}$", re.I
 )
+# A wave's mark before a name, as in a_psu, and a word for its number after it.
+_AROUND_A_NAME = re.compile(r"^([a-z]|w\d+) | (id|code|no|nr|number)$")
 _QUOTED = re.compile(r"[\"'“‘„«]\s*([^\"'”’“»]+)")
 _LONGEST_INSTRUCTION = 400
 _LEAST_PASSING = 0.45
@@ -32,6 +33,8 @@ class Role(StrEnum):
     DATE = "dates or times"
     WEIGHT = "weights"
     COUNT = "frequencies"
+    STRATA = "the sample's strata"
+    CLUSTER = "the sample's clusters"
     TOOL = "the survey tool's own record"
     EMPTY = "empty"
     TEXT = "free text"
@@ -45,6 +48,9 @@ class Role(StrEnum):
     SINGLE = "a single question, in no battery"
 
 
+DESIGN = (Role.STRATA, Role.CLUSTER)
+
+
 def find_roles(columns: Sequence[Column], data: pd.DataFrame) -> dict[str, Role]:
     """The role of each column that cannot be in a battery."""
     first = next((column for column in columns if column.kind != "empty"), None)
@@ -54,7 +60,7 @@ def find_roles(columns: Sequence[Column], data: pd.DataFrame) -> dict[str, Role]
         between_items = before.name not in roles and after.name not in roles
         own, others = column.scale.keys, before.scale.keys & after.scale.keys
         on_their_scale = len(own & others) >= max(len(own | others) - 1, min(len(others), 3), 2)
-        if roles.get(column.name) is Role.DEMOGRAPHIC and between_items and on_their_scale:
+        if roles.get(column.name) in (Role.DEMOGRAPHIC, *DESIGN) and between_items and on_their_scale:
             del roles[column.name]
     return roles
 
@@ -71,7 +77,7 @@ def expected_answer(column: Column) -> Answer:
 
 
 def _role(column: Column, values: pd.Series, *, is_first: bool) -> Role | None:
-    name = _name_words(column)
+    name = name_words(column.variable.heading)
     if column.kind == "date":
         return Role.DATE
     if column.kind == "empty":
@@ -114,6 +120,10 @@ def _is_rating(column: Column) -> bool:
 def _role_by_name(column: Column, name: str, values: pd.Series) -> Role | None:
     question, joined = column.question.text, name.replace(" ", "")
     names = {name, joined, fold(question)}
+    for role, key in zip(DESIGN, ("strata", "clusters"), strict=True):
+        is_named = {*names, _AROUND_A_NAME.sub("", name)} & words(key)
+        if is_named and column.n_distinct > 1 and not (values.dtype.kind == "f" and (values % 1).any()):
+            return role
     has_codes = column.kind == "numbers" and not any(code % 1 for code in column.scale.codes)
     # With whole codes, only a plain name is believed: W and N are as often two of a run of items.
     if column.kind in ("numbers", "measurement") and (len(name) > 1 or not has_codes):
@@ -124,11 +134,8 @@ def _role_by_name(column: Column, name: str, values: pd.Series) -> Role | None:
             return Role.COUNT
     if names & words("bookkeeping") or _TOOL_COLUMN.search(column.variable.heading):
         return Role.TOOL
-    is_asked = (
-        not set("?？؟").isdisjoint(question)
-        and len(question) < 80
-        and mentions(question, "demographic_questions")
-    )
+    is_short_question = len(question) < 80 and not set("?？؟").isdisjoint(question)
+    is_asked = is_short_question and mentions(question, "demographic_questions")
     return Role.DEMOGRAPHIC if is_asked or names & words("demographics") else None
 
 
@@ -136,21 +143,14 @@ def _are_body_weights(values: pd.Series) -> bool:
     """Whether these may be kilograms or pounds, which people give in round figures."""
     numbers = as_numbers(values[:_ROWS_TO_WEIGH])
     numbers = numbers[numbers > 0]
-    is_round = np.allclose(numbers, numbers.round(1))
-    return bool(
-        len(numbers)
-        and is_round
-        and 20 <= np.median(numbers) <= min(300, 2 * float(np.quantile(numbers, 0.1)))
-    )
-
-
-def _name_words(column: Column) -> str:
-    return fold(_WORD_BREAK.sub(" ", column.variable.heading))
+    if not len(numbers) or not np.allclose(numbers, numbers.round(1)):
+        return False
+    return bool(20 <= np.median(numbers) <= min(300, 2 * float(np.quantile(numbers, 0.1))))
 
 
 def names_an_id(text: str) -> bool:
     """Whether a column's name or label says that it holds ids."""
-    name = fold(_WORD_BREAK.sub(" ", text))
+    name = name_words(text)
     return bool({name, name.replace(" ", "")} & words("ids")) or name.endswith(" id")
 
 
@@ -181,11 +181,8 @@ def _is_attention_check(column: Column, name: str) -> bool:
     if bare_name in words("attention_names") and passing >= _NEARLY_ALL:
         return True
     is_tick_box = fold(expected_answer(column).label) == name
-    return (
-        mentions(bare_name, "attention")
-        or mentions(text, "attention")
-        or (not is_tick_box and _dictates(column))
-    )
+    is_named = mentions(bare_name, "attention") or mentions(text, "attention")
+    return is_named or (not is_tick_box and _dictates(column))
 
 
 def _dictates(column: Column) -> bool:

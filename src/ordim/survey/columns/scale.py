@@ -15,7 +15,7 @@ from ordim.survey.formats.contents import Variable
 from ordim.survey.words.cells import as_number, spelling, tidy
 from ordim.survey.words.wording import answer_codes, is_off_scale, order_coded, order_words, split_number
 
-Level = Literal["ordinal", "nominal", "measurement"]
+ScaleLevel = Literal["ordinal", "nominal", "measurement"]
 
 MOST_POINTS = 11
 """The longest rating scale that is recognised from its numbers alone: 0 to 10."""
@@ -48,7 +48,7 @@ class Scale:
 
     answers: tuple[Answer, ...] = ()
     missing: tuple[float | str, ...] = ()
-    level: Level = "ordinal"
+    level: ScaleLevel = "ordinal"
 
     @cached_property
     def codes(self) -> tuple[float, ...]:

@@ -11,7 +11,9 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
+from ordim.core.cancelling import checkpoint
 from ordim.core.errors import InputError
+from ordim.core.notes import Note
 from ordim.core.text import listed
 from ordim.survey.formats.choosing import named
 
@@ -39,7 +41,7 @@ def check_unpacked_size(n_bytes: int, remedy: str) -> None:
 
 def unzip(
     path: Path, folder: Path, suffixes: Collection[str], sheet: str | int | None
-) -> tuple[Path, str | int | None, list[str]]:
+) -> tuple[Path, str | int | None, list[Note]]:
     """Put an archive's data file into `folder`. Gives that file, `sheet` unless it chose it, and a note."""
     with _refusing_damage("zip archive"), zipfile.ZipFile(path) as archive:
         parts = {part.filename.replace("\\", "/"): part for part in archive.infolist() if not part.is_dir()}
@@ -59,7 +61,8 @@ def unzip(
             with archive.open(part) as source:
                 _copy(source, file)
     others = listed(repr(other) for other in tables if other != name)
-    return target, sheet, [f"Read {name!r} from the archive, and not {others}."] if others else []
+    note = Note("file-chosen", f"Read {name!r} from the archive, and not {others}.")
+    return target, sheet, [note] if others else []
 
 
 def decompress(path: Path, folder: Path) -> Path:
@@ -84,7 +87,7 @@ def _chosen(tables: list[str], visible: list[str], sheet: str | int | None) -> t
         return by_last_part[0] if len(by_last_part) == 1 else named(names, sheet, "data file"), None
     if len(data) > 1:
         files = listed((f"{k} {name!r}" for k, name in enumerate(data, 1)), 20)
-        raise InputError(f"the archive holds several data files: {files}. Choose one with --sheet.")
+        raise InputError(f"the archive holds several data files: {files}. Choose one with `sheet`.")
     return data[0], sheet
 
 
@@ -98,6 +101,7 @@ def _copy(source: IO[bytes], target: Path) -> None:
     # A compressed stream does not state its size, so it is counted as it comes.
     with target.open("wb") as file:
         while block := source.read(_BLOCK):
+            checkpoint()
             check_unpacked_size(file.tell() + len(block), "Unpack it first.")
             file.write(block)
 

@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 from ordim.core.errors import InputError
+from ordim.core.notes import Note
 from ordim.core.text import listed
 
 
 def named(names: Sequence[str], sheet: str | int, noun: str) -> str:
-    """The one that --sheet means, by its name or counted from 1."""
+    """The one that `sheet` means, by its name or counted from 1."""
     wanted = str(sheet)
     if wanted in names:
         return wanted
@@ -18,8 +19,9 @@ def named(names: Sequence[str], sheet: str | int, noun: str) -> str:
     raise InputError(f"it has no {noun} {sheet!r}. Its {noun}s are {listed(map(repr, names))}.")
 
 
-def largest(sizes: Mapping[str, int], noun: str) -> tuple[str, list[str]]:
+def largest(sizes: Mapping[str, int], noun: str) -> tuple[str, list[Note]]:
     """The one with the most cells, and a note that names the others."""
     name = max(sizes, key=lambda name: sizes[name])
     others = listed(repr(other) for other in sizes if other != name and sizes[other])
-    return name, [f"Read the largest {noun}, {name!r}. For {others}, use --sheet."] if others else []
+    note = Note("sheet-chosen", f"Read the largest {noun}, {name!r}. For {others}, use `sheet`.")
+    return name, [note] if others else []

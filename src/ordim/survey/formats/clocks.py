@@ -10,7 +10,7 @@ import pandas as pd
 from ordim.core.arrays import Floats
 from ordim.survey.formats.contents import Program
 
-Kind = Literal["date", "datetime", "duration"]
+TimeKind = Literal["date", "datetime", "duration"]
 
 _DAY = 86_400
 _WEEKS = 52
@@ -28,7 +28,7 @@ _SPSS_ZERO, _STATA_ZERO = _seconds_at("1582-10-14"), _seconds_at("1960-01-01")
 class Clock:
     """Counts steps of `unit` seconds from `zero` (seconds since 1970), or else parts of years from 1960."""
 
-    kind: Kind
+    kind: TimeKind
     zero: int = 0
     unit: float = 1
     per_year: int = 0
@@ -81,7 +81,7 @@ _CLOCKS: dict[Program, dict[str, Clock]] = {
         r"(TIME|TIMEAMPM|HHMM|TOD|(IS|[BE])8601TM)[\d.]*": Clock("duration"),
     },
 }
-FORMATS: dict[Program, dict[Kind, str]] = {
+FORMATS: dict[Program, dict[TimeKind, str]] = {
     "SPSS": {"date": "DATE11", "datetime": "DATETIME20", "duration": "TIME11"},
     "Stata": {"date": "%td", "datetime": "%tc", "duration": "%tcHH:MM:SS"},
 }
@@ -94,7 +94,7 @@ def clock_of(program: Program, format: str) -> Clock | None:
     return next((clock for pattern, clock in clocks.items() if re.fullmatch(pattern, format)), None)
 
 
-def as_seconds(column: pd.Series) -> tuple[Floats, Kind]:
+def as_seconds(column: pd.Series) -> tuple[Floats, TimeKind]:
     """NumPy's dates as seconds since 1970, or its durations as seconds, and which they are."""
     if column.dtype.kind == "m":
         return column.to_numpy("m8[us]") / np.timedelta64(1, "s"), "duration"

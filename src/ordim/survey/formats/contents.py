@@ -1,7 +1,7 @@
 """A file's columns as they were read, with what the file says about each."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,8 +10,11 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ordim.core.arrays import Bools
+from ordim.core.arrays import Bools, Ints
+from ordim.core.cancelling import checkpoint
 from ordim.core.errors import InputError
+from ordim.core.notes import Note
+from ordim.core.text import clipped, counted, listed
 
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 20_000
@@ -78,17 +81,21 @@ class Origin:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class DataTable:
     """The data rows, a variable for each column by name, and notes on rows that were passed over.
 
     `trial_rows` holds the positions of previews, tests and spam, which keep their rows and are not analysed.
+    If the input had a row for each answer, `person` holds its column of respondents, and then any of waves.
+    If several files were stacked, `file` holds the column that names a row's file.
     """
 
     data: pd.DataFrame
     variables: Mapping[str, Variable]
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     origin: Origin = field(default_factory=Origin)
     trial_rows: tuple[int, ...] = ()
+    person: tuple[str, ...] = ()
+    file: tuple[str, ...] = ()
 
     @cached_property
     def is_trial(self) -> Bools:
@@ -104,8 +111,11 @@ class Table:
 
 
 def make_table(
-    data: pd.DataFrame, variables: Sequence[Variable], notes: Sequence[str] = (), origin: Origin | None = None
-) -> Table:
+    data: pd.DataFrame,
+    variables: Sequence[Variable],
+    notes: Sequence[Note] = (),
+    origin: Origin | None = None,
+) -> DataTable:
     """A table in which every column has a name of its own. `origin` knows the columns as `data` does."""
     check_size(*data.shape)
     if not len(data) or not variables:
@@ -121,7 +131,7 @@ def make_table(
         named[name] = replace(variable, name=name, heading=heading)
     origin = origin or Origin()
     cells = {name: origin.cells[key] for name, key in zip(named, data, strict=True) if key in origin.cells}
-    return Table(data.set_axis(list(named), axis=1), named, tuple(notes), replace(origin, cells=cells))
+    return DataTable(data.set_axis(list(named), axis=1), named, tuple(notes), replace(origin, cells=cells))
 
 
 def check_size(n_rows: int, n_columns: int) -> None:
@@ -129,3 +139,38 @@ def check_size(n_rows: int, n_columns: int) -> None:
         raise InputError(f"it has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}. Export fewer.")
     if n_rows > MAX_ROWS:
         raise InputError(f"it has {n_rows:,} rows, and the limit is {MAX_ROWS:,}. Export a sample.")
+
+
+def distinct_cells(column: pd.Series, *, as_seen: bool = False) -> tuple[Ints, pd.Index]:
+    """Each cell's index into the column's distinct values, or -1. A categorical gives all its categories.
+
+    With `as_seen`, the values are those that occur, as they first appear, and an empty text is a blank.
+    """
+    checkpoint()
+    if isinstance(column.dtype, pd.CategoricalDtype) and not as_seen:
+        return column.array.codes, column.cat.categories
+    try:
+        codes, values = pd.factorize(column)
+    except TypeError:  # Lists and other containers cannot be hashed.
+        codes, values = pd.factorize(column.astype("str"))
+    if isinstance(values, pd.CategoricalIndex):
+        values = values.categories[values.codes]
+    if as_seen and values.dtype.kind == "O" and (blank := np.flatnonzero(values == "")).size:
+        return np.where(codes == blank[0], -1, codes - (codes > blank[0])), values.delete(blank[0])
+    return codes, values
+
+
+def sample_rows(data: pd.DataFrame, n_rows: int, *, in_order: bool = False) -> pd.DataFrame:
+    """At most so many rows, drawn at random but the same every time."""
+    rows = np.random.default_rng(0).choice(len(data), min(len(data), n_rows), replace=False)
+    return data.take(np.sort(rows) if in_order else rows)
+
+
+def passed_over(n_rows: int, which: str) -> list[Note]:
+    return [Note("rows-passed-over", f"Passed over {counted(n_rows, 'row')} {which}.")] if n_rows else []
+
+
+def note_on(code: str, sentence: str, columns: Iterable[str], most: int = 4) -> list[Note]:
+    """The sentence with the first few of these columns in place of its {}, if there are any."""
+    names = listed((clipped(name, 40) for name in columns), most)
+    return [Note(code, sentence.replace("{}", names, 1))] if names else []

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import chardet
 
 from ordim.core.errors import InputError
+from ordim.core.notes import Note
 from ordim.core.text import counted
 
 # What Excel and survey tools write. A few repeated answers are too little evidence to rule out rarer ones.
@@ -15,26 +16,27 @@ _ENCODINGS = (
 )
 
 
-def decode(content: bytes, encoding: str | None = None) -> tuple[str, list[str]]:
+def decode(content: bytes, encoding: str | None = None) -> tuple[str, list[Note]]:
     """A text file's text, and a note if its encoding is a guess."""
     name, notes = _encoding(content, encoding)
     try:
         return content.decode(name).removeprefix("\ufeff"), notes
     except UnicodeError as error:
-        raise InputError(f"it is not text in {name} ({error}). Name its encoding with --encoding.") from error
+        raise InputError(f"it is not text in {name} ({error}). Name its encoding with `encoding`.") from error
 
 
-def decode_texts(texts: Iterable[bytes], encoding: str | None) -> tuple[dict[bytes, str], list[str]]:
+def decode_texts(texts: Iterable[bytes], encoding: str | None) -> tuple[dict[bytes, str], list[Note]]:
     """The texts of a binary file by their bytes, and notes. A stray byte is spelt out: no two texts merge."""
     distinct = sorted(set(texts))
     name, notes = _encoding(b"\n".join([*distinct, b""]), encoding)
     decoded = {text: text.decode(name, "backslashreplace") for text in distinct}
     if n_spelt := sum(decoded[text] != text.decode(name, "ignore") for text in distinct):
-        notes.append(f"Bytes that are not {name} are spelt out, like \\xf6, in {counted(n_spelt, 'text')}.")
+        said = f"Bytes that are not {name} are spelt out, like \\xf6, in {counted(n_spelt, 'text')}."
+        notes.append(Note("stray-bytes", said))
     return decoded, notes
 
 
-def _encoding(content: bytes, named: str | None) -> tuple[str, list[str]]:
+def _encoding(content: bytes, named: str | None) -> tuple[str, list[Note]]:
     if named:
         try:
             "a".encode(named)
@@ -46,5 +48,5 @@ def _encoding(content: bytes, named: str | None) -> tuple[str, list[str]]:
     )["encoding"]
     if name is None:
         raise InputError("it is not text. Give it the suffix of its format, such as .xlsx, .sav or .dta.")
-    is_sure = content.isascii() or name.lower().startswith("utf")
-    return name, [] if is_sure else [f"Read the text as {name}. If accents look wrong, use --encoding."]
+    note = Note("encoding-guessed", f"Read the text as {name}. If accents look wrong, use `encoding`.")
+    return name, [] if content.isascii() or name.lower().startswith("utf") else [note]

@@ -4,9 +4,10 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from importlib.util import find_spec, module_from_spec
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 import pyarrow as pa
@@ -14,6 +15,7 @@ import pyarrow.csv
 
 from ordim.core.errors import InputError
 from ordim.core.memory import require_memory
+from ordim.core.notes import Note
 from ordim.survey.formats.decoding import decode
 from ordim.survey.formats.dialects import find_dialect
 from ordim.survey.formats.grid import ROWS_TO_SEE, TEXT, Body, Grid, Row, text_columns
@@ -24,12 +26,16 @@ _NO_TABLE = re.compile(r"\s*(?:<(?:!doctype|\?xml|html|head|body|table)\b|\{\s*\
 # Some tools write a cell as ="007", so that Excel leaves it as it is.
 _AS_FORMULA = re.compile(r'=(?<![^,;\t\r\n]=)(?="[^"]*"(?:[,;\t\r\n]|$))')
 _MEMORY_PER_BYTE = 8
+# The limit on a cell's length is a setting of the whole module, so long cells need an instance of our own.
+_csv: Any = module_from_spec(cast(Any, find_spec("_csv")))
+_csv.__loader__.exec_module(_csv)
+_csv.field_size_limit(2**31 - 1)
 
 
 def read_delimited(path: Path, encoding: str | None) -> Grid:
     require_memory(_MEMORY_PER_BYTE * path.stat().st_size, "reading it", "Export fewer rows or columns.")
     text, dialect, notes = read_text(path, encoding)
-    reader = csv.reader(lines(text), **dialect)
+    reader = _csv.reader(lines(text), **dialect)
     head, line_numbers = [], [0]
     for row in islice(reader, ROWS_TO_SEE):
         head.append(row)
@@ -48,13 +54,12 @@ def read_delimited(path: Path, encoding: str | None) -> Grid:
     return Grid(head, body, notes, decimal_comma=dialect["delimiter"] == ";")
 
 
-def read_text(path: Path, encoding: str | None) -> tuple[str, dict[str, Any], list[str]]:
+def read_text(path: Path, encoding: str | None) -> tuple[str, dict[str, Any], list[Note]]:
     """A file's text, the options with which the module `csv` reads it, and notes."""
     text, notes = decode(path.read_bytes(), encoding)
     text = _AS_FORMULA.sub("", text.replace("\0", ""))
     if _NO_TABLE.match(text):
         raise InputError("it holds HTML, XML or JSON, not a table. Export the answers as CSV or Excel.")
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     return text, find_dialect(list(lines(text[:_SAMPLE_CHARACTERS]))), notes
 
 
@@ -98,7 +103,7 @@ def _checked_rows(
 ) -> Iterator[Row]:
     """The rows, padded to `width`. Refuses a row whose cells have slipped, and a file that was cut off."""
     # The added line end is a row of its own, unless an open quote swallows it.
-    reader = csv.reader(chain(lines(body), ["\n"]), **dialect)
+    reader = _csv.reader(chain(lines(body), ["\n"]), **dialect)
     row: list[str] = []
     last: list[str] = []
     line = lines_before + 1

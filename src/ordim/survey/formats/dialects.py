@@ -11,11 +11,16 @@ from clevercsv.dialect import SimpleDialect
 # Of two that fit equally well, the earlier is taken.
 _SEPARATORS = ",\t;| "
 _TITLE_LINES = 10
-# CleverCSV counts the cells of a known type. Its own patterns of text admit no "d'accord" or "No, never".
-_TEXT_TYPES = {
-    "unicode_alphanum": re.compile(r"""(?=.*[^\W\d])(?!["'])(?:[^\t,;|]|[,;] )*"""),
-    "unicode_alphanum_quoted": re.compile(r".*", re.S),
-}
+
+
+class _Detector(ConsistencyDetector):
+    """CleverCSV counts the cells of a known type. Its own patterns admit no "d'accord" or "No, never"."""
+
+    def __init__(self) -> None:
+        super().__init__(skip=False)
+        patterns = self._type_detector.patterns
+        patterns["unicode_alphanum"] = re.compile(r"""(?=.*[^\W\d])(?!["'])(?:[^\t,;|]|[,;] )*""")
+        patterns["unicode_alphanum_quoted"] = re.compile(r".*", re.S)
 
 
 def find_dialect(lines: Sequence[str]) -> dict[str, Any]:
@@ -30,9 +35,7 @@ def find_dialect(lines: Sequence[str]) -> dict[str, Any]:
     # Google Forms writes tabs and no quoting, so each of its lines is a whole row.
     if len({line.count("\t") for line in lines[:-1]}) == 1:
         dialects.append(SimpleDialect("\t", "", ""))
-    detector = ConsistencyDetector(skip=False)
-    detector._type_detector.patterns.update(_TEXT_TYPES)
-    scores = detector.compute_consistency_scores(sample, dialects)
+    scores = _Detector().compute_consistency_scores(sample, dialects)
     # The cells' types (T) outweigh the likeness of the rows (P), which triangles and drop-outs lack.
     best = max(dialects, key=lambda each: scores[each].P * (scores[each].T or 0) ** 3)
     return {

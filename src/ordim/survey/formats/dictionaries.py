@@ -15,13 +15,13 @@ _DTA_NAME = 129
 _DTA_NAMES, _DTA_LABEL_NAMES, _DTA_LONG_TEXTS, _DTA_LABELS = 3, 6, 10, 11
 
 
-def spss_weight(path: Path) -> int | None:
-    """Which of the numeric variables WEIGHT BY names, counted from 0."""
+def spss_weight(path: Path) -> int:
+    """Which of the numeric variables WEIGHT BY names, counted from 0, or -1."""
     with path.open("rb") as file:
         order, slots = _numeric_slots(file)
         file.seek(_SAV_WEIGHT)
         (slot,) = struct.unpack(f"{order}i", file.read(4))
-    return slots.index(slot) if slot in slots else None
+    return slots.index(slot) if slot in slots else -1
 
 
 def set_spss_weight(path: Path, numeric_variable: int) -> None:

@@ -7,6 +7,8 @@ from itertools import islice
 import pandas as pd
 import pyarrow as pa
 
+from ordim.core.cancelling import checkpoint
+from ordim.core.notes import Note
 from ordim.survey.formats.contents import check_size
 
 Row = Sequence[str]
@@ -30,7 +32,7 @@ class Grid:
 
     head: Sequence[Row]
     body: Callable[[int, int], Body]
-    notes: Sequence[str] = ()
+    notes: Sequence[Note] = ()
     decimal_comma: bool = False
 
 
@@ -39,6 +41,7 @@ def text_columns(rows: Iterable[Row], width: int) -> list[pd.Categorical]:
     chunks: list[list[pa.Array]] = [[] for _ in range(width)]
     remaining, n_rows = iter(rows), 0
     while batch := list(islice(remaining, max(1, _CELLS_PER_BATCH // width))):
+        checkpoint()
         n_rows += len(batch)
         check_size(n_rows, width)
         for parts, cells in zip(chunks, zip(*batch, strict=True), strict=True):

@@ -3,7 +3,6 @@
 import io
 import struct
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +12,9 @@ import pyreadstat
 
 from ordim.core.errors import InputError
 from ordim.core.memory import require_memory
+from ordim.core.notes import Note
 from ordim.survey.formats.clocks import Clock, clock_of
-from ordim.survey.formats.contents import Origin, Program, Table, Variable, check_size, make_table
+from ordim.survey.formats.contents import DataTable, Origin, Program, Variable, check_size, make_table
 from ordim.survey.formats.decoding import decode_texts
 from ordim.survey.formats.dictionaries import spss_weight, with_latin1_long_texts
 from ordim.survey.formats.portable import open_portable
@@ -22,37 +22,38 @@ from ordim.survey.formats.portable import open_portable
 _UNICODE_STATA = (b"<stata_dta><header><release>118", b"<stata_dta><header><release>119")
 _ENCODING_FAULTS = ("requested encoding", "character set")
 _LOST_LETTERS = "Letters outside ASCII are lost in a portable file. To keep them, save it as .sav."
+_FAULTS = (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError, IndexError)
 _XPORT_RECORD = 80
 _BYTES_PER_CELL = 24
 # In this encoding, pyreadstat hands over a text's bytes as they are.
 _AS_BYTES = "latin1"
 
 
-def read_spss(path: Path, encoding: str | None) -> Table:
+def read_spss(path: Path, encoding: str | None) -> DataTable:
     if path.suffix.lower() == ".por":
         return _read_portable(path)
     as_bytes = _AS_BYTES if encoding else None
     data, meta = _read(pyreadstat.read_sav, path, "SPSS", user_missing=True, encoding=as_bytes)
-    table = _table(data, meta, "SPSS", _decode(data, meta, encoding) if as_bytes else [])
-    numeric = [name for name in table.data if meta.readstat_variable_types.get(name) != "string"]
-    weight = spss_weight(path)
-    return table if weight is None or weight >= len(numeric) else _weighted(table, numeric[weight])
+    notes = _decode(data, meta, encoding) if as_bytes else []
+    numeric = dict(enumerate(name for name in data if meta.readstat_variable_types[name] != "string"))
+    return _table(data, meta, "SPSS", notes, numeric.get(spss_weight(path), ""))
 
 
-def _read_portable(path: Path) -> Table:
-    portable = open_portable(path.read_bytes())
-    data, meta = _read(pyreadstat.read_por, portable.content, "SPSS")
-    notes = [] if portable.content.isascii() else [_LOST_LETTERS]
-    for name, ranges in zip(data, portable.missing, strict=False):
+def _read_portable(path: Path) -> DataTable:
+    content, missing, weight = open_portable(path.read_bytes())
+    data, meta = _read(pyreadstat.read_por, content, "SPSS")
+    notes = [] if content.isascii() else [Note("letters-lost", _LOST_LETTERS)]
+    for name, ranges in zip(data, missing, strict=False):
         # PSPP writes "8 THRU HI" without its 8.
         if lost := [ends for ends in ranges if ends[0] == np.inf]:
-            notes.append(f"The file does not say where the missing range of {name} begins. Use a codebook.")
+            text = f"The file does not say where the missing range of {name} begins. Use a codebook."
+            notes.append(Note("missing-range-lost", text))
         meta.missing_ranges[name] = [
             {"lo": _as_read(low, data[name]), "hi": _as_read(high, data[name])}
             for low, high in ranges
             if (low, high) not in lost
         ]
-    return _weighted(_table(data, meta, "SPSS", notes), portable.weight)
+    return _table(data, meta, "SPSS", notes, weight)
 
 
 def _as_read(code: float | str, column: pd.Series) -> float | str:
@@ -62,11 +63,7 @@ def _as_read(code: float | str, column: pd.Series) -> float | str:
     return next(iter(column[np.isclose(column, code, rtol=1e-12, atol=0)]), code)
 
 
-def _weighted(table: Table, name: str) -> Table:
-    return replace(table, origin=replace(table.origin, weight=name))
-
-
-def read_sas(path: Path, encoding: str | None) -> Table:
+def read_sas(path: Path, encoding: str | None) -> DataTable:
     """A SAS data set, with the value labels of the catalogue of the same name or of formats.sas7bcat."""
     if path.suffix.lower() == ".xpt":
         # This format states neither its number of rows nor its encoding.
@@ -83,7 +80,7 @@ def read_sas(path: Path, encoding: str | None) -> Table:
     return _table(data, meta, "SAS", _decode(data, meta, encoding) if as_bytes else [])
 
 
-def read_stata(path: Path, encoding: str | None) -> Table:
+def read_stata(path: Path, encoding: str | None) -> DataTable:
     with path.open("rb") as file:
         start = file.read(64)
     if start.startswith(_UNICODE_STATA) and not encoding:
@@ -102,16 +99,10 @@ def _call(
 ) -> tuple[pd.DataFrame, Any]:
     try:
         return read(io.BytesIO(source) if isinstance(source, bytes) else source, **options)
-    except (
-        pyreadstat.ReadstatError,
-        pyreadstat.PyreadstatError,
-        ValueError,
-        OverflowError,
-        IndexError,
-    ) as error:
+    except _FAULTS as error:
         if isinstance(error, UnicodeError) or any(words in str(error) for words in _ENCODING_FAULTS):
             raise InputError(
-                "some of its text is not in the encoding that it states. Name the encoding with --encoding: "
+                "some of its text is not in the encoding that it states. Name the encoding with `encoding`: "
                 "utf-8 if only a few characters are at fault, or a code page such as cp1252."
             ) from error
         raise InputError(f"it is not a whole {program} file ({error}). Export it again.") from error
@@ -127,7 +118,7 @@ def _read(
     return _call(read, source, program, disable_datetime_conversion=True, **options)
 
 
-def _table(data: pd.DataFrame, meta: Any, program: Program, notes: list[str]) -> Table:
+def _table(data: pd.DataFrame, meta: Any, program: Program, notes: list[Note], weight: str = "") -> DataTable:
     variables, cells = [], {}
     for name in data.columns:
         labels = meta.value_labels.get(meta.variable_to_label.get(name), {})
@@ -157,11 +148,7 @@ def _table(data: pd.DataFrame, meta: Any, program: Program, notes: list[str]) ->
             cells[name], data[name] = data[name], _dates(data[name], variable, clock)
         variables.append(variable)
     origin = Origin(
-        program,
-        cells,
-        label=meta.file_label or "",
-        notes=tuple(meta.notes),
-        response_sets=tuple(meta.mr_sets or ()),
+        program, cells, meta.file_label or "", tuple(meta.notes), weight, tuple(meta.mr_sets or ())
     )
     return make_table(data, variables, notes, origin)
 
@@ -174,7 +161,7 @@ def _dates(column: pd.Series, variable: Variable, clock: Clock) -> pd.Series:
     return clock.read(numbers.mask(is_missing))
 
 
-def _decode(data: pd.DataFrame, meta: Any, encoding: str | None) -> list[str]:
+def _decode(data: pd.DataFrame, meta: Any, encoding: str | None) -> list[Note]:
     """Decode, in place, the texts that were read as bytes, and give the notes on their encoding."""
     columns = [name for name in data if meta.readstat_variable_types[name] == "string"]
     # pyreadstat never recodes the names of multiple response sets.

@@ -3,8 +3,8 @@
 import operator
 import os
 import sys
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial, reduce
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -16,7 +16,9 @@ import pyarrow.parquet as pq
 
 from ordim.core.answers import MAX_CATEGORIES
 from ordim.core.arrays import Floats
+from ordim.core.cancelling import checkpoint
 from ordim.core.errors import InputError, OrdimWarning
+from ordim.core.notes import Note, warn
 from ordim.core.parallel import single_blas
 from ordim.core.text import listed
 from ordim.survey.formats.contents import Variable
@@ -73,14 +75,7 @@ class ParquetFolder:
             raise InputError(f"{path} {problem}. Pass a table of answers, or a folder of Parquet files.")
         self.columns = _data_columns(self.files[0]) if columns is None else list(columns)
         described, _ = parquet_description(_schema(self.files[0]).metadata or {})
-        self.variables = {
-            name: variable
-            for name, variable in described.items()
-            if name in self.columns
-            and (
-                variable.label or variable.value_labels or variable.missing_values or variable.missing_ranges
-            )
-        }
+        self.variables = {n: each for n, each in described.items() if n in self.columns and _says_more(each)}
 
     def select(self, columns: Sequence[str]) -> "ParquetFolder":
         return ParquetFolder(self.path, columns)
@@ -146,6 +141,10 @@ class DaskFrame:
         return self.frame.map_partitions(framed, score, meta=dict.fromkeys(names, float))
 
 
+def _says_more(variable: Variable) -> bool:
+    return bool(variable.label or variable.value_labels or variable.missing_values or variable.missing_ranges)
+
+
 def _folded(parts: Sequence[Any], work: Work[Result], merge: Merge[Result]) -> Any:
     from dask import delayed
 
@@ -195,12 +194,18 @@ def partitions_of(data: Any) -> ParquetFolder | DaskFrame | None:
     return data if isinstance(data, ParquetFolder) else None
 
 
-def warn_from_worker(note: str) -> None:
+def warn_from_worker(note: Note) -> None:
     """Warn in the user's session, even from a worker of a cluster."""
-    getattr(sys.modules.get("distributed"), "warn", warnings.warn)(note, OrdimWarning)
+    if distributed := sys.modules.get("distributed"):
+        with suppress(ValueError):  # This is no worker.
+            distributed.get_worker()
+            distributed.warn(OrdimWarning(note))
+            return
+    warn([note])
 
 
 def _attempt(work: Work[Result], number: int, frame: pd.DataFrame, where: str) -> Result | None:
+    checkpoint()
     if not len(frame):
         return None
     try:

@@ -5,26 +5,18 @@ The layout is that of PSPP's manual ("Portable File Format").
 
 import math
 import re
-from dataclasses import dataclass
 from decimal import Decimal
 
 from ordim.core.errors import InputError
 
 Code = float | str
+Portable = tuple[bytes, list[list[tuple[Code, Code]]], str]
+"""The file without its declarations of missing values, those as ranges by variable, and the weight."""
 
 _LINE = 80
 _SIGNATURE, _SIGNATURE_AT = b"SPSSPORT", 456
 _NUMBER = re.compile(rb" *(?:\*.|(-?)([0-9A-T]*)(?:\.([0-9A-T]*))?([+-][0-9A-T]{1,2})?/)")
 _BASE = 30
-
-
-@dataclass(frozen=True)
-class Portable:
-    """The file without its declarations of missing values, those as ranges by variable, and the weight."""
-
-    content: bytes
-    missing: list[list[tuple[Code, Code]]]
-    weight: str
 
 
 class _Fields:
@@ -61,12 +53,10 @@ def open_portable(content: bytes) -> Portable:
         kept, missing, weight = _without_missing(_Fields(stream, _SIGNATURE_AT + len(_SIGNATURE) + 1))
     except (ValueError, OverflowError) as error:
         raise InputError(f"it is not a whole SPSS file ({error}). Export it again.") from error
-    return Portable(
-        b"".join(kept[k : k + _LINE] + b"\r\n" for k in range(0, len(kept), _LINE)), missing, weight
-    )
+    return b"".join(kept[k : k + _LINE] + b"\r\n" for k in range(0, len(kept), _LINE)), missing, weight
 
 
-def _without_missing(fields: _Fields) -> tuple[bytes, list[list[tuple[Code, Code]]], str]:
+def _without_missing(fields: _Fields) -> Portable:
     fields.text(), fields.text()  # The date and the time.
     kept, weight, width = [fields.stream[: fields.place]], "", 0.0
     missing: list[list[tuple[Code, Code]]] = []

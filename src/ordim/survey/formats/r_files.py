@@ -13,21 +13,22 @@ import pandas as pd
 
 from ordim.core.errors import InputError
 from ordim.core.memory import require_memory
+from ordim.core.notes import Note
 from ordim.core.text import listed
 from ordim.survey.formats.choosing import largest, named
-from ordim.survey.formats.contents import Table, Variable, check_size, make_table
+from ordim.survey.formats.contents import DataTable, Variable, check_size, make_table, note_on
 from ordim.survey.formats.decoding import decode_texts
 from ordim.survey.formats.r_columns import Decode, r_column, r_variable
 from ordim.survey.formats.r_factors import is_alphabetical, is_arranged
 from ordim.survey.formats.r_objects import Text, Vector, parse
 
-Column = tuple[Variable, pd.Series | None]
+Described = tuple[Variable, pd.Series | None]
 
 _MEMORY_PER_BYTE = 20
 _ROW_NAMES = "row_id"
 
 
-def read_r(path: Path, sheet: str | int | None, encoding: str | None) -> Table:
+def read_r(path: Path, sheet: str | int | None, encoding: str | None) -> DataTable:
     """The named or numbered table of an uncompressed file, or else its largest."""
     require_memory(_MEMORY_PER_BYTE * path.stat().st_size, "reading it", "Save the data frame alone.")
     objects, stated = parse(path.read_bytes())
@@ -44,7 +45,7 @@ def read_r(path: Path, sheet: str | int | None, encoding: str | None) -> Table:
         raise InputError(f"its table is not well formed ({error}). Save it again.") from error
 
 
-def _chosen(objects: list[tuple[Text, Vector]], sheet: str | int | None) -> tuple[Vector, list[str]]:
+def _chosen(objects: list[tuple[Text, Vector]], sheet: str | int | None) -> tuple[Vector, list[Note]]:
     tables = dict(found for name, vector in objects for found in _tables(_shown(name), vector))
     if not tables:
         raise InputError("it holds no data frame or matrix. Save the survey's data frame with saveRDS.")
@@ -97,13 +98,15 @@ def _code_page(stated: str | None) -> str | None:
     return None
 
 
-def _table(table: Vector, decode: Decode, notes: list[str]) -> Table:
+def _table(table: Vector, decode: Decode, notes: list[Note]) -> DataTable:
     n_rows = _shape(table)[0]
     columns = [*_columns("", table, decode), *_row_names(table, decode)]
     if uneven := [each.name for each, cells in columns if cells is not None and len(cells) != n_rows]:
         raise InputError(f"{listed(uneven)} should have {n_rows:,} rows, like the table. Save it again.")
-    if unread := [each.name for each, cells in columns if cells is None]:
-        notes.append(f"Left {listed(unread)} empty, as the cells are neither numbers nor texts.")
+    unread = [each.name for each, cells in columns if cells is None]
+    notes += note_on(
+        "columns-unread", "Left {} empty, as the cells are neither numbers nor texts.", unread, 8
+    )
     variables = [variable for variable, _ in columns]
     data = {
         j: pd.Series(np.full(n_rows, np.nan)) if cells is None else cells
@@ -113,7 +116,7 @@ def _table(table: Vector, decode: Decode, notes: list[str]) -> Table:
     return make_table(pd.DataFrame(data, copy=False), variables, notes)
 
 
-def _columns(name: str, vector: Vector, decode: Decode) -> Iterator[Column]:
+def _columns(name: str, vector: Vector, decode: Decode) -> Iterator[Described]:
     """A table's columns. One that is itself a table or a matrix gives several."""
     prefix = f"{name}." if name else ""
     if "data.frame" in vector.get("class"):
@@ -142,7 +145,7 @@ def _dimension_names(matrix: Vector, axis: int) -> list[Text]:
     return (names[axis].values or []) if names else []
 
 
-def _row_names(table: Vector, decode: Decode) -> list[Column]:
+def _row_names(table: Vector, decode: Decode) -> list[Described]:
     """Row names that do more than count the rows. They come last, so that the columns keep R's positions."""
     rows: Any = table.get("row.names") if "data.frame" in table.get("class") else _dimension_names(table, 0)
     if np.ma.is_masked(rows) or all(str(name) == str(k) for k, name in enumerate(rows, 1)):
@@ -150,7 +153,7 @@ def _row_names(table: Vector, decode: Decode) -> list[Column]:
     return [(Variable(_ROW_NAMES), pd.Series(list(map(decode, rows)) if isinstance(rows, list) else rows))]
 
 
-def _order_factors(data: dict[int, pd.Series], variables: list[Variable]) -> list[str]:
+def _order_factors(data: dict[int, pd.Series], variables: list[Variable]) -> list[Note]:
     """Keep the order of the levels only where somebody chose it, and say what was assumed."""
     sharing, alphabetical, arranged = defaultdict(list), [], []
     for j, column in data.items():
@@ -169,8 +172,6 @@ def _order_factors(data: dict[int, pd.Series], variables: list[Variable]) -> lis
                 labels: dict[float | str, str] = {float(code): level for code, level in enumerate(levels, 1)}
                 variables[j] = replace(variables[j], value_labels=labels)
                 arranged.append(variables[j].name)
-    notes = {
-        "The levels of {} are in alphabetical order, which is R's default and is not used.": alphabetical,
-        "The factors {} are not marked as ordered. Their shared levels are read as codes from 1.": arranged,
-    }
-    return [note.format(listed(names, 4)) for note, names in notes.items() if names]
+    unused = "The levels of {} are in alphabetical order, which is R's default and is not used."
+    used = "The factors {} are not marked as ordered. Their shared levels are read as codes from 1."
+    return note_on("levels-alphabetical", unused, alphabetical) + note_on("levels-as-codes", used, arranged)

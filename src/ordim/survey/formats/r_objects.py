@@ -3,7 +3,6 @@
 rdata parses the file. Its own conversion to pandas is not used, since that drops the columns' labels.
 """
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -57,8 +56,8 @@ class Vector:
 def parse(content: bytes) -> tuple[list[tuple[Text, Vector]], str | None]:
     """The objects by name, and the encoding of the R that saved them, if the file states it."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            parsed = parse_data(content, expand_altrep=False)
+        # Without an extension, rdata warns that it takes a file for RDS.
+        parsed = parse_data(content, expand_altrep=False, extension=None if content[:2] == b"RD" else ".rds")
     except (NotImplementedError, RecursionError, ValueError) as error:
         raise InputError(
             f"it is damaged, or holds an R object that cannot be read ({error}). "
@@ -66,10 +65,8 @@ def parse(content: bytes) -> tuple[list[tuple[Text, Vector]], str | None]:
         ) from error
     except (AssertionError, LookupError, OverflowError, TypeError, UnboundLocalError) as error:
         raise InputError("it is not a whole R file. Save it again.") from error
-    is_workspace = parsed.object.info.type is RObjectType.LIST
-    return list(_pairs(parsed.object)) if is_workspace else [
-        ("", Vector(parsed.object))
-    ], parsed.extra.encoding
+    # Only a workspace has names.
+    return list(_pairs(parsed.object)) or [("", Vector(parsed.object))], parsed.extra.encoding
 
 
 def _pairs(node: RObject | None) -> Iterator[tuple[Text, Vector]]:

@@ -16,8 +16,9 @@ import pandas as pd
 
 from ordim.core.errors import InputError
 from ordim.core.memory import require_memory
+from ordim.core.notes import Note
 from ordim.survey.formats.archives import COMPRESSIONS, decompress, is_workbook, unzip
-from ordim.survey.formats.contents import Table, Variable, check_size, make_table
+from ordim.survey.formats.contents import DataTable, Variable, check_size, make_table
 from ordim.survey.formats.frames import arrow_frame, as_frame
 from ordim.survey.formats.grid import Grid
 
@@ -44,12 +45,12 @@ _SUFFIXES = {
 _DATA_SUFFIXES = {*_SUFFIXES, ".xls", ".csv", ".tsv", ".tab", ".txt", ".dat"}
 
 
-def read_file(path: Path, *, sheet: str | int | None = None, encoding: str | None = None) -> Table | Grid:
+def read_file(path: Path, *, sheet: str | int | None = None, encoding: str | None = None) -> DataTable | Grid:
     """Read a file in any supported format, or a folder of Parquet files. Text and sheets give a grid."""
     if file_format(path) not in ("zip", "compressed"):
         return _read_unpacked(path, sheet, encoding)
     with TemporaryDirectory(prefix="ordim-") as folder:
-        notes: list[str] = []
+        notes: list[Note] = []
         if file_format(path) == "zip":
             path, sheet, notes = unzip(path, Path(folder), _DATA_SUFFIXES, sheet)
         if file_format(path) == "compressed":
@@ -58,7 +59,7 @@ def read_file(path: Path, *, sheet: str | int | None = None, encoding: str | Non
     return replace(contents, notes=(*notes, *contents.notes))
 
 
-def _read_unpacked(path: Path, sheet: str | int | None, encoding: str | None) -> Table | Grid:
+def _read_unpacked(path: Path, sheet: str | int | None, encoding: str | None) -> DataTable | Grid:
     kind = file_format(path)
     if kind in ("zip", "compressed"):
         raise InputError("it is an archive inside an archive. Unpack it first.")
@@ -84,8 +85,8 @@ def _read_unpacked(path: Path, sheet: str | int | None, encoding: str | None) ->
 
 
 @contextmanager
-def naming_the_file(path: Path) -> Iterator[None]:
-    """Turn what stops a file from being read into an error that names it."""
+def naming_the_file(path: Path | None) -> Iterator[None]:
+    """Turn what stops a file from being read into an error that names it. A frame has no path."""
     try:
         yield
     except FileNotFoundError as error:
@@ -93,16 +94,14 @@ def naming_the_file(path: Path) -> Iterator[None]:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
     except (InputError, csv.Error) as error:
-        raise InputError(f"Cannot read {path}: {error}") from error
+        raise InputError(f"Cannot {f'read {path}' if path else 'use the table'}: {error}") from error
 
 
-def frame_table(frame: Any) -> Table:
+def frame_table(frame: Any) -> DataTable:
     """The table of a pandas or Polars frame, or of an array. The frame's index is kept."""
     data = frame if isinstance(frame, pd.DataFrame) else as_frame(frame)
-    try:
+    with naming_the_file(None):
         return make_table(data, [Variable(str(name)) for name in data.columns])
-    except InputError as error:
-        raise InputError(f"Cannot use the table: {error}") from error
 
 
 def is_survey_file(source: Any) -> bool:
@@ -135,17 +134,14 @@ def parquet_files(path: Path) -> list[Path]:
     """
     if path.is_file():
         return [path]
-    names = [
-        file.relative_to(path)
-        for file in path.rglob("*")
-        if file.suffix.lower() in (".parquet", ".parq", ".pq") and file.is_file()
-    ]
+    files = (file for file in path.rglob("*") if file.suffix.lower() in (".parquet", ".parq", ".pq"))
+    names = [file.relative_to(path) for file in files if file.is_file()]
     kept = [name.as_posix() for name in names if not any(part.startswith(("_", ".")) for part in name.parts)]
     kept.sort(key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name))
     return [path / name for name in kept]
 
 
-def _read_parquet(path: Path) -> Table:
+def _read_parquet(path: Path) -> DataTable:
     import pyarrow as pa
     import pyarrow.dataset
 

@@ -1,7 +1,6 @@
 """Reading Excel and OpenDocument workbooks."""
 
 import re
-import sys
 import zipfile
 import zlib
 from collections import Counter
@@ -13,6 +12,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from ordim.core.errors import InputError
 from ordim.core.memory import require_memory
+from ordim.core.notes import Note
 from ordim.survey.formats.archives import check_unpacked_size
 from ordim.survey.formats.choosing import largest, named
 from ordim.survey.formats.contents import check_size
@@ -37,13 +37,13 @@ def read_workbook(path: Path, sheet: str | int | None) -> Grid:
     return Grid([list(map(_text, row)) for row in cells[:ROWS_TO_SEE]], body, notes)
 
 
-def sheet_cells(path: Path, sheet: str | int | None) -> tuple[list[list[str]], list[str]]:
+def sheet_cells(path: Path, sheet: str | int | None) -> tuple[list[list[str]], list[Note]]:
     """The texts of the named or numbered sheet, or else of the largest visible one, with a note."""
     cells, notes = _read_sheet(path, sheet)
     return [list(map(_text, row)) for row in cells], notes
 
 
-def _read_sheet(path: Path, sheet: str | int | None) -> tuple[list[list[Any]], list[str]]:
+def _read_sheet(path: Path, sheet: str | int | None) -> tuple[list[list[Any]], list[Note]]:
     try:
         if zipfile.is_zipfile(path):
             _check_parts(path)
@@ -92,5 +92,4 @@ def _candidates(book: CalamineWorkbook, sheet: str | int | None) -> list[str]:
 
 
 def _text(cell: Any) -> str:
-    # Interned, a million answers share their few texts.
-    return sys.intern(str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell))
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)

@@ -12,11 +12,16 @@ import pandas as pd
 
 from ordim.core.errors import InputError
 from ordim.core.text import clipped, listed, number
-from ordim.survey.formats.contents import Variable
-from ordim.survey.table.long_shape import cell_codes
+from ordim.survey.formats.contents import Variable, distinct_cells
 from ordim.survey.words.cells import SPECIAL_VALUES, as_number, spelling
 from ordim.survey.words.vocabulary import Language, fold, languages
-from ordim.survey.words.wording import is_off_scale, is_scale_wording, is_unsure, order_words, split_number
+from ordim.survey.words.wording import (
+    direction_of,
+    is_off_scale,
+    is_scale_wording,
+    is_unsure,
+    split_number,
+)
 
 MOST_ANSWERS = 12
 _MOST_COUNTED = 300
@@ -38,7 +43,7 @@ class Part:
     @cached_property
     def counts(self) -> Counter[Any]:
         """How often each code or word is given, or nothing if they are too many."""
-        codes, values = cell_codes(self.cells)
+        codes, values = distinct_cells(self.cells, as_seen=True)
         counts: Counter[Any] = Counter()
         if len(values) <= _MOST_COUNTED:
             for value, n in zip(values.tolist(), np.bincount(codes[codes >= 0]).tolist(), strict=True):
@@ -175,7 +180,7 @@ def _both(one: Part, other: Part) -> str:
 
 def _recoded(part: Part, codes: Mapping[Any, Any]) -> Part:
     """The part in other codes. A word for no answer that has no code becomes a blank."""
-    cells, values = cell_codes(part.cells)
+    cells, values = distinct_cells(part.cells, as_seen=True)
     new = pd.Series([*(codes.get(part.key(value), np.nan) for value in values.tolist()), np.nan])
     labels = {code: text for code, text in part.variable.value_labels.items() if code not in part.labels}
     variable = replace(part.variable, value_labels=labels)
@@ -183,10 +188,8 @@ def _recoded(part: Part, codes: Mapping[Any, Any]) -> Part:
 
 
 def _direction(labels: Mapping[Any, str]) -> int:
-    """1 if the labels run from least to most with their codes, -1 if against them, and 0 if nobody knows."""
     texts = [labels[code] for code in sorted(labels, key=lambda code: (isinstance(code, str), code))]
-    in_order = order_words(sorted(texts)) if 1 < len(texts) <= MOST_ANSWERS else None
-    return 1 if in_order == texts else -1 if in_order == texts[::-1] else 0
+    return direction_of(texts) if len(texts) <= MOST_ANSWERS else 0
 
 
 def _in_one_language(first: Iterable[str], second: Iterable[str]) -> bool:

@@ -8,20 +8,19 @@ from ordim.core.errors import InputError
 from ordim.core.text import clipped, counted
 from ordim.survey.table.codings import Part, unlike
 from ordim.survey.words.cells import spelling
+from ordim.survey.words.questions import CUT_SHORT
 from ordim.survey.words.vocabulary import fold
 
 _NUMBERING = re.compile(r"^\s*\(?[A-Za-z_]{0,8}\d+[\w.]*[.):]?\s+(?=\S+\s+\S)")
-_CUT_SHORT = 60
-"""A label of so many characters may have been cut by its file's format."""
 _FEWEST_ITEMS = 3
 
-Column = dict[int, Part]
+Parts = dict[int, Part]
 """A column's parts by the number of their file."""
 
 
-def match_columns(files: Sequence[Sequence[Part]]) -> list[Column]:
+def match_columns(files: Sequence[Sequence[Part]]) -> list[Parts]:
     """The first file's columns in its order, and then those that later files add."""
-    columns: list[Column] = [{0: part} for part in files[0]]
+    columns: list[Parts] = [{0: part} for part in files[0]]
     for k, parts in enumerate(files[1:], 1):
         known = [next(iter(column.values())) for column in columns]
         found = _counterparts(known, parts)
@@ -34,7 +33,7 @@ def match_columns(files: Sequence[Sequence[Part]]) -> list[Column]:
     return columns
 
 
-def check_questions(columns: Sequence[Column], k: int) -> list[str]:
+def check_questions(columns: Sequence[Parts], k: int) -> list[str]:
     """Refuse a column that asks another question in file `k`, unless that file is a translation.
 
     Returns the columns whose questions were taken for translations.
@@ -74,7 +73,7 @@ def _question(part: Part) -> str:
 
 def _asks_the_same(one: Part, other: Part) -> bool:
     short, long = sorted((_label(one), _label(other)), key=len)
-    if short in ("", long) or (len(short) >= _CUT_SHORT and long.startswith(short)):
+    if short in ("", long) or (len(short) >= CUT_SHORT and long.startswith(short)):
         return True
     if one.is_rating or other.is_rating:
         # One export may give a grid's stem before the row, and another the row alone.

@@ -33,7 +33,7 @@ def footer_rows(columns: Sequence[pd.Categorical], used: Bools) -> Bools:
     if n_sure < 2:
         return found
     seen = rows[: n_sure : -(-n_sure // _ROWS_TO_SEE)]
-    sheet = _Sheet([_Column(column, seen) for column in columns], rows)
+    sheet = _Template([_Upper(column, seen) for column in columns], rows)
     n_doubtful = 0
     for k in rows[: n_sure - 1 : -1]:
         verdict = sheet.judge(k)
@@ -56,7 +56,7 @@ def _shape(cell: str) -> str:
     return "date" if is_date(cell) else "code" if re.search(r"\d", cell) else "words"
 
 
-class _Column:
+class _Upper:
     """What the respondents of the upper rows have in one column."""
 
     def __init__(self, cells: pd.Categorical, seen: Ints) -> None:
@@ -94,10 +94,10 @@ class _Column:
         return number > (median(usual) + 10 if self.is_choice else 2 * max(usual))
 
 
-class _Sheet:
+class _Template:
     """The id, the times and the columns of choices, by which a row below is judged."""
 
-    def __init__(self, columns: Sequence[_Column], rows: Ints) -> None:
+    def __init__(self, columns: Sequence[_Upper], rows: Ints) -> None:
         self.columns, self.rows = columns, rows
         self.id = next((each for each in columns if each.is_distinct and not each.is_time), None)
         self.times = [each for each in columns if each.is_time]
@@ -106,7 +106,7 @@ class _Sheet:
         self.asked = set(choices if len(choices) >= 3 else choices + numeric)
         self.answers = {cell for each in choices for cell in each.counts}
 
-    def cells(self, k: int) -> dict[_Column, str]:
+    def cells(self, k: int) -> dict[_Upper, str]:
         return {each: cell for each in self.columns if (cell := each.cells[k].strip()) not in BLANKS}
 
     def judge(self, k: int) -> Verdict:
@@ -137,7 +137,7 @@ class _Sheet:
             return "nobody"
         return "doubtful" if lacks_id or is_statistic else "person"
 
-    def _is_numbered_note(self, cells: dict[_Column, str], labels: Sequence[_Column]) -> bool:
+    def _is_numbered_note(self, cells: dict[_Upper, str], labels: Sequence[_Upper]) -> bool:
         """Whether an id has one text beside it: where nobody writes, or without what a tool gives all."""
         others = [each for each in cells if each is not self.id]
         if len(others) != 1 or others[0].is_full or _number(cells[others[0]]) is not None:
@@ -145,12 +145,12 @@ class _Sheet:
         is_stamped = any(each.is_full and len(each.counts) == 1 for each in self.columns)
         return is_stamped or (others[0] in labels and not others[0].counts)
 
-    def _is_answer(self, column: _Column, cell: str) -> bool:
+    def _is_answer(self, column: _Upper, cell: str) -> bool:
         if _number(cell) is None:
             return is_off_scale(cell) or not column.is_numeric
         return cell in self.answers or not column.is_choice or bool(_NO_ANSWER_CODE.fullmatch(cell))
 
-    def _is_label(self, column: _Column, cell: str, is_alone: bool, k: int) -> bool:
+    def _is_label(self, column: _Upper, cell: str, is_alone: bool, k: int) -> bool:
         """Whether a cell has words where the others have numbers, dates or nothing, or is a lone sentence."""
         if _shape(cell) not in ("words", "code") or is_off_scale(cell) or not column.is_new(k):
             return False
@@ -165,7 +165,7 @@ class _Sheet:
         is_sentence = n_words > 2 and not (could_be_name or is_scale_wording(cell))
         return is_sentence and is_alone and column is self.columns[0] and len(self.columns) > 1
 
-    def _is_statistic(self, given: dict[_Column, str], k: int) -> bool:
+    def _is_statistic(self, given: dict[_Upper, str], k: int) -> bool:
         """Whether a row holds each column's least, greatest, middle or commonest answer."""
         matches, n_columns = {0, 1, 2, 3}, 0
         for column, cell in given.items():

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from ordim.core.errors import InputError
-from ordim.core.text import counted
-from ordim.survey.formats.contents import Variable, check_size
+from ordim.core.notes import Note
+from ordim.survey.formats.contents import Variable, check_size, passed_over
 from ordim.survey.formats.grid import Row
 from ordim.survey.words.cells import BLANKS, as_number, is_date, spelling
 from ordim.survey.words.wording import is_off_scale, is_scale_wording, order_words
@@ -28,7 +28,7 @@ class Header:
     variables: list[Variable]
     rows: list[Row]
     end: int
-    notes: list[str]
+    notes: list[Note]
 
 
 def find_header(head: Sequence[Row]) -> Header:
@@ -41,9 +41,11 @@ def find_header(head: Sequence[Row]) -> Header:
     if not rows:
         raise InputError("it is empty.")
     start = _count_titles(rows, [len(head[k]) < width or after > k + 1 for k, after in pairwise(numbers)])
-    notes = [f"Passed over {counted(start, 'row')} of text above the header."] if start else []
+    notes = passed_over(start, "of text above the header")
     if _is_respondent(rows[start], rows[start + 1 :]):
-        notes.append("The first row holds answers, so the columns are named V1, V2 and so on.")
+        notes.append(
+            Note("no-header", "The first row holds answers, so the columns are named V1, V2 and so on.")
+        )
         return Header([Variable(f"V{j + 1}") for j in range(width)], [], numbers[start], notes)
     end, most = start + 1, min(len(rows), start + _MOST_HEADER_ROWS)
     while end < most and _continues_header(rows[start:end], rows[end], rows[end + 1 :]):

@@ -14,9 +14,9 @@ import pandas as pd
 
 from ordim.core.arrays import Ints
 from ordim.core.errors import InputError
-from ordim.survey.formats.contents import Table
+from ordim.survey.formats.contents import DataTable, distinct_cells, sample_rows
 from ordim.survey.words.cells import is_date
-from ordim.survey.words.vocabulary import fold
+from ordim.survey.words.vocabulary import name_words
 
 _MOST_COLUMNS = 200
 _ROWS_TO_SEE = 1000
@@ -75,7 +75,7 @@ class _Column:
 
     def __init__(self, name: str, cells: pd.Series) -> None:
         self.name, self.cells = name, cells
-        self.codes, self.values = cell_codes(cells)
+        self.codes, self.values = distinct_cells(cells, as_seen=True)
         self.n = len(self.values)
         self.is_numeric = self.values.dtype.kind in "iuf"
 
@@ -85,7 +85,7 @@ class _Column:
 
     @cached_property
     def _words(self) -> str:
-        return fold(re.sub(r"(?<=[a-z])(?=[A-Z])|[_.]", " ", self.name)) if len(self.name) < 40 else ""
+        return name_words(self.name) if len(self.name) < 40 else ""
 
     def is_named(self, pattern: re.Pattern[str]) -> bool:
         return bool(pattern.search(self._words))
@@ -120,25 +120,12 @@ class _Column:
         return 2 * len(own & others) > max(len(own), len(others))
 
 
-def cell_codes(cells: pd.Series) -> tuple[Ints, pd.Index]:
-    """Each cell's place among the column's values as they first appear, or -1 for a blank."""
-    try:
-        codes, values = pd.factorize(cells)
-    except TypeError:  # Lists and other containers cannot be hashed.
-        codes, values = pd.factorize(cells.astype("str"))
-    if isinstance(values, pd.CategoricalIndex):
-        values = values.categories[values.codes]
-    if values.dtype.kind == "O" and (blank := np.flatnonzero(values == "")).size:
-        return np.where(codes == blank[0], -1, codes - (codes > blank[0])), values.delete(blank[0])
-    return codes, values
-
-
-def find_shape(table: Table) -> LongShape | None:
+def find_shape(table: DataTable) -> LongShape | None:
     data = table.data
     if not 3 <= data.shape[1] <= _MOST_COLUMNS or len(data) < 3 * _FEWEST_QUESTIONS:
         return None
-    rows = np.random.default_rng(0).choice(len(data), min(len(data), _ROWS_TO_SEE), replace=False)
-    sample = {name: _Column(name, cells) for name, cells in data.iloc[np.sort(rows)].items()}
+    drawn = sample_rows(data, _ROWS_TO_SEE, in_order=True)
+    sample = {name: _Column(name, cells) for name, cells in drawn.items()}
     possible = [each for each in sample.values() if _may_name_people(each, len(data))]
     for person in sorted(possible, key=lambda each: -each.is_like_people)[:_MOST_TRIES]:
         n_people = min(_PEOPLE_TO_SEE, max(3, _ROWS_TO_SEE * 10 * person.n // len(data)))
@@ -280,13 +267,9 @@ def _answer(free: Sequence[_Column], unit: Ints, question: _Column) -> _Column |
     # An answer's code, its words and its score say the same, and are no further items.
     rivals = [each for each in others if not each.follows(given)]
     n_alike = sum(each.shares_values(answer) for each in others)
-    if (
-        n_alike > 1
-        or any(each.shares_values(answer) for each in rivals)
-        or _COUNT.fullmatch(answer.name.lower())
-    ):
-        return None
-    if sum(each.is_few and each.n > 2 for each in rivals) > 1:
+    has_items = n_alike > 1 or any(each.shares_values(answer) for each in rivals)
+    n_ratings = sum(each.is_few and each.n > 2 for each in rivals)
+    if has_items or n_ratings > 1 or _COUNT.fullmatch(answer.name.lower()):
         return None
     if answer in named and len(named) <= 3 and (answer.is_few or not any(e in named for e in rivals)):
         return answer if question.is_named(_QUESTION) or len(rivals) <= 3 else None

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from ordim.core.errors import InputError
-from ordim.survey.formats.contents import Table
+from ordim.survey.formats.contents import DataTable
 from ordim.survey.formats.grid import Grid
 from ordim.survey.formats.sources import file_format, frame_table, naming_the_file, read_file
-from ordim.survey.table.keys import keyed
+from ordim.survey.options import Reading
 from ordim.survey.table.long_shape import find_shape
 from ordim.survey.table.rows import build_table
 from ordim.survey.table.selection import Finder, Selection
@@ -28,27 +28,18 @@ def paths_of(source: Any) -> list[Path]:
     return list(map(Path, given)) if all(isinstance(each, str | os.PathLike) for each in given) else []
 
 
-def open_table(
-    source: Any,
-    *,
-    sheet: str | int | None,
-    encoding: str | None,
-    items: Selection | None = None,
-    missing: Collection[float] = (),
-) -> tuple[Path | None, Table]:
-    """The first file, if there is one, and the table. A table stays long if `items` names its answers.
+def open_table(source: Any, reading: Reading, missing: Collection[float] = ()) -> DataTable:
+    """The table, which stays long if the chosen items name its column of answers.
 
     `missing` holds codes that the user has declared no answer, in which several files may differ.
     """
     paths = paths_of(source)
     if not paths:
         table = frame_table(source)
-        try:
-            table = _wide(table, items)
-        except InputError as error:
-            raise InputError(f"Cannot use the table: {error}") from error
-        return None, with_trials(table, find_trials(table))
-    tables = _read(paths, sheet, encoding, items)
+        with naming_the_file(None):
+            table = _wide(table, reading.items)
+        return with_trials(table, find_trials(table))
+    tables = _read(paths, reading)
     trials: Trials = {}
     start = 0
     for table in tables:
@@ -56,15 +47,13 @@ def open_table(
         start += len(table.data)
     table = tables[0] if len(tables) == 1 else stacked(paths, tables, missing)
     # Tools for experiments write a file for each person, so that only the stack shows the shape.
-    if len(tables) > 1 and not trials and not keyed(table).person:
+    if len(tables) > 1 and not trials and not table.person:
         with naming_the_file(paths[0]):
-            table = _wide(table, items)
-    return paths[0], with_trials(replace(table, origin=replace(table.origin, paths=tuple(paths))), trials)
+            table = _wide(table, reading.items)
+    return with_trials(replace(table, origin=replace(table.origin, paths=tuple(paths))), trials)
 
 
-def _read(
-    paths: list[Path], sheet: str | int | None, encoding: str | None, items: Selection | None
-) -> list[Table]:
+def _read(paths: list[Path], reading: Reading) -> list[DataTable]:
     """A sheet is looked for in the workbooks among the files."""
     workbooks = []
     for path in paths:
@@ -76,13 +65,14 @@ def _read(
     tables = []
     for path in paths:
         with naming_the_file(path):
-            own_sheet = None if workbooks and path not in workbooks else sheet
-            contents = read_file(path, sheet=own_sheet, encoding=encoding)
-            tables.append(_wide(build_table(contents) if isinstance(contents, Grid) else contents, items))
+            own_sheet = None if workbooks and path not in workbooks else reading.sheet
+            contents = read_file(path, sheet=own_sheet, encoding=reading.encoding)
+            table = build_table(contents) if isinstance(contents, Grid) else contents
+            tables.append(_wide(table, reading.items))
     return tables
 
 
-def _wide(table: Table, items: Selection | None) -> Table:
+def _wide(table: DataTable, items: Selection | None) -> DataTable:
     shape = find_shape(table)
     if shape is None:
         return table

@@ -34,13 +34,9 @@ def check_ranges(pairs: Sequence[tuple[Part, Part]], missing: Collection[float])
     for run in _differing_runs(pairs):
         counts = [[_on_scale(part) for part in pair] for pair in run]
         first, second = (sum((each[k] for each in counts), Counts()) for k in (0, 1))
-        is_battery = all(2 * len(a | b) >= len(first | second) for a, b in counts)
-        if (
-            len(run) >= _FEWEST_ITEMS
-            and is_battery
-            and _differ(first, second)
-            and not _lacks_an_end(first, second)
-        ):
+        are_alike = all(2 * len(a | b) >= len(first | second) for a, b in counts)
+        is_battery = len(run) >= _FEWEST_ITEMS and are_alike
+        if is_battery and _differ(first, second) and not _lacks_an_end(first, second):
             raise _refusal(run[0], first, second, f"and {len(run) - 1} columns after it have")
         for pair, (one, other) in zip(run, counts, strict=True):
             if _differ(one, other):
@@ -84,10 +80,8 @@ def _lacks_an_end(one: Counts, other: Counts) -> bool:
 
 
 def _differ(one: Counts, other: Counts) -> bool:
-    return (
-        len(one | other) <= 2 * MOST_ANSWERS
-        and _lacking(one, other) + _lacking(other, one) >= _LEAST_EXPECTED
-    )
+    is_scale = len(one | other) <= 2 * MOST_ANSWERS
+    return is_scale and _lacking(one, other) + _lacking(other, one) >= _LEAST_EXPECTED
 
 
 def _lacking(counts: Counts, other: Counts) -> float:
@@ -113,9 +107,8 @@ def _refusal(pair: tuple[Part, Part], one: Counts, other: Counts, has: str) -> I
         codes = [key for key in counts if isinstance(key, int | float)]
         if part.is_worded or not codes:
             own = [key for key in counts if (key in one) != (key in other)]
-            return f"{len(counts)} worded answers in {part.file}" + (
-                f" (only there: {own[0]!r})" if own else ""
-            )
+            example = f" (only there: {own[0]!r})" if own else ""
+            return f"{len(counts)} worded answers in {part.file}{example}"
         return f"answers from {number(min(codes))} to {number(max(codes))} in {part.file}"
 
     cause = f"{has} {told(pair[0], one)}, but {told(pair[1], other)}"

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ordim.core.arrays import Bools
-from ordim.core.text import counted
-from ordim.survey.formats.contents import Origin, Table, make_table
+from ordim.core.cancelling import checkpoint
+from ordim.survey.formats.contents import DataTable, Origin, make_table, passed_over
 from ordim.survey.formats.grid import Grid, Row
 from ordim.survey.table.footers import footer_rows
 from ordim.survey.table.headers import find_header
@@ -21,7 +21,7 @@ _ID_LIKE = r"[+-]?(?:0[0-9].*|[0-9]{16,}(?:\.0*)?)|[0-9]+[eE][0-9]+"
 _PADDED_FRACTION = r"[+-]?[0-9]*\.[0-9]*[1-9]0+"
 
 
-def build_table(grid: Grid) -> Table:
+def build_table(grid: Grid) -> DataTable:
     """The table of respondents. Its columns keep their positions, and unnamed empty ones at the end go."""
     header = find_header(grid.head)
     body = grid.body(header.end, len(header.variables))
@@ -31,12 +31,10 @@ def build_table(grid: Grid) -> Table:
     repeats = np.zeros(n_rows, dtype=bool)
     for row in header.rows:
         repeats |= _rows_equal_to(row, columns)
-    if repeats.any():
-        notes.append(f"Passed over {counted(repeats.sum(), 'row')} in which the header is repeated.")
+    notes += passed_over(repeats.sum(), "in which the header is repeated")
     empty = _rows_equal_to([""] * len(columns), columns)
     summaries = footer_rows(columns, ~(empty | repeats))
-    if summaries.any():
-        notes.append(f"Passed over {counted(summaries.sum(), 'row')} of totals or remarks below the answers.")
+    notes += passed_over(summaries.sum(), "of totals or remarks below the answers")
     dropped = repeats | summaries
     dropped |= _padding(empty, columns, dropped)
     if dropped.any():
@@ -88,6 +86,7 @@ def _padding(empty: Bools, columns: Sequence[pd.Categorical], dropped: Bools) ->
 
 def typed(column: pd.Categorical, decimal_comma: bool) -> pd.Series:
     """Numbers if every cell is one or is blank, and text otherwise or if it is their spelling that counts."""
+    checkpoint()
     texts = column.categories
     if len(texts) <= _FEW:
         # The items of a battery have the same few texts, though not in the same order.

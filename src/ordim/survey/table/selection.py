@@ -52,15 +52,9 @@ class Finder:
 
     def many(self, selection: Selection) -> dict[str, bool]:
         """The chosen columns in order, each with whether it was named on its own."""
-        terms = (
-            self._terms(selection)
-            if isinstance(selection, str)
-            else [selection]
-            if isinstance(selection, int)
-            else selection
-        )
+        terms = self._terms(selection) if isinstance(selection, str) else selection
         chosen: dict[str, bool] = {}
-        for term in terms:
+        for term in [terms] if isinstance(terms, int) else terms:
             if self._lookup(term):
                 chosen[self.one(term)] = True
                 continue
@@ -118,9 +112,6 @@ class Finder:
                 f"There is no column {clipped(text)}: positions run from 1 to {len(self._names)}."
             )
         close = [self._by_heading[key][0] for key in get_close_matches(spelling(text), self._by_heading, 3)]
-        hint = (
-            f"Did you mean {' or '.join(map(repr, close))}?"
-            if close
-            else f"There are {listed(name[:40] for name in self._names)}."
-        )
+        others = f"There are {listed(name[:40] for name in self._names)}."
+        hint = f"Did you mean {' or '.join(map(repr, close))}?" if close else others
         return InputError(f"No column is named {text!r}. {hint}")

@@ -1,32 +1,36 @@
 """Several files as one table, such as two countries or two waves."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from itertools import combinations, count
+from itertools import combinations, count, product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from ordim.core.text import clipped, counted, listed
-from ordim.survey.formats.contents import Origin, Table, Variable, check_size, make_table
+from ordim.core.notes import Note
+from ordim.core.text import counted, listed
+from ordim.survey.formats.contents import DataTable, Origin, Variable, check_size, make_table, note_on
 from ordim.survey.table.codings import Part, pooled
-from ordim.survey.table.counterparts import Column, check_questions, match_columns
-from ordim.survey.table.keys import keyed
+from ordim.survey.table.counterparts import Parts, check_questions, match_columns
 from ordim.survey.table.ranges import check_ranges
+from ordim.survey.words.cells import in_full
 
 _FILES_TO_COMPARE = 30
-_CHANGES = {
-    "recoded": "The answers of {file} to {columns} were given another file's codes, by their labels.",
-    "translated": "The value labels of {columns} in {file} were taken for translations, code for code.",
-    "reworded": "A few value labels of {columns} are worded otherwise in {file}, under the same codes.",
-    "borrowed": "The codes of {columns} in {file} have no labels, and were read with another file's.",
-    "declared": "Codes that another file declares missing in {columns} are missing in {file} too.",
+_SENTENCES = {
+    "questions": "The questions of {} in {file} were taken for translations.",
+    "recoded": "The answers of {file} to {} were given another file's codes, by their labels.",
+    "translated": "The value labels of {} in {file} were taken for translations, code for code.",
+    "reworded": "A few value labels of {} are worded otherwise in {file}, under the same codes.",
+    "borrowed": "The codes of {} in {file} have no labels, and were read with another file's.",
+    "declared": "Codes that another file declares missing in {} are missing in {file} too.",
+    "renamed": "{} had other names in {file}, and were matched by their questions.",
+    "lacking": "{file} lacks {}, so its rows are blank there.",
 }
 
 
-def stacked(paths: Sequence[Path], tables: Sequence[Table], missing: Collection[float] = ()) -> Table:
+def stacked(paths: Sequence[Path], tables: Sequence[DataTable], missing: Collection[float] = ()) -> DataTable:
     """The rows of these tables in order, with a last column that names their file.
 
     The files may differ in whether they use the `missing` codes.
@@ -36,18 +40,15 @@ def stacked(paths: Sequence[Path], tables: Sequence[Table], missing: Collection[
     stems = _distinct_stems(paths)
     is_plain = len({path.name for path in paths}) == len(paths)
     files = [path.name for path in paths] if is_plain else stems
-    columns = match_columns(
-        [
-            [Part(file, variable, table.data[name]) for name, variable in table.variables.items()]
-            for file, table in zip(files, tables, strict=True)
-        ]
-    )
+    by_file = list(zip(files, tables, strict=True))
+    given = [[Part(file, v, table.data[v.name]) for v in table.variables.values()] for file, table in by_file]
+    columns = match_columns(given)
     variables = []
     for column in columns:
         variable, parts = pooled(list(column.values()))
         variables.append(variable)
         column.update(zip(list(column), parts, strict=True))
-    notes = _checked(columns, files, missing)
+    assumed = _checked(columns, files, missing)
 
     programs = {table.origin.program for table in tables}
     program = programs.pop() if len(programs) == 1 else ""
@@ -63,22 +64,18 @@ def stacked(paths: Sequence[Path], tables: Sequence[Table], missing: Collection[
     name = next(each for k in count(1) if (each := "file" if k == 1 else f"file_{k}") not in taken)
     data[len(columns)] = pd.Series(pd.Categorical.from_codes(np.repeat(range(len(sizes)), sizes), stems))
     shares = listed(f"{file} ({counted(n, 'row')})" for file, n in zip(files, sizes, strict=True))
-    notes = [
-        *(f"{file}: {note}" for file, table in zip(files, tables, strict=True) for note in table.notes),
-        f"Stacked {shares}. The column {name!r} names each row's file.",
-        *notes,
-    ]
+    notes = [note.prefixed(f"{file}: ") for file, table in by_file for note in table.notes]
+    notes += [Note("stacked", f"Stacked {shares}. The column {name!r} names each row's file."), *assumed]
     weights = {table.origin.weight for table in tables}
     origin = Origin(program, cells, weight=weights.pop() if len(weights) == 1 else "")
     frame = pd.DataFrame(data, copy=False)
     table = make_table(frame, [*variables, Variable(name, measure="nominal")], notes, origin)
-    people = [keyed(each).person for each in tables]
     person = tuple(
         new
         for new, column in zip(table.variables, columns, strict=False)
-        if any(part.variable.name in people[k] for k, part in column.items())
+        if any(part.variable.name in tables[k].person for k, part in column.items())
     )
-    return keyed(table, person=person, file=(name,))
+    return replace(table, person=person, file=(name,))
 
 
 def _distinct_stems(paths: Sequence[Path]) -> list[str]:
@@ -90,39 +87,29 @@ def _distinct_stems(paths: Sequence[Path]) -> list[str]:
     return names if len(set(names)) == len(names) else [f"{name}_{k}" for k, name in enumerate(names, 1)]
 
 
-def _checked(columns: Sequence[Column], files: Sequence[str], missing: Collection[float]) -> list[str]:
+def _checked(columns: Sequence[Parts], files: Sequence[str], missing: Collection[float]) -> list[Note]:
     """Refuse other questions and other scales, and tell what was assumed."""
-
-    def named(names: Sequence[str]) -> str:
-        return listed((clipped(name, 40) for name in dict.fromkeys(names)), 6)
-
-    first = [next(iter(column.values())).variable.name for column in columns]
+    named = {next(iter(column.values())).variable.name: column for column in columns}
     notes = []
     for k, file in enumerate(files):
-        if reworded := check_questions(columns, k):
-            notes.append(f"The questions of {named(reworded)} in {file} were taken for translations.")
-        own = {name: column[k] for name, column in zip(first, columns, strict=True) if k in column}
-        for change, sentence in _CHANGES.items():
-            if names := [name for name, part in own.items() if change in part.changes]:
-                notes.append(sentence.format(file=file, columns=named(names)))
-        plain = {name: name.casefold().replace(" ", "") for name in own}
-        if moved := [n for n, p in own.items() if p.variable.name.casefold().replace(" ", "") != plain[n]]:
-            notes.append(f"{named(moved)} had other names in {file}, and were matched by their questions.")
-        if lacking := [name for name, column in zip(first, columns, strict=True) if k not in column]:
-            notes.append(f"{file} lacks {named(lacking)}, so its rows are blank there.")
+        found = defaultdict(list, questions=check_questions(columns, k))
+        for name, column in named.items():
+            for change in column[k].changes if k in column else ["lacking"]:
+                found[change].append(name)
+            if k in column and _plain(column[k].variable.name) != _plain(name):
+                found["renamed"].append(name)
+        for kind, sentence in _SENTENCES.items():
+            notes += note_on(f"stacked-{kind}", sentence.replace("{file}", file), found[kind], 6)
     doubtful = []
-    compared = (
-        combinations(range(len(files)), 2)
-        if len(files) <= _FILES_TO_COMPARE
-        else ((0, k) for k in range(1, len(files)))
-    )
-    for j, k in compared:
+    is_few = len(files) <= _FILES_TO_COMPARE
+    for j, k in combinations(range(len(files)), 2) if is_few else product([0], range(1, len(files))):
         doubtful += check_ranges([(each[j], each[k]) for each in columns if j in each and k in each], missing)
-    if doubtful:
-        notes.append(
-            f"The files differ in which answers occur in {named(doubtful)}. Check that they code them alike."
-        )
-    return notes
+    sentence = "The files differ in which answers occur in {}. Check that they code them alike."
+    return notes + note_on("stacked-answers-differ", sentence, dict.fromkeys(doubtful), 6)
+
+
+def _plain(name: str) -> str:
+    return name.casefold().replace(" ", "")
 
 
 def _joined(parts: dict[int, pd.Series], sizes: Sequence[int]) -> pd.Series:
@@ -137,17 +124,14 @@ def _joined(parts: dict[int, pd.Series], sizes: Sequence[int]) -> pd.Series:
     is_whole = len(filled) == len(sizes) and len({part.dtype for part in filled.values()}) == 1
     if not is_whole and (len(kinds) > 1 or kinds == {"O"} or is_long):
         filled = {
-            k: part.astype(object).map(_text, na_action="ignore").astype("str") for k, part in filled.items()
+            k: part.astype(object).map(in_full, na_action="ignore").astype("str")
+            for k, part in filled.items()
         }
     pieces = [part.set_axis(range(starts[k], starts[k + 1])) for k, part in filled.items()]
     return pd.concat(pieces).reindex(range(starts[-1]))
 
 
-def _text(cell: object) -> str:
-    return np.format_float_positional(cell, trim="-") if isinstance(cell, float) else str(cell)
-
-
-def _own_cells(column: Column, tables: Sequence[Table], sizes: Sequence[int]) -> pd.Series | None:
+def _own_cells(column: Parts, tables: Sequence[DataTable], sizes: Sequence[int]) -> pd.Series | None:
     """The column as its files had it, if all of them kept that."""
     own = {k: tables[k].origin.cells.get(part.variable.name) for k, part in column.items()}
     parts = {k: cells for k, cells in own.items() if cells is not None and "recoded" not in column[k].changes}

@@ -9,32 +9,40 @@ import pandas as pd
 from ordim.core.arrays import Bools, Ints
 from ordim.core.errors import InputError
 from ordim.core.memory import require_memory
-from ordim.core.text import clipped, counted, listed
-from ordim.survey.formats.contents import Table, Variable, check_size, make_table
-from ordim.survey.table.keys import keyed
-from ordim.survey.table.long_shape import LongShape, cell_codes, find_wave, is_named_wave, pair_codes
+from ordim.core.notes import Note
+from ordim.core.text import clipped, counted
+from ordim.survey.formats.contents import (
+    DataTable,
+    Variable,
+    check_size,
+    distinct_cells,
+    make_table,
+    note_on,
+    passed_over,
+)
+from ordim.survey.table.long_shape import LongShape, find_wave, is_named_wave, pair_codes
 from ordim.survey.table.rows import typed
 
 _PEOPLE_TO_SEE = 200
 
 
-def widened(table: Table, shape: LongShape) -> Table:
+def widened(table: DataTable, shape: LongShape) -> DataTable:
     """The people in the order of their first rows: the columns that are their own, and then the questions."""
     data = table.data
-    people = cell_codes(data[shape.person])[0]
-    questions, values = cell_codes(data[shape.question])
-    answers = cell_codes(data[shape.answer])[0]
+    people = distinct_cells(data[shape.person], as_seen=True)[0]
+    questions, values = distinct_cells(data[shape.question], as_seen=True)
+    answers = distinct_cells(data[shape.answer], as_seen=True)[0]
     used = (people >= 0) & (questions >= 0)
     wave = _wave(data, shape, people, questions, used)
     if wave and _names_scales(data[wave], questions, used):
-        names = (
-            data[wave].astype("str") + "_" + data[shape.question].map(_text, na_action="ignore").astype("str")
-        )
+        numbers = data[shape.question].map(_text, na_action="ignore").astype("str")
         kept = {name: each for name, each in table.variables.items() if name != wave}
-        joined = data.drop(columns=wave).assign(**{shape.question: names})
-        note = f"Each value of {wave!r} has questions of its own, so it is part of their names."
+        joined = data.drop(columns=wave).assign(**{shape.question: data[wave].astype("str") + "_" + numbers})
+        note = Note(
+            "scales", f"Each value of {wave!r} has questions of its own, so it is part of their names."
+        )
         return widened(replace(table, data=joined, variables=kept, notes=(*table.notes, note)), shape)
-    units = people if wave is None else pair_codes(people, cell_codes(data[wave])[0])
+    units = people if wave is None else pair_codes(people, distinct_cells(data[wave], as_seen=True)[0])
     units[people >= 0] = pd.factorize(units[people >= 0])[0]
     units[people < 0] = -1
     n_units = int(units.max()) + 1
@@ -66,24 +74,25 @@ def widened(table: Table, shape: LongShape) -> Table:
     for k in _order(data[shape.question], values, units[used], questions[used]):
         columns.append(_answers(data[shape.answer], places[k]))
         variables.append(asked[k])
-    notes = [
+    text = (
         f"The table has a row for each answer. Took {shape.person!r} for the respondent, {shape.question!r} "
         f"for the question and {shape.answer!r} for the answer, which gives {counted(n_units, 'row')} and "
         f"{counted(len(values), 'question')}."
-    ]
+    )
+    notes = [Note("long-table", text)]
     if wave:
-        notes.append(f"The questions recur, so a respondent has a row for each value of {wave!r}.")
-    if lost := [clipped(name, 40) for name in others if name not in own]:
-        notes.append(f"Left out the columns that vary within a respondent: {listed(lost)}.")
-    if not used.all():
-        notes.append(f"Passed over {counted((~used).sum(), 'row')} without a respondent or a question.")
-    if n_repeats := len(rows) - int(np.count_nonzero(places >= 0)):
-        notes.append(f"Passed over {counted(n_repeats, 'row')} in which an answer is repeated.")
+        notes += [
+            Note("waves", f"The questions recur, so a respondent has a row for each value of {wave!r}.")
+        ]
+    lost = [name for name in others if name not in own]
+    notes += note_on("columns-vary", "Left out the columns that vary within a respondent: {}.", lost, 8)
+    notes += passed_over((~used).sum(), "without a respondent or a question")
+    notes += passed_over(len(rows) - int(np.count_nonzero(places >= 0)), "in which an answer is repeated")
     frame = pd.DataFrame(dict(enumerate(columns)), copy=False)
     wide = make_table(frame, variables, [*table.notes, *notes], replace(table.origin, cells=cells))
     names = dict(zip(own, wide.variables, strict=False))
-    file = tuple(names[name] for name in keyed(table).file if name in names)
-    return keyed(wide, person=tuple(names[name] for name in keys), file=file)
+    file = tuple(names[name] for name in table.file if name in names)
+    return replace(wide, person=tuple(names[name] for name in keys), file=file)
 
 
 def _wave(data: pd.DataFrame, shape: LongShape, people: Ints, questions: Ints, used: Bools) -> str | None:
@@ -98,14 +107,14 @@ def _wave(data: pd.DataFrame, shape: LongShape, people: Ints, questions: Ints, u
 
 def _names_scales(column: pd.Series, questions: Ints, used: Bools) -> bool:
     """Whether a column holds scales of different lengths whose items are numbered anew, and no waves."""
-    parts = cell_codes(column)[0]
+    parts = distinct_cells(column, as_seen=True)[0]
     lengths = pd.Series(questions[used]).groupby(parts[used]).nunique()
     return not is_named_wave(column) and bool(lengths.min() < lengths.max())
 
 
 def _own_rows(column: pd.Series, units: Ints, n_units: int) -> Ints | None:
     """A row with each person's value, or None if somebody has two. It may be written only once."""
-    codes, at = cell_codes(column)[0], np.zeros(n_units, dtype=np.intp)
+    codes, at = distinct_cells(column, as_seen=True)[0], np.zeros(n_units, dtype=np.intp)
     anybody, filled = np.flatnonzero(units >= 0), np.flatnonzero((units >= 0) & (codes >= 0))
     at[units[anybody]] = anybody
     at[units[filled]] = filled
@@ -122,7 +131,7 @@ def _answers(column: pd.Series, rows: Ints) -> pd.Series:
     cells = _taken(column, rows)
     if getattr(cells.dtype, "ordered", False) or cells.dtype.kind != "O":
         return cells
-    codes, values = cell_codes(cells)
+    codes, values = distinct_cells(cells, as_seen=True)
     if values.inferred_type not in ("string", "empty"):
         return cells.infer_objects()
     texts = pd.Categorical.from_codes(codes + 1, pd.Index(["", *values], dtype="str"))
@@ -133,7 +142,7 @@ def _text(value: object) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value).strip()
 
 
-def _questions(table: Table, shape: LongShape, questions: Ints, values: pd.Index) -> list[Variable]:
+def _questions(table: DataTable, shape: LongShape, questions: Ints, values: pd.Index) -> list[Variable]:
     """A variable for each question, with the labels and missing codes of the column of answers."""
     labels = [table.variables[shape.question].value_labels.get(value, "") for value in values]
     if shape.wording:

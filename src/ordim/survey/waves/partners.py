@@ -25,8 +25,7 @@ def find_partners(answers: Answers) -> Partners:
     if len(codes) < ENOUGH_ROWS or len(ratings) < 2:
         return ()
     given = codes >= 0
-    centred = (codes - (codes * given).sum(axis=0) / given.sum(axis=0).clip(1)) * given
-    centred /= np.linalg.norm(centred, axis=0).clip(1e-9)
+    centred = _centred(codes * given, given)
     r = (centred.T @ centred).round(3)
     np.fill_diagonal(r, 0)
     strength = np.where(np.abs(r) >= max(0.25, _CLEAR / np.sqrt(len(codes))), np.abs(r), 0)
@@ -63,7 +62,7 @@ def refuse_turned(answers: Answers, partners: Partners) -> None:
         raise InputError(
             f"The correlation of {listed(shown)} has the opposite sign to that in the fit: some of these "
             "items seem to be turned round, or to be other questions. Give the answers as people gave them, "
-            f"or list a flipped item's codes from the other end in a --codebook. {STATE_A_MATCH}"
+            f"or list a flipped item's codes from the other end in a `codebook`. {STATE_A_MATCH}"
         )
 
 

@@ -32,12 +32,13 @@ def refuse_other_shares(items: Sequence[Item], counts: Sequence[Mapping[float, f
     if mirrored := _mirrored(shares):
         raise InputError(
             f"The answers to {named(mirrored)} are the mirror image of those in the fit: their codes seem "
-            f"to be flipped. If so, list the codes from the other end in a --codebook. {STATE_A_MATCH}"
+            f"to be flipped. If so, list the codes from the other end in a `codebook`. {STATE_A_MATCH}"
         )
     if exchanged := _exchanged(shares):
         raise InputError(
             f"The answers to {named(exchanged)} are like those that other items had in the fit: the "
-            f"questions seem to have other names. If so, give --match ITEM=COLUMN for each. {STATE_A_MATCH}"
+            'questions seem to have other names. If so, give `with_match("ITEM=COLUMN")` for each. '
+            + STATE_A_MATCH
         )
 
 

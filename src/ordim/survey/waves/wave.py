@@ -11,6 +11,7 @@ import pandas as pd
 from ordim.core.answers import Item
 from ordim.core.arrays import Floats
 from ordim.core.errors import InputError
+from ordim.core.notes import Note
 from ordim.core.text import clipped, listed
 from ordim.survey.answers.agreement import locate, refuse_other_questions
 from ordim.survey.answers.codebook import Codebook, Entry
@@ -29,8 +30,8 @@ from ordim.survey.batteries.layout import find_layout
 from ordim.survey.columns.background import as_numbers, without_no_answer_codes
 from ordim.survey.columns.describing import Column
 from ordim.survey.columns.recoding import with_labels
-from ordim.survey.columns.scale import Answer, Level, Scale
-from ordim.survey.formats.contents import Table, Variable
+from ordim.survey.columns.scale import Answer, Scale, ScaleLevel
+from ordim.survey.formats.contents import DataTable, Variable, sample_rows
 from ordim.survey.formats.partitions import ROWS_TO_JUDGE, DaskFrame, ParquetFolder
 from ordim.survey.survey import Survey
 from ordim.survey.table.selection import Finder
@@ -38,8 +39,10 @@ from ordim.survey.waves.partners import Partners, bear_out, refuse_turned
 from ordim.survey.waves.shares import refuse_other_shares
 from ordim.survey.waves.statements import as_stated
 
-Reader = Callable[[pd.DataFrame], tuple[pd.DataFrame, list[str]]]
+Reader = Callable[[pd.DataFrame], tuple[pd.DataFrame, list[Note]]]
 """Puts rows of the items' columns into the model's terms, each cell by itself, and gives notes."""
+
+_sample = partial(sample_rows, n_rows=ROWS_TO_JUDGE, in_order=True)
 
 
 class Covariate(Protocol):
@@ -86,7 +89,7 @@ class Wave:
     def is_matched(self, name: str) -> bool:
         return self.record.is_matched(name)
 
-    def from_survey(self, survey: Survey) -> tuple[pd.DataFrame, list[str]]:
+    def from_survey(self, survey: Survey) -> tuple[pd.DataFrame, list[Note]]:
         """A survey's answers to the fitted items. One that was read in another way is read again."""
         names = [item.name for item in self.items]
         # Each reading makes a codebook of its own, so only the fitted survey and its rows have this one.
@@ -109,7 +112,7 @@ class Wave:
 
     def reader(
         self, sample: pd.DataFrame, variables: Mapping[str, Variable], *, named: bool, is_file: bool
-    ) -> tuple[Reader, list[str]]:
+    ) -> tuple[Reader, list[Note]]:
         """How to read a table of which this is a sample, with the items' names on its columns, and notes."""
         sample, mark = _sample(sample), mark_of(sample)
         names = [item.name for item in self.items]
@@ -125,7 +128,7 @@ class Wave:
             described = {
                 name: replace(variables.get(name, Variable(name, name)), name=name) for name in names
             }
-            table = Table(sample, described)
+            table = DataTable(sample, described)
             columns = find_layout(table).columns
             read = partial(_by_codebook, self.record, described, columns)
             sample = read_items(table, self.record, columns).answers
@@ -155,8 +158,8 @@ class Wave:
             else:
                 raise InputError(
                     f"The model needs the covariate {covariate.name}, which this wave lacks. Name its column "
-                    f"with --match {covariate.name}=COLUMN, or score without it with --match "
-                    f"{covariate.name}. In Python, use model.with_match."
+                    f'with `with_match("{covariate.name}=COLUMN")`, or score without it with '
+                    f'`with_match("{covariate.name}")`.'
                 )
         frame = pd.DataFrame(columns)
         self.check_covariates(frame, covariates)
@@ -179,14 +182,9 @@ class Wave:
             located = locate(record, survey.table.variables)
         else:
             record, located, stated = as_stated(record, survey, survey.stated)
-        by_column = {column: entry.name for column, entry in survey.entries.items()}
-        if turned := [
-            entry.name
-            for entry in record.items
-            if located[entry.name] in by_column
-            and (by_column[located[entry.name]] in survey.reversed) != entry.reversed
-            and (survey.stated is not None or not entry.reversed)
-        ]:
+        is_turned = {column: entry.name in survey.reversed for column, entry in survey.entries.items()}
+        judged = (entry for entry in record.items if survey.stated is not None or not entry.reversed)
+        if turned := [e.name for e in judged if is_turned.get(located[e.name], e.reversed) != e.reversed]:
             raise InputError(
                 f"{listed(turned)} is reversed in only one of the model and this survey. Read the survey "
                 "with codebook=model.codebook_, or reverse the same items in both codebooks."
@@ -194,7 +192,7 @@ class Wave:
         columns = {name: survey.layout.columns[column] for name, column in located.items()}
         return read_items(survey.table, record, columns, stated=stated)
 
-    def _judge(self, sample: pd.DataFrame, *, alone: bool) -> list[str]:
+    def _judge(self, sample: pd.DataFrame, *, alone: bool) -> list[Note]:
         """Refuse answers, now in the model's terms, that are not coded as the fit's were."""
         held, counts = held_like(sample, self.items)
         refuse_other_answers(held, self.is_matched)
@@ -214,8 +212,8 @@ class Wave:
             raise InputError(
                 f"Nothing shows which way the answers to {listed(map(clipped, names), 12)} run, as the model "
                 "has only their codes and this wave their words, or the other way round. Give both, as "
-                '[code, "label"] in a --codebook. If they run as the note on the reading says, say so with '
-                "--match, or in Python with model.with_match."
+                '[code, "label"] in a `codebook`. If they run as the note on the reading says, say so with '
+                "`with_match`."
             )
 
     def _refuse_flipped(self, answers: pd.DataFrame) -> None:
@@ -228,7 +226,7 @@ class Wave:
 
     def _turning_notes(
         self, read: pd.DataFrame, mark: Mark, ordered: Collection[str], *, named: bool, is_file: bool
-    ) -> list[str]:
+    ) -> list[Note]:
         """A table has the codes as people gave them. Refuse one that may be a survey's turned `answers`.
 
         `read` holds its rows once the model has reversed them.
@@ -243,9 +241,10 @@ class Wave:
             raise InputError(
                 f"The model has {listed(map(clipped, names))} reversed, and this table does not show whether "
                 "that has been done to it. Pass the Survey or its answers. For codes as people gave them, "
-                "pass read_survey(table, codebook=model.codebook_), or say so with model.with_match."
+                "pass read_survey(table, codebook=model.codebook_), or say so with `with_match`."
             )
-        return [f"The codes of {listed(map(clipped, names))} were taken as people gave them, and reversed."]
+        text = f"The codes of {listed(map(clipped, names))} were taken as people gave them, and reversed."
+        return [Note("codes-reversed", text)]
 
     def _unmatched(self, names: Collection[str]) -> list[str]:
         return [item.name for item in self.items if item.name in names and not self.is_matched(item.name)]
@@ -262,7 +261,7 @@ def _entry(item: Item) -> Entry:
         answers = _codes(np.arange(item.low, item.high + 1), item.pivot)
     elif item.pivot:
         answers = _codes(np.array([item.low, *item.values, item.high]), item.pivot)
-    level: Level = "measurement" if not answers else "ordinal" if item.ordered else "nominal"
+    level: ScaleLevel = "measurement" if not answers else "ordinal" if item.ordered else "nominal"
     return Entry(item.name, Scale(answers, item.missing, level), reversed=item.reversed)
 
 
@@ -271,22 +270,16 @@ def _codes(values: Floats, pivot: float | None) -> tuple[Answer, ...]:
     return tuple(map(Answer, np.unique(values if pivot is None else [*values, *pivot - values]).tolist()))
 
 
-def _sample(frame: pd.DataFrame) -> pd.DataFrame:
-    if len(frame) <= ROWS_TO_JUDGE:
-        return frame
-    return frame.take(np.sort(np.random.default_rng(0).choice(len(frame), ROWS_TO_JUDGE, replace=False)))
-
-
-def _as_it_is(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+def _as_it_is(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[Note]]:
     return frame, []
 
 
 def _by_codebook(
     record: Codebook, variables: Mapping[str, Variable], columns: Mapping[str, Column], frame: pd.DataFrame
-) -> tuple[pd.DataFrame, list[str]]:
-    read = read_items(Table(frame, variables), record, columns, checked=False)
+) -> tuple[pd.DataFrame, list[Note]]:
+    read = read_items(DataTable(frame, variables), record, columns, checked=False)
     return read.answers, _notes(read)
 
 
-def _notes(read: Read) -> list[str]:
+def _notes(read: Read) -> list[Note]:
     return [*read.notes, *unknown_note(read.unknown, quoted=True)]

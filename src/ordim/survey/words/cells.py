@@ -7,7 +7,9 @@ from collections.abc import Iterable
 from functools import lru_cache
 from string import ascii_lowercase
 
-from ordim.core.text import printable
+import numpy as np
+
+from ordim.core.text import number, printable
 
 BLANKS = frozenset({"", ".", "NA", "NaN", "nan", "NULL", "<NA>", "#N/A", "#NULL!"})
 """What statistics programs and databases write for no value."""
@@ -30,6 +32,18 @@ def as_number(text: str) -> float | None:
     """The number in a cell, with a decimal point or a decimal comma."""
     plain = unicodedata.normalize("NFKC", text).strip().replace("−", "-").replace(",", ".")
     return float(plain) + 0.0 if _NUMBER.fullmatch(plain) else None
+
+
+def as_wording(value: object) -> str:
+    """A cell as people write it: 3, not 3.0."""
+    return number(value) if isinstance(value, float) else str(value)
+
+
+def in_full(value: object) -> str:
+    """A cell with all its digits, and without an exponent."""
+    return (
+        np.format_float_positional(value, trim="-") if isinstance(value, float | np.floating) else str(value)
+    )
 
 
 def commas_may_be_thousands(texts: Iterable[str]) -> bool:

@@ -9,6 +9,8 @@ from ordim.survey.words.cells import tidy
 from ordim.survey.words.vocabulary import fold, words
 
 SHORT_LABEL = 32
+CUT_SHORT = 60
+"""A label of so many characters may have been cut by its file's format."""
 _MOST = 0.6
 _SHORTEST_PARAGRAPH = 20
 _BRACKETED = re.compile(r"(?P<stem>.*?\S)\s*\[(?P<row>[^\[\]]*(?:\[[^\[\]]*\][^\[\]]*)*)\]", re.S)

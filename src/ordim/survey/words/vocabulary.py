@@ -21,17 +21,7 @@ NEUTRAL = "neutral"
 GENDER_ENDING = re.compile(r"[/(·](?<=\w\w\w.)-?(?:[aoeáăаηהة]|as|os|es|am|ne|ve|se|la|на|ая|ла)\b\)?")
 _LETTERS = dict(zip("ıłøđæةىیک", "ilodaهييك", strict=True)) | dict.fromkeys("'’ʼ`ـ", "") | {"|": "|"}
 _DEGREE_GROUPS = ("negations", "slight", "moderate", "strong")
-_ANSWER_LISTS = (
-    *_DEGREE_GROUPS,
-    "scales",
-    "midpoints",
-    "opposites",
-    "fillers",
-    "spellings",
-    "periods",
-    "less",
-    "more",
-)
+_ANSWER_LISTS = ("scales", "midpoints", "opposites", "fillers", "spellings", "periods", "less", "more")
 
 
 @lru_cache(maxsize=20_000)
@@ -41,6 +31,11 @@ def fold(text: str) -> str:
     In Chinese, Japanese, Korean and Thai, whose spaces do not mark words, each character counts as a word.
     """
     return _phrases([text.replace("|", " ")])[0]
+
+
+def name_words(name: str) -> str:
+    """The folded words of a name such as RespondentID."""
+    return fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
 
 
 def _phrases(entries: Sequence[str]) -> list[str]:
@@ -105,7 +100,7 @@ class Language:
     @cached_property
     def beginnings(self) -> frozenset[str]:
         """The first letters of the words that answers in this language are made of."""
-        text = " ".join(_phrases([str(self.lists.get(key, "")) for key in _ANSWER_LISTS]))
+        text = " ".join(_phrases([str(self.lists.get(key, "")) for key in _DEGREE_GROUPS + _ANSWER_LISTS]))
         return frozenset(word[:4] for word in text.split() if not word.isdigit())
 
     @cache  # noqa: B019

@@ -255,3 +255,9 @@ def _between_ends(answers: Sequence[str]) -> list[str] | None:
     if len(between) + 2 != len(answers):
         return None
     return [anchors[0], *(answer or anchors[1] for answer in between), anchors[-1]]
+
+
+def direction_of(texts: list[str]) -> int:
+    """1 if the answers run from least to most, -1 if the other way, and 0 if that is not known."""
+    in_order = order_words(sorted(texts)) if len(texts) > 1 else None
+    return 1 if in_order == texts else -1 if in_order == texts[::-1] else 0

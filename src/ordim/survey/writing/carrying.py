@@ -2,7 +2,6 @@
 
 import datetime
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,11 +9,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ordim.core.text import clipped, listed
+from ordim.core.cancelling import checkpoint
+from ordim.core.notes import Note
 from ordim.survey.columns.roles import Role
-from ordim.survey.formats.clocks import clock_of, duration_text
-from ordim.survey.formats.contents import Program, Table, Variable
+from ordim.survey.formats.clocks import clock_of, duration_text, is_zoned
+from ordim.survey.formats.contents import DataTable, Program, Variable, note_on
 from ordim.survey.survey import Survey
+from ordim.survey.words.cells import in_full
 
 _DECIMALS = re.compile(r"(?:F|COMMA|DOT|DOLLAR|PCT)\d+\.(\d+)|%-?0?\d+[.,](\d+)fc?")
 _FRACTION = re.compile(r"[.,]([0-9]+)")
@@ -23,7 +24,7 @@ _TEXTS_TO_SEE = 1000
 _NO_TEXT = ("date", "datetime", "time", "timedelta", "boolean")
 
 
-def carried(survey: Survey, program: Program) -> Table:
+def carried(survey: Survey, program: Program) -> DataTable:
     """The survey's table for a file of this program, with the rows numbered from 0."""
     table, columns, variables = survey.table, {}, {}
     for name in (name for name in table.data.index.names if isinstance(name, str)):
@@ -41,6 +42,7 @@ def carried(survey: Survey, program: Program) -> Table:
 
 def carried_column(survey: Survey, name: str, program: Program) -> pd.Series:
     """One column. For SPSS and Stata, dates from one of their kind are still that program's numbers."""
+    checkpoint()
     table, source = survey.table, survey.table.origin.program
     values, cells = table.data[name], table.cells(name)
     if name not in table.origin.cells:
@@ -58,19 +60,18 @@ def carried_column(survey: Survey, name: str, program: Program) -> pd.Series:
     return values.astype(object).mask(is_code, cells) if program and is_code.any() else values
 
 
-def blanked_dates(table: Table) -> list[str]:
+def blanked_dates(table: DataTable) -> list[Note]:
     """A note on the columns of dates that hold something else too, for which Parquet has no room."""
     names = [
         name for name in table.origin.cells if clock_of(table.origin.program, table.variables[name].format)
     ]
     odd = [name for name in names if table.data[name].count() < table.cells(name).count()]
-    return note_on("Missing codes and impossible dates in {} are blank in Parquet.", odd)
+    return note_on("dates-blanked", "Missing codes and impossible dates in {} are blank in Parquet.", odd)
 
 
-def note_on(sentence: str, columns: Iterable[str]) -> list[str]:
-    """The sentence with the first few of these columns in place of its {}, if there are any."""
-    names = listed((clipped(name, 40) for name in columns), 4)
-    return [sentence.replace("{}", names, 1)] if names else []
+def zones_lost(table: DataTable, program: Program) -> list[Note]:
+    zoned = (name for name, column in table.data.items() if is_zoned(column))
+    return note_on("zones-lost", f"{program} has no time zones, so {{}} holds the local times alone.", zoned)
 
 
 def decimals(variable: Variable, numbers: pd.Series) -> int | None:
@@ -112,11 +113,7 @@ def as_text(column: pd.Series) -> pd.Series:
 
 
 def cell_text(cell: object) -> str:
-    if isinstance(cell, float | np.floating):
-        return np.format_float_positional(cell, trim="-")
-    if isinstance(cell, datetime.timedelta):
-        return duration_text(pd.Timedelta(cell))
-    return str(cell)
+    return duration_text(pd.Timedelta(cell)) if isinstance(cell, datetime.timedelta) else in_full(cell)
 
 
 def _spelt(cells: pd.Series, numbers: pd.Series) -> pd.Series:

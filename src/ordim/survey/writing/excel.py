@@ -14,11 +14,12 @@ import pandas as pd
 import xlsxwriter
 from xlsxwriter.exceptions import XlsxFileError
 
+from ordim.core.cancelling import checkpoint
 from ordim.core.errors import InputError
-from ordim.core.text import number
-from ordim.survey.formats.clocks import is_zoned
-from ordim.survey.formats.contents import Table, Variable
-from ordim.survey.writing.carrying import cell_text, decimals, note_on
+from ordim.core.notes import Note
+from ordim.survey.formats.contents import DataTable, Variable
+from ordim.survey.words.cells import as_wording
+from ordim.survey.writing.carrying import cell_text, decimals, zones_lost
 
 _MOST_ROWS = 1_048_576
 _MOST_COLUMNS = 16_384
@@ -31,7 +32,7 @@ _WIDE_COLUMN = 19
 _OPTIONS = {"constant_memory": True, "remove_timezone": True, "use_zip64": True}
 
 
-def write_workbook(table: Table, path: Path) -> list[str]:
+def write_workbook(table: DataTable, path: Path) -> list[Note]:
     n_rows, n_columns = table.data.shape
     if n_rows >= _MOST_ROWS or n_columns > _MOST_COLUMNS:
         raise InputError(
@@ -51,11 +52,8 @@ def write_workbook(table: Table, path: Path) -> list[str]:
         if isinstance(error.__context__, OSError):
             raise error.__context__ from None
         raise InputError(f"Cannot write {path.name}: {error}.") from error
-    notes = []
-    if writer.n_cut:
-        notes.append(f"Texts were cut to Excel's {_LONGEST_TEXT:,} characters in {writer.n_cut:,} cells.")
-    zoned = (name for name, column in table.data.items() if is_zoned(column))
-    return notes + note_on("Excel has no time zones, so {} holds the local times alone.", zoned)
+    cut = f"Texts were cut to Excel's {_LONGEST_TEXT:,} characters in {writer.n_cut:,} cells."
+    return ([Note("texts-cut", cut)] if writer.n_cut else []) + zones_lost(table, "Excel")
 
 
 class _Writer:
@@ -75,6 +73,7 @@ class _Writer:
             if code:
                 sheet.set_column(j, j, _WIDE_COLUMN, None if code == "General" else self._format(code))
         for i, row in enumerate(chain([headings], rows)):
+            checkpoint()
             for j, cell in enumerate(row):
                 if type(cell) in (float, int) and abs(cell) < _MOST_EXACT:
                     sheet.write_number(i, j, cell)
@@ -129,14 +128,10 @@ def _number_format(variable: Variable, column: pd.Series) -> str:
     return "0" if n_decimals == 0 and (column.abs() >= _LEAST_ABRIDGED).any() else ""
 
 
-def _descriptions(table: Table) -> Iterator[tuple[str, str, str, str]]:
+def _descriptions(table: DataTable) -> Iterator[tuple[str, str, str, str]]:
     for variable in table.variables.values():
-        labels = "; ".join(f"{_code(code)} = {label}" for code, label in variable.value_labels.items())
-        ranges = [f"{_code(low)} to {_code(high)}" for low, high in variable.missing_ranges]
-        missing = ", ".join([*map(_code, variable.missing_values), *ranges])
+        labels = "; ".join(f"{as_wording(code)} = {label}" for code, label in variable.value_labels.items())
+        ranges = [f"{as_wording(low)} to {as_wording(high)}" for low, high in variable.missing_ranges]
+        missing = ", ".join([*map(as_wording, variable.missing_values), *ranges])
         if variable.label or labels or missing:
             yield variable.heading, variable.label, labels, missing
-
-
-def _code(code: float | str) -> str:
-    return code if isinstance(code, str) else number(code)

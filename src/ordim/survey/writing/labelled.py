@@ -11,11 +11,13 @@ import pandas as pd
 import pyarrow as pa
 import pyreadstat
 
+from ordim.core.cancelling import checkpoint
 from ordim.core.errors import InputError
+from ordim.core.notes import Note
 from ordim.survey.formats.clocks import FORMATS, as_seconds, clock_of, is_zoned
-from ordim.survey.formats.contents import Program, Table, Variable
+from ordim.survey.formats.contents import DataTable, Program, Variable, note_on
 from ordim.survey.formats.dictionaries import set_spss_weight, set_stata_names
-from ordim.survey.writing.carrying import as_text, decimals, note_on, uniform
+from ordim.survey.writing.carrying import as_text, decimals, uniform, zones_lost
 from ordim.survey.writing.program_names import SPSS, STATA, cut_bytes, renamed
 from ordim.survey.writing.special_values import special_values, with_lettered_missing, with_numeric_missing
 
@@ -27,7 +29,7 @@ _MOST_EXACT = 2**53
 _MOST_SHOWN_DECIMALS = 4
 
 
-def write_spss(table: Table, path: Path) -> list[str]:
+def write_spss(table: DataTable, path: Path) -> list[Note]:
     origin = table.origin
     table, time_notes = _storable(table, "SPSS")
     table, code_notes = with_numeric_missing(table)
@@ -64,17 +66,16 @@ def write_spss(table: Table, path: Path) -> list[str]:
         for name, each in variables.items()
         if any(len(text.encode()) > _SPSS_VALUE_LABEL_BYTES for text in each.value_labels.values())
     )
-    return [
-        *time_notes,
-        *code_notes,
-        *name_notes,
-        *note_on("Texts in {} were cut to SPSS's 32,767 bytes.", (n for n, (_, cut) in texts.items() if cut)),
-        *note_on("Value labels of {} were cut to SPSS's 120 bytes.", long_labels),
-        *(["The file's label was cut to SPSS's 64 bytes."] if label != origin.label else []),
-    ]
+    cut_texts = (name for name, (_, is_cut) in texts.items() if is_cut)
+    notes = time_notes + code_notes + name_notes
+    notes += note_on("texts-cut", "Texts in {} were cut to SPSS's 32,767 bytes.", cut_texts)
+    notes += note_on("labels-cut", "Value labels of {} were cut to SPSS's 120 bytes.", long_labels)
+    return notes + [Note("labels-cut", "The file's label was cut to SPSS's 64 bytes.")] * (
+        label != origin.label
+    )
 
 
-def write_stata(table: Table, path: Path) -> list[str]:
+def write_stata(table: DataTable, path: Path) -> list[Note]:
     # The codes first, since a date on Stata's clock may equal one.
     table, code_notes = with_lettered_missing(table)
     table, time_notes = _storable(table, "Stata")
@@ -112,17 +113,12 @@ def write_stata(table: Table, path: Path) -> list[str]:
         variable_format=formats,
     )
     set_stata_names(path, list(table.variables))
-    return [
-        *time_notes,
-        *code_notes,
-        *name_notes,
-        *note_on(
-            "Stata labels only whole numbers: other codes in {} lose their labels.",
-            unlabelled,
-        ),
-        *note_on("Stata has no infinite numbers, so those in {} are blank.", infinite),
-        *(["The file's label was cut to Stata's length."] if label != table.origin.label else []),
-    ]
+    notes = time_notes + code_notes + name_notes
+    lost = "Stata labels only whole numbers: other codes in {} lose their labels."
+    notes += note_on("labels-lost", lost, unlabelled)
+    notes += note_on("infinite", "Stata has no infinite numbers, so those in {} are blank.", infinite)
+    is_cut = label != table.origin.label
+    return notes + [Note("labels-cut", "The file's label was cut to Stata's length.")] * is_cut
 
 
 def _write(write: Callable[..., None], data: pd.DataFrame, path: Path, **options: Any) -> None:
@@ -135,15 +131,14 @@ def _write(write: Callable[..., None], data: pd.DataFrame, path: Path, **options
         raise InputError(f"Cannot write {path.name}: {error}. Write .csv or .parquet.") from error
 
 
-def _storable(table: Table, program: Program) -> tuple[Table, list[str]]:
+def _storable(table: DataTable, program: Program) -> tuple[DataTable, list[Note]]:
     """The table in floats and texts, which is all that these programs hold, with their own formats."""
     source, columns, variables = table.origin.program, {}, {}
-    zoned, leaping, wrapped = [], [], []
+    leaping, wrapped = [], []
     for name, variable in table.variables.items():
+        checkpoint()
         column, format = table.data[name], variable.format if source == program else ""
         is_lettered = bool(special_values(variable, column)) and column.dtype == object
-        if is_zoned(column):
-            zoned.append(name)
         # Numbers among letters are converted once each.
         cells, values = pd.factorize(column) if is_lettered else (None, None)
         plain = _plain(column) if values is None else pd.to_numeric(pd.Series(values), "coerce").astype(float)
@@ -169,11 +164,10 @@ def _storable(table: Table, program: Program) -> tuple[Table, list[str]]:
             plain = pd.Series(np.append(converted, np.nan)[cells], dtype=object)
         columns[name] = plain
         variables[name] = replace(variable, format=format, width=variable.width if source == program else 0)
-    return replace(table, data=pd.DataFrame(columns, copy=False), variables=variables), [
-        *note_on(f"{program} has no time zones, so {{}} holds the local times alone.", zoned),
-        *note_on("Times in {} count leap seconds, which makes them up to 27 seconds late here.", leaping),
-        *note_on("Stata has no format for durations, so {} counts milliseconds.", wrapped),
-    ]
+    late = "Times in {} count leap seconds, which makes them up to 27 seconds late here."
+    notes = zones_lost(table, program) + note_on("leap-seconds", late, leaping)
+    notes += note_on("durations", "Stata has no format for durations, so {} counts milliseconds.", wrapped)
+    return replace(table, data=pd.DataFrame(columns, copy=False), variables=variables), notes
 
 
 def _plain(column: pd.Series) -> pd.Series:

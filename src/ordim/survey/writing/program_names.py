@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import count
 
+from ordim.core.notes import Note
 from ordim.core.text import clipped, counted, listed
-from ordim.survey.formats.contents import Program, Table, Variable
+from ordim.survey.formats.contents import DataTable, Program, Variable, note_on
 from ordim.survey.words.cells import plain_name, tidy
-from ordim.survey.writing.carrying import note_on
 
 _GRID_LABEL = re.compile(r"(.+?)( \[(?=.*\]$)| - )(.+)")
 
@@ -72,7 +72,7 @@ def cut_bytes(text: str, n_bytes: int) -> str:
     return text.encode()[:n_bytes].decode(errors="ignore")
 
 
-def renamed(table: Table, limits: Limits) -> tuple[Table, list[str]]:
+def renamed(table: DataTable, limits: Limits) -> tuple[DataTable, list[Note]]:
     """The table with names and labels that the program accepts. A changed name stands in for a label."""
     kept: dict[str, str] = {}
     for name in filter(limits.accepts, table.variables):
@@ -89,12 +89,10 @@ def renamed(table: Table, limits: Limits) -> tuple[Table, list[str]]:
         variables[name] = replace(variable, name=name, label=limits.fitted(label))
         if variables[name].label not in (label, tidy(label)):
             cut.append(name)
-    notes = []
-    if changed:
-        names = counted(len(changed), "column name")
-        notes.append(f"{limits.program} cannot be given {names}: {listed(changed, 4)}.")
+    text = f"{limits.program} cannot be given {counted(len(changed), 'column name')}: {listed(changed, 4)}."
+    notes = [Note("columns-renamed", text)] if changed else []
     size = f"{limits.label_size} {'bytes' if limits.counts_bytes else 'characters'}"
-    notes += note_on(f"The labels of {{}} were cut to {limits.program}'s {size}.", cut)
+    notes += note_on("labels-cut", f"The labels of {{}} were cut to {limits.program}'s {size}.", cut)
     return replace(table, data=table.data.set_axis(list(variables), axis=1), variables=variables), notes
 
 

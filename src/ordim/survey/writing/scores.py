@@ -9,14 +9,14 @@ import pyarrow as pa
 
 from ordim.core.errors import InputError
 from ordim.core.files import check_folder, refuse_overwrite, staged_file
+from ordim.core.notes import Note
 from ordim.core.text import listed
 from ordim.survey.batteries.layout import find_layout
 from ordim.survey.formats.clocks import clock_of
-from ordim.survey.formats.contents import Program, Table, Variable
+from ordim.survey.formats.contents import DataTable, Program, Variable, note_on
 from ordim.survey.formats.sources import PARQUET_KEY, parquet_metadata
 from ordim.survey.survey import Survey
-from ordim.survey.table.keys import keyed
-from ordim.survey.writing.carrying import blanked_dates, carried, carried_column, note_on, uniform
+from ordim.survey.writing.carrying import blanked_dates, carried, carried_column, uniform
 from ordim.survey.writing.special_values import with_numeric_missing
 from ordim.survey.writing.text import write_table
 from ordim.survey.writing.worded_codes import with_codes
@@ -42,7 +42,7 @@ def check_output(path: Path) -> None:
 
 def write_with_scores(
     survey: Survey, scores: pd.DataFrame, path: Path, labels: Mapping[str, str] | None = None
-) -> list[str]:
+) -> list[Note]:
     """Write the survey's columns and then `scores`, row for row, in the format that the suffix names.
 
     `labels` describes the scores' columns. Returns notes on what the format could not keep.
@@ -56,10 +56,11 @@ def write_with_scores(
         )
     program = _PROGRAMS[path.suffix.lower()]
     table, notes = _joined(carried(survey, program), scores, labels or {})
-    if keyed(survey.table).person:
-        notes.append(f"{path.name} has a row for each respondent, where the input has one for each answer.")
+    if survey.table.person:
+        text = f"{path.name} has a row for each respondent, where the input has one for each answer."
+        notes.append(Note("written-wide", text))
     if lost := _left_behind(table, program):
-        notes.append(f"{path.name} is written without {listed(lost)}.")
+        notes.append(Note("written-without", f"{path.name} is written without {listed(lost)}."))
     with staged_file(path) as staged:
         if program == "text":
             headings = [variable.heading for variable in table.variables.values()]
@@ -80,11 +81,11 @@ def write_with_scores(
     return notes
 
 
-def write_with_ids(survey: Survey, scores: pd.DataFrame, path: Path) -> list[str]:
+def write_with_ids(survey: Survey, scores: pd.DataFrame, path: Path) -> list[Note]:
     """Write the survey's ids, any waves and files, and then `scores` as CSV. Returns notes on any loss."""
     names = key_columns(survey)
     keys = [carried_column(survey, name, "text").rename(name) for name in names]
-    if len(names) == len(keyed(survey.table).file):
+    if len(names) == len(survey.table.file):
         keys.insert(0, survey.ids)
     keys = [key.rename(f"{key.name}_id") if key.name in scores else key for key in keys]
     frame = pd.concat([each.reset_index(drop=True) for each in (*keys, scores)], axis=1)
@@ -93,7 +94,7 @@ def write_with_ids(survey: Survey, scores: pd.DataFrame, path: Path) -> list[str
 
 def key_columns(survey: Survey) -> list[str]:
     """The columns that lead from a row of scores back to the input."""
-    table, column = keyed(survey.table), survey.layout.id_column
+    table, column = survey.table, survey.layout.id_column
     if table.file and not table.person and column is None:
         # Ids that start anew in each file look like ids only within one.
         files = table.data[table.file[0]]
@@ -102,15 +103,15 @@ def key_columns(survey: Survey) -> list[str]:
     return list(dict.fromkeys([*(table.person or filter(None, [column])), *table.file]))
 
 
-def _defused_note(path: Path, columns: list[str]) -> list[str]:
+def _defused_note(path: Path, columns: list[str]) -> list[Note]:
     note = (
         f"An apostrophe keeps a spreadsheet from running the texts in {{}} of {path.name} that begin with "
         "=, +, - or @. Scores written as .xlsx, .sav, .dta or .parquet need none."
     )
-    return note_on(note, columns)
+    return note_on("formulas-defused", note, columns)
 
 
-def _left_behind(table: Table, program: Program) -> list[str]:
+def _left_behind(table: DataTable, program: Program) -> list[str]:
     """What the input says about its columns, and a file for this program will not."""
     origin, variables = table.origin, table.variables.values()
     has_codes = any(each.missing_values or each.missing_ranges for each in variables)
@@ -125,7 +126,9 @@ def _left_behind(table: Table, program: Program) -> list[str]:
     return [what for what, lost in is_lost.items() if lost]
 
 
-def _joined(table: Table, scores: pd.DataFrame, labels: Mapping[str, str]) -> tuple[Table, list[str]]:
+def _joined(
+    table: DataTable, scores: pd.DataFrame, labels: Mapping[str, str]
+) -> tuple[DataTable, list[Note]]:
     """The table with the scores after its columns. If one's name is taken, all get the same new ending."""
     taken, scored = {name.casefold() for name in table.variables}, list(map(str, scores.columns))
     endings = ("" if k == 1 else f"_v{k}" for k in range(1, len(taken) + 2))
@@ -136,19 +139,18 @@ def _joined(table: Table, scores: pd.DataFrame, labels: Mapping[str, str]) -> tu
         variables[name] = Variable(name, name, labels.get(score, ""), measure=measure)
     data = pd.concat([table.data, scores.reset_index(drop=True)], axis=1)
     renamed = listed(score + ending for score in scored)
-    notes = [f"The survey has columns of the scores' names, so the new ones are {renamed}."] if ending else []
+    text = f"The survey has columns of the scores' names, so the new ones are {renamed}."
+    notes = [Note("scores-renamed", text)] if ending else []
     return replace(table, data=data.set_axis(list(variables), axis=1), variables=variables), notes
 
 
-def _write_parquet(table: Table, path: Path) -> list[str]:
+def _write_parquet(table: DataTable, path: Path) -> list[Note]:
     import pyarrow.parquet as parquet
 
-    variables = {
-        name: Variable(name, each.heading, each.label)
-        if clock_of(table.origin.program, each.format)
-        else each
-        for name, each in table.variables.items()
-    }
+    variables = dict(table.variables)
+    for name, each in table.variables.items():
+        if clock_of(table.origin.program, each.format):
+            variables[name] = Variable(name, each.heading, each.label)
     table, notes = with_numeric_missing(replace(table, variables=variables))
     columns = {name: pa.array(uniform(column), from_pandas=True) for name, column in table.data.items()}
     metadata = {PARQUET_KEY: parquet_metadata(list(table.variables.values()))}

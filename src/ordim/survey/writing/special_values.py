@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from ordim.core.notes import Note
 from ordim.core.text import listed, number
-from ordim.survey.formats.contents import Table, Variable
-from ordim.survey.words.cells import SPECIAL_VALUES
-from ordim.survey.writing.carrying import note_on
+from ordim.survey.formats.contents import DataTable, Variable, note_on
+from ordim.survey.words.cells import SPECIAL_VALUES, as_wording
 
 _LETTERS = SPECIAL_VALUES[:26]
 
@@ -20,7 +20,7 @@ def special_values(variable: Variable, column: pd.Series) -> list[str]:
     return [] if column.dtype == "str" else [value for value in SPECIAL_VALUES if value in known]
 
 
-def with_numeric_missing(table: Table) -> tuple[Table, list[str]]:
+def with_numeric_missing(table: DataTable) -> tuple[DataTable, list[Note]]:
     """The table with .a, .b, … as numbers above all of a column's answers, declared missing, and a note."""
     data, variables, changed = dict(table.data.items()), dict(table.variables), []
     for name, variable in table.variables.items():
@@ -37,9 +37,7 @@ def with_numeric_missing(table: Table) -> tuple[Table, list[str]]:
         declared = sorted({code for code in (*numbers, *labelled) if variable.declares_missing(code)})
         codes |= {code: base + 31.0 + k for k, code in enumerate(declared)}
         data[name] = np.array([*(codes.get(value, value) for value in values), np.nan], dtype=float)[cells]
-        labels = {value: value if isinstance(value, str) else number(value) for value in codes} | dict(
-            variable.value_labels
-        )
+        labels = {value: as_wording(value) for value in codes} | dict(variable.value_labels)
         variables[name] = replace(
             variable,
             value_labels={codes.get(code, code): str(label) for code, label in labels.items()},
@@ -49,10 +47,10 @@ def with_numeric_missing(table: Table) -> tuple[Table, list[str]]:
         changed.append(name)
     note = "In {}, the values .a, .b, … are now 901, 902, … or larger, and declared missing."
     frame = pd.DataFrame(data, table.data.index, copy=False)
-    return replace(table, data=frame, variables=variables), note_on(note, changed)
+    return replace(table, data=frame, variables=variables), note_on("missing-numbered", note, changed)
 
 
-def with_lettered_missing(table: Table) -> tuple[Table, list[str]]:
+def with_lettered_missing(table: DataTable) -> tuple[DataTable, list[Note]]:
     """The table with each number that is declared missing as one of .a, .b, …, labelled as it was; notes."""
     data, variables = table.data.copy(deep=False), dict(table.variables)
     declared = {name: codes for name, each in variables.items() if (codes := _declared(data[name], each))}
@@ -71,14 +69,15 @@ def with_lettered_missing(table: Table) -> tuple[Table, list[str]]:
         )
     key = listed(f"{number(code)} is {letter}" for code, letter in shared.items()) or "they are .a, .b, …"
     crowded = [name for name, codes in declared.items() if len(codes) > len(_LETTERS)]
-    notes = note_on(f"Stata has letters for the missing codes of {{}}: {key}.", declared)
-    notes += note_on("In {}, the missing codes from the 26th on share .z.", crowded)
+    notes = note_on("missing-lettered", f"Stata has letters for the missing codes of {{}}: {key}.", declared)
+    notes += note_on("missing-merged", "In {}, the missing codes from the 26th on share .z.", crowded)
     for name, variable in variables.items():
         if "._" in (special := special_values(variable, data[name])):
             spare = next((letter for letter in reversed(_LETTERS) if letter not in special), ".z")
             letters = {value: spare if value == "._" else value for value in special}
             data[name], variables[name] = _replaced(data[name], variable, letters)
-            notes.append(f"Stata lacks SAS's missing value ._, which in {name} is now {spare}.")
+            text = f"Stata lacks SAS's missing value ._, which in {name} is now {spare}."
+            notes.append(Note("missing-lettered", text))
     return replace(table, data=data, variables=variables), notes
 
 

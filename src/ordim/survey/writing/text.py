@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from ordim.core.arrays import Floats
+from ordim.core.cancelling import checkpoint
 from ordim.core.summary import flattened
 from ordim.survey.words.cells import NUMBER
 from ordim.survey.writing.carrying import as_text, uniform
@@ -18,6 +19,7 @@ _FORMULA = r"^(?:[\t\r]|\s*[=+\-@＝＋－＠])"
 # Numbers, telephone numbers without an operator, and signs alone give a spreadsheet nothing to run.
 _HARMLESS = rf"^ *(?:{NUMBER}|[+-]?[0-9]+,[0-9]+|\+[0-9][0-9 ().]*|[+-]+) *$"
 _LEAST_WITH_EXPONENT = 1e10
+_TIMES = ("time", "timedelta", "datetime", "date")
 _MOST_EXACT = 2**53
 
 
@@ -29,6 +31,7 @@ def write_table(frame: pd.DataFrame, path: Path, index: bool = False, *, separat
     flat = flattened(frame if index else frame.reset_index(drop=True))
     columns, defused = [], []
     for heading, column in flat.items():
+        checkpoint()
         # Scores are most of a large table, and are copied only a batch at a time.
         is_plain = column.dtype == float and not (column.abs() >= _LEAST_WITH_EXPONENT).any()
         cells, is_defused = (column.to_numpy(), False) if is_plain else _defused(_cells(column))
@@ -39,6 +42,7 @@ def write_table(frame: pd.DataFrame, path: Path, index: bool = False, *, separat
     with Path(path).open("wb") as file:
         file.write(codecs.BOM_UTF8)  # Without it, Excel reads the file in the computer's old code page.
         for start in range(0, max(1, len(flat)), step):
+            checkpoint()
             batch = [_batch(cells[start : start + step]) for cells in columns]
             options = pyarrow.csv.WriteOptions(include_header=start == 0, delimiter=separator)
             pyarrow.csv.write_csv(pa.table(batch, names=headings), file, options)
@@ -59,25 +63,17 @@ def _cells(column: pd.Series) -> pa.Array:
         return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), values)
     if column.dtype.kind == "M":
         column = column.astype("str")
-    elif column.dtype.kind == "m" or (
-        column.dtype == object
-        and pd.api.types.infer_dtype(column) in ("time", "timedelta", "datetime", "date")
-    ):
+    elif column.dtype.kind == "m" or (column.dtype == object and pd.api.types.infer_dtype(column) in _TIMES):
         places, values = pd.factorize(column)
         column = as_text(pd.Series(values)).reindex(places)
     cells = pa.array(uniform(column), from_pandas=True)
     if isinstance(cells, pa.ChunkedArray):
         cells = cells.combine_chunks()
-    if (
-        pa.types.is_nested(cells.type)
-        or isinstance(cells.type, pa.BaseExtensionType)
-        or "binary" in str(cells.type)
-    ):
+    kind = cells.type
+    if pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType) or "binary" in str(kind):
         return pa.array(as_text(column), pa.large_string())
-    if (
-        not pa.types.is_floating(cells.type)
-        or (largest := pc.max(pc.abs(cells)).as_py() or 0) < _LEAST_WITH_EXPONENT
-    ):
+    largest = pc.max(pc.abs(cells)).as_py() if pa.types.is_floating(kind) else None
+    if largest is None or largest < _LEAST_WITH_EXPONENT:
         return cells
     if largest < _MOST_EXACT and pc.all(pc.equal(pc.floor(cells), cells)).as_py():
         return cells.cast(pa.int64())

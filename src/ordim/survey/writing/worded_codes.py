@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from ordim.core.arrays import Ints
+from ordim.core.notes import Note
 from ordim.survey.batteries.layout import FEWEST_POINTS
-from ordim.survey.columns.describing import count_cells, distinct_cells
+from ordim.survey.columns.describing import count_cells
 from ordim.survey.columns.recoding import answer_places, measurements
 from ordim.survey.columns.roles import Role
 from ordim.survey.columns.scale import Scale
-from ordim.survey.formats.contents import Program, Table, Variable
+from ordim.survey.formats.contents import DataTable, Program, Variable, distinct_cells, note_on
 from ordim.survey.survey import Survey
 from ordim.survey.words.cells import BLANKS, as_number
-from ordim.survey.writing.carrying import note_on
 
 _MOST_DECLARED = 3
 """SPSS declares three values missing, or a range and one."""
@@ -47,7 +47,7 @@ class _Worded:
         return found
 
 
-def with_codes(table: Table, survey: Survey, program: Program) -> tuple[Table, list[str]]:
+def with_codes(table: DataTable, survey: Survey, program: Program) -> tuple[DataTable, list[Note]]:
     """`table` with the survey's worded items and ratings as codes in their order, and a note.
 
     Reversed items are not turned. A text that is off the scale gets a labelled code that is declared missing.
@@ -75,7 +75,7 @@ def with_codes(table: Table, survey: Survey, program: Program) -> tuple[Table, l
         data[name], variables[name] = _coded(each, variables[name], spare)
     changed = [name for name in worded if variables[name].value_labels]
     note = "The answers in {} are now codes in their order, with the words as value labels."
-    return replace(table, data=data, variables=variables), note_on(note, changed)
+    return replace(table, data=data, variables=variables), note_on("words-coded", note, changed)
 
 
 def _scales(survey: Survey) -> dict[str, Scale]:

@@ -1,0 +1,48 @@
+"""The options of principal components and factor analysis."""
+
+from dataclasses import KW_ONLY
+from typing import Literal
+
+from ordim.core.declaration import Declaration, dimensions
+from ordim.core.options import ByItem, Rotation, declared, option
+
+Extraction = Literal["minres", "ml", "principal"]
+ScoreMethod = Literal["regression", "bartlett"]
+
+
+@declared
+class PCAOptions(Declaration):
+    n_components: int = dimensions(2, "The number of components.")
+    _: KW_ONLY
+    rotation: Rotation | None = option("none", "The rotation of the loadings, with Kaiser's normalisation.")
+    item_weights: ByItem[float] | None = option(
+        None,
+        "How much each item counts, 1 unless given. Weight 2 gives the components that a repeated item "
+        "would. An item of weight 0 gets loadings, and has no part in the components or the scores.",
+    )
+    standardize_scores: bool = option(
+        False,
+        "Give every score variance 1. Otherwise a score has the variance that its component explains, so "
+        "that distances between unrotated scores approximate those between the standardised answers.",
+    )
+
+
+@declared
+class FactorAnalysisOptions(Declaration):
+    n_components: int = dimensions(2, "The number of factors.")
+    _: KW_ONLY
+    correlation: Literal["polychoric", "spearman", "pearson"] = option(
+        "polychoric", "The correlations to analyse. Spearman's and Pearson's also take continuous items."
+    )
+    extraction: Extraction = option("minres", "Minimum residual, maximum likelihood, or principal axes.")
+    rotation: Rotation | None = option("varimax", "How to rotate the loadings, with Kaiser's normalisation.")
+    scoring: ScoreMethod = option(
+        "regression", "Regression scores err least; Bartlett's are unbiased for complete rows."
+    )
+    random_intercept: bool = option(
+        False,
+        "Allow for how high each person answers, by one more factor with equal loadings. It is uncorrelated "
+        "with the others, and no part of the scores.",
+    )
+    max_iter: int = option(1000, "The most iterations of the extraction.", least=1)
+    tol: float = option(1e-6, "The slope, or for principal axes the change in a communality, to stop at.")

@@ -1,0 +1,52 @@
+"""Weighted means by group, with errors that know the sample design."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from ordim.core.arrays import Floats, Ints
+from ordim.core.notes import Note, caution
+from ordim.core.text import listed
+from ordim.core.variance import People, Sampled, critical_value, degrees_of_freedom, variances
+
+LEVEL = 0.95
+
+
+def means_by_group(
+    values: pd.DataFrame, codes: Ints, names: Sequence[object], weights: Floats, sample: Sampled
+) -> tuple[pd.DataFrame, list[Note]]:
+    """A row for each column of `values` and each group, with a t interval from the sandwich error.
+
+    `codes` holds each row's index into `names`, or -1. A group is a subpopulation of the design, and so are
+    the rows that have a value.
+    """
+    rows, numbers = [], values.to_numpy(float)
+    order = np.argsort(codes, kind="stable")
+    groups = np.split(order, np.searchsorted(codes[order], np.arange(len(names))))[1:]
+    for column in numbers.T:
+        for members in groups:
+            own = members[~np.isnan(column[members]) & (weights[members] > 0)]
+            people = People(sample.counts[own], sample.design and sample.design.take(own))
+            rows.append(_mean(column[own], weights[own], people))
+    index = pd.MultiIndex.from_product([values.columns, names], names=["score", "group"])
+    table = pd.DataFrame(rows, index, ["n", "mean", "standard_error", "low", "high"])
+    alone = table.index[(table["n"] > 0) & table["standard_error"].isna()].get_level_values("group").unique()
+    one = "one person" if sample.design is None or sample.design.clusters is None else "all in one cluster"
+    text = f"No standard error for {listed(alone)}: such a group is {one}, which cannot show how means vary."
+    return table, [caution("no-standard-error", text)] if len(alone) else []
+
+
+def _mean(values: Floats, weights: Floats, people: People) -> tuple[float, ...]:
+    n, design = float(people.counts.sum()), people.design
+    if not len(values):
+        return 0.0, np.nan, np.nan, np.nan, np.nan
+    shares = weights / weights.sum()
+    mean = float(shares @ values)
+    if n <= 1 or (design is not None and design.clusters is not None and not np.ptp(design.clusters)):
+        return n, mean, np.nan, np.nan, np.nan
+    (variance,) = variances(people, lambda rows: (shares[rows] * (values[rows] - mean))[:, None], len(values))
+    # Without a design, a group is a sample of its own, so that equal weights give the textbook's error.
+    error = float(np.sqrt(variance * (n / (n - 1) if design is None else 1)))
+    reach = error * critical_value(LEVEL, min(degrees_of_freedom(people), n - 1))
+    return n, mean, error, mean - reach, mean + reach
