@@ -52,7 +52,9 @@ def test_the_order_of_rows_the_kind_of_label_and_the_scale_of_weights_do_not_mat
         "s" + other["stratum"].astype(str),
         other["psu"] % 3,
     )
-    assert_allclose(found, ordim.group_means(DATA["q1"], DATA["group"], **COLUMNS))
+    assert_allclose(
+        found.astype(float), ordim.group_means(DATA["q1"], DATA["group"], **COLUMNS).astype(float)
+    )
 
 
 def test_a_group_in_one_cluster_has_no_error():
@@ -84,7 +86,8 @@ def test_what_cannot_give_errors_is_refused(change, message):
 def test_where_is_a_subpopulation_whose_groups_get_the_designs_errors():
     result = ordim.fit("pca", survey(**DESIGN), 2, by="group", where="q1 >= 4")
     expected = ordim.group_means(result.scores, DATA["group"], **COLUMNS)
-    assert_allclose(result.summary()["Groups by group"], expected)
+    assert_allclose(result.summary()["Groups by group"].astype(float), expected.astype(float))
+    assert expected["df"].between(30, 40).all()
     dropped = DATA[DATA["q1"] >= 4].index
     alone = ordim.group_means(
         result.scores.loc[dropped], DATA["group"][dropped], *(x[dropped] for x in COLUMNS.values())
@@ -148,3 +151,9 @@ def test_parallel_analysis_takes_no_dimension_from_clusters_that_differ_in_singl
     assert sum(n_found(0, seed) > 0 for seed in range(8)) <= 2
     assert sum(n_found(0, seed, clusters=False) > 0 for seed in range(8)) >= 7
     assert n_found(0.75, 0) == 2 - centered
+
+
+def test_a_result_in_python_names_an_unused_design():
+    result = ordim.fit("pca", survey(), 2)
+    assert {"unused-cluster", "unused-strata"} <= {note.code for note in result.notes}
+    assert "`cluster`" in repr(result) and "`cluster`" in result._repr_html_()

@@ -36,9 +36,9 @@ def assert_same(found, expected):
     ("left_out", "is_subpopulation", "error", "freedom"),
     [
         (None, False, 0.0353661115, 44),
-        (None, True, 0.0415639885, 37),
+        (None, True, 0.0415639885, 40),
         ("stratum", False, 0.0344292960, 47),
-        ("psu", True, 0.0479248588, 290),
+        ("psu", True, 0.0479248588, 293),
     ],
 )
 def test_pearson_agrees_with_the_survey_package(left_out, is_subpopulation, error, freedom):
@@ -49,6 +49,7 @@ def test_pearson_agrees_with_the_survey_package(left_out, is_subpopulation, erro
     named = {option: column for option, column in NAMED.items() if column != left_out}
     tests = association_tests(frame[["q1", "q2", *named.values()]], "pearson", **named)
     assert tests["standard_error"].loc["q1", "q2"] == pytest.approx(error, rel=1e-7)
+    # R gives a subpopulation three fewer, as it does not count the units that hold none of it.
     assert tests["degrees_of_freedom"].loc["q1", "q2"] == freedom
 
 
@@ -122,7 +123,7 @@ def test_a_pair_has_the_degrees_of_freedom_of_those_who_answered_it(measure):
     frame = clustered(common=0.3).assign(blank=np.nan, constant=2.0)
     frame["q1"], frame["q2"] = frame["q1"].where(frame["psu"] <= 20), frame["q2"].where(frame["psu"] >= 20)
     tests = association_tests(frame.assign(copy=frame["q3"]), measure, **NAMED)
-    assert tests["degrees_of_freedom"].loc["q3", ["q1", "q2"]].tolist() == [17, 24]
+    assert tests["degrees_of_freedom"].loc["q3", ["q1", "q2"]].tolist() == [20, 27]
     assert tests["p_value"].loc["q3", "copy"] < 0.001
     assert np.isfinite(tests["estimate"].loc["q1", "q2"])
     assert all(np.isnan(tests[part].loc["q1", "q2"]) for part in ("standard_error", "low", "high", "p_value"))

@@ -85,6 +85,7 @@ class Comparison(Result):
             *sampling_notes(study, source),
             *response_style_note(study.people, source),
         ]
+        notes += dict.fromkeys(note for each in self._groups for note in each.notes)
         return Summary("Comparison of methods", tables, notes, lead)
 
     def write_scores(self, path: str | os.PathLike[str]) -> None:

@@ -92,6 +92,7 @@ class Analysis(Result):
                 *(self._source.design_notes if self._source else ()),
                 *own.notes,
                 *(sizes.notes if sizes else ()),
+                *(self._groups.notes if self._groups else ()),
                 *holds,
             ],
             single_lead(self._single, self._source),
@@ -204,6 +205,7 @@ def fit(
         fit_params["init"] = (
             coordinates[respondents.kept] if len(coordinates) == len(respondents.kept) else coordinates
         )
+    check_count("lr_samples", lr_samples, 0)
     seed = check_count("The seed", random_state, 0)
     request = Request(row, size, options, fit_params, seed, center is not None, lr_samples)
     with job(n_jobs, cancel):

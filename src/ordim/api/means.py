@@ -35,7 +35,8 @@ def group_means(
     Returns
     -------
     DataFrame
-        A row for each group in sorted order, with `n`, `mean`, `standard_error`, `low` and `high`.
+        A row for each group in sorted order, with `n`, `mean`, `standard_error`, `low` and `high`, and with a
+        design the degrees of freedom, `df`.
 
     Examples
     --------

@@ -73,16 +73,21 @@ class Result(ABC):
         """Write the input's columns with the scores, if the job gives any."""
         raise InputError(f"A {type(self).__name__} has no scores to write.")
 
+    @property
+    def notes(self) -> list[Note]:
+        """The notes on the reading and on the result."""
+        return list(dict.fromkeys([*self._reading_notes, *self.summary().notes]))
+
     def __repr__(self) -> str:
-        return repr(self.summary())
+        return repr(replace(self.summary(), notes=self.notes))
 
     def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
+        return replace(self.summary(), notes=self.notes)._repr_html_()
 
     def _notes(self, report: Report, spelling: Spelling) -> dict[str, Any]:
         notes = [
             {"code": n.code, "severity": n.severity, "option": n.option, "text": reworded(n, spelling)}
-            for n in dict.fromkeys([*self._reading_notes, *self.summary().notes])
+            for n in self.notes
         ]
         return {"doubts": report.doubts, "notes": notes}
 

@@ -48,8 +48,12 @@ class Fitted(Generic[Value]):
         self._read = self._read or attrgetter(name.removesuffix("_"))
 
     def __get__(self, model: Any, owner: type | None = None) -> Value:
+        if model is None:
+            return cast(Value, self)
+        if "result_" not in vars(model):
+            check_is_fitted(model)
         assert self._read
-        return cast(Value, self) if model is None else self._read(model.result_)
+        return self._read(model.result_)
 
 
 class Reducer(Declaration, TransformerMixin, BaseEstimator, ABC, Generic[Result]):

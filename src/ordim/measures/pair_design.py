@@ -44,7 +44,9 @@ class PairDesign:
             n_units, effect = n_shared, np.ones_like(n_shared)
         else:
             n_units, effect = _n_groups(people, design.clusters), _null_effects(people, design.clusters)
-        freedom = np.where(n_units < 2, np.nan, np.maximum(n_units - _n_groups(people, design.strata), 1))
+        # As in `degrees_of_freedom`, for all the pairs at once.
+        in_strata = _n_groups(people, design.strata, design.n_units - 1)
+        freedom = np.where(n_units < 2, np.nan, np.clip(in_strata, 1, n_units - 1))
         return cls(people, freedom, effect, people.codes, np.indices(freedom.shape))
 
     def for_ratings(self, first: Ints, second: Ints) -> Self:
@@ -81,15 +83,16 @@ class PairDesign:
         return 2 * stdtr(self.freedom, -np.abs(t))
 
 
-def _n_groups(people: Answers, groups: Ints) -> Floats:
-    """Items × items: the number of groups in which somebody answered both."""
+def _n_groups(people: Answers, groups: Ints, worth: Floats | None = None) -> Floats:
+    """Items × items: the number of groups in which somebody answered both, or the sum of their `worth`."""
     order = np.argsort(groups, kind="stable")
     groups, answered = groups[order], people.codes[order] >= 0
     bits, found = np.packbits(answered, axis=1), np.zeros((len(people.items),) * 2)
     for j, rows in enumerate(answered.T):
         checkpoint()
-        anybody = np.bitwise_or.reduceat(bits[rows], np.flatnonzero(np.diff(groups[rows], prepend=-1)))
-        found[j] = np.unpackbits(anybody, axis=1, count=len(found)).sum(axis=0)
+        starts = np.flatnonzero(np.diff(groups[rows], prepend=-1))
+        anybody = np.unpackbits(np.bitwise_or.reduceat(bits[rows], starts), axis=1, count=len(found))
+        found[j] = anybody.sum(axis=0) if worth is None else worth[groups[rows][starts]] @ anybody
     return found
 
 

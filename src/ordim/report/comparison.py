@@ -248,7 +248,12 @@ def _agreement(study: Study) -> list[Section]:
 
 
 def _each_method(study: Study, source: Source) -> Section:
-    blocks: list[Block] = [Text("'ordim fit METHOD' gives all the tables and figures of one method.")]
+    blocks: list[Block] = [
+        Text(
+            "'ordim fit METHOD' gives all the tables and figures of one method, and takes the options that "
+            "its notes name."
+        )
+    ]
     short = len(source.answers.items) <= _MOST_ITEMS_UNFOLDED
     for name, fit in study.fits.items():
         meanings = meaning_blocks(fit.method, study.people, study.scores_of_people(name), source)

@@ -73,12 +73,10 @@ class Source:
             + ("; those analysed count as a subpopulation." if self.where else ".")
         ]
 
-    def design_methods(self) -> list[str]:
+    def design_methods(self, *, resampled: bool) -> list[str]:
         """The same, for a paper."""
-        how = (
-            f"They come from linearisation or the rescaled bootstrap ({cite('rao')}), with the first "
-            "stage taken as drawn with replacement."
-        )
+        bootstrap = f" and the rescaled bootstrap ({cite('rao')})" * resampled
+        how = f"We used linearisation{bootstrap}, with the first stage taken as drawn with replacement."
         lone = "A stratum's only unit was centred on the mean of the whole sample."
         design = self.answers.design
         return [] if design is None else [*self.design_sentences(), how, *[lone] * bool(design.n_lone)]

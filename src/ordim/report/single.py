@@ -107,7 +107,14 @@ def _methods_paragraph(single: Single, source: Source | None, seed: int) -> str:
         f"We analysed {_data(single, source, level=False)} by {in_sentence(method)} ({cite(method.source)}), "
         f"with the settings {settings}.",
         *_only_scored(single, source),
-        *([] if source is None else [*level_sentences([single.fit], source), *source.design_methods()]),
+        *(
+            []
+            if source is None
+            else [
+                *level_sentences([single.fit], source),
+                *source.design_methods(resampled=bool(options.get("n_bootstrap"))),
+            ]
+        ),
         _caution(single),
         software_sentence(seed),
     ]

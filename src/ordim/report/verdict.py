@@ -101,7 +101,7 @@ def methods_paragraph(study: Study, source: Source) -> str:
         f"{'clusters' if n_clusters else 'respondents'}, with the fits held fixed. "
         "A method was called tied with the best if the simultaneous interval of their difference "
         "held zero, after widening by √2 to allow for the fits' own variation.",
-        *source.design_methods(),
+        *source.design_methods(resampled=True),
         *sampling_notes(study, source)[:2],
         software_sentence(plan.seed),
     ]

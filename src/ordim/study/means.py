@@ -30,7 +30,10 @@ def means_by_group(
             people = People(sample.counts[own], sample.design and sample.design.take(own))
             rows.append(_mean(column[own], weights[own], people))
     index = pd.MultiIndex.from_product([values.columns, names], names=["score", "group"])
-    table = pd.DataFrame(rows, index, ["n", "mean", "standard_error", "low", "high"])
+    table = pd.DataFrame(rows, index, ["n", "mean", "standard_error", "low", "high", "df"])
+    table = (
+        table.drop(columns="df") if sample.design is None else table.round({"df": 0}).astype({"df": "Int64"})
+    )
     alone = table.index[(table["n"] > 0) & table["standard_error"].isna()].get_level_values("group").unique()
     one = "one person" if sample.design is None or sample.design.clusters is None else "all in one cluster"
     text = f"No standard error for {listed(alone)}: such a group is {one}, which cannot show how means vary."
@@ -40,13 +43,14 @@ def means_by_group(
 def _mean(values: Floats, weights: Floats, people: People) -> tuple[float, ...]:
     n, design = float(people.counts.sum()), people.design
     if not len(values):
-        return 0.0, np.nan, np.nan, np.nan, np.nan
+        return 0.0, *[np.nan] * 5
     shares = weights / weights.sum()
     mean = float(shares @ values)
     if n <= 1 or (design is not None and design.clusters is not None and not np.ptp(design.clusters)):
-        return n, mean, np.nan, np.nan, np.nan
+        return n, mean, *[np.nan] * 4
     (variance,) = variances(people, lambda rows: (shares[rows] * (values[rows] - mean))[:, None], len(values))
     # Without a design, a group is a sample of its own, so that equal weights give the textbook's error.
     error = float(np.sqrt(variance * (n / (n - 1) if design is None else 1)))
-    reach = error * critical_value(LEVEL, min(degrees_of_freedom(people), n - 1))
-    return n, mean, error, mean - reach, mean + reach
+    freedom = min(degrees_of_freedom(people), n - 1)
+    reach = error * critical_value(LEVEL, freedom)
+    return n, mean, error, mean - reach, mean + reach, freedom
