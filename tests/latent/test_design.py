@@ -173,6 +173,19 @@ def test_traits_that_are_fitted_to_a_sample_keep_the_error_of_the_clusters(monke
     assert ratios.between(0.95, 1.15).all()
 
 
+@pytest.mark.parametrize("kind", ["auto", "observed", "sandwich", "outer"])
+def test_traits_that_are_fitted_to_a_sample_keep_the_error_of_the_weights(monkeypatch, kind):
+    rng = np.random.default_rng(5)
+    tendencies = 1.5 * rng.normal(size=(5000, 1)) + rng.logistic(size=(5000, 10))
+    answers, weights = by_hand.frame(np.digitize(tendencies, [-1, 0, 1])), rng.lognormal(size=5000)
+    whole = LatentTrait(standard_errors=kind).fit(answers, survey_weight=weights)
+    monkeypatch.setattr("ordim.latent.estimators.latent_trait._FIT_ROWS", 4000)
+    sampled = LatentTrait(standard_errors=kind).fit(answers, survey_weight=weights)
+    assert any("sample of 4,000" in note for note in sampled.notes_)
+    ratios = sampled.intercept_errors_ / whole.intercept_errors_
+    assert ratios.between(0.95, 1.15).all()
+
+
 def test_bic_does_not_take_clusters_for_classes():
     rng, blind = np.random.default_rng(6), []
     for _ in range(5):

@@ -35,9 +35,8 @@ def merged_scaling(scaling: OptimalScaling, counts: BurtTables, groups: Ints) ->
     """The scaling of the groups. Each has the mean value of its answers."""
     known = np.maximum(counts.margins, 1e-30) * ~np.isnan(scaling.values)
     weights = np.bincount(groups, known)
-    values = np.bincount(groups, known * np.nan_to_num(scaling.values)) / np.where(
-        weights > 0, weights, np.nan
-    )
+    sums = np.bincount(groups, known * np.nan_to_num(scaling.values))
+    values = sums / np.where(weights > 0, weights, np.nan)
     first_members = np.unique(groups, return_index=True)[1]
     return replace(scaling, sizes=np.bincount(scaling.owners[first_members]), values=values)
 

@@ -21,6 +21,18 @@ class RowSource(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
+class RowSelection:
+    """What `select` makes of each chunk of `source`."""
+
+    source: RowSource
+    select: Callable[[Answers], Answers]
+
+    def total(self, count: Callable[[Answers], Totals]) -> Totals:
+        select = self.select  # A worker is to be sent this, and not the whole source.
+        return self.source.total(lambda chunk: count(select(chunk)))
+
+
+@dataclass(frozen=True, eq=False)
 class BurtTables:
     """Two Burt tables.
 

@@ -29,12 +29,8 @@ def describe(
     intervals: CATPCAIntervals | None,
 ) -> CATPCAResult:
     """The result for the `n_entered` people who answered enough, of whom `robust` may lack some."""
-    solution, rotated, counts, scaling = (
-        robust.solution,
-        orientation.rotated,
-        robust.sample.counts,
-        prepared.scaling,
-    )
+    solution, counts = robust.solution, robust.sample.counts
+    rotated, scaling = orientation.rotated, prepared.scaling
     items, columns, n_components = given.answers.items, solution.columns, len(solution.offset)
     n_set_aside = round(given.answers.n_respondents - n_entered, 6)
     n_outliers = round(n_entered - counts.n_people, 6)

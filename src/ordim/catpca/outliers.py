@@ -1,6 +1,5 @@
 """Finding a small group of people who stand apart from all the others, and leaving them out."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -35,17 +34,6 @@ class Outliers:
     limit: float
     item_weights: Floats
     held: float
-
-
-@dataclass(frozen=True, eq=False)
-class Inliers:
-    """The answers of everybody but some outliers."""
-
-    everybody: RowSource
-    outliers: tuple[Outliers, ...]
-
-    def total(self, count: Callable[[Answers], Totals]) -> Totals:
-        return self.everybody.total(partial(_count_inliers, self.outliers, count))
 
 
 def without(answers: Answers, outliers: tuple[Outliers, ...]) -> Answers:
@@ -149,9 +137,3 @@ def _count_by_distance(entries: Floats, offset: Floats, item_weights: Floats, ch
 
 def _histogram(scores: Floats, weights: Floats) -> Floats:
     return np.bincount(np.searchsorted(_EDGES[1:-1], scores), weights, len(_EDGES) - 1).astype(float)
-
-
-def _count_inliers(
-    outliers: tuple[Outliers, ...], count: Callable[[Answers], Totals], chunk: Answers
-) -> Totals:
-    return count(without(chunk, outliers))

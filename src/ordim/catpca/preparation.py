@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from ordim.catpca.collapse import numbered_items
+from ordim.catpca.counting import RowSelection
 from ordim.catpca.discretizing import Grouping, grouping, is_measured, most_narrow_groups, resolve
 from ordim.catpca.levels import OptimalScaling
 from ordim.core.answers import MISSING, Answers, AnswerSource, Totals, code_type
@@ -79,7 +80,8 @@ class PreparedAnswers:
     scaling: OptimalScaling
 
     def total(self, count: Callable[[Answers], Totals]) -> Totals:
-        return self.source.total(partial(_count_entering, self.recoding, self.required, self.fewest, count))
+        entering = partial(_entering, self.recoding, self.required, self.fewest)
+        return RowSelection(self.source, entering).total(count)
 
     def in_memory(self) -> Answers:
         if not isinstance(self.source, Answers):
@@ -91,10 +93,9 @@ def prepare(answers: AnswerSource, treatment: Treatment) -> PreparedAnswers:
     """Group the measurements, fill the missing answers, and find out who broke off."""
     recoding, values = _recoding(answers, treatment)
     required, active = np.array(treatment.missing) == "listwise", treatment.item_weights > 0
-    count = partial(_count_entering, recoding, required, None, partial(_answer_counts, active))
-    fewest = np.where(
-        active, treatment.min_answered * _n_asked(answers.total(count)[0], active.sum()), np.inf
-    )
+    listwise = RowSelection(answers, partial(_entering, recoding, required, None))
+    (n_answered,) = listwise.total(partial(_answer_counts, active))
+    fewest = np.where(active, treatment.min_answered * _n_asked(n_answered, active.sum()), np.inf)
     ordered, turned = np.array([(item.ordered, item.reversed) for item in answers.items]).T
     weights, spline = treatment.item_weights, (treatment.degree, treatment.n_knots)
     scaling = OptimalScaling(treatment.levels, recoding.sizes, values, ordered, turned, weights, *spline)
@@ -159,16 +160,6 @@ def _entering(recoding: Recoding, required: Bools, fewest: Floats | None, answer
     if fewest is not None:
         enters &= completeness(answers.codes, fewest) == 1
     return answers if enters.all() else answers.take(enters)
-
-
-def _count_entering(
-    recoding: Recoding,
-    required: Bools,
-    fewest: Floats | None,
-    count: Callable[[Answers], Totals],
-    chunk: Answers,
-) -> Totals:
-    return count(_entering(recoding, required, fewest, chunk))
 
 
 def _answer_counts(active: Bools, chunk: Answers) -> Totals:

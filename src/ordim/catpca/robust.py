@@ -1,14 +1,14 @@
 """Keeping a few people from taking over a dimension."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from ordim.catpca.collapse import FEWEST_PEOPLE, RARE, merged_scaling, rare_groups
-from ordim.catpca.counting import BurtTables, RowSource, count
+from ordim.catpca.counting import BurtTables, RowSelection, RowSource, count
 from ordim.catpca.levels import UNORDERED, OptimalScaling
-from ordim.catpca.outliers import Inliers, Outliers, along_a_dimension, at_the_ends, without
+from ordim.catpca.outliers import Outliers, along_a_dimension, at_the_ends, without
 from ordim.catpca.solution import UnrotatedSolution, solve
 from ordim.catpca.solver import ALSSettings, quantify, restarts
 from ordim.core.answers import Answers
@@ -37,7 +37,7 @@ class TrimmedSample:
 
     @cached_property
     def answers(self) -> RowSource:
-        return Inliers(self.everybody, self.outliers) if self.outliers else self.everybody
+        return self._inliers(self.outliers) if self.outliers else self.everybody
 
     @cached_property
     def positions(self) -> Floats:
@@ -45,7 +45,10 @@ class TrimmedSample:
 
     def without(self, more: tuple[Outliers, ...]) -> "TrimmedSample":
         outliers = self.outliers + more
-        return replace(self, counts=count(Inliers(self.everybody, outliers), self.scaling), outliers=outliers)
+        return replace(self, counts=count(self._inliers(outliers), self.scaling), outliers=outliers)
+
+    def _inliers(self, outliers: tuple[Outliers, ...]) -> RowSource:
+        return RowSelection(self.everybody, partial(without, outliers=outliers))
 
 
 @dataclass(frozen=True, eq=False)

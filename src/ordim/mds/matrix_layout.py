@@ -82,9 +82,8 @@ def _margins(rows: TextCells) -> tuple[bool, int]:
     if any(map(_is_word, first[n_labels:])) or (n_labels > 0 and not first[0]):
         return True, n_labels
     # A row of numbers above a square is its header.
-    return not n_labels and len(rest) == len(first) == len(set(first)) == max(map(len, rest)) and all(
-        first
-    ), n_labels
+    above_square = len(rest) == len(first) == len(set(first)) == max(map(len, rest))
+    return not n_labels and above_square and all(first), n_labels
 
 
 def _is_blank_diagonal(rows: TextCells, beside: list[str]) -> bool:

@@ -20,7 +20,7 @@ _SEARCH_CELLS = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Respondents:
+class UnmergedRows:
     """The rows of a sample that has a design, and the pattern into which each was merged."""
 
     answers: Answers
@@ -43,7 +43,7 @@ class ResponsePatterns:
 
     answers: Answers
     covariates: Regressors
-    respondents: Respondents | None = None
+    respondents: UnmergedRows | None = None
 
     @classmethod
     def plain(cls, answers: Answers) -> Self:
@@ -84,7 +84,7 @@ class ResponsePatterns:
         squares = np.bincount(pattern, self.squared_weights)
         counts = weights * (weights / squares)
         answers = replace(rows.answers, weights=weights, counts=counts, design=None)
-        people = None if self.answers.design is None else Respondents(self.answers, pattern)
+        people = None if self.answers.design is None else UnmergedRows(self.answers, pattern)
         return type(self)(answers, rows.covariates, people)
 
     def blocks(self, size: int) -> Iterator[Self]:

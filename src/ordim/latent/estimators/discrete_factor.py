@@ -178,9 +178,9 @@ class DiscreteFactor(DiscreteFactorOptions, LatentModel[DiscreteFactorResult]):
         profiles = fitted_profiles(measurement, state, combinations)
 
         fit = assess(problem, solution, FittedMixture(profiles, log_shares[combinations]))
-        fit = with_errors(
-            with_table_fit(fit, self.prior), lambda: categorical_map(measurement, membership.design)
-        )
+        fit = with_table_fit(fit, self.prior)
+        fit = with_errors(fit, lambda: categorical_map(measurement, membership.design))
+
         shares, errors = fit.members.shares, None
         rarest = {"smallest class": float(np.tensordot(shares, grid.has_level, 1).min())}
         fit = fit.adding(*_boundary_notes(ordinal, slopes, grid), statistics=rarest)

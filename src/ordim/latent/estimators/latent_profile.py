@@ -122,9 +122,8 @@ class LatentProfile(LatentProfileOptions, ClassModel[LatentProfileResult]):
         if self.random_intercept and (points := scale_points(problem.answers)):
             found = _fit_on_points(problem, membership, points, equal)
         else:
-            found = _fit_normal(
-                problem, membership, _gaussian(problem, membership.n_classes, equal, self.covariance)
-            )
+            normal = _gaussian(problem, membership.n_classes, equal, self.covariance)
+            found = _fit_normal(problem, membership, normal)
         return LatentProfileResult(**found, labels=given.labels(membership.n_classes))
 
     def _tables(self) -> dict[str, pd.DataFrame]:

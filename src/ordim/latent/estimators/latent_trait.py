@@ -28,7 +28,7 @@ from ordim.latent.fitting.assessment import (
     search_notes,
     table_statistics,
 )
-from ordim.latent.inference.statistics import is_weighted
+from ordim.latent.inference.statistics import is_complex_sample
 from ordim.latent.mixture.fitted import with_codes
 from ordim.latent.options import LatentTraitOptions, StandardErrors
 from ordim.latent.output import figures, tables
@@ -54,7 +54,6 @@ from ordim.latent.trait.solver import (
 )
 
 MAX_DIMENSIONS = 20
-_MOST_PASSES = 500
 _FIT_ROWS = 50_000
 _FIT_CELLS = 2_500_000
 # Answers × parameters up to which the observed information takes about a second.
@@ -219,27 +218,22 @@ def _estimate(options: LatentTraitOptions, given: FitInput, for_test: bool) -> L
     everybody = ResponsePatterns.plain(answers).merged()
     size = min(_FIT_ROWS, max(5000, _FIT_CELLS // len(answers.items)))
     sample = covering_sample(everybody, size, rng)
-    signs = directions(answers.items) if options.random_intercept else None
-    n_points = None if options.n_points == "auto" else int(options.n_points)
-    max_iter = _MOST_PASSES if options.max_iter == "auto" else int(options.max_iter)
-    fit = fit_traits(sample, n_traits, signs, n_points, rng, tol=options.tol, max_iter=max_iter)
-
+    fit = fit_traits(sample, everybody, options, rng)
     items, identified = fit.items, is_identified(fit.items)
-    keeps_rows = for_test and is_weighted(answers) and sample is everybody
+    keeps_rows = for_test and is_complex_sample(answers) and sample is everybody
     n_supported = fit.n_supported if identified else None
-    statistics = _statistics(fit, sample, everybody, answers, n_supported)
+    statistics = _statistics(fit, answers, n_supported)
     loadings, correlations, turning = _rotated(items, options.rotation, fit.n_kept)
     boundary = boundary_notes(items, answers.names)
     notes = []
     if sample is not everybody:
         text = f"The items were fitted to a sample of {size:,} respondents."
         notes.append(Note("sampled-fit", f"{text} The likelihood and the scores are everybody's."))
-    notes += search_notes(fit.solution, of_starts=False) + turning + support_notes(items, n_supported)
+    notes += search_notes(fit.solution) + turning + support_notes(items, n_supported)
     notes += size_notes(items, answers.n_respondents) + boundary + thin_notes(answers) * (n_supported != 0)
     errors, is_regular = None, identified and not boundary and n_supported != 0
     if is_regular and n_traits == 1 and options.standard_errors != "none":
-        weighted = is_weighted(answers) and (sample is everybody or answers.design is not None)
-        errors, kind = _errors(fit, sample, options.standard_errors, weighted)
+        errors, kind = _errors(fit, options.standard_errors, is_complex_sample(answers))
         if kind:
             statistics["standard errors"] = kind
         else:
@@ -255,7 +249,7 @@ def _estimate(options: LatentTraitOptions, given: FitInput, for_test: bool) -> L
         converged=fit.solution.converged,
         n_iter=fit.solution.n_passes,
         identified=identified,
-        random_intercept=None if signs is None else level,
+        random_intercept=level if options.random_intercept else None,
         row_fit=(everybody, fit.log_likelihoods) if keeps_rows else None,
         loadings=loadings,
         slopes=loadings * items.spreads[:, None],
@@ -268,20 +262,14 @@ def _estimate(options: LatentTraitOptions, given: FitInput, for_test: bool) -> L
     )
 
 
-def _statistics(
-    fit: TraitFit,
-    sample: ResponsePatterns,
-    everybody: ResponsePatterns,
-    answers: Answers,
-    n_supported: int | None,
-) -> dict[str, Any]:
-    log_likelihood, error = total_log_likelihood(fit, sample, everybody)
+def _statistics(fit: TraitFit, answers: Answers, n_supported: int | None) -> dict[str, Any]:
+    log_likelihood, error = total_log_likelihood(fit)
     n_parameters, on_grid = fit.items.n_free, fit.items.slopes.shape[1] <= MOST_GRID_DIMENSIONS
-    of_rows = (lambda _: fit.log_likelihoods) if sample is everybody else None
+    of_rows = (lambda _: fit.log_likelihoods) if fit.rows is fit.everybody else None
     n_steadied = int(np.count_nonzero(np.broadcast_to(fit.model.prior, len(answers.items))))
     return {
         **likelihood_statistics(log_likelihood, n_parameters, answers),
-        **table_statistics(everybody, answers, n_parameters, of_rows),
+        **table_statistics(fit.everybody, answers, n_parameters, of_rows),
         "integration": "adaptive grid" if on_grid else "adaptive spherical-radial rule",
         "quadrature points": len(fit.model.rule.weights),
         "error of the log-likelihood": error,
@@ -310,17 +298,15 @@ def _rotated(
     return np.hstack([rotated.pattern, loadings[:, n_turned:]]), correlations, notes
 
 
-def _errors(
-    fit: TraitFit, rows: ResponsePatterns, asked: StandardErrors, weighted: bool
-) -> tuple[GradedItems | None, str]:
+def _errors(fit: TraitFit, asked: StandardErrors, is_complex: bool) -> tuple[GradedItems | None, str]:
     """The standard errors, and their name in the table of fit, which is empty if they do not exist."""
-    n_parameters, kind = fit.items.n_free, error_kind(asked, weighted)
+    n_parameters, kind = fit.items.n_free, error_kind(asked, is_complex)
     # Passes take about three times as long with a random intercept.
-    cost = rows.answers.codes.size * n_parameters * (1 if fit.items.signs is None else 3)
+    cost = fit.rows.answers.codes.size * n_parameters * (1 if fit.items.signs is None else 3)
     if asked == "auto" and cost > _AFFORDABLE:
         kind = "outer"
         # The outer product overstates errors unless the respondents far outnumber the parameters.
-        if rows.n_rows < 10 * n_parameters:
+        if fit.rows.n_rows < 10 * n_parameters:
             return None, "on request"
-    errors = trait_errors(fit, rows, kind)
+    errors = trait_errors(fit, kind)
     return errors, ERROR_NAMES[kind] if errors else ""

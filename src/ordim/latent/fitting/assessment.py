@@ -28,11 +28,10 @@ from ordim.latent.inference.statistics import (
     classify,
     criteria,
     design_effect,
-    is_weighted,
+    is_complex_sample,
     n_table_cells,
     table_fit,
 )
-from ordim.latent.intercept.dispatch import for_errors
 from ordim.latent.intercept.nonparametric import NonparametricProfiles
 from ordim.latent.intercept.profiles import InterceptProfiles
 from ordim.latent.mixture.fitted import CategoricalProfiles, FittedMixture
@@ -74,7 +73,7 @@ def table_statistics(
     return found
 
 
-def search_notes(run: EMResult, *, of_starts: bool = True) -> list[Note]:
+def search_notes(run: EMResult) -> list[Note]:
     notes = []
     if not run.converged:
         text = (
@@ -82,11 +81,11 @@ def search_notes(run: EMResult, *, of_starts: bool = True) -> list[Note]:
             "data, so the estimates are not final. Raise `max_iter`, or fit a smaller model."
         )
         notes.append(caution("not-converged", text))
-    if of_starts and run.n_failed:
+    if run.n_failed:
         notes.append(
             Note("failed-starts", f"{run.n_failed} of {run.n_starts} starts failed, and were dropped.")
         )
-    if of_starts and run.n_at_best == 1 < run.n_starts:
+    if run.n_at_best == 1 < run.n_starts:
         searched, advice = "", "Raise `n_init`."
         if run.n_restarts:
             searched = f" in {run.n_restarts:,} restarts"
@@ -99,8 +98,8 @@ def search_notes(run: EMResult, *, of_starts: bool = True) -> list[Note]:
     return notes
 
 
-def error_kind(asked: StandardErrors, weighted: bool) -> ErrorKind:
-    return asked if asked in ("sandwich", "outer") else "sandwich" if weighted else "observed"
+def error_kind(asked: StandardErrors, is_complex: bool) -> ErrorKind:
+    return asked if asked in ("sandwich", "outer") else "sandwich" if is_complex else "observed"
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,7 +148,7 @@ class Assessment:
             "n_iter": run.n_passes,
             "identified": self.identified,
         }
-        if problem.for_test and is_weighted(problem.answers) and isinstance(rows, ResponsePatterns):
+        if problem.for_test and is_complex_sample(problem.answers) and isinstance(rows, ResponsePatterns):
             found["row_fit"] = rows, self.classes.log_likelihoods(rows)
         if isinstance(own := self.classes.profiles, InterceptProfiles):
             error = self.slope_error(own.slope, own.slope_derivatives)
@@ -206,9 +205,9 @@ def with_errors(fit: Assessment, mapping: Callable[[], ParameterMap]) -> Assessm
     if asked == "auto" and cost > _AFFORDABLE:
         return fit.adding(statistics={"standard errors": "on request"})
     require_memory(80.0 * n_free**2, "The information matrix", 'Set `standard_errors="none"`.')
-    weighted = is_weighted(fit.problem.answers)
-    classes, kind = for_errors(fit.classes, parameter_map, rows), error_kind(asked, weighted)
-    matrices = information(classes, parameter_map, fit.members, rows, weighted=weighted)
+    is_complex = is_complex_sample(fit.problem.answers)
+    kind = error_kind(asked, is_complex)
+    matrices = information(fit.classes, parameter_map, fit.members, rows, is_complex=is_complex)
     if (vcov := matrices.vcov(kind)) is not None:
         named = {"standard errors": ERROR_NAMES[kind]}
         return fit.adding(statistics=named, parameter_map=parameter_map, matrices=matrices, vcov=vcov)

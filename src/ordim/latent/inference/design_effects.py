@@ -16,7 +16,7 @@ from ordim.core.arrays import Floats, Ints
 from ordim.core.moments import mid_ranks
 from ordim.core.variance import People, degrees_of_freedom, variances
 from ordim.latent.data.cells import indicators
-from ordim.latent.data.patterns import Respondents, ResponsePatterns
+from ordim.latent.data.patterns import ResponsePatterns, UnmergedRows
 
 _MOST_ITEMS = 30
 _FLOATS_PER_BLOCK = 1_000_000
@@ -46,12 +46,12 @@ def clustering_effect(answers: AnswerSource) -> float:
         some = answers.select(np.argsort(answers.names)[:: -(-len(answers.items) // _MOST_ITEMS)])
         ranks = [mid_ranks(margin) for margin in some.margins()]
         deviations = np.vstack([chunk.lookup(ranks, missing=0.0) for chunk in some.chunks()])
-        effects = _product_ratios(Respondents(answers, np.arange(answers.n_rows)), deviations)
+        effects = _product_ratios(UnmergedRows(answers, np.arange(answers.n_rows)), deviations)
         _known_effects[answers] = max(1.0, float(effects.mean()))
     return _known_effects[answers]
 
 
-def variance_ratios(people: Respondents | None, terms: Callable[[Ints], Floats], n_terms: int) -> Floats:
+def variance_ratios(people: UnmergedRows | None, terms: Callable[[Ints], Floats], n_terms: int) -> Floats:
     """For sums of patterns × `terms` of mean 0: their variances under the design over those without it."""
     if people is None:
         return np.ones(n_terms)
@@ -62,7 +62,7 @@ def variance_ratios(people: Respondents | None, terms: Callable[[Ints], Floats],
     return np.divide(with_design, without, out=np.ones(n_terms), where=(without > 0) & (with_design > 0))
 
 
-def _product_ratios(people: Respondents, values: Floats) -> Floats:
+def _product_ratios(people: UnmergedRows, values: Floats) -> Floats:
     """Those of the product of each pair of these patterns × items `values`, or of a single item's square."""
     weights, n_items = np.bincount(people.patterns, people.answers.weights), values.shape[1]
     first, second = np.triu_indices(n_items, min(1, n_items - 1))
@@ -83,7 +83,7 @@ def gain_effect(rows: ResponsePatterns, gains: Floats) -> float:
     return float(of_weights * variance_ratios(rows.respondents, centred.__getitem__, 1)[0])
 
 
-def pair_effects(people: Respondents, residuals: Floats) -> Floats:
+def pair_effects(people: UnmergedRows, residuals: Floats) -> Floats:
     """Items × items: the clustering effect of each association between these patterns × items `residuals`."""
     effects = np.ones((residuals.shape[1],) * 2)
     effects[np.triu_indices(len(effects), 1)] = _product_ratios(people, residuals)

@@ -15,7 +15,7 @@ from ordim.core.variance import covariance
 from ordim.latent.data.blanks import ImputedCovariates
 from ordim.latent.data.patterns import PatternSource, ResponsePatterns
 from ordim.latent.inference.statistics import Classification
-from ordim.latent.mixture.fitted import FittedMixture
+from ordim.latent.mixture.fitted import CurvatureProfiles, FittedMixture
 from ordim.latent.mixture.membership import share_scores
 
 ErrorKind = Literal["observed", "sandwich", "outer"]
@@ -24,6 +24,7 @@ ErrorKind = Literal["observed", "sandwich", "outer"]
 _LEAST_INFORMATION = 2e-3
 # If hiding the classes inflates a variance more than this, the likelihood is flat.
 _MOST_INFLATION = 1e5
+_FLOATS_PER_PASS = 20_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +109,7 @@ class Information:
     meat: Floats
     share_gradients: Floats
     imputation_errors: Floats
-    weighted: bool
+    is_complex: bool
 
     def _in_basis(self, matrix: Floats) -> Floats:
         return self.basis.T @ (self.basis.T @ matrix).T
@@ -125,7 +126,7 @@ class Information:
         size, spanned = len(self.outer), self.basis @ root
         share_variances = np.diag(self.meat)[size:].copy()
         imputation_errors = spanned @ (spanned.T @ self.imputation_errors)
-        if kind == "sandwich" or self.weighted:
+        if kind == "sandwich" or self.is_complex:
             cross = np.sum((self.share_gradients @ spanned) * (self.meat[size:, :size] @ spanned), axis=1)
             share_variances = share_variances + 2 * cross
             values, vectors = np.linalg.eigh(root.T @ self._in_basis(self.meat[:size, :size]) @ root)
@@ -141,20 +142,22 @@ def information(
     members: Classification,
     everybody: PatternSource,
     *,
-    weighted: bool,
+    is_complex: bool,
 ) -> Information:
-    """`weighted` says whether there are survey weights or a design."""
-    people = everybody.respondents if isinstance(everybody, ResponsePatterns) else None
+    """`is_complex` says whether there are survey weights or a design."""
+    scores = _Scores(classes, parameter_map, members)
+    patterns = everybody if isinstance(everybody, ResponsePatterns) else None
+    people = patterns.respondents if patterns else None
     within, outer, meat, shares, gradients, imputation_errors = everybody.total(
-        partial(_count_scores, classes, parameter_map, members, weighted and not people)
+        partial(scores.count, is_complex and not people)
     )
-    if isinstance(everybody, ResponsePatterns) and people:
-        terms = partial(_terms_of, classes, parameter_map, members, everybody)
-        meat = covariance(people.answers, partial(people.contributions, terms))
+    if patterns and people:
+        terms = partial(people.contributions, lambda some: scores.terms(patterns.take(some)))
+        meat = covariance(people.answers, terms)
     outer = outer[: len(within), : len(within)]
+    by_class = _class_information(classes, members, parameter_map.pseudo_count, everybody)
     measurement = sum(
-        design.T @ classes.profiles.information(r, members.answered[r] + parameter_map.pseudo_count) @ design
-        for r, design in enumerate(parameter_map.designs)
+        design.T @ own @ design for design, own in zip(parameter_map.designs, by_class, strict=True)
     )
     n_people, n_classes = members.assigned.sum(), len(members.shares)
     shares = shares * (1 + n_classes * parameter_map.pseudo_count / n_people) + parameter_map.share_precision
@@ -163,7 +166,31 @@ def information(
 
     share_gradients = np.hstack([np.zeros((n_classes, len(parameter_map.items))), gradients / n_people])
     observed = complete - within + outer
-    return Information(basis, fixed, observed, outer, meat, share_gradients, imputation_errors, weighted)
+    return Information(basis, fixed, observed, outer, meat, share_gradients, imputation_errors, is_complex)
+
+
+def _class_information(
+    classes: FittedMixture, members: Classification, pseudo_count: float, everybody: PatternSource
+) -> Iterator[sparse.csr_array]:
+    """For each class, the information on its own parameters if its members were seen."""
+    profiles, n_classes = classes.profiles, len(members.shares)
+    if not isinstance(profiles, CurvatureProfiles):
+        yield from (profiles.information(r, members.answered[r] + pseudo_count) for r in range(n_classes))
+        return
+    # One pass over the rows serves as many classes as memory allows.
+    step = 1 + _FLOATS_PER_PASS // profiles.prior_curvature(0).size
+    for first in range(0, n_classes, step):
+        batch = range(first, min(first + step, n_classes))
+        curvatures = everybody.total(partial(_count_curvatures, classes, profiles, batch))
+        for r, own in zip(batch, curvatures, strict=True):
+            yield sparse.csr_array(own + pseudo_count * profiles.prior_curvature(r))
+
+
+def _count_curvatures(
+    classes: FittedMixture, profiles: CurvatureProfiles, batch: range, rows: ResponsePatterns
+) -> Totals:
+    members = classes.posterior(rows)[0] * rows.answers.weights
+    return tuple(profiles.curvature(r, rows.answers, members[r]) for r in batch)
 
 
 def _regular_basis(complete: Floats, blocks: Ints) -> tuple[sparse.csr_array, sparse.csr_array]:
@@ -182,80 +209,71 @@ def _regular_basis(complete: Floats, blocks: Ints) -> tuple[sparse.csr_array, sp
     return basis, fixed
 
 
-def _class_scores(
-    classes: FittedMixture, parameter_map: ParameterMap, rows: ResponsePatterns
-) -> Iterator[tuple[Ints, sparse.csr_array, Floats]]:
-    """For each class: the free parameters that it has, their design, and the scores of its own ones.
+@dataclass(frozen=True, eq=False)
+class _Scores:
+    """The derivatives of each row's log-likelihood by the free parameters."""
 
-    The scores end with those of the shares' coefficients.
-    """
-    of_shares = share_scores(parameter_map.share_design, classes.coefficients, rows.covariates)
-    of_answers = classes.profiles.scores(rows.answers)
-    for design, own, of_share in zip(parameter_map.designs, of_answers, of_shares, strict=True):
-        checkpoint()
-        whole = sparse.block_diag([design.T, sparse.eye_array(len(of_share))], format="csr")
-        touched = np.flatnonzero(np.diff(whole.indptr))
-        yield touched, whole[touched], np.vstack([own, of_share])
+    classes: FittedMixture
+    parameter_map: ParameterMap
+    members: Classification
 
+    def _by_class(self, rows: ResponsePatterns) -> Iterator[tuple[Ints, sparse.csr_array, Floats]]:
+        """For each class: the free parameters that it has, their design, and the scores of its own ones.
 
-def _share_terms(
-    classes: FittedMixture, parameter_map: ParameterMap, members: Classification, rows: ResponsePatterns
-) -> tuple[Floats, Floats]:
-    """The classes × rows shares, and what `meat` sums, with 0 in the place of the scores."""
-    size = len(parameter_map.items) + parameter_map.share_design.shape[1] * rows.covariates.shape[1]
-    shares = np.broadcast_to(np.exp(classes.log_shares(rows.covariates)), (len(members.shares), rows.n_rows))
-    terms = np.zeros((size + len(shares), rows.n_rows))
-    terms[size:] = (shares - members.shares[:, None]) / members.assigned.sum()
-    return shares, terms
+        The scores end with those of the shares' coefficients.
+        """
+        of_shares = share_scores(self.parameter_map.share_design, self.classes.coefficients, rows.covariates)
+        of_answers = self.classes.profiles.scores(rows.answers)
+        for design, own, of_share in zip(self.parameter_map.designs, of_answers, of_shares, strict=True):
+            checkpoint()
+            whole = sparse.block_diag([design.T, sparse.eye_array(len(of_share))], format="csr")
+            touched = np.flatnonzero(np.diff(whole.indptr))
+            yield touched, whole[touched], np.vstack([own, of_share])
 
+    def _share_terms(self, rows: ResponsePatterns) -> tuple[Floats, Floats]:
+        """The classes × rows shares, and what `meat` sums, with 0 in the place of the scores."""
+        mapping, average = self.parameter_map, self.members.shares
+        size = len(mapping.items) + mapping.share_design.shape[1] * rows.covariates.shape[1]
+        shares = np.exp(self.classes.log_shares(rows.covariates))
+        shares = np.broadcast_to(shares, (len(average), rows.n_rows))
+        terms = np.zeros((size + len(shares), rows.n_rows))
+        terms[size:] = (shares - average[:, None]) / self.members.assigned.sum()
+        return shares, terms
 
-def _terms_of(
-    classes: FittedMixture,
-    parameter_map: ParameterMap,
-    members: Classification,
-    everybody: ResponsePatterns,
-    patterns: Ints,
-) -> Floats:
-    """These patterns × what `meat` sums."""
-    rows = everybody.take(patterns)
-    terms, posterior = _share_terms(classes, parameter_map, members, rows)[1], classes.posterior(rows)[0]
-    for r, (touched, design, given) in enumerate(_class_scores(classes, parameter_map, rows)):
-        terms[touched] += design @ given * posterior[r]
-    return terms.T
+    def terms(self, rows: ResponsePatterns) -> Floats:
+        """Rows × what `meat` sums."""
+        terms, posterior = self._share_terms(rows)[1], self.classes.posterior(rows)[0]
+        for r, (touched, design, given) in enumerate(self._by_class(rows)):
+            terms[touched] += design @ given * posterior[r]
+        return terms.T
 
-
-def _count_scores(
-    classes: FittedMixture,
-    parameter_map: ParameterMap,
-    members: Classification,
-    weighted: bool,
-    rows: ResponsePatterns,
-) -> Totals:
-    """Sums of squared scores given the class, and not given it, and the other sums of `Information`."""
-    covariates, weights, posterior = rows.covariates, rows.answers.weights, classes.posterior(rows)[0]
-    shares, terms = _share_terms(classes, parameter_map, members, rows)
-    scores, n_items = terms[: -len(shares)], len(parameter_map.items)
-    terms[len(scores) :] *= np.sqrt(weights)
-    within, n_coefficients = np.zeros((len(scores),) * 2), len(scores) - n_items
-    gradients, share_block = np.empty((len(shares), n_coefficients)), np.zeros((n_coefficients,) * 2)
-    for r, (touched, design, given) in enumerate(_class_scores(classes, parameter_map, rows)):
-        of_share = given[len(given) - n_coefficients :]
-        gradients[r] = of_share @ (shares[r] * weights)
-        share_block += (of_share * (shares[r] * weights)) @ of_share.T
-        roots = np.sqrt(posterior[r])
-        given *= roots * np.sqrt(weights)
-        within[np.ix_(touched, touched)] += design @ (design @ (given @ given.T)).T
-        given *= roots
-        scores[touched] += design @ given
-    outer: Floats = terms @ terms.T
-    imputation_errors = np.zeros((len(scores), 0))
-    if isinstance(covariates, ImputedCovariates) and covariates.imputation_errors and n_coefficients:
-        # Moving a covariate acts as moving the intercepts, each by its coefficient.
-        of_intercepts = scores[n_items :: covariates.shape[1]]
-        slopes = (classes.coefficients[1:] - classes.coefficients[0]).T @ of_intercepts
-        imputation_errors = np.hstack([scores @ each.T for each in covariates.imputation_scores(slopes)])
-    meat = outer
-    if weighted:
-        terms *= np.sqrt(weights)
-        meat = covariance(rows.answers, lambda some: terms.take(some, axis=1).T)
-    return within, outer, meat, share_block, gradients, imputation_errors
+    def count(self, is_complex: bool, rows: ResponsePatterns) -> Totals:
+        """Sums of squared scores given the class, and not given it, and the other sums of `Information`."""
+        classes, covariates = self.classes, rows.covariates
+        weights, posterior = rows.answers.weights, classes.posterior(rows)[0]
+        shares, terms = self._share_terms(rows)
+        scores, n_items = terms[: -len(shares)], len(self.parameter_map.items)
+        terms[len(scores) :] *= np.sqrt(weights)
+        within, n_coefficients = np.zeros((len(scores),) * 2), len(scores) - n_items
+        gradients, share_block = np.empty((len(shares), n_coefficients)), np.zeros((n_coefficients,) * 2)
+        for r, (touched, design, given) in enumerate(self._by_class(rows)):
+            of_share = given[len(given) - n_coefficients :]
+            gradients[r] = of_share @ (shares[r] * weights)
+            share_block += (of_share * (shares[r] * weights)) @ of_share.T
+            roots = np.sqrt(posterior[r])
+            given *= roots * np.sqrt(weights)
+            within[np.ix_(touched, touched)] += design @ (design @ (given @ given.T)).T
+            given *= roots
+            scores[touched] += design @ given
+        outer: Floats = terms @ terms.T
+        imputation_errors = np.zeros((len(scores), 0))
+        if isinstance(covariates, ImputedCovariates) and covariates.imputation_errors and n_coefficients:
+            # Moving a covariate acts as moving the intercepts, each by its coefficient.
+            of_intercepts = scores[n_items :: covariates.shape[1]]
+            slopes = (classes.coefficients[1:] - classes.coefficients[0]).T @ of_intercepts
+            imputation_errors = np.hstack([scores @ each.T for each in covariates.imputation_scores(slopes)])
+        meat = outer
+        if is_complex:
+            terms *= np.sqrt(weights)
+            meat = covariance(rows.answers, lambda some: terms.take(some, axis=1).T)
+        return within, outer, meat, share_block, gradients, imputation_errors

@@ -1,17 +1,14 @@
-"""The regression of classes on covariates: its rows, its guard against infinite odds, and its table."""
+"""The regression of classes on covariates: its rows, its guard against infinite odds, and its errors."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-import pandas as pd
 from scipy import linalg
-from scipy.special import stdtr
 
 from ordim.core.answers import Answers, Totals
 from ordim.core.arrays import Floats
-from ordim.core.variance import critical_value
 from ordim.latent.data.blanks import (
     ImputedCovariates,
     completed,
@@ -19,14 +16,7 @@ from ordim.latent.data.blanks import (
     second_moments,
     with_imputation_errors,
 )
-from ordim.latent.data.covariates import (
-    CovariateCoding,
-    all_terms,
-    regressors,
-    standardiser,
-    term_means,
-    term_slices,
-)
+from ordim.latent.data.covariates import CovariateCoding, all_terms, standardiser, term_means, term_slices
 from ordim.latent.data.patterns import ResponsePatterns
 from ordim.latent.inference.design_effects import variance_ratios
 from ordim.latent.inference.information import ParameterCovariance
@@ -49,10 +39,9 @@ class ClassRegression:
     moments: Floats
 
 
-def regression(
-    answers: Answers, frame: pd.DataFrame, covariates: Sequence[CovariateCoding]
-) -> ClassRegression:
-    rows = ResponsePatterns(answers, regressors(frame, covariates)[0]).merged()
+def regression(answers: Answers, given: Floats, covariates: Sequence[CovariateCoding]) -> ClassRegression:
+    """`given` are the `regressors` of the rows of `answers`."""
+    rows = ResponsePatterns(answers, given).merged()
     columns, weights = expected(rows.covariates), rows.answers.weights
     scaling = standardiser(columns, weights, all_terms(covariates))
     scales, terms = np.diag(scaling), term_slices(covariates)
@@ -119,15 +108,3 @@ def coefficient_errors(vcov: ParameterCovariance | None, scaling: Floats, n_cont
     gradients = np.pad(to_own_units, ((0, 0), (len(vcov.root) - len(to_own_units), 0)))
     from_blanks = np.linalg.norm(gradients @ vcov.imputation_errors, axis=1)
     return np.hypot(vcov.errors(gradients, blank_boundary=True), from_blanks)
-
-
-def with_odds_ratios(coefficients: pd.DataFrame, freedom: float = np.inf) -> pd.DataFrame:
-    """Add Wald tests, and odds ratios with 95 % intervals, on the design's degrees of `freedom`."""
-    table, logits = coefficients.iloc[:, :2].copy(), coefficients["coefficient"]
-    with np.errstate(over="ignore"):
-        table["odds ratio"] = np.exp(logits)
-        if "SE" in table:
-            reach = critical_value(0.95, freedom) * table["SE"]
-            table["low"], table["high"] = np.exp(logits - reach), np.exp(logits + reach)
-            table["p"] = 2 * stdtr(freedom, -np.abs(logits) / table["SE"])
-    return pd.concat([table.replace(np.inf, np.nan), coefficients.iloc[:, 2:]], axis=1)

@@ -93,7 +93,7 @@ def _count_members(classes: FittedMixture, rows: ResponsePatterns) -> Totals:
     )
 
 
-def is_weighted(answers: AnswerSource) -> bool:
+def is_complex_sample(answers: AnswerSource) -> bool:
     """Whether the likelihood is a pseudo-likelihood: survey weights differ, or the sample has a design."""
     return kish_effect(answers) > 1 or answers.design is not None
 

@@ -1,18 +1,16 @@
 """From any categorical measurement model, with a random intercept or without, to profiles and errors."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ordim.core.arrays import Floats, Ints
-from ordim.latent.data.patterns import PatternSource
 from ordim.latent.inference.information import ParameterMap
 from ordim.latent.inference.parameter_maps import multinomial_map, ordinal_map, with_shared
 from ordim.latent.intercept.categorical import InterceptLogit
 from ordim.latent.intercept.nonparametric import N_BASIS_FUNCTIONS, NonparametricLogit
-from ordim.latent.intercept.profiles import CurvatureProfiles, InterceptProfiles, ObservedInformation
-from ordim.latent.mixture.fitted import CategoricalProfiles, FittedMixture
+from ordim.latent.intercept.profiles import InterceptProfiles
+from ordim.latent.mixture.fitted import CategoricalProfiles
 from ordim.latent.mixture.multinomial import Multinomial
 from ordim.latent.mixture.ordinal import OrdinalLogit
 
@@ -40,13 +38,3 @@ def categorical_map(measurement: Categorical, share_design: Floats) -> Parameter
     if isinstance(measurement, OrdinalLogit):
         return ordinal_map(measurement, share_design)
     return multinomial_map(measurement.sizes, measurement.n_classes, measurement.pseudo_count)
-
-
-def for_errors(
-    classes: FittedMixture, parameter_map: ParameterMap | None, everybody: PatternSource
-) -> FittedMixture:
-    """The same classes, which can also give their information."""
-    if parameter_map is None or not isinstance(classes.profiles, CurvatureProfiles):
-        return classes
-    profiles = ObservedInformation(classes.profiles, classes, everybody, parameter_map.pseudo_count)
-    return replace(classes, profiles=profiles)

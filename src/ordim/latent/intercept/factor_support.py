@@ -40,6 +40,5 @@ def with_factors(
     solution = solve(model, start[None], stages(everybody, np.random.default_rng(0)), tol=1e-5, max_iter=200)
     share_parameters, state = model.unpack(solution.parameters[None])
     log_shares = membership.log_shares(share_parameters, np.ones((1, 1)))[0]
-    return FittedMixture(
-        fitted_profiles(smaller, state, np.arange(len(design))), log_shares
-    ), model.n_parameters
+    profiles = fitted_profiles(smaller, state, np.arange(len(design)))
+    return FittedMixture(profiles, log_shares), model.n_parameters

@@ -35,10 +35,8 @@ class InterceptGaussian:
 
     def starts(self, answers: Answers, n_starts: int, rng: np.random.Generator) -> Floats:
         starts = self.plain.starts(answers, n_starts, rng)
-        n_means, unit = (
-            self.plain.n_classes * len(self.loadings),
-            self.loadings / np.linalg.norm(self.loadings),
-        )
+        n_means = self.plain.n_classes * len(self.loadings)
+        unit = self.loadings / np.linalg.norm(self.loadings)
         means = starts[:, :n_means].reshape(n_starts, -1, len(unit))
         levels = means @ unit
         levels[3::4] = 0  # In every fourth start the classes differ in their level too.

@@ -16,6 +16,7 @@ from ordim.core.answers import Answers
 from ordim.core.arrays import Bools, Floats, Ints
 from ordim.core.jit import kernel
 from ordim.latent.data.blanks import blank_patterns
+from ordim.latent.data.cells import first_cells
 from ordim.latent.optimize.logit import log_softmax
 
 _MOST_NODES_A_SIDE = 300
@@ -53,9 +54,9 @@ class CategoryScores:
         """Items × answers."""
         return self.padded(self.places[None, None])[0, :, 0]
 
-    def padded(self, cells: Floats, filler: float = 0.0) -> Floats:
+    def padded(self, cells: Floats) -> Floats:
         """From starts × classes × cells to starts × items × classes × answers."""
-        table = np.full((*cells.shape[:2], *self.real.shape), filler)
+        table = np.zeros((*cells.shape[:2], *self.real.shape))
         table[:, :, self.real] = cells
         return np.ascontiguousarray(table.swapaxes(1, 2))
 
@@ -64,9 +65,7 @@ class CategoryScores:
 
     def sums(self, answers: Answers) -> Floats:
         """The sum of each row's places."""
-        return answers.lookup(
-            [row[:size] for row, size in zip(self.table, self.sizes, strict=True)], 0.0
-        ).sum(1)
+        return answers.lookup(np.split(self.places, first_cells(self.sizes)[1:]), 0.0).sum(axis=1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ line: the same answer to every item, whatever the class. Shares run over the nod
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -53,16 +53,15 @@ class NonparametricLogit(InterceptLogit):
     """
 
     lines: Floats
-    shares: Floats = field(default_factory=lambda: np.zeros(0))
+    shares: Floats
     n_estimable: int = 0
     held: bool = False
 
     @classmethod
     def of(cls, normal: InterceptLogit, nodes: Floats, lines: Floats) -> Self:
-        nonparametric = cls(normal.ordinal, normal.free, normal.scales, nodes, normal.origin, lines=lines)
-        return replace(
-            nonparametric, shares=np.pad(np.exp(log_softmax(-(nodes**2) / 2, axis=0)), (0, len(lines)))
-        )
+        shares = np.pad(np.exp(log_softmax(-(nodes**2) / 2, axis=0)), (0, len(lines)))
+        parts = normal.ordinal, normal.free, normal.scales, nodes, normal.origin
+        return cls(*parts, lines=lines, shares=shares)
 
     def holding(self) -> Self:
         """With the shares smoothed and held, so that starts soon reach their maxima and can be compared."""

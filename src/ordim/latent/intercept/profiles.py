@@ -1,71 +1,18 @@
 """Fitted classes of categorical items under a random intercept, which is integrated out."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import Protocol, Self, runtime_checkable
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from ordim.core.answers import Answers, Totals
+from ordim.core.answers import Answers
 from ordim.core.arrays import Floats, Ints
 from ordim.latent.data.cells import cell_items, first_cells, indicators, within_items
-from ordim.latent.data.patterns import PatternSource, ResponsePatterns
 from ordim.latent.intercept.integral import CategoryScores, InterceptQuadrature, SumScoreGroups, level_nodes
-from ordim.latent.mixture.fitted import (
-    CategoricalProfiles,
-    FittedMixture,
-    Profiles,
-    draw_categories,
-    with_codes,
-)
+from ordim.latent.mixture.fitted import CategoricalProfiles, draw_categories, with_codes
 from ordim.latent.mixture.model import to_posterior
-
-_FLOATS_PER_PASS = 20_000_000
-
-
-@runtime_checkable
-class CurvatureProfiles(Profiles, Protocol):
-    """Profiles whose information depends on the members' answers, and not only on their number."""
-
-    def curvature(self, r: int, answers: Answers, members: Floats) -> Floats:
-        """Minus the Hessian of the log-density in class `r`, summed over its weighted members."""
-
-    def prior_curvature(self, r: int) -> Floats: ...
-
-
-@dataclass(frozen=True, eq=False)
-class ObservedInformation:
-    """The `Profiles` that standard errors need: those of `classes`, with the information in `everybody`."""
-
-    profiles: CurvatureProfiles
-    classes: FittedMixture
-    everybody: PatternSource
-    pseudo_count: float = 0.0
-    _held: dict[int, Floats] = field(default_factory=dict)
-
-    def log_density(self, answers: Answers) -> Floats:
-        return self.profiles.log_density(answers)
-
-    def scores(self, answers: Answers) -> Iterator[Floats]:
-        return self.profiles.scores(answers)
-
-    def draw(self, answers: Answers, classes: Ints, rng: np.random.Generator) -> Answers:
-        return self.profiles.draw(answers, classes, rng)
-
-    def information(self, r: int, answered: Floats) -> sparse.csr_array:
-        prior = self.pseudo_count * self.profiles.prior_curvature(r)
-        if r not in self._held:
-            # One pass over the rows serves as many classes as memory allows.
-            batch = range(r, min(r + 1 + _FLOATS_PER_PASS // prior.size, len(self.classes.coefficients)))
-            self._held.clear()
-            self._held.update(zip(batch, self.everybody.total(partial(self._count, batch)), strict=True))
-        return sparse.csr_array(self._held[r] + prior)
-
-    def _count(self, batch: range, rows: ResponsePatterns) -> Totals:
-        members = self.classes.posterior(rows)[0] * rows.answers.weights
-        return tuple(self.profiles.curvature(r, rows.answers, members[r]) for r in batch)
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,13 +88,11 @@ class InterceptProfiles(CategoricalProfiles):
         return CategoricalProfiles(self._chances(r), self.sizes), posterior
 
     def expected_pairs(self, answers: Answers, members: Floats) -> Floats:
-        given = (self._given_class(r, answers) for r in range(len(members)))
-        return np.asarray(
-            sum(
-                nodes.expected_pairs(answers, posterior * own)
-                for (nodes, posterior), own in zip(given, members, strict=True)
-            )
-        )
+        expected = np.zeros((self.sizes.sum(),) * 2)
+        for r, own in enumerate(members):
+            nodes, posterior = self._given_class(r, answers)
+            expected += nodes.expected_pairs(answers, posterior * own)
+        return expected
 
     def _mean_places(self, probabilities: Floats) -> Floats:
         """Nodes × items."""

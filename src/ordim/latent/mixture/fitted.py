@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol, Self
+from typing import Protocol, Self, runtime_checkable
 
 import numpy as np
 from scipy import sparse
@@ -15,7 +15,7 @@ from ordim.latent.data.cells import cell_items, first_cells, indicators
 from ordim.latent.data.patterns import ResponsePatterns
 from ordim.latent.mixture.gaussian import DiagonalGaussian, FullGaussian, deviations_from
 from ordim.latent.mixture.membership import logit_shares
-from ordim.latent.mixture.model import to_posterior
+from ordim.latent.mixture.model import Measurement, to_posterior
 
 ZERO_PROBABILITY = 1e-7
 """EM only approaches 0. A probability under this is taken to have reached it."""
@@ -35,6 +35,16 @@ class Profiles(Protocol):
 
     def draw(self, answers: Answers, classes: Ints, rng: np.random.Generator) -> Answers:
         """Simulated answers for people of these classes, blank where `answers` are."""
+
+
+@runtime_checkable
+class CurvatureProfiles(Profiles, Protocol):
+    """Profiles whose information depends on the members' answers, and not only on their number."""
+
+    def curvature(self, r: int, answers: Answers, members: Floats) -> Floats:
+        """Minus the Hessian of the log-density in class `r`, summed over its weighted members."""
+
+    def prior_curvature(self, r: int) -> Floats: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,14 +159,11 @@ class NormalProfiles:
         centres = self.means.mean(axis=0)
         scales = np.sqrt(self.variances.mean(axis=0) + self.means.var(axis=0))
         means = ((self.means - centres) / scales)[None]
-        if self.spreads.ndim == 2:
-            diagonal = DiagonalGaussian(centres, scales, len(self.means), equal=False)
-            state = means, self.spreads[None] / scales**2
-            densities = diagonal.log_density(state, diagonal.prepare(answers, np.float64))
-        else:
-            full = FullGaussian(centres, scales, len(self.means), equal=False)
-            state = means, self.spreads[None] / np.outer(scales, scales)
-            densities = full.log_density(state, full.prepare(answers, np.float64))
+        diagonal = self.spreads.ndim == 2
+        spreads = self.spreads[None] / (scales**2 if diagonal else np.outer(scales, scales))
+        kind = DiagonalGaussian if diagonal else FullGaussian
+        normal: Measurement = kind(centres, scales, len(self.means), equal=False)
+        densities = normal.log_density((means, spreads), normal.prepare(answers, np.float64))
         return densities[0] - (answers.codes >= 0) @ np.log(scales)
 
     def scores(self, answers: Answers) -> Iterator[Floats]:

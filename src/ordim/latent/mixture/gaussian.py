@@ -211,8 +211,7 @@ class FullGaussian(_Gaussian):
         scatter = products - sums[:, :, :, None] * shifts[:, :, None, :]
         covariances = self._pooled(scatter) / self._pooled(counts)[:, :, None, None]
         values, vectors = np.linalg.eigh(np.nan_to_num(covariances))
-        roots = (vectors * np.sqrt(np.maximum(values, LEAST_VARIANCE))[:, :, None, :]) @ vectors.swapaxes(
-            2, 3
-        )
+        spreads = np.sqrt(np.maximum(values, LEAST_VARIANCE))
+        roots = (vectors * spreads[:, :, None, :]) @ vectors.swapaxes(2, 3)
         too_few = self._pooled(counts).min(axis=1) < len(self.centres) + SPARE_MEMBERS
         return self._join(state[0] + shifts, roots, np.where(too_few, 0.0, values.min(axis=(1, 2))))

@@ -273,17 +273,16 @@ def _newton_step(
     information[n_answers:, :n_answers] = mixed_block.swapaxes(0, 1)
     information[n_answers:, n_answers:] = slope_block.swapaxes(1, 2).reshape(n_slopes, n_slopes, *batch)
     # Raising all of an item's intercepts changes nothing. Curvature there keeps rounding from doing so.
-    information[:n_answers, :n_answers] += (
-        1.0 * ((group.cells >= 0)[:, None] & (group.cells >= 0))[:, :, None]
-    )
+    real = group.cells >= 0
+    information[:n_answers, :n_answers] += (real[:, None] & real)[:, :, None]
+
     slope_gradient = over_classes(design, contrast_sums - answered * means).reshape(n_slopes, *batch)
     # The counts are scaled to the expected total, from which single precision makes them differ.
     scaled_counts = answer_counts[:, None] * (answered.sum(axis=0) / (answer_counts.sum(axis=0) + 1e-300))
     gradient = np.concatenate([scaled_counts - expected_counts, slope_gradient])
 
-    steps = newton_direction(information.transpose(2, 3, 0, 1), gradient.transpose(1, 2, 0)).transpose(
-        2, 0, 1
-    )
+    steps = newton_direction(information.transpose(2, 3, 0, 1), gradient.transpose(1, 2, 0))
+    steps = steps.transpose(2, 0, 1)
     level_steps, slope_steps = steps[:n_answers], steps[n_answers:].reshape(n_terms, n_effects, *batch)
     moves = _logits(group, level_steps, over_classes(design.T, slope_steps))
     length = safe_length(np.ptp(moves, axis=0).max(axis=0))

@@ -8,7 +8,7 @@ import pandas as pd
 from ordim.core.answers import Item
 from ordim.core.arrays import Floats
 from ordim.core.charts import Chart, Heatmap, Line, Plane, Stacks
-from ordim.latent.data.covariates import term_means
+from ordim.latent.data.covariates import term_means, term_slices
 from ordim.latent.optimize.logit import log_softmax
 from ordim.latent.output.tables import split_cells
 from ordim.latent.results import ClassResult, numbered
@@ -24,10 +24,8 @@ def class_profiles(means: Floats, items: Sequence[Item], shares: Floats) -> Char
     lows, highs = np.array([(item.low, item.high) for item in items]).T
     label = "mean answer"
     if np.ptp(lows) or np.ptp(highs):
-        means, label = (
-            (means - lows[:, None]) / (highs - lows)[:, None],
-            "mean, from 0 to 1 on the item's scale",
-        )
+        means = (means - lows[:, None]) / (highs - lows)[:, None]
+        label = "mean, from 0 to 1 on the item's scale"
     ticks = [item.name for item in items]
     if len(shares) > _MOST_LINES or len(items) > _MOST_TICKS:
         differences = means - (means @ shares)[:, None]
@@ -59,13 +57,12 @@ def shares_by_covariate(fit: ClassResult) -> list[Chart]:
         return []
     logits, classes = fit.logits, numbered("class", len(fit.class_shares))
     means = np.append(1.0, term_means(covariates))
-    panels, first = [], 1
-    for covariate in covariates[:MOST_PANELS]:
+    panels = []
+    for covariate, terms in zip(covariates[:MOST_PANELS], term_slices(covariates), strict=False):
         values = np.linspace(covariate.low, covariate.high, 50)
         own = np.eye(len(covariate.levels))[:, 1:] if covariate.levels else values[:, None]
         people = np.tile(means, (len(own), 1))
-        people[:, first : first + own.shape[1]] = own
-        first += own.shape[1]
+        people[:, terms] = own
         shares = np.exp(log_softmax(people @ logits.T, axis=1))
         x = np.arange(len(own), dtype=float) if covariate.levels else values
         lines = [

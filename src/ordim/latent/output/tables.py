@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtr
 
 from ordim.core.answers import Item
 from ordim.core.arrays import Floats
+from ordim.core.variance import critical_value
 from ordim.latent.data.cells import first_cells
 from ordim.latent.data.covariates import all_terms
-from ordim.latent.inference.regression import with_odds_ratios
 from ordim.latent.results import ClassResult, LatentResult, numbered
 
 
@@ -71,8 +72,20 @@ def class_tables(fit: ClassResult) -> dict[str, pd.DataFrame]:
     tables = {"Fit": fit_table(fit), "Classes": classes}
     if (coefficients := coefficient_table(fit)) is not None and len(coefficients):
         freedom = fit.statistics.get("design degrees of freedom", np.inf)
-        tables["Covariates: log odds against class 1"] = with_odds_ratios(coefficients, freedom)
+        tables["Covariates: log odds against class 1"] = _with_odds_ratios(coefficients, freedom)
     return tables
+
+
+def _with_odds_ratios(coefficients: pd.DataFrame, freedom: float) -> pd.DataFrame:
+    """Add Wald tests, and odds ratios with 95 % intervals, on the design's degrees of `freedom`."""
+    table, logits = coefficients.iloc[:, :2].copy(), coefficients["coefficient"]
+    with np.errstate(over="ignore"):
+        table["odds ratio"] = np.exp(logits)
+        if "SE" in table:
+            reach = critical_value(0.95, freedom) * table["SE"]
+            table["low"], table["high"] = np.exp(logits - reach), np.exp(logits + reach)
+            table["p"] = 2 * stdtr(freedom, -np.abs(logits) / table["SE"])
+    return pd.concat([table.replace(np.inf, np.nan), coefficients.iloc[:, 2:]], axis=1)
 
 
 def intercept_tables(fit: LatentResult) -> dict[str, pd.DataFrame]:

@@ -22,25 +22,16 @@ def item_curves(model: GradedItems, items: Sequence[Item]) -> Chart:
     slopes = model.slopes[np.arange(len(items)), main]
     tables = split_cells(model.probabilities(np.outer(_TRAIT, slopes)), items)
     # The best items of every trait come first.
-    places = np.array(
-        [
-            np.sum((main == trait) & (np.abs(slopes) > abs(slope)))
-            for trait, slope in zip(main, slopes, strict=True)
-        ]
-    )
+    steepness = np.abs(slopes)
+    places = np.sum((main == main[:, None]) & (steepness > steepness[:, None]), axis=1)
     panels = []
     for j in strongest(-places):
         answers = np.array_split(np.arange(items[j].size), min(items[j].size, _MOST_ANSWERS))
         words = items[j].categories
-        lines = [
-            Line(
-                _TRAIT,
-                tables[j][:, run].sum(axis=1),
-                " to ".join(dict.fromkeys([words[run[0]], words[run[-1]]])),
-                style="smooth",
-            )
-            for run in answers
-        ]
+        lines = []
+        for run in answers:
+            name = " to ".join(dict.fromkeys([words[run[0]], words[run[-1]]]))
+            lines.append(Line(_TRAIT, tables[j][:, run].sum(axis=1), name, style="smooth"))
         panels.append(Plane(lines, f"trait {main[j] + 1}", "probability", items[j].name))
     which = (
         "each item" if len(panels) == len(items) else f"the {len(panels)} items that follow their traits best"
@@ -55,12 +46,7 @@ def item_curves(model: GradedItems, items: Sequence[Item]) -> Chart:
 def information_curves(model: GradedItems, items: Sequence[Item]) -> Chart:
     """The test's information along each trait; with one trait, also that of the best items."""
     lines = [
-        Line(
-            _TRAIT,
-            _information(model, slopes).sum(axis=1) - _lost(model, slopes),
-            f"trait {k + 1}",
-            style="smooth",
-        )
+        Line(_TRAIT, _test_information(model, slopes), f"trait {k + 1}", style="smooth")
         for k, slopes in enumerate(model.trait_slopes.T)
     ]
     panels = [Plane(lines[:_MOST_LINES], "trait", "information", "All items")]
@@ -68,7 +54,8 @@ def information_curves(model: GradedItems, items: Sequence[Item]) -> Chart:
         "How precisely the items measure at each level. A score's error is about 1 / √(1 + information)."
     )
     if model.n_traits == 1:
-        curves = _information(model, model.slopes[:, 0])
+        slopes = model.slopes[:, 0]
+        curves = model.information(np.outer(_TRAIT, slopes)) * slopes**2
         best = np.sort(np.argsort(-curves.sum(axis=0))[:_MOST_LINES])
         lines = [Line(_TRAIT, curves[:, j], items[j].name, style="smooth") for j in best]
         panels.append(
@@ -81,14 +68,10 @@ def information_curves(model: GradedItems, items: Sequence[Item]) -> Chart:
     return Chart("Information", caption, panels)
 
 
-def _information(model: GradedItems, slopes: Floats) -> Floats:
-    """Points × items: the information on the trait that has these slopes."""
-    return model.information(np.outer(_TRAIT, slopes)) * slopes**2
-
-
-def _lost(model: GradedItems, slopes: Floats) -> Floats | float:
-    """The information that goes into finding the random intercept."""
-    if model.signs is None:
-        return 0.0
+def _test_information(model: GradedItems, slopes: Floats) -> Floats:
+    """That on the trait which has these slopes, less what goes into finding the random intercept."""
     information, level = model.information(np.outer(_TRAIT, slopes)), model.slopes[:, -1]
-    return (information @ (slopes * level)) ** 2 / (1 + information @ level**2)
+    total = np.sum(information * slopes**2, axis=1)
+    if model.signs is None:
+        return total
+    return total - (information @ (slopes * level)) ** 2 / (1 + information @ level**2)

@@ -134,9 +134,7 @@ class GradedResponse:
         gradients = items.posteriors(block.cells, self.rule, with_gradients=True).gradients
         spreading, rows = items.gap_gradients[block.cells], np.arange(len(gradients))[:, None]
         lower, upper = np.zeros((2, len(gradients), len(block.cell_counts)))
-        lower[rows, block.cells], upper[rows, block.cells] = (
-            gradients[:, :, 0] + spreading,
-            gradients[:, :, 1] + spreading,
-        )
+        lower[rows, block.cells] = gradients[:, :, 0] + spreading
+        upper[rows, block.cells] = gradients[:, :, 1] + spreading
         intercepts = lower[:, items.upper_cells] - upper[:, items.upper_cells - 1]
         return np.hstack([intercepts, gradients[:, :, 2:].reshape(len(gradients), -1)])

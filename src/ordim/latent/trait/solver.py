@@ -10,14 +10,16 @@ from ordim.core.answers import Answers, Totals, add_up
 from ordim.core.arrays import Floats, Ints
 from ordim.core.variance import covariance
 from ordim.latent.data.patterns import ResponsePatterns
+from ordim.latent.data.scales import directions
 from ordim.latent.inference.design_effects import clustering_effect, kish_effect
 from ordim.latent.inference.information import ErrorKind
-from ordim.latent.optimize.em import EMResult
+from ordim.latent.options import LatentTraitOptions
 from ordim.latent.trait.items import GradedItems
-from ordim.latent.trait.model import GradedResponse, answer_cells
+from ordim.latent.trait.model import answer_cells
 from ordim.latent.trait.quadrature import MOST_GRID_DIMENSIONS, QuadratureRule, default_points, rule
-from ordim.latent.trait.search import TraitSearch
+from ordim.latent.trait.search import LocalMaximum, TraitSearch
 
+_MOST_PASSES = 500
 # A fit that stops this early has no use for a very exact likelihood.
 _LOOSE_TOL = 1e-3
 # Quadrature errors of this size in a respondent's log-likelihood move the estimates by about a tenth
@@ -27,22 +29,15 @@ _REFINED_EVALUATIONS = 10_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class CoveringSample(ResponsePatterns):
-    """Those who stand in for `everybody` in a very large survey. A part of them is just rows."""
-
-    everybody: ResponsePatterns | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class TraitFit:
+class TraitFit(LocalMaximum):
     """`log_likelihoods` are the rows', by a finer rule than the fit's, and `error` is that of their sum.
 
     `n_kept` is what `n_supported` would be without the design. The estimates rest on it.
+    In a very large survey, the `rows` are a sample that stands in for `everybody`.
     """
 
-    items: GradedItems
-    model: GradedResponse
-    solution: EMResult
+    rows: ResponsePatterns
+    everybody: ResponsePatterns
     n_kept: int | None
     n_supported: int | None
     log_likelihoods: Floats
@@ -50,24 +45,15 @@ class TraitFit:
 
 
 def fit_traits(
-    rows: ResponsePatterns,
-    n_traits: int,
-    signs: Floats | None,
-    n_points: int | None,
-    rng: np.random.Generator,
-    *,
-    tol: float,
-    max_iter: int,
+    rows: ResponsePatterns, everybody: ResponsePatterns, options: LatentTraitOptions, rng: np.random.Generator
 ) -> TraitFit:
-    """`signs` asks for a random intercept.
-
-    Without `n_points`, a rule that proves rough is replaced by finer ones while they are affordable.
-    """
+    """Without `n_points`, a rule that proves rough is replaced by finer ones while they are affordable."""
     answers, cells = rows.answers, answer_cells(rows.answers)
-    search, abs_tol = (
-        TraitSearch(rows, n_points, rng, max_iter, _clustering(rows)),
-        tol * answers.weights.sum(),
-    )
+    n_traits, tol, abs_tol = int(options.n_components), options.tol, options.tol * answers.weights.sum()
+    signs = directions(answers.items) if options.random_intercept else None
+    n_points = None if options.n_points == "auto" else int(options.n_points)
+    max_iter = _MOST_PASSES if options.max_iter == "auto" else int(options.max_iter)
+    search = TraitSearch(rows, n_points, rng, max_iter, _clustering(rows, everybody))
     found, n_kept, n_supported = search.best(n_traits, signs, abs_tol, quick=tol >= _LOOSE_TOL)
     n_dimensions = found.items.slopes.shape[1]
     points = n_points or default_points(n_dimensions)
@@ -83,24 +69,20 @@ def fit_traits(
         finer = replace(found.model, shape=found.items, rule=rule(n_dimensions, points, rng, rows.n_rows))
         found = search.run_em(finer, abs_tol, after=found)
     likelihoods = _fine_likelihoods(found.items, cells, answers.weights, points, tol, rng)
-    return TraitFit(found.items, found.model, found.solution, n_kept, n_supported, *likelihoods)
+    return TraitFit(found.model, found.solution, rows, everybody, n_kept, n_supported, *likelihoods)
 
 
-def _source(rows: ResponsePatterns) -> tuple[ResponsePatterns, float]:
-    """Everybody for whom the rows stand, and the fraction of them that the rows are."""
-    everybody = (rows.everybody if isinstance(rows, CoveringSample) else None) or rows
-    return everybody, float(rows.answers.weights.sum() / everybody.answers.weights.sum())
+def _fraction(rows: ResponsePatterns, everybody: ResponsePatterns) -> float:
+    return float(rows.answers.weights.sum() / everybody.answers.weights.sum())
 
 
-def _clustering(rows: ResponsePatterns) -> float:
+def _clustering(rows: ResponsePatterns, everybody: ResponsePatterns) -> float:
     """The effect of clusters on these rows' likelihood. A sample takes only its fraction of each cluster."""
-    everybody, fraction = _source(rows)
     if everybody.respondents is None:
         return 1.0
     answers = everybody.respondents.answers
-    return 1 + (clustering_effect(answers) - 1) * (
-        1 if everybody is rows else fraction * kish_effect(answers)
-    )
+    part = 1 if everybody is rows else _fraction(rows, everybody) * kish_effect(answers)
+    return 1 + (clustering_effect(answers) - 1) * part
 
 
 def _is_smooth(errors: Floats, weights: Floats, n_dimensions: int) -> bool:
@@ -139,13 +121,12 @@ def covering_sample(everybody: ResponsePatterns, size: int, rng: np.random.Gener
     extra = answers.take(np.unique([np.argmax(answers.codes[:, j] == k) for j, k in absent]).astype(int))
     weights = np.concatenate([drawn.weights, extra.weights * size / answers.weights.sum()])
     covering = replace(drawn, codes=np.vstack([drawn.codes, extra.codes]), weights=weights, counts=weights)
-    return CoveringSample(covering, np.ones((len(weights), 1)), everybody=everybody)
+    return ResponsePatterns.plain(covering)
 
 
-def total_log_likelihood(
-    fit: TraitFit, sample: ResponsePatterns, everybody: ResponsePatterns
-) -> tuple[float, float]:
+def total_log_likelihood(fit: TraitFit) -> tuple[float, float]:
     """Everybody's log-likelihood and its error. The sample shows what a finer rule would add."""
+    sample, everybody = fit.rows, fit.everybody
     fine = float(sample.answers.weights @ fit.log_likelihoods)
     if sample is everybody:
         return fine, fit.error
@@ -159,12 +140,13 @@ def _count_likelihood(items: GradedItems, quadrature: QuadratureRule, rows: Resp
     return (rows.answers.weights @ items.posteriors(answer_cells(rows.answers), quadrature).log_likelihoods,)
 
 
-def trait_errors(fit: TraitFit, rows: ResponsePatterns, kind: ErrorKind) -> GradedItems | None:
+def trait_errors(fit: TraitFit, kind: ErrorKind) -> GradedItems | None:
     """The standard errors of a model of one trait, or None if its information is singular.
 
     The observed information is the central difference of the analytic gradient, which costs two passes
     for each parameter.
     """
+    rows, everybody = fit.rows, fit.everybody
     model, parameters, ties = fit.model, fit.items.parameters, _ties(fit.items)
 
     def scores_of(chunk: ResponsePatterns) -> Floats:
@@ -176,11 +158,15 @@ def trait_errors(fit: TraitFit, rows: ResponsePatterns, kind: ErrorKind) -> Grad
         return scores.T @ weighted, covariance(chunk.answers, weighted.__getitem__)
 
     information, meat = rows.total(count_scores)
-    everybody, fraction = _source(rows)
-    if people := everybody.respondents:
-        terms = partial(people.contributions, lambda patterns: scores_of(everybody.take(patterns)))
+    people, fraction = everybody.respondents, _fraction(rows, everybody)
+    if people or (rows is not everybody and everybody.answers.has_survey_weights):
+        if people:
+            terms = partial(people.contributions, lambda patterns: scores_of(everybody.take(patterns)))
+            own = covariance(people.answers, terms)
+        else:
+            own = everybody.total(count_scores)[1]
         # The error of drawing the rows from everybody, and everybody's own.
-        meat = max(0.0, 1 - fraction) * meat + fraction**2 * covariance(people.answers, terms)
+        meat = max(0.0, 1 - fraction) * meat + fraction**2 * own
     if kind == "outer":
         stiffness = np.append(np.zeros(len(fit.items.intercepts)), model.stiffness(fit.items))
         information = information + np.diag(stiffness @ ties)
@@ -201,7 +187,7 @@ def trait_errors(fit: TraitFit, rows: ResponsePatterns, kind: ErrorKind) -> Grad
     if np.linalg.eigvalsh(information / np.outer(scales, scales))[0] < 1e-6:
         return None
     bread = np.linalg.inv(information)
-    variances = np.diag(bread if kind == "observed" and not people else bread @ meat @ bread)
+    variances = np.diag(bread if kind == "observed" else bread @ meat @ bread)
     return fit.items.with_parameters(abs(ties) @ np.sqrt(np.maximum(variances, 0)))
 
 

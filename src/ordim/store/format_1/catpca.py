@@ -22,11 +22,8 @@ def catpca(estimator: CATPCA, old: dict[str, Any], common: dict[str, Any]) -> CA
     fields = {
         name: old[name].to_numpy() for name in (*tables, "original_correlations", "component_correlations")
     }
-    fields |= (
-        {name: old[name] for name in ("spectrum", "n_set_aside", "n_iter")}
-        | old["categories"]
-        | old["scorer"]
-    )
+    fields |= {name: old[name] for name in ("spectrum", "n_set_aside", "n_iter")}
+    fields |= old["categories"] | old["scorer"]
     recoding, intervals, names = fields["recoding"], old["uncertainty"], old["loadings"].index
     groupings = {name: Grouping(**each) for name, each in recoding["groupings"].items()}
     fields["recoding"] = Recoding(recoding["sizes"], groupings, recoding["fills"])
