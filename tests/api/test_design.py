@@ -137,7 +137,7 @@ def test_the_commands_use_a_design_and_name_an_unused_one(job, command, tmp_path
     facts = json.loads((tmp_path / "out" / "results.json").read_text())
     assert facts["design"] == {"n_strata": 20, "n_clusters": 58, "degrees_of_freedom": 38}
     assert (facts["settings"]["strata"], facts["settings"]["cluster"]) == ("stratum", "psu")
-    assert "Only one cluster was drawn in 1 stratum" in run.err
+    assert "Only one cluster was drawn in 1 of the analysed strata" in run.err
     assert "lone-clusters" in [note["code"] for note in facts["notes"]]
 
 
@@ -157,3 +157,17 @@ def test_a_result_in_python_names_an_unused_design():
     result = ordim.fit("pca", survey(), 2)
     assert {"unused-cluster", "unused-strata"} <= {note.code for note in result.notes}
     assert "`cluster`" in repr(result) and "`cluster`" in result._repr_html_()
+
+
+@pytest.mark.parametrize("option", ["survey_weight", "strata", "cluster", "covariates"])
+def test_a_column_whose_rows_are_in_another_order_is_refused(option):
+    answers = DATA.filter(like="q").sort_values("q1")
+    with pytest.raises(InputError, match=f"`{option}` has the rows of the answers in another order"):
+        ordim.LatentClass().fit(answers, **{option: DATA["psu"]})
+    ordim.PCA().fit(answers.reset_index(drop=True), cluster=DATA["psu"].set_axis(DATA.index + 1))
+
+
+def test_inspect_gives_the_size_of_a_design_and_what_would_stop_a_fit(command, tmp_path):
+    DATA.assign(psu=DATA["psu"].where(DATA.index > 2)).to_csv(tmp_path / "data.csv", index=False)
+    said = command("inspect", "data.csv", "--strata", "stratum", "--cluster", "psu").out
+    assert "60 clusters in 20 strata" in said and "of 3 respondents is blank" in said and "--where" in said

@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pyreadstat
 import pytest
 
 import ordim
@@ -103,3 +104,18 @@ def test_a_few_people_at_one_end_change_neither_the_number_of_dimensions_nor_its
     result = ordim.fit("catpca", frame)
     assert result.model.n_scores_ == 2
     assert "which left out 8 who would have taken over a dimension." in result.summary().lead[0]
+
+
+@pytest.mark.parametrize("low", [0, -2, 1])
+@pytest.mark.parametrize(("method", "title"), [("lca", "Mean answers"), ("latent-profile", "Means")])
+def test_class_means_are_in_the_files_codes_whether_or_not_those_have_labels(method, title, low, tmp_path):
+    codes = likert(200, 6, factors=1) + low - 1
+    words = ["Never", "Rarely", "Sometimes", "Often", "Always"]
+    labels = {name: dict(enumerate(words, low)) for name in codes}
+    pyreadstat.write_sav(codes, tmp_path / "labelled.sav", variable_value_labels=labels)
+    plain, labelled = (ordim.fit(method, data, 2) for data in (codes, tmp_path / "labelled.sav"))
+    ordim.save(labelled.model, tmp_path / "model.ordim")
+    for model in (labelled.model, ordim.load(tmp_path / "model.ordim")):
+        np.testing.assert_allclose(model.summary()[title], plain.summary()[title], atol=1e-4)
+        drawn = [each.charts()[0].panels[0].layers[0].y for each in (model, plain.model)]
+        np.testing.assert_allclose(*drawn, atol=1e-4)

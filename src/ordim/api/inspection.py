@@ -8,14 +8,16 @@ import pandas as pd
 
 from ordim.core.errors import InputError
 from ordim.core.files import write_for_editing
-from ordim.core.notes import Note, Spelling, as_python, doubt, reworded
+from ordim.core.notes import Note, Spelling, as_python, caution, doubt, reworded
 from ordim.core.reversal import REVERSED
 from ordim.core.summary import Summary
 from ordim.core.text import WIDEST_CELL, clipped, counted
+from ordim.estimator.result import informative_rows
 from ordim.study.checks import check_data
 from ordim.survey.answers.choice import NoBatteryError, describe_items
 from ordim.survey.answers.codebook import Entry
 from ordim.survey.answers.doubts import with_proposals
+from ordim.survey.answers.sampling import design_notes
 from ordim.survey.batteries.layout import FEWEST_POINTS, Layout
 from ordim.survey.columns.roles import Role
 from ordim.survey.formats.contents import DataTable
@@ -169,7 +171,19 @@ def inspect_survey(source: Any, reading: Reading) -> Inspection:
         survey = make_survey(table, layout, reading)
     except NoBatteryError as error:
         return Inspection(table, layout, None, None, [doubt("no-battery", str(error))])
-    return Inspection(table, layout, survey, check_data(survey), survey.notes)
+    return Inspection(table, layout, survey, check_data(survey), [*survey.notes, *_design_notes(survey)])
+
+
+def _design_notes(survey: Survey) -> list[Note]:
+    """The size of any design, and what a fit would say of it."""
+    if (design := survey.design) is None:
+        return []
+    units = counted(design.n_units.sum(), "respondent" if design.clusters is None else "cluster")
+    size = Note("design", f"The design has {units} in {counted(len(design.n_units), 'stratum', 'strata')}.")
+    try:
+        return [size, *design_notes(informative_rows(survey.coded()))]
+    except InputError as error:
+        return [size, caution("unusable-design", str(error))]
 
 
 def _categories(entry: Entry) -> list[str | float]:

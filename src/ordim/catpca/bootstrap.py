@@ -165,7 +165,7 @@ def _distinct_people(answers: Answers) -> Answers:
     kind = answers.patterns()[1]
     keys: list[Floats | Ints] = [(answers.weights / answers.counts).round(9)]
     if design := answers.design:
-        keys.append(design.strata if design.clusters is None else design.clusters)
+        keys.append(design.places)
     for key in keys:
         distinct, rank = np.unique(key, return_inverse=True)
         _, first, kind = np.unique(kind * len(distinct) + rank, return_index=True, return_inverse=True)

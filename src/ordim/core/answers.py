@@ -44,6 +44,8 @@ class Item:
         Codes that were found beside the scale, and mean no answer.
     shares
         For a short scale, the share of the answers at each point from `low` to `high`.
+    offset
+        For an item in words, what turns a value into the file's code: -1 for a labelled scale from 0.
     """
 
     name: str
@@ -56,6 +58,7 @@ class Item:
     pivot: float | None = None
     missing: tuple[float, ...] = ()
     shares: tuple[float, ...] = ()
+    offset: float = 0.0
 
     @property
     def size(self) -> int:

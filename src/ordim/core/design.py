@@ -45,6 +45,11 @@ class Design:
         """The number of strata in which only one unit was drawn."""
         return int(np.sum(self.n_units < 2))
 
+    @property
+    def places(self) -> Ints:
+        """Each row's cluster, or else its stratum: all that tells it from other rows."""
+        return self.strata if self.clusters is None else self.clusters
+
     def take(self, rows: Ints | Bools | slice) -> Self:
         clusters = None if self.clusters is None else self.clusters[rows]
         return replace(self, strata=self.strata[rows], clusters=clusters)

@@ -16,9 +16,8 @@ def draw_people(answers: Answers, most: int, rng: np.random.Generator) -> tuple[
     rows = np.flatnonzero(answers.informative)
     counts = answers.counts[rows]
     pattern = answers.patterns()[1][rows]
-    design = answers.design
-    places = [] if design is None else [design.strata if design.clusters is None else design.clusters]
-    rows = rows[np.lexsort((*(place[rows] for place in places), answers.weights[rows] / counts, pattern))]
+    places = [answers.design.places[rows]] if answers.design else []
+    rows = rows[np.lexsort((*places, answers.weights[rows] / counts, pattern))]
     heads = np.ceil(answers.counts.round(9)).clip(1).astype(np.int64)
     ends = np.cumsum(heads[rows])
     rows = rows[np.searchsorted(ends, rng.choice(ends[-1], min(most, ends[-1]), replace=False), "right")]

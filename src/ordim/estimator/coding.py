@@ -15,7 +15,7 @@ from ordim.core.text import counted, listed
 from ordim.estimator.result import informative_rows
 from ordim.survey.answers.codebook import Codebook
 from ordim.survey.answers.coding import encode_with_notes
-from ordim.survey.answers.sampling import Sampling, design_notes
+from ordim.survey.answers.sampling import Sampling, design_notes, refuse_other_order
 from ordim.survey.answers.stream import Stream, open_stream
 from ordim.survey.answers.weights import check_spread
 from ordim.survey.formats.frames import as_frame
@@ -90,8 +90,9 @@ def has_names(X: Any) -> bool:
     return hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns)
 
 
-def covariate_frame(covariates: Any, n_rows: int, names: Sequence[str] = ()) -> pd.DataFrame:
-    """The covariates as a table, row for row with the answers. An array's columns get these `names`."""
+def covariate_frame(covariates: Any, X: Any, n_rows: int, names: Sequence[str] = ()) -> pd.DataFrame:
+    """The covariates as a table, row for row with the answers `X`. An array's columns get `names`."""
+    refuse_other_order(covariates, X.answers if isinstance(X, Survey) else X, "`covariates`")
     named = hasattr(covariates, "columns") or getattr(covariates, "name", None) is not None
     frame = as_frame(pd.DataFrame(covariates) if np.ndim(covariates) == 1 else covariates).rename(columns=str)
     if not named:

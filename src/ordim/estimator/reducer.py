@@ -292,7 +292,7 @@ class Reducer(Declaration, TransformerMixin, BaseEstimator, ABC, Generic[Result]
         )
         with single_blas():
             coding, answers, notes = code(X, sampling, demands)
-            frame = None if covariates is None else covariate_frame(covariates, answers.n_rows)
+            frame = None if covariates is None else covariate_frame(covariates, X, answers.n_rows)
             result = self._fit(FitInput(answers, coding.columns, self.prefix, frame, start))
         self.coding_, self.result_ = coding, replace(result, notes=(*notes, *result.notes))
         warn(() if isinstance(X, Answers) else self.notes_, 4)

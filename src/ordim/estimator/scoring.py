@@ -62,7 +62,7 @@ class Scoring:
             if covariates is None and isinstance(X, Survey) and self.result.finds_covariates:
                 covariates = self.wave.covariates(X, self.result.needed_covariates)
             if covariates is not None:
-                frame = covariate_frame(covariates, answers.n_rows, self._covariates)
+                frame = covariate_frame(covariates, X, answers.n_rows, self._covariates)
                 scores, more = self._given(answers, frame, checked=not isinstance(X, Answers))
             else:
                 has_more = self._covariates and hasattr(X, "columns")

@@ -14,7 +14,7 @@ def merged_rows(answers: Answers) -> Answers:
     """The distinct rows of each cluster, or else stratum, in an order that does not depend on the file's."""
     design = answers.design
     assert design is not None
-    place = design.strata if design.clusters is None else design.clusters
+    place = design.places
     _, first, row = np.unique(place * answers.n_rows + answers.patterns()[1], True, True)
     weights, counts = (np.bincount(row, each).astype(float) for each in (answers.weights, answers.counts))
     return Answers(answers.codes[first], answers.items, weights, counts, design.take(first))

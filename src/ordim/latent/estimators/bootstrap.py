@@ -33,7 +33,9 @@ def tested_people(X: Any, covariates: Any = None, **sampling: Any) -> tuple[Answ
     if partitions_of(X) is not None:
         raise InputError("The bootstrap test needs the answers in memory, as a pandas DataFrame.")
     answers = encode_with_notes(*table_and_sampling(X, Sampling(**sampling)))[0]
-    frame = None if covariates is None else covariate_frame(covariates, answers.n_rows).reset_index(drop=True)
+    frame = (
+        None if covariates is None else covariate_frame(covariates, X, answers.n_rows).reset_index(drop=True)
+    )
     used = answers.informative
     heads = np.round(answers.counts * used).astype(np.int64)
     if not np.allclose(heads, answers.counts * used):
@@ -48,7 +50,7 @@ def tested_people(X: Any, covariates: Any = None, **sampling: Any) -> tuple[Answ
     each = np.divide(answers.weights, heads, out=np.zeros(len(heads)), where=used)
     keys = [] if frame is None else [pd.factorize(column, sort=True)[0] for _, column in frame.items()]
     if design := answers.design:
-        keys.append(design.strata if design.clusters is None else design.clusters)
+        keys.append(design.places)
     order = np.lexsort([*keys, each.round(9), answers.patterns()[1]])
     rows = np.repeat(order, heads[order])
     people = replace(answers.take(rows), weights=each[rows] / each[rows].mean(), counts=np.ones(len(rows)))

@@ -183,5 +183,5 @@ def _mean_answers(fit: LatentClassResult) -> pd.DataFrame:
     """Those of each class to each item that has an order."""
     items = fit.labels.items
     cells = zip(tables.split_cells(fit.profiles().probabilities, items), items, strict=True)
-    means = np.array([table @ item.values for table, item in cells])
+    means = np.array([table @ item.values + item.offset for table, item in cells])
     return tables.labelled(means, fit.labels.item_index, "class")[[item.ordered for item in items]]

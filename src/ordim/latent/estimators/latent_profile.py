@@ -56,6 +56,10 @@ class LatentProfileResult(ClassResult):
     covariances: Floats
     points: tuple[Item, ...] | None = None
 
+    @property
+    def coded_means(self) -> Floats:
+        return self.means + np.array([[item.offset] for item in self.labels.items])
+
     def profiles(self) -> Profiles:
         if self.points and self.random_intercept:
             return self.random_intercept.profiles(self.points)
@@ -106,7 +110,9 @@ class LatentProfile(LatentProfileOptions, ClassModel[LatentProfileResult]):
     prefix = "latent_profile"
     takes_measurements = True
 
-    means_ = Fitted[pd.DataFrame](lambda fit: tables.labelled(fit.means, fit.labels.item_index, "class"))
+    means_ = Fitted[pd.DataFrame](
+        lambda fit: tables.labelled(fit.coded_means, fit.labels.item_index, "class")
+    )
     mean_errors_ = Fitted(lambda fit: tables.labelled(fit.mean_errors, fit.labels.item_index, "class"))
     covariances_ = Fitted[Floats]()
     points_ = Fitted[tuple[Item, ...] | None]()
@@ -136,7 +142,7 @@ class LatentProfile(LatentProfileOptions, ClassModel[LatentProfileResult]):
         }
 
     def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
-        profiles = figures.class_profiles(self.result_.means, self.items_, self.class_shares_)
+        profiles = figures.class_profiles(self.result_.coded_means, self.items_, self.class_shares_)
         return [profiles] if brief else [profiles, *figures.shares_by_covariate(self.result_)]
 
 

@@ -19,9 +19,9 @@ _MOST_TICKS = 40
 
 
 def class_profiles(means: Floats, items: Sequence[Item], shares: Floats) -> Chart:
-    """`means` is items × classes. Lines where they are legible, else a heat map."""
+    """`means` is items × classes, in the file's codes. Lines where they are legible, else a heat map."""
     names = [f"class {r + 1} ({share:.0%})" for r, share in enumerate(shares)]
-    lows, highs = np.array([(item.low, item.high) for item in items]).T
+    lows, highs = np.array([(item.low + item.offset, item.high + item.offset) for item in items]).T
     label = "mean answer"
     if np.ptp(lows) or np.ptp(highs):
         means = (means - lows[:, None]) / (highs - lows)[:, None]

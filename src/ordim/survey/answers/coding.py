@@ -50,11 +50,17 @@ def encode_with_notes(data: Any, sampling: Sampling) -> tuple[Answers, list[Note
             raise InputError(f"`{name}` is zero in every row: at least one weight must be non-zero.")
     columns, tallies = zip(*tally_columns(frame, counts), strict=True)
     items, tables, notes = read_tallies(tallies, lambda: frame, marked=mark_of(frame).questions)
+    items = [_with_offset(item, mark_of(frame).ends.get(item.name)) for item in items]
     counts = np.ones(len(frame)) if counts is None else counts
     answers = Answers(_stack(columns, tables, items), tuple(items), counts, counts, design)
     if survey_weights is None:
         return answers, notes
     return rescale_weights(replace(answers, weights=counts * survey_weights)), notes
+
+
+def _with_offset(item: Item, ends: Sequence[float] | None) -> Item:
+    """`ends` are the codes that the reader found, which hold unless the categories were changed since."""
+    return replace(item, offset=ends[0] - 1) if ends and len(item.labels) == ends[1] - ends[0] + 1 else item
 
 
 def read_tallies(

@@ -35,7 +35,7 @@ def read_design(
     if of_clusters is not None and _recur(of_clusters, design.strata):
         text = f"Labels of {cluster} recur in several strata, and name another cluster in each."
         notes.append(Note("nested-clusters", text))
-    units = design.strata if design.clusters is None else design.clusters
+    units = design.places
     if table.file and _recur(units, distinct_cells(table.data[table.file[0]])[0]):
         text = (
             f"Labels of {cluster or strata} recur in several files, and count as the same in all. If the "

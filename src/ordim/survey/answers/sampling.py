@@ -52,6 +52,7 @@ class Sampling:
 
         def read(option: str, check: Callable[[Any, int, str], Any]) -> Any:
             name = named.get(option, f"`{option}`")
+            refuse_other_order(given.get(option), frame, name)
             return check(given[option], len(frame), name) if option in given else None
 
         counts, weights = read("sample_weight", checked_weights), read("survey_weight", checked_weights)
@@ -76,6 +77,17 @@ def label_codes(labels: Any, n_rows: int, name: str) -> Ints:
     # Numbers are in their order however a file holds them, so that every format gives the same replicates.
     in_order = sorted(set(texts) - {""}, key=lambda t: (np.inf if (x := as_number(t)) is None else x, t))
     return np.append(pd.Index(in_order, dtype=object).get_indexer(texts), -1)[cells]
+
+
+def refuse_other_order(given: Any, table: Any, name: str) -> None:
+    """Rows are matched by position, which is plainly not meant if the same index is in another order."""
+    if isinstance(given, pd.Series | pd.DataFrame) and isinstance(table, pd.DataFrame):
+        own, index = given.index, table.index
+        if len(own) == len(index) and not own.equals(index) and own.isin(index).all():
+            raise InputError(
+                f"{name} has the rows of the answers in another order. Align them with .loc[answers.index], "
+                "or pass an array to match them by position."
+            )
 
 
 def refuse_shared(named: Mapping[str, str]) -> None:
@@ -123,7 +135,7 @@ def design_notes(people: Answers | People) -> list[Note]:
     if n_unknown := people.counts[design.strata < 0].sum():
         raise InputError(
             f"The stratum or cluster of {counted(n_unknown, 'respondent')} is blank or missing. Fill it in, "
-            "or leave those rows out."
+            "or leave those rows out, for instance with `where`."
         )
     if design.clusters is not None and len(np.unique(design.clusters)) < 2:
         raise InputError(
@@ -140,8 +152,8 @@ def design_notes(people: Answers | People) -> list[Note]:
     if n_lone := int(np.sum(design.n_units[np.unique(design.strata)] < 2)):
         text = (
             f"Only one {'respondent' if design.clusters is None else 'cluster'} was drawn in "
-            f"{counted(n_lone, 'stratum', 'strata')}. It is compared with the whole sample, which makes "
-            "standard errors a little too large."
+            f"{'each of ' * (n_lone > 1)}{n_lone:,} of the analysed strata. Such a stratum is compared with the "
+            "whole sample, which makes standard errors a little too large."
         )
         notes.append(Note("lone-clusters", text))
     if design.clusters is not None and (freedom := degrees_of_freedom(people)) < FEW_CLUSTERS:

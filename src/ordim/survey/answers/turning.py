@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 import pandas as pd
@@ -27,11 +28,14 @@ class Mark:
         For each reversed item, the sum of a code and its mirror image. Words have none.
     guessed
         The items whose words were paired with an earlier wave's codes, or the other way, by custom alone.
+    ends
+        The lowest and highest code of each item in words whose codes are consecutive, and not from 1.
     """
 
     questions: Mapping[str, str] = field(default_factory=dict)
     pivots: Mapping[str, float | None] = field(default_factory=dict)
     guessed: Sequence[str] = ()
+    ends: Mapping[str, Sequence[float]] = field(default_factory=dict)
 
 
 def pivot_of(scale: Scale) -> float | None:
@@ -57,7 +61,15 @@ def as_read(
     """The frame of these answers, with the codebook's reversed items turned and a mark that says so."""
     pivots = {entry.name: pivot_of(entry.scale) for entry in codebook.items if entry.reversed}
     columns = {name: turned(each, pivots[name]) if name in pivots else each for name, each in answers.items()}
-    return _marked(pd.DataFrame(columns, copy=False), Mark(questions, pivots, guessed))
+    ends = {entry.name: found for entry in codebook.items if (found := _ends(entry.scale))}
+    return _marked(pd.DataFrame(columns, copy=False), Mark(questions, pivots, guessed, ends))
+
+
+def _ends(scale: Scale) -> tuple[float, ...]:
+    steps = {after - before for before, after in pairwise(scale.codes)}
+    if scale.is_numeric or len(scale.codes) < len(scale.answers) or steps not in ({1}, {-1}):
+        return ()
+    return () if min(scale.codes) == 1 else (min(scale.codes), max(scale.codes))
 
 
 def turned_back(entry: Entry, pivot: float | None, *, is_declared: bool) -> Entry:
