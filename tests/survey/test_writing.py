@@ -1,4 +1,6 @@
 import csv
+import gc
+import io
 import shutil
 import subprocess
 import zipfile
@@ -44,7 +46,7 @@ def test_no_text_can_act_as_a_formula(tmp_path):
     frame = pd.DataFrame(
         {"=head": texts, "kind": pd.Categorical(texts), "mixed": [-1.5, *texts[1:]], "x": -0.25}
     )
-    write_table(frame.set_axis(pd.Index(texts, name="@key")), tmp_path / "a.csv", index=True)
+    write_table(frame.set_axis(pd.Index(texts, name="@key")).reset_index(), tmp_path / "a.csv")
     header, *rows = csv.reader((tmp_path / "a.csv").read_text("utf-8-sig").splitlines())
     safe = ["'=1+1", "'+A1", "'-A1", "'@sum", "' =1", "'\t=1", "-3", "-1.5e3", "a=b", ""]
     assert header == ["'@key", "'=head", "kind", "mixed", "x"]
@@ -169,3 +171,5 @@ def test_a_disk_that_fills_up_is_named_and_the_earlier_file_stays(suffix, tmp_pa
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert [(file, file.read_text()) for file in tmp_path.iterdir()] == [(path, "earlier")]
+    left_open = (each for each in gc.get_objects() if type(each) is io.FileIO and not each.closed)
+    assert not [file.name for file in left_open if str(tmp_path) in str(file.name)]

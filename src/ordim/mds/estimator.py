@@ -92,7 +92,8 @@ class MDS(MDSOptions, Reducer[MDSResult]):
         ----------
         X : DataFrame or array
             Respondents by items. If precomputed: a square or triangular matrix or a condensed vector, with
-            NaN for a missing pair; or several, in a dict, a list, or a frame indexed by source and object.
+            NaN for a missing pair; or several, in a dict, a list of matrices, or a frame indexed by
+            source and object.
         y : ignored
         sample_weight, survey_weight : array, optional
             Frequencies and sampling weights of the rows. A pair weighs the product of its two weights.

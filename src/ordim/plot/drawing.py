@@ -1,9 +1,8 @@
 """Charts as Matplotlib figures."""
 
 import io
-import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 
 import matplotlib.style
@@ -17,7 +16,7 @@ from matplotlib.path import Path
 
 from ordim.core.arrays import Floats
 from ordim.core.charts import Chart
-from ordim.core.errors import OrdimWarning
+from ordim.core.notes import caution, warn
 from ordim.plot.layout import lay_out
 from ordim.plot.lettering import FONT, in_font
 from ordim.plot.marks import Areas, Dots, Mark, Pixels, Strokes, Texts, run_starts
@@ -68,24 +67,21 @@ def draw(chart: Chart, labels: Mapping[str, str] | None = None) -> Figure:
     return figure
 
 
-@contextmanager
-def house_style() -> Iterator[None]:
+def house_style() -> AbstractContextManager[None]:
     """Matplotlib's defaults in place of the user's settings, and fonts in PDF that journals accept."""
-    with matplotlib.style.context(["default", {"pdf.fonttype": 42, "path.snap": False}]):
-        yield
+    return matplotlib.style.context(["default", {"pdf.fonttype": 42, "path.snap": False}])
 
 
 def _warn_of_missing_letters(marks: Iterable[Mark]) -> None:
     letters = {letter for mark in marks if isinstance(mark, Texts) for text in mark.texts for letter in text}
     if not all(map(_font_with, letters)):
         # The words are the same for every chart, so that they are shown once.
-        warnings.warn(
+        text = (
             f"No installed font has some of the labels' letters, so PDF and PNG figures show {_UNPRINTABLE} "
             "for them. Install a font for their script, such as Noto Sans CJK for Chinese, Japanese and "
-            "Korean (on Debian and Ubuntu, the package fonts-noto-cjk), and run again.",
-            OrdimWarning,
-            stacklevel=1,
+            "Korean (on Debian and Ubuntu, the package fonts-noto-cjk), and run again."
         )
+        warn([caution("missing-font", text)], stacklevel=1)
 
 
 def _add(axes: Axes, mark: Mark, depth: int) -> None:

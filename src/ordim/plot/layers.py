@@ -1,5 +1,6 @@
 """The dots, arrows, curves and ellipses inside a plane."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -26,7 +27,7 @@ class Series:
 
     def __init__(self, planes: Sequence[Plane]) -> None:
         self._looks: dict[str, Look] = {}
-        self._samples: dict[str, dict[type, list[Mark]]] = {}
+        self._samples: dict[str, dict[type, list[Mark]]] = defaultdict(dict)
         n_coloured = n_guides = 0
         for plane in planes:
             for layer in plane.layers:
@@ -43,9 +44,7 @@ class Series:
                             n_coloured, isinstance(layer, Points) or layer.style == "marked"
                         )
                         n_coloured += 1
-                self._samples.setdefault(layer.name, {})[type(layer)] = _sample(
-                    layer, self._looks[layer.name]
-                )
+                self._samples[layer.name][type(layer)] = _sample(layer, self._looks[layer.name])
 
     def look(self, layer: Layer, plane: Plane) -> Look:
         if isinstance(layer, Ellipses):

@@ -51,9 +51,8 @@ def lay_out(chart: Chart, labels: Mapping[str, str] | None = None) -> Block:
         else:
             sections.append(_row_grid(list(run), row_names, series))
     body = piled(sections, _GAP)
-    names, centred, page = legend(series.entries, max(body.width, 300)), Block(), Block()
-    centred.put(names, max(0, body.width - names.width) / 2, 0)
-    page.put(_with_key(body, centred), _MARGIN, _MARGIN)
+    names, page = legend(series.entries, max(body.width, 300)), Block()
+    page.put(_with_key(body, names, max(0, body.width - names.width) / 2), _MARGIN, _MARGIN)
     page.width += _MARGIN
     page.height += _MARGIN
     return page
@@ -126,9 +125,9 @@ def _plane_grid(planes: list[Plane], wordings: dict[str, str], series: Series) -
     for k, (plane, limits) in enumerate(zip(planes, y_limits(planes), strict=True)):
         if one_y and k % n_columns:
             plane = replace(plane, y_label="")
-        if one_x and not plane.is_map and k + n_columns < len(planes):
-            plane = replace(plane, x_label="")
         below = planes[k + n_columns] if k + n_columns < len(planes) else None
+        if below and one_x and not plane.is_map:
+            plane = replace(plane, x_label="")
         if below and below.ticks == plane.ticks and widest(plane.ticks, BODY) > width / 3:
             plane = replace(plane, ticks=[""] * len(plane.ticks))
         height = width * (0.9 if plane.is_map or crowd > 3 else 0.62 if n_columns == 1 else 0.75)
@@ -172,16 +171,14 @@ def _row_grid(panels: list[Panel], names: Sequence[str], series: Series) -> Bloc
         key = Block() if shared_key else _key(panel, length)
         cells.append(_Cell(body, Block() if k % n_columns else left, top, key))
     grid = _grid(cells, n_columns)
-    if not shared_key:
-        return grid
-    key, indented = _key(panels[0], room), Block()
-    indented.put(key, left.width, 0)
-    return _with_key(grid, indented)
+    return _with_key(grid, _key(panels[0], room), left.width) if shared_key else grid
 
 
-def _with_key(body: Block, key: Block) -> Block:
+def _with_key(body: Block, key: Block, indent: float) -> Block:
     """The key under the body, or above one so long that it would be out of sight."""
-    return piled([key, body] if body.height > PAGE_WIDTH else [body, key], 7)
+    indented = Block()
+    indented.put(key, indent, 0)
+    return piled([indented, body] if body.height > PAGE_WIDTH else [body, indented], 7)
 
 
 def _key_of(panel: Panel) -> tuple[object, ...]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ordim.core.arrays import Floats
 from ordim.core.charts import Line, Plane, Points
@@ -12,7 +13,7 @@ from ordim.plot.labelling import Label, label_marks
 from ordim.plot.layers import Series, ToPage, extent, layer_marks
 from ordim.plot.lettering import shorten, widest
 from ordim.plot.marks import Areas, Block, Mark, Strokes, Texts, known_rows, places, segments
-from ordim.plot.rows import category_names, stripes, value_axis
+from ordim.plot.rows import category_names, striped_axis, value_axis
 from ordim.plot.style import BODY, GRID, MUTED, PAGE_WIDTH, RULE, SMALL
 
 _MOST_UPRIGHT_TICKS = 14
@@ -44,8 +45,7 @@ def turned_plane(plane: Plane, limits: Limits, series: Series, length: float, pi
     """The plane with one row for each tick, drawn as the panels of `ordim.plot.rows` are."""
     n_rows = len(plane.ticks)
     across, down = Axis(limits, 0, length), Axis((-0.5, n_rows - 0.5), 0, n_rows * pitch)
-    block = value_axis(across, plane.y_label, down.end)
-    block.marks.insert(0, stripes(n_rows, pitch, length))
+    block = striped_axis(across, plane.y_label, n_rows, pitch)
     block.marks += _layers(plane, series, lambda x, y: places(across(y), down(x)), down.end)
     return block
 
@@ -71,8 +71,8 @@ def upright_plane(
     body.marks.append(Strokes(segments(0, up.zero(), width, up.zero()), RULE, 0.6))
     body.marks.append(Strokes(segments(0, 0, 0, bottom), RULE, 0.6))
 
-    def to_page(x: object, y: object) -> Floats:
-        return places(across(np.asarray(x)), up(np.asarray(y)))
+    def to_page(x: ArrayLike, y: ArrayLike) -> Floats:
+        return places(across(x), up(y))
 
     body.marks += _layers(plane, series, to_page, width)
     body.marks += label_marks(_labels(plane, wordings, to_page), places([0, width], [0, bottom]))

@@ -144,17 +144,17 @@ def value_axis(axis: Axis, label: str, bottom: float) -> Block:
     return Block(axis.end, bottom + (25 if label else 13), marks)
 
 
-def stripes(n_rows: int, pitch: float, length: float) -> Strokes:
-    """A shade behind every other row, which leads the eye from its name."""
-    y = middles(n_rows, pitch)[::2]
-    return Strokes(segments(0, y, length, y), STRIPE, pitch)
+def striped_axis(axis: Axis, label: str, n_rows: int, pitch: float) -> Block:
+    """The value axis, with a shade behind every other row, which leads the eye from its name."""
+    block, y = value_axis(axis, label, n_rows * pitch), middles(n_rows, pitch)[::2]
+    block.marks.insert(0, Strokes(segments(0, y, axis.end, y), STRIPE, pitch))
+    return block
 
 
 def intervals(panel: Intervals, length: float, pitch: float) -> Block:
     n_rows = len(panel.rows)
     axis = Axis(span(finite([panel.estimates, panel.low, panel.high])), 0, length)
-    block = value_axis(axis, panel.x_label, n_rows * pitch)
-    block.marks.insert(0, stripes(n_rows, pitch, length))
+    block = striped_axis(axis, panel.x_label, n_rows, pitch)
     y = middles(n_rows, pitch)
     marked = np.asarray(panel.marked, dtype=bool) if len(panel.marked) else np.zeros(n_rows, dtype=bool)
     for rows, stands_out in ((~marked, False), (marked, True)):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from ordim.core.errors import InputError
 from ordim.core.text import clipped, listed, number
 from ordim.survey.answers.codebook import Codebook, Entry
-from ordim.survey.answers.evidence import STATE_A_MATCH
+from ordim.survey.answers.evidence import STATE_A_MATCH, named
 from ordim.survey.columns.describing import Column
 from ordim.survey.columns.scale import Answer, Scale
 from ordim.survey.formats.contents import Variable
@@ -51,17 +51,16 @@ def locate(codebook: Codebook, variables: Mapping[str, Variable]) -> dict[str, s
         if stated := codebook.matched.get(entry.name):
             found[entry.name] = [finder.one(stated)]
             continue
-        named = finder.named(entry.name) or finder.renamed(entry.name)
-        labels = [variables[name].label for name in named]
+        by_name = finder.named(entry.name) or finder.renamed(entry.name)
+        labels = [variables[name].label for name in by_name]
         is_settled = not entry.label or codebook.is_matched(entry.name)
-        if (named and is_settled) or any(label and is_asked(entry, label) for label in labels):
+        if (by_name and is_settled) or any(label and is_asked(entry, label) for label in labels):
             worded = []
         else:
             texts = (entry.label or entry.name, *entry.also_worded)
             worded = next(filter(None, (by_question.get(_question_key(text)) for text in texts)), [])
-        found[entry.name] = (worded if len(worded) == 1 or not named else named) or finder.named(
-            entry.label or entry.name
-        )
+        columns = worded if len(worded) == 1 or not by_name else by_name
+        found[entry.name] = columns or finder.named(entry.label or entry.name)
     if absent := [repr(name[:60]) for name, columns in found.items() if not columns]:
         raise InputError(
             f"The codebook has the item {listed(absent)}, which the survey lacks. If it has another name "
@@ -99,7 +98,7 @@ def refuse_other_questions(codebook: Codebook, questions: Mapping[str, str]) -> 
     worded = (entry for entry in codebook.items if entry.label and questions.get(entry.name))
     if other := [e for e in worded if not (codebook.is_matched(e.name) or is_asked(e, questions[e.name]))]:
         raise InputError(
-            f"The question of {listed((clipped(e.name) for e in other), 12)} is another in this wave: "
+            f"The question of {named(other)} is another in this wave: "
             f"{clipped(other[0].name)} was {clipped(other[0].label, 120)!r}, and is "
             f"{clipped(questions[other[0].name], 120)!r}. {STATE_A_MATCH}"
         )

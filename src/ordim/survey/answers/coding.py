@@ -238,7 +238,7 @@ def _usual_spellings(column: Tally) -> list[str]:
 
 
 def _describe_kept(column: Tally) -> tuple[Item, Ints]:
-    if column.strays is None:
+    if column.is_stray is None:
         return _describe(column)
     kept = ~column.is_stray
     item, codes = _describe(replace(column, seen=column.seen[kept], frequencies=column.frequencies[kept]))

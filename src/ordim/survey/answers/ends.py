@@ -33,9 +33,5 @@ def is_end(code: float, low: float, high: float) -> bool:
 def side_of(word: str, scale: Sequence[str]) -> int:
     """-1 if a new answer belongs before the first of the scale's, 1 if after the last, and else 0."""
     in_order = order_words([*scale, word]) if len(scale) > 1 else None
-    for each in (in_order, in_order[::-1]) if in_order else ():
-        if each == [word, *scale]:
-            return -1
-        if each == [*scale, word]:
-            return 1
-    return 0
+    orders = (in_order, in_order[::-1]) if in_order else ()
+    return -1 if [word, *scale] in orders else 1 if [*scale, word] in orders else 0

@@ -4,7 +4,7 @@ A rule needs more evidence than an honest wave of a few rows can give, so that s
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -16,6 +16,7 @@ from ordim.core.arrays import Floats
 from ordim.core.errors import InputError
 from ordim.core.notes import Note, caution
 from ordim.core.text import clipped, listed, number
+from ordim.survey.answers.codebook import Entry
 from ordim.survey.answers.ends import WHOLE_SCALES, is_end, is_usual_range
 from ordim.survey.columns.background import SURE_CODES
 from ordim.survey.columns.typed import SHARED_BY
@@ -144,7 +145,7 @@ def refuse_unused(
     if not missed:
         return notes
     points = listed(sorted({point for expected in missed.values() for point in expected}))
-    found = f"In {named(list(missed))}, nobody chose {points}, as many did in the fit"
+    found = f"In {named(missed)}, nobody chose {points}, as many did in the fit"
     if alone or len(missed) > 1:
         raise InputError(
             f"{found}: this wave seems to have fewer points, or other codes. {_STATE_THE_CODES} "
@@ -287,8 +288,8 @@ def _as_in_the_fit(item: Item, value: float, counts: Mapping[float, float]) -> f
     return sum(counts.values()) * (item.shares[int(value - item.low)] if item.shares else 0.5 / item.size)
 
 
-def named(items: Sequence[Held] | Sequence[str]) -> str:
-    return listed((clipped(each if isinstance(each, str) else each.name, 60) for each in items), 12)
+def named(items: Iterable[Held | Entry | str]) -> str:
+    return listed((clipped(each if isinstance(each, str) else each.name) for each in items), 12)
 
 
 def _examples(items: Sequence[Held]) -> str:

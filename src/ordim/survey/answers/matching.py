@@ -14,9 +14,9 @@ from ordim.core.text import clipped, counted, listed
 from ordim.survey.answers.agreement import Written, as_written, is_asked, spelt_out
 from ordim.survey.answers.codebook import Codebook, Entry
 from ordim.survey.answers.ends import WHOLE_SCALES, is_end, is_usual_range, side_of
-from ordim.survey.answers.evidence import STATE_A_MATCH, Held, refuse_other_answers
+from ordim.survey.answers.evidence import STATE_A_MATCH, Held, named, refuse_other_answers
 from ordim.survey.answers.turning import as_read, mark_of, turned
-from ordim.survey.columns.describing import Column
+from ordim.survey.columns.describing import Column, count_cells
 from ordim.survey.columns.recoding import answer_places, as_categorical, measurements
 from ordim.survey.columns.scale import Answer, Scale
 from ordim.survey.formats.contents import DataTable
@@ -57,14 +57,14 @@ def read_items(
     `stated` holds the user's word on how this file writes an item's answers, in the codebook's order.
     If `checked`, answers that show another scale are refused.
     """
-    pivots = mark_of(table.data).pivots
+    pivots, stated = mark_of(table.data).pivots, stated or {}
     items: dict[str, _Given] = {}
     written: dict[str, Written] = {}
     assumed: dict[str, list[str]] = {}
     for entry in codebook.items:
         column = columns[entry.name]
-        own = as_written(replace(entry, scale=(stated or {}).get(entry.name, entry.scale)), column)
-        is_settled = not codebook.is_record or codebook.is_matched(entry.name) or entry.name in (stated or {})
+        own = as_written(replace(entry, scale=stated.get(entry.name, entry.scale)), column)
+        is_settled = not codebook.is_record or codebook.is_matched(entry.name) or entry.name in stated
         if is_settled or spelt_out(column.scale) in entry.also_worded:
             own = Written(own.scale, own.note)
         if own.note:
@@ -76,7 +76,7 @@ def read_items(
         written[entry.name] = own
     if other := [entry for entry in codebook.items if written[entry.name].is_other]:
         raise InputError(
-            f"The answers to {listed((clipped(e.name) for e in other), 12)} have other labels in this wave: "
+            f"The answers to {named(other)} have other labels in this wave: "
             f"they were {other[0].scale.outline()}, and are {columns[other[0].name].scale.outline()}. List "
             f"this wave's answers in the earlier order in a `codebook`. {STATE_A_MATCH}"
         )
@@ -170,7 +170,7 @@ def _sides(unknown: Counter[str], scale: Scale) -> dict[str, int]:
 
 
 def _held(name: str, scale: Scale, places: Ints, others: Counter[str], n_more: int) -> Held:
-    counts = np.bincount(places + 1, minlength=len(scale.answers) + 1)[1:]
+    counts = count_cells(places, len(scale.answers))
     if scale.level != "ordinal" or len(scale.codes) < 2:
         return Held(name, int(counts.sum()) + n_more, others)
     used = {answer.code for answer, n in zip(scale.answers, counts, strict=True) if n}

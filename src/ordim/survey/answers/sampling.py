@@ -143,17 +143,16 @@ def design_notes(people: Answers | People) -> list[Note]:
             "column of the units that were drawn first, such as districts or schools."
         )
     n_strata, notes = len(design.n_units), []
+    unit = "respondent" if design.clusters is None else "cluster"
     if design.n_lone == n_strata:
         raise InputError(
-            f"Each of the {counted(n_strata, 'stratum', 'strata')} holds only one "
-            f"{'respondent' if design.clusters is None else 'cluster'}. Check whether `strata` and "
-            "`cluster` have changed places: a stratum holds several clusters."
+            f"Each of the {counted(n_strata, 'stratum', 'strata')} holds only one {unit}. Check whether "
+            "`strata` and `cluster` have changed places: a stratum holds several clusters."
         )
     if n_lone := int(np.sum(design.n_units[np.unique(design.strata)] < 2)):
         text = (
-            f"Only one {'respondent' if design.clusters is None else 'cluster'} was drawn in "
-            f"{'each of ' * (n_lone > 1)}{n_lone:,} of the analysed strata. Such a stratum is compared with the "
-            "whole sample, which makes standard errors a little too large."
+            f"Only one {unit} was drawn in {'each of ' * (n_lone > 1)}{n_lone:,} of the analysed strata. "
+            "Such a stratum is compared with the whole sample, which makes errors a little too large."
         )
         notes.append(Note("lone-clusters", text))
     if design.clusters is not None and (freedom := degrees_of_freedom(people)) < FEW_CLUSTERS:

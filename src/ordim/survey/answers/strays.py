@@ -69,7 +69,7 @@ def as_the_reader_has_them(
     read = [t if t.declared is not None else _as_read(t, layout) for t in tallies]
     codes: Counter[str] = Counter()
     others: Counter[str] = Counter()
-    for tally in read:
+    for tally in (each for each in read if each.is_stray is not None):
         for answer, n in zip(tally.seen[tally.is_stray], tally.frequencies[tally.is_stray], strict=True):
             if _as_float(answer) in tally.missing:
                 codes[number(_as_float(answer))] += n
@@ -122,7 +122,7 @@ def _as_read(tally: Tally, layout: Layout) -> Tally:
     return replace(
         tally,
         declared=np.array(words, dtype=object) if words and scale.level == "ordinal" else None,
-        strays=np.flatnonzero(is_stray),
+        is_stray=is_stray,
         missing=tuple(sorted(code for code in numbers[is_stray].tolist() if code in scale.missing)),
     )
 

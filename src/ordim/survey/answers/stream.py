@@ -29,12 +29,11 @@ class _Coder:
     """Turns a part into the rows that can enter a fit. This, and not the stream, travels to the workers."""
 
     items: tuple[Item, ...]
-    sample_weight: str | None
-    survey_weight: str | None
+    sampling: Sampling
     survey_scale: float = 1.0
 
     def __call__(self, part: pd.DataFrame) -> Answers:
-        frame, counts, survey_weights, _ = Sampling(self.sample_weight, self.survey_weight).split(part)
+        frame, counts, survey_weights, _ = self.sampling.split(part)
         frame = frame.rename(columns=str)[[item.name for item in self.items]]
         answers, _ = match(encode_like(frame, self.items)[0], self.items)
         counts = answers.counts if counts is None else counts
@@ -154,18 +153,19 @@ def open_stream(parts: Partitions, sample_weight: Any = None, survey_weight: Any
     for option, name in (("sample_weight", sample_weight), ("survey_weight", survey_weight)):
         if not isinstance(name, str | None):
             raise InputError(f"With a Dask frame or Parquet files, `{option}` must be the name of a column.")
-    tallies = parts.fold(partial(_part_tallies, sample_weight, survey_weight), _merged_tallies)
+    sampling = Sampling(sample_weight, survey_weight)
+    tallies = parts.fold(partial(_part_tallies, sampling), _merged_tallies)
     if tallies is None:
         raise InputError("The table is empty: none of its parts has a row.")
     items, _, notes = read_tallies(tallies, cache(lambda: _found(digest(parts))), parts.variables)
-    stream = Stream(parts, _Coder(tuple(items), sample_weight, survey_weight), notes)
+    stream = Stream(parts, _Coder(tuple(items), sampling), notes)
     if sample_weight is not None and stream.n_respondents > MOST_PEOPLE:
         raise InputError(f"{sample_weight} adds up to more than {MOST_PEOPLE:,.0f} people.")
     return stream if survey_weight is None or not stream.n_rows else stream.rescaled()
 
 
-def _part_tallies(sample_weight: Any, survey_weight: Any, _: int, part: pd.DataFrame) -> list[Tally]:
-    frame, counts = Sampling(sample_weight, survey_weight).split(as_frame(part))[:2]
+def _part_tallies(sampling: Sampling, _: int, part: pd.DataFrame) -> list[Tally]:
+    frame, counts = sampling.split(as_frame(part))[:2]
     return [_bounded(column) for _, column in tally_columns(frame, counts)]
 
 

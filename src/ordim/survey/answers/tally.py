@@ -29,8 +29,8 @@ class Tally:
         The categories, if the column is an ordered categorical.
     reversed, pivot
         Whether the column is one of a survey's `answers` that has been turned round, and as in `Item`.
-    strays, missing
-        The positions in `seen` of what the reader takes for no answer, and the codes among these.
+    is_stray, missing
+        Which of `seen` the reader takes for no answer, if it has judged them, and the codes among these.
     """
 
     name: str
@@ -39,12 +39,8 @@ class Tally:
     declared: np.ndarray | None
     reversed: bool = False
     pivot: float | None = None
-    strays: Ints | None = None
+    is_stray: Bools | None = None
     missing: tuple[float, ...] = ()
-
-    @property
-    def is_stray(self) -> Bools:
-        return np.isin(np.arange(len(self.seen)), [] if self.strays is None else self.strays)
 
 
 def tally_columns(frame: pd.DataFrame, counts: Floats | None = None) -> Iterator[tuple[Ints, Tally]]:

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from ordim.core.arrays import Floats
-from ordim.core.notes import Note
 from ordim.survey.batteries.cuts import codes_off_scale
 from ordim.survey.batteries.numeric_runs import Range
 from ordim.survey.columns.describing import Column, is_rating
@@ -40,24 +39,19 @@ def on_code_scale(
 
     off, doubts = codes_off_scale(counts, labels, values) if len(counts) <= 3 * MOST_POINTS else ([], {})
     kept = {code: counts[code] for code in sorted(counts) if code not in off}
+    own = {c: list(dict.fromkeys(note for code, note in doubts.items() if code in c.codes)) for c in run}
     if sum(code in labels for code in kept) >= 2:
         whole = labelled_answers({code: labels.get(code, "") for code in kept})
-        return [column.on_scale(whole, off, _own(doubts, column)) for column in run]
+        return [column.on_scale(whole, off, own[column]) for column in run]
     if not is_rating(kept):
         return [column.as_measurement() for column in run]
     shared = _shared_points(kept, numbering or (min(kept), max(kept)))
     placed = []
     for column in run:
         points = sorted(shared | (column.codes.keys() & kept))
-        on_scale = column.on_scale(
-            [Answer(code, labels.get(code, "")) for code in points], off, _own(doubts, column)
-        )
+        on_scale = column.on_scale([Answer(code, labels.get(code, "")) for code in points], off, own[column])
         placed.append(on_scale if labels.keys() & kept else replace(on_scale, kind="numbers"))
     return placed
-
-
-def _own(doubts: dict[float, Note], column: Column) -> list[Note]:
-    return list(dict.fromkeys(note for code, note in doubts.items() if code in column.codes))
 
 
 def _shared_points(counts: dict[float, int], numbering: Range) -> set[float]:

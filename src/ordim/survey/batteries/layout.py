@@ -133,10 +133,10 @@ def _batteries_in(run: Run, sample: pd.DataFrame, roles: dict[str, Role]) -> Ite
     roles.update({run[j].name: Role.RANKING for j in np.flatnonzero(ranked)})
     is_start = _asked_of_others(places >= 0) | (ranked[1:] != ranked[:-1])
     for part in np.split(np.arange(len(run)), np.flatnonzero(is_start) + 1):
-        for step in (-1, -1):
+        for _ in range(2):  # Each end in turn.
             while _is_outsider([run[j] for j in part[:_EDGE]], places[part[:_EDGE]]):
                 part = part[1:]
-            part = part[::step]
+            part = part[::-1]
         if len(part) > 1 and not ranked[part[0]]:
             yield [run[j] for j in part]
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -42,25 +42,23 @@ def answer_places(column: pd.Series, variable: Variable, scale: Scale) -> Placed
         for answer, place in zip(answers, by_words, strict=True)
     )
     table = np.full(len(values) + 1, MISSING, dtype=np.int16)
-    placed = Placed(table, Counter(), Counter())
-    for k, (value, answer, n) in enumerate(
-        zip(values, answers, count_cells(cells, len(values)), strict=True)
-    ):
+    off_scale, unknown, times = Counter[str](), Counter[str](), count_cells(cells, len(values))
+    for k, (value, answer, n) in enumerate(zip(values, answers, times, strict=True)):
         if not n or not answer.text or answer.text in BLANKS:
             continue
         place = by_words[k]
         is_listed = spelling(answer.text) in missing or answer.code in missing
         if place is None and (is_listed or variable.declares_missing(value) or is_off_scale(answer.text)):
             is_private = not is_listed and is_own_wording(value, variable, n)
-            (placed.unknown if is_private else placed.off_scale)[answer.text] += int(n)
+            (unknown if is_private else off_scale)[answer.text] += int(n)
             continue
         if place is None and answer.code is not None and not renumbered:
             place = by_code.get(answer.code, None if answer.label else by_text.get(answer.text))
         if place is None:
-            placed.unknown[answer.text] += int(n)
+            unknown[answer.text] += int(n)
         else:
             table[k] = place
-    return replace(placed, places=table[cells])
+    return Placed(table[cells], off_scale, unknown)
 
 
 def places_of(columns: Sequence[Column], data: pd.DataFrame) -> Ints:
@@ -88,10 +86,7 @@ def measurements(
                 "Write its numbers with a decimal point and no separators."
             )
         numbers = np.array([as_number(text) for text in texts], dtype=float)
-    codes = [code for code in (*missing, *variable.missing_values) if not isinstance(code, str)]
-    is_coded = np.isin(numbers, codes)
-    for low, high in variable.missing_ranges:
-        is_coded |= (numbers >= low) & (numbers <= high)
+    is_coded = variable.missing_among(numbers, missing)
     off_scale: Counter[str] = Counter()
     unknown: Counter[str] = Counter()
     times = count_cells(cells, len(values))

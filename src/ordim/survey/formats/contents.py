@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ordim.core.arrays import Bools, Ints
+from ordim.core.arrays import Bools, Floats, Ints
 from ordim.core.cancelling import checkpoint
 from ordim.core.errors import InputError
 from ordim.core.notes import Note
@@ -54,6 +54,13 @@ class Variable:
     def declares_missing(self, value: object) -> bool:
         in_range = isinstance(value, int | float) and any(lo <= value <= hi for lo, hi in self.missing_ranges)
         return in_range or value in self.missing_values
+
+    def missing_among(self, numbers: Floats, more: Sequence[float | str] = ()) -> Bools:
+        """Which of these numbers the file declares missing, or `more` lists."""
+        found = np.isin(numbers, [c for c in (*more, *self.missing_values) if not isinstance(c, str)])
+        for low, high in self.missing_ranges:
+            found |= (numbers >= low) & (numbers <= high)
+        return found
 
 
 @dataclass(frozen=True, eq=False)

@@ -39,13 +39,13 @@ def as_frame(data: Any) -> pd.DataFrame:
     return data
 
 
-def arrow_frame(table: Any, **options: Any) -> pd.DataFrame:
-    """An Arrow table as a pandas frame, in which long whole numbers keep all their digits."""
+def arrow_frame(table: Any) -> pd.DataFrame:
+    """An Arrow table as a pandas frame, in which long whole numbers keep all their digits. Uses it up."""
     gappy = [
         name for name in table.column_names if table[name].null_count and "int64" in str(table[name].type)
     ]
     kept = table.select(gappy)
-    return _with_long_integers(table.to_pandas(**options), kept, gappy)
+    return _with_long_integers(table.to_pandas(split_blocks=True, self_destruct=True), kept, gappy)
 
 
 def _with_long_integers(frame: pd.DataFrame, source: Any, names: Sequence[str] | None = None) -> pd.DataFrame:

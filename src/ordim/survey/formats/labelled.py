@@ -13,7 +13,7 @@ import pyreadstat
 from ordim.core.errors import InputError
 from ordim.core.memory import require_memory
 from ordim.core.notes import Note
-from ordim.survey.formats.clocks import Clock, clock_of
+from ordim.survey.formats.clocks import clock_of
 from ordim.survey.formats.contents import DataTable, Origin, Program, Variable, check_size, make_table
 from ordim.survey.formats.decoding import decode_texts
 from ordim.survey.formats.dictionaries import spss_weight, with_latin1_long_texts
@@ -145,20 +145,13 @@ def _table(data: pd.DataFrame, meta: Any, program: Program, notes: list[Note], w
             width=meta.variable_display_width.get(name) or 0,
         )
         if stored != "string" and (clock := clock_of(program, variable.format)):
-            cells[name], data[name] = data[name], _dates(data[name], variable, clock)
+            cells[name], numbers = data[name], pd.to_numeric(data[name], errors="coerce").astype(float)
+            data[name] = clock.read(numbers.mask(variable.missing_among(numbers.to_numpy())))
         variables.append(variable)
     origin = Origin(
         program, cells, meta.file_label or "", tuple(meta.notes), weight, tuple(meta.mr_sets or ())
     )
     return make_table(data, variables, notes, origin)
-
-
-def _dates(column: pd.Series, variable: Variable, clock: Clock) -> pd.Series:
-    numbers = pd.to_numeric(column, errors="coerce").astype(float)
-    is_missing = numbers.isin([code for code in variable.missing_values if not isinstance(code, str)])
-    for low, high in variable.missing_ranges:
-        is_missing |= numbers.between(low, high)
-    return clock.read(numbers.mask(is_missing))
 
 
 def _decode(data: pd.DataFrame, meta: Any, encoding: str | None) -> list[Note]:

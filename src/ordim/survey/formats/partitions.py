@@ -3,11 +3,11 @@
 import operator
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial, reduce
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -37,15 +37,6 @@ ROWS_TO_JUDGE = 5000
 """So many rows show how a table is coded."""
 _CELLS_PER_PART = 2_000_000
 _READ_BUFFER = 2**16
-
-
-class Partitions(Protocol):
-    @property
-    def variables(self) -> Mapping[str, Variable]:
-        """The labels and missing codes of the columns that have any."""
-
-    def fold(self, work: Work[Result], merge: Merge[Result]) -> Result | None:
-        """Merge, in order, what `work` makes of each part and its number. Skips empty parts and None."""
 
 
 class ParquetFolder:
@@ -81,6 +72,7 @@ class ParquetFolder:
         return ParquetFolder(self.path, columns)
 
     def fold(self, work: Work[Result], merge: Merge[Result]) -> Result | None:
+        """Merge, in order, what `work` makes of each part and its number. Skips empty parts and None."""
         results = (_attempt(work, k, frame, where) for k, (frame, where) in enumerate(self._parts()))
         return reduce(partial(_merged, merge), results, None)
 
@@ -141,7 +133,11 @@ class DaskFrame:
         return self.frame.map_partitions(framed, score, meta=dict.fromkeys(names, float))
 
 
+Partitions = ParquetFolder | DaskFrame
+
+
 def _says_more(variable: Variable) -> bool:
+    """Whether a column has labels or missing codes."""
     return bool(variable.label or variable.value_labels or variable.missing_values or variable.missing_ranges)
 
 
@@ -183,7 +179,7 @@ def _thinned(rows: pd.DataFrame, keys: Floats) -> Digest:
     return rows[kept], keys[kept]
 
 
-def partitions_of(data: Any) -> ParquetFolder | DaskFrame | None:
+def partitions_of(data: Any) -> Partitions | None:
     """`data` as parts, or None if it is held in memory."""
     if isinstance(data, str | os.PathLike):
         return ParquetFolder(data)

@@ -13,6 +13,7 @@ from typing import Any
 from urllib.parse import unquote
 
 import pandas as pd
+import pyarrow as pa
 
 from ordim.core.errors import InputError
 from ordim.core.memory import require_memory
@@ -142,7 +143,6 @@ def parquet_files(path: Path) -> list[Path]:
 
 
 def _read_parquet(path: Path) -> DataTable:
-    import pyarrow as pa
     import pyarrow.dataset
 
     files = parquet_files(path)
@@ -158,7 +158,7 @@ def _read_parquet(path: Path) -> DataTable:
         n_rows, n_columns = dataset.count_rows(), len(dataset.schema)
         check_size(n_rows, n_columns)
         require_memory(16 * n_rows * n_columns, "reading it", "Read a sample, or fit from a Dask frame.")
-        data = arrow_frame(dataset.to_table(), split_blocks=True, self_destruct=True)
+        data = arrow_frame(dataset.to_table())
     except InputError:
         raise
     except (pa.ArrowException, ValueError, KeyError) as error:
@@ -170,7 +170,6 @@ def _read_parquet(path: Path) -> DataTable:
 
 def _partitioning(folder: Path, files: list[Path]) -> Any:
     """The columns that folders such as ``site=007`` stand for. A number that would not read back is text."""
-    import pyarrow as pa
     import pyarrow.dataset
 
     is_number: dict[str, bool] = {}

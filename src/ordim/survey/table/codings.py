@@ -134,9 +134,9 @@ def _aligned(part: Part, model: Part) -> Part:
         return _recoded(part, codes)
     if not part.labels:
         return replace(part, changes=("borrowed",)) if part.is_rating else part
-    moved = {code: codes[label] for code, label in part.labels.items() if codes.get(label, code) != code}
-    other = [code for code, label in part.labels.items() if model.labels.get(code, label) != label]
-    moved = {code: new for code, new in moved.items() if model.labels.get(code) != part.labels[code]}
+    new = {code: label for code, label in part.labels.items() if model.labels.get(code) != label}
+    moved = {code: codes[label] for code, label in new.items() if codes.get(label, code) != code}
+    other = [code for code in new if code in model.labels]
     if not moved and not other:
         ends = part.labels.keys() ^ model.labels.keys()
         if ends and part.is_rating and _direction(part.labels) and _direction(model.labels):

@@ -106,11 +106,8 @@ class _Template:
         self.asked = set(choices if len(choices) >= 3 else choices + numeric)
         self.answers = {cell for each in choices for cell in each.counts}
 
-    def cells(self, k: int) -> dict[_Upper, str]:
-        return {each: cell for each in self.columns if (cell := each.cells[k].strip()) not in BLANKS}
-
     def judge(self, k: int) -> Verdict:
-        cells = self.cells(k)
+        cells = {each: cell for each in self.columns if (cell := each.cells[k].strip()) not in BLANKS}
         if not cells or any(is_date(cells.get(each, "")) for each in self.times):
             return "person"
         labels = [each for each, cell in cells.items() if self._is_label(each, cell, len(cells) == 1, k)]

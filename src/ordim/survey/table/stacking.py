@@ -30,7 +30,7 @@ _SENTENCES = {
 }
 
 
-def stacked(paths: Sequence[Path], tables: Sequence[DataTable], missing: Collection[float] = ()) -> DataTable:
+def stacked(paths: Sequence[Path], tables: Sequence[DataTable], missing: Collection[float]) -> DataTable:
     """The rows of these tables in order, with a last column that names their file.
 
     The files may differ in whether they use the `missing` codes.

@@ -145,10 +145,8 @@ def _text(value: object) -> str:
 def _questions(table: DataTable, shape: LongShape, questions: Ints, values: pd.Index) -> list[Variable]:
     """A variable for each question, with the labels and missing codes of the column of answers."""
     labels = [table.variables[shape.question].value_labels.get(value, "") for value in values]
-    if shape.wording:
-        at = _own_rows(table.data[shape.wording], questions, len(values))
-        if at is not None:
-            labels = ["" if pd.isna(text) else str(text) for text in table.data[shape.wording].iloc[at]]
+    if shape.wording and (at := _own_rows(table.data[shape.wording], questions, len(values))) is not None:
+        labels = ["" if pd.isna(text) else str(text) for text in table.data[shape.wording].iloc[at]]
     # A bare number would be taken for a position.
     names = [f"{shape.question}_{text}" if text.isdecimal() else text for text in map(_text, values)]
     answer = table.variables[shape.answer]

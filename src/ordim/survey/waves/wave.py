@@ -32,7 +32,7 @@ from ordim.survey.columns.describing import Column
 from ordim.survey.columns.recoding import with_labels
 from ordim.survey.columns.scale import Answer, Scale, ScaleLevel
 from ordim.survey.formats.contents import DataTable, Variable, sample_rows
-from ordim.survey.formats.partitions import ROWS_TO_JUDGE, DaskFrame, ParquetFolder
+from ordim.survey.formats.partitions import ROWS_TO_JUDGE, Partitions
 from ordim.survey.survey import Survey
 from ordim.survey.table.selection import Finder
 from ordim.survey.waves.partners import Partners, bear_out, refuse_turned
@@ -103,7 +103,7 @@ class Wave:
         self._refuse_guesses(mark_of(answers))
         return answers, notes if is_own else notes + self._judge(_sample(answers), alone=True)
 
-    def by_question(self, parts: ParquetFolder | DaskFrame) -> list[str]:
+    def by_question(self, parts: Partitions) -> list[str]:
         """The items' columns, if the parts hold the wording of their questions."""
         if not any(variable.label for variable in parts.variables.values()):
             return []

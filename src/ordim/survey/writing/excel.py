@@ -3,10 +3,12 @@
 import datetime
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from functools import cache
 from itertools import chain
 from pathlib import Path
+from traceback import clear_frames
 from typing import Any
 
 import numpy as np
@@ -39,9 +41,10 @@ def write_workbook(table: DataTable, path: Path) -> list[Note]:
             f"Excel holds {_MOST_ROWS - 1:,} rows and {_MOST_COLUMNS:,} columns, and this table has "
             f"{n_rows:,} and {n_columns:,}. Write .csv or .parquet."
         )
+    # The rows wait in a file, which must not outlive a run that is stopped.
+    book = xlsxwriter.Workbook(path, {**_OPTIONS, "tmpdir": str(path.parent)})
     try:
-        # The rows wait in a file, which must not outlive a run that is stopped.
-        with xlsxwriter.Workbook(path, {**_OPTIONS, "tmpdir": str(path.parent)}) as book:
+        with book:
             writer = _Writer(book)
             headings = [variable.heading for variable in table.variables.values()]
             formats = [_number_format(each, table.data[name]) for name, each in table.variables.items()]
@@ -49,7 +52,12 @@ def write_workbook(table: DataTable, path: Path) -> list[Note]:
             if described := list(_descriptions(table)):
                 writer.write_sheet("Labels", ["column", "label", "value labels", "missing codes"], described)
     except XlsxFileError as error:
+        # XlsxWriter leaves its sheets' files open, and Windows would then not delete them.
+        for file in (each for sheet in book.worksheets() for each in (sheet.fh, sheet.row_data_fh)):
+            with suppress(OSError):
+                file.close()
         if isinstance(error.__context__, OSError):
+            clear_frames(error.__context__.__traceback__)  # They hold the open archive.
             raise error.__context__ from None
         raise InputError(f"Cannot write {path.name}: {error}.") from error
     cut = f"Texts were cut to Excel's {_LONGEST_TEXT:,} characters in {writer.n_cut:,} cells."

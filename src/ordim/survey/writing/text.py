@@ -23,12 +23,12 @@ _TIMES = ("time", "timedelta", "datetime", "date")
 _MOST_EXACT = 2**53
 
 
-def write_table(frame: pd.DataFrame, path: Path, index: bool = False, *, separator: str = ",") -> list[str]:
+def write_table(frame: pd.DataFrame, path: Path, *, separator: str = ",") -> list[str]:
     """Write a UTF-8 CSV file. A text that a spreadsheet would run gets an apostrophe before it.
 
     Returns the headings of the columns that hold such a text.
     """
-    flat = flattened(frame if index else frame.reset_index(drop=True))
+    flat = flattened(frame.reset_index(drop=True))
     columns, defused = [], []
     for heading, column in flat.items():
         checkpoint()
