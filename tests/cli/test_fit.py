@@ -18,7 +18,7 @@ SIX = ("example.csv", "--items", "q1:q6", "-o", "out")
 def test_a_method_writes_its_files_and_its_model_gives_the_same_scores(command, name):
     run = command("fit", name, *SIX, "--dimensions", 2)
     assert run.status == 0
-    assert ("holds respondents' answers" in run.err) == METHODS[name].estimator.startswith("mds")
+    assert ("holds respondents' answers" in run.err) == METHODS[name].estimator.endswith(":MDS")
     for pattern in ("report.html", "results.json", "tables/*.csv", "figures/*.pdf", "figures/*.png"):
         assert list(Path("out").glob(pattern))
     pd.read_csv("example.csv").iloc[:, ::-1].to_parquet("later.parquet")

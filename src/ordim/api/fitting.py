@@ -78,7 +78,7 @@ class Analysis(Result):
 
     def summary(self) -> Summary:
         own, sizes = self.model.summary(), self._single.sizes
-        tables = {} if sizes is None else {sizes.title: sizes.table}
+        tables = {} if sizes is None else {self._single.sizes_title: sizes.table}
         if self._groups is not None:
             tables[f"Groups by {self._by}"] = self._groups.means
         tables |= own

@@ -66,7 +66,7 @@ class CATPCAOptions(Declaration):
         "searches a small problem until its best solution has recurred, and starts a large one once.",
         least=1,
     )
-    max_iter: int = option(2000, "The most iterations.", least=1)
+    max_iter: int = option(2000, "The most iterations from one start.", least=1)
     tol: float = option(1e-10, "The relative gain in explained variance at which iterations stop.", most=1)
     random_state: int | None = seed("The seed of the bootstrap and of further starts.")
     n_jobs: int | None = option(None, "The number of threads for the bootstrap.", types=())

@@ -49,11 +49,9 @@ def single_report(
     lead, sections = single_lead(single, source), []
     if summary.notes:
         sections.append(Section("Notes", [Bullets(summary.notes)]))
-    if single.sizes is not None:
-        sizes = single.sizes
-        sections.append(
-            Section(sizes.title, [Table(sizes.title, sizes.table), sizes.chart, Bullets(sizes.notes)])
-        )
+    if sizes := single.sizes:
+        title = single.sizes_title
+        sections.append(Section(title, [Table(title, sizes.table), sizes.chart, Bullets(sizes.notes)]))
     if source and sample and not single.doubt and all(item.ordered for item in source.answers.items):
         people, rows = sample
         meanings = theme_blocks(fit.method, people, filled(fit.scores[rows, : fit.n_supported]), source)

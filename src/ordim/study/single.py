@@ -1,19 +1,17 @@
 """One method in depth, at one size or over a range of sizes."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
-import pandas as pd
 from sklearn.base import clone
 
 from ordim.core.answers import Answers
-from ordim.core.charts import Chart
 from ordim.core.errors import InputError
-from ordim.core.notes import Note
 from ordim.core.progress import Progress, silent
 from ordim.core.text import counted
 from ordim.estimator.reducer import Reducer
+from ordim.estimator.sweep import Sweep
 from ordim.methods import Method, Options, method_of
 from ordim.study.centering import center, has_intercept, without_level
 from ordim.study.comparison import FEWEST_PEOPLE, MOST_CHOSEN_DIMENSIONS
@@ -23,26 +21,20 @@ from ordim.study.trials import MethodFit, Trial
 
 
 @dataclass(frozen=True, eq=False)
-class Sizes:
-    """The fits over a range of sizes, side by side, and the notes that the chosen fit does not have."""
-
-    title: str
-    table: pd.DataFrame
-    chart: Chart
-    notes: Sequence[Note] = ()
-
-
-@dataclass(frozen=True, eq=False)
 class Single:
-    """A fit, the sentence that says why it has its size, and any range of sizes that was tried.
+    """A fit, the sentence that says why it has its size, and any range of sizes, with the others' notes.
 
     `doubt` says why the solution is not to be interpreted, and is empty if it may be.
     """
 
     fit: MethodFit
     why: str
-    sizes: Sizes | None
+    sizes: Sweep[Any] | None
     doubt: str = ""
+
+    @property
+    def sizes_title(self) -> str:
+        return f"Fit by number of {self.fit.method.kind.many}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,8 +69,8 @@ def fit_single(request: Request, data: Any, progress: Progress = silent) -> Sing
         size, why = _default_size(request, estimator, data)
     elif isinstance(size, range):
         swept = center(data, data.items) if subtracts else data
-        sizes, model, why = _sweep(request, size, estimator, data, swept, progress)
-        size = getattr(model, estimator.kind.size_option)
+        sizes, model = _sweep(request, size, estimator, data, swept, progress)
+        size, why = getattr(model, estimator.kind.size_option), sizes.why
     if model is None or subtracts:
         model = clone(estimator).set_params(**{estimator.kind.size_option: size})
         model = (without_level(model) if subtracts else model).fit(data, **request.fit_params)
@@ -123,8 +115,8 @@ def _default_size(request: Request, estimator: Reducer[Any], data: Any) -> tuple
 
 def _sweep(
     request: Request, numbers: range, estimator: Reducer[Any], data: Any, swept: Any, progress: Progress
-) -> tuple[Sizes, Reducer[Any], str]:
-    """The table of sizes, the model to show in depth, and why that one. The estimator fits `swept`."""
+) -> tuple[Sweep[Any], Reducer[Any]]:
+    """The sizes, and the model to show in depth. The estimator fits `swept`."""
     sweep = estimator.sweep(swept, numbers, progress, request.lr_samples, **request.fit_params)
     if sweep is None:
         name = request.method.name
@@ -137,8 +129,4 @@ def _sweep(
         wanted = _default_size(request, estimator, data)[0] or 0
         shown = sweep.models[min(numbers, key=lambda n: abs(n - wanted))]
     others = [note for note in sweep.notes if not note.endswith(tuple(shown.notes_))]
-    return (
-        Sizes(f"Fit by number of {estimator.kind.many}", sweep.table, sweep.chart, others),
-        shown,
-        sweep.why,
-    )
+    return replace(sweep, notes=others), shown
