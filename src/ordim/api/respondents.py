@@ -62,11 +62,12 @@ class Respondents:
     @cached_property
     def answers(self) -> Answers:
         answers = self._analysed.coded()
-        if self.survey.weights is not None and answers.informative.any():
-            check_spread(informative_rows(answers), self.survey.weight_name)
-        self._design_notes.extend(
-            design_notes(informative_rows(answers)) if answers.informative.any() else []
-        )
+        has_weights = self.survey.weights is not None
+        if (has_weights or answers.design) and answers.informative.any():
+            people = informative_rows(answers)
+            if has_weights:
+                check_spread(people, self.survey.weight_name)
+            self._design_notes.extend(design_notes(people))
         return answers
 
     @cached_property

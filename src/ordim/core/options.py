@@ -2,8 +2,9 @@
 
 import math
 import textwrap
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields
+from functools import cache
 from numbers import Integral, Real
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeAlias, TypeVar, Union, dataclass_transform, get_args, get_origin
@@ -88,8 +89,7 @@ def declared(options: type[Value]) -> type[Value]:
     return dataclass(eq=False, repr=False)(options)
 
 
-def options_of(holder: Any) -> Mapping[str, Option]:
-    """The options that a class declares, by name."""
+def _declared_by(holder: Any) -> Mapping[str, Option]:
     found = {}
     for each in fields(holder):
         parts = list(_alternatives(each.type))
@@ -103,6 +103,10 @@ def options_of(holder: Any) -> Mapping[str, Option]:
         }
         found[each.name] = Option(each.name, each.default, **{**derived, **each.metadata})
     return found
+
+
+options_of: Callable[[Any], Mapping[str, Option]] = cache(_declared_by)
+"""The options that a class declares, by name."""
 
 
 def _alternatives(annotation: Any) -> Iterator[Any]:

@@ -66,7 +66,7 @@ class Scoring:
                 scores, more = self._given(answers, frame, checked=not isinstance(X, Answers))
             else:
                 has_more = self._covariates and hasattr(X, "columns")
-                scores, more = self._beside(answers, as_frame(X) if has_more else pd.DataFrame())
+                scores, more = self._beside(answers, as_frame(X) if has_more else None)
         return scores, notes + more
 
     def read(self, X: Any) -> tuple[Answers, list[Note]]:
@@ -105,8 +105,8 @@ class Scoring:
         """The answers in the fitted items' columns, and the notes on those that are new."""
         answers, notes = encode_like(frame, self.wave.items)
         for item, old, keeps in zip(answers.items, self.wave.items, self.keeps_values, strict=True):
-            is_rating = old.is_rating and self.result.keeps_values is None
-            if keeps and is_rating and len(new := np.setdiff1d(item.values, old.values, True)):
+            is_kept_rating = keeps and self.result.keeps_values is None and old.is_rating
+            if is_kept_rating and len(new := np.setdiff1d(item.values, old.values, True)):
                 notes.append(new_answers_note(item, new, "its place on the scale"))
         answers, more = self._matched(answers)
         return answers, notes + more
@@ -133,15 +133,16 @@ class Scoring:
         wanted = [self.coding.matches.get(name) or name for name in self._covariates]
         return wanted if self.result.finds_covariates and set(wanted) <= set(columns) else []
 
-    def _beside(self, answers: Answers, table: pd.DataFrame) -> tuple[Floats, list[Note]]:
+    def _beside(self, answers: Answers, table: pd.DataFrame | None) -> tuple[Floats, list[Note]]:
         """The scores of the answers in `table`, with the use of any covariates that it holds."""
-        names = self._covariates
-        if columns := self._covariate_columns(list(table.columns)):
+        if not (names := self._covariates):
+            return self.result.scores(answers), []
+        if table is not None and (columns := self._covariate_columns(list(table.columns))):
             return self._given(answers, table[columns].set_axis(names, axis=1), checked=True)
         text = (
             f"Scored without {listed(names)}, so the average class shares stand in. Pass them as covariates."
         )
-        return self.result.scores(answers), [caution("no-covariates", text)] if names else []
+        return self.result.scores(answers), [caution("no-covariates", text)]
 
     def _given(self, answers: Answers, frame: pd.DataFrame, *, checked: bool) -> tuple[Floats, list[Note]]:
         if checked:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -51,7 +52,7 @@ class Source:
     def doubts(self) -> list[Note]:
         return [note for note in self.notes if note.severity == "doubt"]
 
-    @property
+    @cached_property
     def design(self) -> dict[str, int] | None:
         """The size of the whole sample's design, and the degrees of freedom of those who are analysed."""
         if (design := self.answers.design) is None:

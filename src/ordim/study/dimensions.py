@@ -49,12 +49,12 @@ def _beyond_the_level(people: Answers, rng: np.random.Generator) -> tuple[Floats
         answers[rows] -= sums[bands[rows]] / sizes[bands[rows]]
     residuals[~given] = 0.0
     clusters = None if people.design is None else people.design.clusters
+    own = None if clusters is None else np.unique(clusters[order], return_inverse=True)[1]
 
     def by_chance() -> Floats:
-        if clusters is None:
+        if own is None:
             return _shuffled(residuals, given, bands, rng)
         # A cluster spans the bands, so its answers to each item change their sign together.
-        own = np.unique(clusters[order], return_inverse=True)[1]
         return residuals * rng.choice([-1.0, 1.0], (len(residuals), own.max() + 1))[:, own]
 
     shuffles = [_eigenvalues(by_chance(), given, weights) for _ in range(_N_SHUFFLES)]
