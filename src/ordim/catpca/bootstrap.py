@@ -20,6 +20,7 @@ from ordim.core.arrays import Bools, Floats, Ints
 from ordim.core.errors import InputError
 from ordim.core.memory import require_memory
 from ordim.core.parallel import job_map
+from ordim.core.people import merged_rows
 from ordim.core.stored import record
 from ordim.core.variance import critical_value, degrees_of_freedom, replicates
 
@@ -162,15 +163,8 @@ def _eigenvalue_intervals(estimates: Floats, samples: Floats, z: float) -> tuple
 
 def _distinct_people(answers: Answers) -> Answers:
     """One row for each pattern, survey weight and cluster or stratum, sorted to ignore the rows' order."""
-    kind = answers.patterns()[1]
-    keys: list[Floats | Ints] = [(answers.weights / answers.counts).round(9)]
-    if design := answers.design:
-        keys.append(design.places)
-    for key in keys:
-        distinct, rank = np.unique(key, return_inverse=True)
-        _, first, kind = np.unique(kind * len(distinct) + rank, return_index=True, return_inverse=True)
-    weights, counts = (np.bincount(kind, part).astype(float) for part in (answers.weights, answers.counts))
-    return replace(answers.take(first), weights=weights, counts=counts)
+    places = [answers.design.places] if answers.design else []
+    return merged_rows(answers, answers.patterns()[1], (answers.weights / answers.counts).round(9), *places)
 
 
 def _refit_batch(task: _Replication, seeds: Ints) -> list[tuple[Floats, Floats, Floats]]:

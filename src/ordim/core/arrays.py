@@ -1,4 +1,4 @@
-"""Names for the array types."""
+"""Names for the array types, and the grouping of an array's positions."""
 
 from typing import Any
 
@@ -8,3 +8,9 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
+
+
+def grouped(labels: Ints) -> list[Ints]:
+    """For each label that occurs, from the lowest, its positions in order."""
+    order = np.argsort(labels, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)

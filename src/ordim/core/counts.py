@@ -12,7 +12,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from ordim.core.answers import AnswerSource
-from ordim.core.arrays import Floats, Ints
+from ordim.core.arrays import Floats, Ints, grouped
 from ordim.core.jit import kernel
 from ordim.core.memory import require_memory
 
@@ -76,8 +76,7 @@ def item_pairs(sizes: Ints) -> Iterator[tuple[Ints, Ints]]:
     """Every pair of items once, in runs whose two-way tables have one shape and fit in a cache."""
     first, second = np.triu_indices(len(sizes), 1)
     shapes = sizes[first] * (sizes.max() + 1) + sizes[second]
-    order = np.argsort(shapes, kind="stable")
-    for pairs in np.split(order, np.flatnonzero(np.diff(shapes[order])) + 1):
+    for pairs in grouped(shapes):
         cells = int(np.prod(sizes[first[pairs[:1]]] * sizes[second[pairs[:1]]]))
         step = max(1, _CELLS_PER_STACK // max(1, cells))
         for start in range(0, len(pairs) if cells else 0, step):

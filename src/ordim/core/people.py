@@ -1,11 +1,11 @@
-"""A random sample of people, for work that takes them one by one."""
+"""The rows on which resampling works: people one by one, or merged where they are alike."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from ordim.core.answers import Answers
-from ordim.core.arrays import Ints
+from ordim.core.arrays import Floats, Ints
 
 
 def draw_people(answers: Answers, most: int, rng: np.random.Generator) -> tuple[Answers, Ints]:
@@ -23,3 +23,13 @@ def draw_people(answers: Answers, most: int, rng: np.random.Generator) -> tuple[
     rows = rows[np.searchsorted(ends, rng.choice(ends[-1], min(most, ends[-1]), replace=False), "right")]
     people = answers.take(rows)
     return replace(people, weights=people.weights / heads[rows], counts=people.counts / heads[rows]), rows
+
+
+def merged_rows(answers: Answers, *keys: Floats | Ints) -> Answers:
+    """One row for those that agree in all the `keys`, sorted by these, so that the file's order is lost."""
+    kind = np.zeros(answers.n_rows, dtype=np.intp)
+    for key in keys:
+        distinct, rank = np.unique(key, return_inverse=True)
+        _, first, kind = np.unique(kind * len(distinct) + rank, return_index=True, return_inverse=True)
+    weights, counts = (np.bincount(kind, part).astype(float) for part in (answers.weights, answers.counts))
+    return replace(answers.take(first), weights=weights, counts=counts)

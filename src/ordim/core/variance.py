@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import stdtrit
 
-from ordim.core.arrays import Floats, Ints
+from ordim.core.arrays import Floats, Ints, grouped
 from ordim.core.cancelling import checkpoint
 from ordim.core.design import Design
 
@@ -86,7 +86,7 @@ def replicates(sample: Sampled, n_replicates: int, rng: np.random.Generator) -> 
         return rng.multinomial(n, shares, n_replicates) / np.where(shares > 0, n * shares, 1.0)
     unit, strata, sizes = _units(design, counts)
     factors = np.empty((n_replicates, len(sizes)))
-    for own in _members(strata):
+    for own in grouped(strata):
         n = design.n_units[strata[own[0]]]
         if n < 2:
             factors[:, own] = 2 * rng.integers(2, size=(n_replicates, 1))
@@ -132,11 +132,6 @@ def _units(design: Design, counts: Floats) -> tuple[Ints, Ints, Floats]:
         return np.arange(len(counts)), design.strata, counts
     _, first, unit = np.unique(design.clusters, return_index=True, return_inverse=True)
     return unit, design.strata[first], np.ones(len(first))
-
-
-def _members(labels: Ints) -> list[Ints]:
-    order = np.argsort(labels, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
 
 
 def _roots(sample: Sampled, contributions: Contributions, block: int) -> Iterator[tuple[int, Floats]]:

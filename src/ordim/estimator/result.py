@@ -12,6 +12,7 @@ import pandas as pd
 from ordim.core.answers import Answers, Item
 from ordim.core.arrays import Floats
 from ordim.core.errors import InputError
+from ordim.core.linear_scores import LinearScores
 from ordim.core.notes import Note
 from ordim.core.stored import record
 from ordim.survey.answers.stream import Stream
@@ -147,6 +148,20 @@ class FitResult(ABC):
     def signed_loadings(self) -> pd.DataFrame | None:
         """Items × scores, for the items that have a direction, if the method has loadings."""
         return None
+
+
+@dataclass(frozen=True, eq=False)
+class LinearResult(FitResult):
+    """A fit whose scores are weighted sums of the standardised answers."""
+
+    scorer: LinearScores
+
+    def place(self, answers: Answers) -> Floats:
+        return self.scorer(answers.values())
+
+    @property
+    def unused_items(self) -> Collection[str]:
+        return set(self.labels.item_index[~self.scorer.coefficients.any(axis=1)])
 
 
 def score_names(prefix: str, n_scores: int) -> tuple[str, ...]:

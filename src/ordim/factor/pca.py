@@ -1,7 +1,5 @@
 """Principal components of the standardised answers."""
 
-from collections.abc import Collection
-
 import numpy as np
 import pandas as pd
 
@@ -9,32 +7,24 @@ from ordim.core.answers import Answers
 from ordim.core.arrays import Floats
 from ordim.core.charts import Chart
 from ordim.core.errors import InputError
-from ordim.core.linear_scores import LinearScores, linear_scores
+from ordim.core.linear_scores import linear_scores
 from ordim.core.moments import components, pearson_moments, smooth
 from ordim.core.options import by_item, check_dimensions
 from ordim.core.rotation import UNFINISHED_ROTATION, rotate
 from ordim.core.stored import record
 from ordim.estimator.reducer import Fitted, Reducer
-from ordim.estimator.result import FitInput, FitResult
+from ordim.estimator.result import FitInput, LinearResult
 from ordim.factor import display
 from ordim.factor.options import PCAOptions
 
 
 @record("PCA")
-class PCAResult(FitResult):
+class PCAResult(LinearResult):
     loadings: Floats
     eigenvalues: Floats
     explained_variance: Floats
     communalities: Floats
     component_correlations: Floats
-    scorer: LinearScores
-
-    def place(self, answers: Answers) -> Floats:
-        return self.scorer(answers.values())
-
-    @property
-    def unused_items(self) -> Collection[str]:
-        return set(self.labels.item_index[~self.scorer.coefficients.any(axis=1)])
 
     @property
     def signed_loadings(self) -> pd.DataFrame:

@@ -10,16 +10,6 @@ from ordim.core.variance import folds, replicates
 from ordim.items.validation import N_FOLDS
 
 
-def merged_rows(answers: Answers) -> Answers:
-    """The distinct rows of each cluster, or else stratum, in an order that does not depend on the file's."""
-    design = answers.design
-    assert design is not None
-    place = design.places
-    _, first, row = np.unique(place * answers.n_rows + answers.patterns()[1], True, True)
-    weights, counts = (np.bincount(row, each).astype(float) for each in (answers.weights, answers.counts))
-    return Answers(answers.codes[first], answers.items, weights, counts, design.take(first))
-
-
 def fold_sums(rows: Answers, rng: np.random.Generator) -> Floats:
     """The `value_sums` of each fold of whole clusters."""
     rows = rows.take(rng.permutation(rows.n_rows))

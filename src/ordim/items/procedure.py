@@ -1,6 +1,6 @@
 """What Padua's procedures share: standardised items in, weighted sums out, and a measure of the loss."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,32 +9,24 @@ import pandas as pd
 from ordim.core.answers import Answers
 from ordim.core.arrays import Floats
 from ordim.core.charts import Chart, Heatmap
-from ordim.core.linear_scores import LinearScores, blank_model, linear_scores
+from ordim.core.linear_scores import blank_model, linear_scores
 from ordim.core.moments import pearson_moments, smooth
 from ordim.core.notes import Note
 from ordim.core.seeds import generator
 from ordim.core.stored import record
 from ordim.core.text import counted
 from ordim.estimator.reducer import Fitted, Reducer
-from ordim.estimator.result import FitInput, FitResult
+from ordim.estimator.result import FitInput, LinearResult
 from ordim.items.distances import preservation
 
 _MOST_CELLS = 10_000_000
 
 
 @record("Padua")
-class PaduaResult(FitResult):
-    scorer: LinearScores
+class PaduaResult(LinearResult):
     s_stress: float
     unscaled_s_stress: float
     orderings_kept: float
-
-    def place(self, answers: Answers) -> Floats:
-        return self.scorer(answers.values())
-
-    @property
-    def unused_items(self) -> Collection[str]:
-        return set(self.labels.item_index[~self.scorer.coefficients.any(axis=1)])
 
 
 Padua = TypeVar("Padua", bound=PaduaResult)

@@ -14,6 +14,7 @@ from ordim.core.errors import InputError
 from ordim.core.notes import Note, caution
 from ordim.core.options import check_count
 from ordim.core.parallel import single_blas, thread_map
+from ordim.core.people import merged_rows
 from ordim.core.reversal import REVERSED, marked_tables
 from ordim.core.seeds import generator
 from ordim.core.summary import Summary
@@ -134,7 +135,7 @@ def shorten_items(
         selection = select(everybody.covariances, constraints, keep, rng)
         resample = partial(validation.resampled_sums, blocks)
         if answers.design:
-            rows = design.merged_rows(answers)
+            rows = merged_rows(answers, answers.design.places, answers.patterns()[1])
             resample = partial(design.replicate_sums, rows)
             blocks = blocks if answers.design.clusters is None else design.fold_sums(rows, rng)
         losses = validation.held_out_losses(blocks, everybody, constraints, keep, rng)

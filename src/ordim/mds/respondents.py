@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.distance import squareform
 
 from ordim.core.answers import Answers
-from ordim.core.arrays import Floats, Ints
+from ordim.core.arrays import Floats, Ints, grouped
 from ordim.core.cancelling import checkpoint
 from ordim.core.errors import FitError
 from ordim.core.notes import Note, caution
@@ -174,7 +174,7 @@ def _predicted_points(profiles: Floats, known: Floats, anchors: Anchors) -> Floa
     answered = ~np.isnan(profiles) & (variances > 1e-12 * variances.max())
     sets = np.unique(_whole_rows(1.0 * answered), return_inverse=True)[1]
     points = np.empty((len(profiles), len(centre)))
-    for rows in np.split(np.argsort(sets), np.cumsum(np.bincount(sets))[:-1]):
+    for rows in grouped(sets):
         checkpoint()
         items = np.flatnonzero(answered[rows[0]])
         # The ridge keeps two near-duplicates from turning a small difference into a wild prediction.

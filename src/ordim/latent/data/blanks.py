@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from ordim.core.arrays import Bools, Floats, Ints
+from ordim.core.arrays import Bools, Floats, Ints, grouped
 from ordim.core.cancelling import checkpoint
 
 _NORMAL_POINTS, _NORMAL_WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
@@ -124,7 +124,7 @@ def second_moments(columns: Floats, weights: Floats) -> Floats:
     """
     blanks, patterns = blank_patterns(np.isnan(columns))
     known = np.nan_to_num(columns) * np.sqrt(weights)[:, None]
-    sums = np.array([group.T @ group for group in (known[rows] for rows in _members(patterns))])
+    sums = np.array([group.T @ group for group in (known[rows] for rows in grouped(patterns))])
     moments = unrelated = np.eye(columns.shape[1])
     for _ in range(_MOST_PASSES):
         checkpoint()
@@ -145,7 +145,7 @@ def completed(columns: Floats, moments: Floats) -> Regressors:
     blanks, patterns = blank_patterns(np.isnan(columns[:, :size]))
     fills, covariances = _conditionals(moments / np.outer(scales, scales), blanks)
     means, offsets, weights = np.nan_to_num(columns), [], []
-    for rows, blank, fill, covariance in zip(_members(patterns), blanks, fills, covariances, strict=True):
+    for rows, blank, fill, covariance in zip(grouped(patterns), blanks, fills, covariances, strict=True):
         means[rows, :size] = means[rows, :size] / scales @ fill.T * scales
         points, own = _normal_points(int(blank.sum()))
         offset = np.zeros((len(points), columns.shape[1]))
@@ -187,10 +187,6 @@ def blank_patterns(blank: Bools) -> tuple[Bools, Ints]:
         keys.view(f"V{keys.shape[1]}")[:, 0], return_index=True, return_inverse=True
     )
     return blank[first], patterns
-
-
-def _members(patterns: Ints) -> list[Ints]:
-    return np.split(np.argsort(patterns, kind="stable"), np.cumsum(np.bincount(patterns))[:-1])
 
 
 def _conditionals(moments: Floats, blanks: Bools) -> tuple[Floats, Floats]:
