@@ -289,3 +289,8 @@ def test_those_who_were_mapped_are_counted_apart_from_those_who_were_placed():
     exact, sampled = (MDS(n_init=1, max_objects=most).fit(answers) for most in (100, 40))
     assert (exact.n_respondents_, exact.n_placed_) == (97, 3)
     assert (sampled.n_respondents_, sampled.n_placed_) == (40, 60)
+
+
+def test_a_map_of_measured_items_says_that_it_holds_answers():
+    measured = likert(200, 8) + np.random.default_rng(0).normal(size=(200, 8))
+    assert MDS(objects="items", n_init=1).fit(measured).holds_answers_

@@ -71,3 +71,13 @@ def test_a_saved_model_still_centres(tmp_path):
     np.testing.assert_array_equal(
         ordim.load(tmp_path / "model.ordim").transform(frame[:1]), model.transform(frame)[:1]
     )
+
+
+def test_a_centred_class_model_predicts_and_shows_its_attributes():
+    frame = likert(items=9)
+    frame.iloc[0] = np.nan
+    model, plain = Centered(LatentClass(2)).fit(frame), LatentClass(2, random_intercept=True).fit(frame)
+    np.testing.assert_array_equal(model.predict_proba(frame), plain.predict_proba(frame))
+    np.testing.assert_array_equal(model.predict(frame), plain.predict(frame))
+    np.testing.assert_array_equal(model.class_shares_, plain.class_shares_)
+    assert not hasattr(Centered(PCA(2)).fit(frame), "predict")
