@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import Row
-from ordim.study.dimensions import study_dimensions
+from ordim.study.dimensions import Rules
 from ordim.survey.answers.coding import encode
 
 N_SURVEYS = 5
@@ -32,7 +32,7 @@ def dimensions_beyond_the_level() -> list[Row]:
     rows, rng = [], np.random.default_rng(0)
     for n_factors in range(3):
         found = [
-            study_dimensions(encode(survey(shape, level, n_factors, rng)), "parallel", 0, 8, True).n_found
+            Rules(encode(survey(shape, level, n_factors, rng)), 0, True).found("auto")[1]
             for shape, level, _ in product(SHAPES, LEVELS, range(N_SURVEYS))
         ]
         right = found.count(n_factors)

@@ -55,7 +55,7 @@ def small_surveys() -> list[Row]:
 def bfi_against_polca() -> list[Row]:
     theirs, ours = polca_seconds(), on_bfi().seconds
     measured = f"{ours:.1f} s; poLCA's one fit {theirs:.1f} s; {ours / theirs:.2f} of it"
-    return [Row("compare on bfi, all 14 methods", measured, "at most 1.5", ours <= 1.5 * theirs)]
+    return [Row("compare on bfi, all 15 methods", measured, "at most 1.5", ours <= 1.5 * theirs)]
 
 
 def bfi_against_stepmix() -> list[Row]:
@@ -63,7 +63,7 @@ def bfi_against_stepmix() -> list[Row]:
     measured = f"{ours.seconds:.1f} s and {ours.gigabytes:.2f} GB; StepMix's one fit {theirs:.1f} s"
     return [
         Row(
-            "compare on bfi, all 14 methods",
+            "compare on bfi, all 15 methods",
             measured,
             "less time, under 1.5 GB",
             ours.seconds < theirs and ours.gigabytes < 1.5,

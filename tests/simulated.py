@@ -15,6 +15,16 @@ def likert(n=300, items=12, factors=3, points=5, loading=0.75, missing=0.0, seed
     return pd.DataFrame(answers, columns=[f"q{j + 1}" for j in range(items)])
 
 
+def correlated(n, factors, r, size=5, loadings=None, cuts=(-1.5, -0.5, 0.5, 1.5), seed=0):
+    """Answers from 1 up to runs of `size` items, whose factors correlate `r`. `cuts` may be by item."""
+    rng, items = np.random.default_rng(seed), factors * size
+    traits = np.sqrt(r) * rng.standard_normal((n, 1)) + np.sqrt(1 - r) * rng.standard_normal((n, factors))
+    loadings = np.resize(np.linspace(0.55, 0.8, size) if loadings is None else loadings, items)
+    latent = traits.repeat(size, axis=1) * loadings + rng.normal(0, np.sqrt(1 - loadings**2), (n, items))
+    answers = np.sum(latent[:, :, None] > np.asarray(cuts), axis=2) + 1.0
+    return pd.DataFrame(answers, columns=[f"q{j + 1}" for j in range(items)])
+
+
 def with_level(content, level=1.0, points=5, seed=0):
     """Answers coded 1…points: `content` (people × items) plus each person's level, item means and noise."""
     rng = np.random.default_rng(seed)

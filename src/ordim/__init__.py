@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from ordim.catpca.estimator import CATPCA
     from ordim.factor.analysis import FactorAnalysis
     from ordim.factor.pca import PCA
+    from ordim.factor.scale_means import ScaleMeans
     from ordim.items.correlation import CorrelationReduction
     from ordim.items.factor_scores import FactorScoreScaling
     from ordim.latent.estimators.discrete_factor import DiscreteFactor

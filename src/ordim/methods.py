@@ -13,7 +13,7 @@ from ordim.core.declaration import Declaration, ScoreKind
 from ordim.core.errors import InputError
 from ordim.core.options import options_of
 from ordim.core.text import listed
-from ordim.factor.options import FactorAnalysisOptions, PCAOptions
+from ordim.factor.options import FactorAnalysisOptions, PCAOptions, ScaleMeansOptions
 from ordim.items.options import CorrelationReductionOptions, FactorScoreScalingOptions
 from ordim.latent.options import (
     DiscreteFactorOptions,
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 Options = Mapping[str, Any]
 Preset = Literal["prokop"]
 
+_ANY_NUMBER = 50
+
 
 @dataclass(frozen=True)
 class Method:
@@ -43,9 +45,9 @@ class Method:
     options
         What makes the estimator this method.
     compare_options, fold_options
-        Cheaper settings for a comparison, and further ones for the many fits of its cross-validation.
-    extra_classes
-        How many more classes than dimensions a class model gets in a comparison.
+        The settings in a comparison, and cheaper ones for the many fits of its cross-validation.
+    fixed_classes
+        Whether a class model gets just as many classes as dimensions, and not at least one more.
     """
 
     name: str
@@ -54,10 +56,10 @@ class Method:
     declaration: type[Declaration]
     source: str
     options: Options = field(default_factory=dict)
-    most_dimensions: int = 50
+    most_dimensions: int = _ANY_NUMBER
     compare_options: Options = field(default_factory=dict)
     fold_options: Options = field(default_factory=dict)
-    extra_classes: int = 1
+    fixed_classes: bool = False
 
     @property
     def prefix(self) -> str:
@@ -73,9 +75,24 @@ class Method:
         """The distance between respondents that the method is fitted to, if any."""
         return str(self.options.get("dissimilarity", ""))
 
+    @property
+    def is_quick(self) -> bool:
+        """Whether its time hardly grows with the number of dimensions."""
+        return self.most_dimensions == _ANY_NUMBER
+
+    @property
+    def has_types(self) -> bool:
+        """Whether it takes people to fall into a few types, and not to differ by degree."""
+        return self.declaration.has_types
+
+    @property
+    def intricacy(self) -> int:
+        """Its place from the plainest method on. One that is not listed comes last."""
+        return (*_PLAINEST_FIRST, self.name).index(self.name)
+
     def size(self, n_dimensions: int) -> int:
-        """The number of dimensions or classes that stands for `n_dimensions` in a comparison."""
-        return n_dimensions + self.extra_classes * self.kind.are_posteriors
+        """The number of dimensions, or the fewest classes, that stands for `n_dimensions`."""
+        return n_dimensions + (self.kind.are_posteriors and not self.fixed_classes)
 
     def build(self, size: int | None, seed: int, options: Options | None = None) -> "Reducer[Any]":
         """The estimator, with `size` dimensions or classes."""
@@ -116,12 +133,15 @@ def _items(name: str, title: str, strategy: str) -> Method:
     return Method(name, title, home, CorrelationReductionOptions, "padua", {"strategy": strategy})
 
 
+# A comparison writes the scores that it interprets, and unrotated components each blend several themes.
+_ROTATED = {"rotation": "varimax"}
 # Of two methods that do equally well, the earlier is ranked first.
 # fmt: off
 METHODS: dict[str, Method] = {method.name: method for method in [
     Method("catpca", "Categorical principal component analysis", "ordim.catpca.estimator:CATPCA",
-           CATPCAOptions, "gifi", fold_options={"n_init": 1}),
-    Method("pca", "Principal component analysis", "ordim.factor.pca:PCA", PCAOptions, "hotelling"),
+           CATPCAOptions, "gifi", compare_options=_ROTATED, fold_options={"n_init": 1, "rotation": "none"}),
+    Method("pca", "Principal component analysis", "ordim.factor.pca:PCA", PCAOptions, "hotelling",
+           compare_options=_ROTATED),
     Method("factor", "Exploratory factor analysis", "ordim.factor.analysis:FactorAnalysis",
            FactorAnalysisOptions, "olsson"),
     _map("proxscal", "Multidimensional scaling by stress", "kruskal", "stress", "rank"),
@@ -139,7 +159,14 @@ METHODS: dict[str, Method] = {method.name: method for method in [
             "samejima", 12, n_points=20),
     _latent("latent-profile", "Latent profile analysis", "latent_profile:LatentProfile", LatentProfileOptions,
             "gibson", 20, n_init=3),
+    Method("scale-mean", "Plain means of keyed items", "ordim.factor.scale_means:ScaleMeans",
+           ScaleMeansOptions, "likert"),
 ]}
+# By how much a reader must know to follow a score, or to work it out.
+_PLAINEST_FIRST = (
+    "scale-mean", "item-drop", "pca", "factor", "catpca", "factor-score", "item-merge", "latent-trait",
+    "lc-cluster", "latent-profile", "lca", "dfactor", "proxscal", "alscal", "proxscal-kendall",
+)
 # fmt: on
 # An option of MDS gives this method, which has no command of its own.
 _CLASSICAL = _map("classical", "Multidimensional scaling", "kruskal", "strain", "rank")
@@ -147,10 +174,10 @@ _CLASSICAL = _map("classical", "Multidimensional scaling", "kruskal", "strain", 
 # The paper's four methods, with SPSS's defaults and as many classes as dimensions.
 _SPSS_MDS = {"dissimilarity": "euclidean", "ties": "secondary"}
 _PROKOP = {
-    "catpca": METHODS["catpca"].with_options(level="spline"),
+    "catpca": replace(METHODS["catpca"], compare_options={}).with_options(level="spline"),
     "proxscal": METHODS["proxscal"].with_options(level="ratio", **_SPSS_MDS),
     "alscal": METHODS["alscal"].with_options(**_SPSS_MDS),
-    "lca": replace(METHODS["lca"], extra_classes=0),
+    "lca": replace(METHODS["lca"], fixed_classes=True),
 }
 
 

@@ -31,7 +31,7 @@ def test_on_factors_the_true_number_is_chosen_and_a_dimensional_method_wins():
     result = ordim.compare(likert(100, 24, factors=4, points=7))
     assert result.n_components == 4
     assert not METHODS[result.best].kind.are_posteriors
-    assert len(result.models) == 14
+    assert len(result.models) == 15
     assert result.table["recovery"].is_monotonic_decreasing
     assert (result.table.loc[["lca", "lc-cluster", "latent-profile"], "verdict"] == "behind").all()
     assert result.table.drop(columns=["fitted_to", "reason"]).notna().all().all()
@@ -47,7 +47,7 @@ def test_on_nominal_classes_a_class_model_wins():
 def test_on_noise_no_winner_is_named(n, items, seed, tmp_path):
     result = ordim.compare(likert(n, items, loading=0, seed=seed))
     assert result.table["recovery"].max() <= 0.01
-    assert result.best is None
+    assert result.best is result.recommended is result.differ_by is None
     page = result.write(tmp_path).read_text(encoding="utf-8")
     assert "No structure was found" in page
     assert "Use " not in page.split("<nav")[0]
@@ -87,7 +87,7 @@ def test_bfi_is_scored_in_full_and_its_figures_can_be_recomputed(bfi):
     result = ordim.compare(bfi, methods="catpca,pca,lca")
     assert result.n_components == 5
     assert result.scores.notna().all(axis=1).sum() == 2800
-    assert result.table.loc["pca", "recovery"] == pytest.approx(0.20, abs=0.01)
+    assert result.table.loc["pca", "recovery"] == pytest.approx(0.213, abs=0.005)
     assert result.table.loc["lca", "recovery"] == pytest.approx(0.12, abs=0.01)
     distances = ordim.dissimilarities(bfi, "kendall", undefined="nan")
     known = ~np.isnan(distances)

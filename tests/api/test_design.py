@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 import ordim
 from ordim import InputError
 from ordim.methods import METHODS
-from ordim.study.dimensions import study_dimensions
+from ordim.study.dimensions import Rules
 from ordim.survey.answers.coding import encode
 from tests.simulated import clustered
 
@@ -146,7 +146,7 @@ def test_parallel_analysis_takes_no_dimension_from_clusters_that_differ_in_singl
     def n_found(loading, seed, clusters=True):
         data = clustered(20, 2, 20, 12, shared=0.3, loading=loading, seed=seed)
         answers = encode(data.filter(like="q"), cluster=data["psu"] if clusters else None)
-        return study_dimensions(answers, "parallel", 0, 8, centered).n_found
+        return Rules(answers, 0, centered).parallel.n_found
 
     assert sum(n_found(0, seed) > 0 for seed in range(8)) <= 2
     assert sum(n_found(0, seed, clusters=False) > 0 for seed in range(8)) >= 7

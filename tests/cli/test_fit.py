@@ -42,6 +42,7 @@ def test_every_option_is_a_flag_with_help(name):
         "n_classes",
         "random_state",
         "n_jobs",
+        "scales",
     }
     assert all(
         method.options.get(flag.name, flag.default) == options[flag.name] and len(flag.help) > 20

@@ -63,7 +63,9 @@ def test_the_coding_of_the_answers_changes_nothing(method, coding):
         "integers": ANSWERS.astype("Int8"),
         "words": ANSWERS.map(lambda code: WORDS.categories[int(code) - 1], na_action="ignore").astype(WORDS),
     }[coding]
-    np.testing.assert_allclose(build(method).fit_transform(recoded), reference(method)[1], atol=1e-6)
+    # A plain mean is in the answers' own codes.
+    shift = {"from 0": -1, "from -2": -3, "from 11": 10}.get(coding, 0) * (method == "scale-mean")
+    np.testing.assert_allclose(build(method).fit_transform(recoded), reference(method)[1] + shift, atol=1e-6)
 
 
 def test_the_order_of_the_rows_changes_nothing(method):
@@ -100,7 +102,10 @@ def test_the_scale_of_survey_weights_changes_nothing(method):
     small, large = (build(method).fit(ANSWERS, survey_weight=weights * unit) for unit in (1, 1024))
     assert_same_tables(small, large)
     np.testing.assert_allclose(small.transform(ANSWERS), large.transform(ANSWERS), atol=1e-6)
-    assert not np.allclose(small.transform(ANSWERS), reference(method)[1], atol=1e-3)
+    if method == "scale-mean":
+        assert not np.allclose(small.loadings_, reference(method)[0].loadings_, atol=1e-3)
+    else:
+        assert not np.allclose(small.transform(ANSWERS), reference(method)[1], atol=1e-3)
 
 
 def test_identical_respondents_share_their_scores(method):

@@ -5,7 +5,7 @@ import pytest
 
 import ordim
 from ordim import PCA, Centered, LatentClass
-from ordim.study.dimensions import study_dimensions
+from ordim.study.dimensions import Rules
 from tests.simulated import likert, with_level
 
 
@@ -47,7 +47,7 @@ def test_the_level_and_its_ceiling_are_no_dimension(n_true, level):
     frame = with_level(n_true * contrast(1000, 20), level)
     frame = frame.mask(np.random.default_rng(1).random(frame.shape) < 0.05)
     answers = ordim.Survey.from_frame(frame).coded()
-    assert study_dimensions(answers, "parallel", 0, 8, centered=True).n_found == n_true
+    assert Rules(answers, 0, centered=True).parallel.n_found == n_true
 
 
 def test_catpca_does_not_bring_the_level_back():

@@ -16,12 +16,27 @@ def draws(**estimates):
 
 
 def test_ties_follow_the_paired_difference_and_not_the_overlap_of_intervals():
-    table = intervals("recovery", draws(a=0.199, b=0.2, c=0.19))
+    table = intervals("recovery", draws(a=0.199, b=0.2, c=0.185))
     assert table.loc["c", "recovery_high"] > table.loc["b", "recovery"]
     assert table.loc["b", ["recovery_low", "recovery_high"]].tolist() == pytest.approx(
         [0.18, 0.22], abs=0.002
     )
     assert verdicts(table, []).to_dict() == {"a": "tied", "b": "best", "c": "behind"}
+
+
+@pytest.mark.parametrize(("best", "gap", "verdict"), [(0.3, 0.008, "tied"), (0.06, 0.008, "behind")])
+def test_a_sure_gap_is_a_tie_if_it_is_too_small_to_matter(best, gap, verdict):
+    table = intervals("recovery", draws(a=best, b=best - gap))
+    assert table.loc["b", "recovery_difference_high"] < 0
+    assert verdicts(table, [])["b"] == verdict
+
+
+def test_a_lower_method_is_never_better_placed_than_a_higher():
+    values = draws(a=0.3, b=0.28, c=0.27, d=0.2)
+    values["c"][1:] += np.random.default_rng(1).normal(0, 0.03, 2000)
+    table = intervals("recovery", values)
+    assert table.loc["b", "recovery_difference_high"] < 0 < table.loc["c", "recovery_difference_high"]
+    assert verdicts(table, []).tolist() == ["best", "tied", "tied", "behind"]
 
 
 def test_a_barred_method_is_never_the_best():

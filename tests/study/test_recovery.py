@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LogisticRegression
 
 from ordim import PCA, Centered
-from ordim.study.recovery import hidden_answer_losses, item_groups
+from ordim.study.recovery import hidden_answer_losses, item_groups, scores_of
 from ordim.survey.answers.coding import encode
 from tests.simulated import likert
 
@@ -12,23 +12,28 @@ def naive_losses(model, frame, weights, tested, groups):
     method, baseline = np.zeros((2, len(frame)))
     for group in groups:
         scores = model.transform(frame.assign(**dict.fromkeys(frame.columns[group], np.nan)))
+        covariance = np.cov(scores[~tested].T, aweights=weights[~tested], bias=True)
+        scores = scores @ np.linalg.cholesky(np.linalg.inv(covariance))
         for name in frame.columns[group]:
             given = frame[name].notna().to_numpy()
             train = given & ~tested
             below = np.column_stack([frame[name] <= point for point in (1, 2, 3, 4)]).astype(float)
-            decoder = LinearRegression().fit(scores[train], below[train], sample_weight=weights[train])
+            decoder = LogisticRegression(C=2 / scores.shape[1], tol=1e-10)
+            fits = (decoder.fit(scores[train], each[train], weights[train]) for each in below.T)
+            predicted = np.column_stack([fit.predict_proba(scores)[:, 1] for fit in fits])
             margin = np.average(below[train], axis=0, weights=weights[train])
-            method += given * np.mean((below - decoder.predict(scores).clip(0, 1)) ** 2, axis=1)
+            method += given * np.mean((below - predicted) ** 2, axis=1)
             baseline += given * np.mean((below - margin) ** 2, axis=1)
     return method[tested], baseline[tested]
 
 
-def test_losses_are_those_of_a_plain_implementation():
+def test_losses_are_those_of_a_plain_implementation(monkeypatch):
+    monkeypatch.setattr("ordim.study.decoder._TOL", 1e-12)
     frame = likert(150, 14, missing=0.1)
     weights, tested = np.random.default_rng(0).uniform(0.5, 2, 150), np.arange(150) % 5 == 0
     people = encode(frame, weights)
     model = PCA(3).fit(frame[~tested], sample_weight=weights[~tested])
-    losses = hidden_answer_losses(model, people, tested)
+    losses = hidden_answer_losses(scores_of(model), people, tested)
     method, baseline = naive_losses(model, frame, weights, tested, item_groups(people))
     assert losses.method == pytest.approx(method, abs=1e-6)
     assert losses.baseline == pytest.approx(baseline)
@@ -39,7 +44,9 @@ def test_one_tested_respondent_does_not_reach_the_prediction_of_another():
     changed = frame.copy()
     changed.iloc[1:20] = 6 - changed.iloc[1:20]
     model = PCA(3).fit(frame[~tested])
-    first, second = (hidden_answer_losses(model, encode(each), tested).method for each in (frame, changed))
+    first, second = (
+        hidden_answer_losses(scores_of(model), encode(each), tested).method for each in (frame, changed)
+    )
     assert first[0] == pytest.approx(second[0], abs=1e-12)
     assert first[1:] != pytest.approx(second[1:])
 
@@ -57,4 +64,4 @@ def test_every_item_is_hidden_once_and_a_scale_is_parted(n_items):
 def test_centring_does_not_give_the_hidden_answers_away():
     frame, tested = likert(3000, 5, loading=0), np.arange(3000) % 2 == 0
     model = Centered(PCA(4)).fit(frame[~tested])
-    assert hidden_answer_losses(model, encode(frame), tested).recovery(np.ones(1500)) < 0.005
+    assert hidden_answer_losses(scores_of(model), encode(frame), tested).recovery(np.ones(1500)) < 0.005

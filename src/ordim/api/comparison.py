@@ -1,5 +1,6 @@
 """`ordim.compare`: the main job."""
 
+import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,16 +11,18 @@ import pandas as pd
 
 from ordim.api.respondents import Center, Respondents, as_survey
 from ordim.api.result import Result
-from ordim.catpca.dimensions import Rule
 from ordim.core.parallel import job
 from ordim.core.progress import Progress, begin, silent
 from ordim.core.summary import Summary
 from ordim.methods import Preset, choose_methods
+from ordim.report.advice import ranking_notes
 from ordim.report.comparison import comparison_report, main_table, reasons, sweep_sentence
 from ordim.report.content import Report
+from ordim.report.dimensions import RULES_TITLE, rules_table
 from ordim.report.sections import groups_section, response_style_note
 from ordim.report.verdict import opening, sampling_notes
 from ordim.study.comparison import ComparisonPlan, Study, run_comparison
+from ordim.study.dimensions import Rule
 from ordim.study.groups import GroupComparison, Groups, compare_groups, find_groups
 from ordim.study.pairs import ReducedDistance
 from ordim.survey.writing.text import write_table
@@ -38,7 +41,17 @@ class Comparison(Result):
         Every method's scores, with the rows and the index of the input.
     best : str or None
         The method that recovers the most. None means that no structure was found.
+    recommended : str or None
+        The plainest method whose gap to the best is too small to matter.
+    ceiling : float
+        What all the answers recover, unreduced, and no less than the best method does.
+    response_style : float
+        How much of the gap between the best method and the ceiling is a liking for extreme answers.
+    differ_by : {"degree", "type", "unclear"} or None
+        None unless methods of both kinds were ranked.
     n_components : int
+    dimensions : dict
+        The number that each rule finds: "major", "detectable", "parallel", "kaiser" and "map".
     models : dict
         The fitted estimators, by method.
     agreement : DataFrame
@@ -62,7 +75,12 @@ class Comparison(Result):
         self.table: pd.DataFrame = study.table
         self.scores: pd.DataFrame = self._scores.frame
         self.best = study.best
+        self.recommended = study.recommended
+        self.ceiling = study.ceiling.value if study.ceiling else math.nan
+        self.response_style = study.ceiling.style if study.ceiling and study.advice else math.nan
+        self.differ_by = study.advice.contest.differ_by if study.advice and study.advice.contest else None
         self.n_components = study.n_dimensions
+        self.dimensions = dict(study.choice.counts)
         self.models = {name: fit.model for name, fit in study.fits.items()}
         self.agreement = study.agreement
         self.recovery_by_dimensions = study.sweep
@@ -72,7 +90,10 @@ class Comparison(Result):
     def summary(self) -> Summary:
         study, source = self._study, self._respondents.source
         tables, lead = (
-            {"Methods, by their recovery of hidden answers": main_table(study)},
+            {
+                "Methods, by their recovery of hidden answers": main_table(study),
+                RULES_TITLE: rules_table(study.choice),
+            },
             opening(study, source),
         )
         if study.sweep is not None:
@@ -81,7 +102,9 @@ class Comparison(Result):
         tables |= {f"{each.method.name} by {self._settings['by']}": each.means for each in self._groups}
         notes = [
             *source.design_notes,
+            *study.choice.notes,
             *reasons(study),
+            *ranking_notes(study),
             *sampling_notes(study, source),
             *response_style_note(study.people, source),
         ]
@@ -99,7 +122,12 @@ class Comparison(Result):
     def _facts(self) -> dict[str, Any]:
         results = {
             "n_components": self.n_components,
+            "dimensions": self.dimensions,
             "best": self.best,
+            "recommended": self.recommended,
+            "ceiling": self.ceiling,
+            "response_style": self.response_style,
+            "differ_by": self.differ_by,
             "table": self.table.to_dict("records"),
         }
         numbers = self._respondents.source.numbers(next(iter(self._study.fits.values())))
@@ -140,11 +168,11 @@ def compare(
     ----------
     data : Survey, path, list of paths, DataFrame or array
         In a table, every column is an item but those that the other arguments name.
-    n_components : int, range, "parallel" or "kaiser", optional
-        The number of dimensions, or the rule that chooses it; the default is parallel analysis. With a
-        range, recovery is also measured at each number in it.
+    n_components : int, range, "auto", "parallel" or "kaiser", optional
+        The number of dimensions, or the rule that chooses it; the default, "auto", takes the major ones.
+        With a range, recovery is also measured at each number in it.
     methods : list of str, optional
-        Names such as ``"catpca"`` and ``"lca"``. The default is all fourteen.
+        Names such as ``"catpca"`` and ``"lca"``. The default is all fifteen.
     weight, count : str, optional
         The columns of survey weights and of frequencies. A `Survey` has its own.
     strata, cluster : str, optional
@@ -156,7 +184,8 @@ def compare(
         Take out how high each person answers: by a random intercept in the latent models and factor
         analysis, and by subtracting their mean answer in the others.
     by : str, optional
-        A column whose groups are compared on the best method's scores, and on the best class model's.
+        A column whose groups are compared on the recommended scores, and on the best of the other kind:
+        classes or dimensions.
     label : str, optional
         A column for the nearest neighbours to predict. By default they predict clusters of the answers.
     preset : "prokop", optional
@@ -182,7 +211,7 @@ def compare(
     >>> result.write("out")
     """
     chosen = choose_methods(methods, preset, dissimilarity)
-    rule: Rule = "kaiser" if preset else "parallel"
+    rule: Rule = "kaiser" if preset else "auto"
     dimensions = rule if n_components is None else n_components
     plan = ComparisonPlan(chosen, dimensions, reduced_distance, center is not None, random_state)
     respondents = Respondents(
@@ -211,9 +240,10 @@ def compare(
 def _compare_groups(
     groups: Groups, respondents: Respondents, study: Study, progress: Progress
 ) -> list[GroupComparison]:
-    """The groups on the highest method that gives dimensions, and on the highest class model."""
+    """The groups on one method that gives dimensions and on one class model: recommended, or the highest."""
     begin(progress, "Comparing the groups")
-    leaders = {fit.model.kind.are_posteriors: fit for fit in reversed(list(study.fits.values()))}
+    names = [*reversed(list(study.fits)), *([study.recommended] if study.recommended else [])]
+    leaders = {study.fits[name].model.kind.are_posteriors: study.fits[name] for name in names}
     fits = [leaders[is_class] for is_class in sorted(leaders)]
     return [
         compare_groups(

@@ -28,6 +28,7 @@ from ordim.report.single import single_lead, single_report
 from ordim.store.model_file import save
 from ordim.study.centering import center as centered
 from ordim.study.comparison import MOST_PEOPLE
+from ordim.study.dimensions import Rule
 from ordim.study.groups import GroupComparison, compare_groups, find_groups
 from ordim.study.single import Request, Single, fit_single
 from ordim.survey.writing.scores import key_columns
@@ -90,6 +91,7 @@ class Analysis(Result):
             tables,
             [
                 *(self._source.design_notes if self._source else ()),
+                *(self._single.choice.notes if self._single.choice else ()),
                 *own.notes,
                 *(sizes.notes if sizes else ()),
                 *(self._groups.notes if self._groups else ()),
@@ -126,7 +128,8 @@ class Analysis(Result):
             else self._respondents.facts(**settings) | self._respondents.source.numbers(self._single.fit)
         )
         size = {"n_components": self._single.fit.n_dimensions, model.kind.size_option: model.n_scores_}
-        return {"method": method.name, **facts, **size}
+        counts = {"dimensions": self._single.choice.counts} if self._single.choice else {}
+        return {"method": method.name, **facts, **size, **counts}
 
     def _write_data(self, folder: Path, report: Report) -> None:
         if self._scores is None:
@@ -141,7 +144,7 @@ class Analysis(Result):
 def fit(
     method: str,
     data: Any,
-    size: int | range | None = None,
+    size: int | range | Rule | None = None,
     *,
     weight: str | None = None,
     count: str | None = None,
@@ -166,10 +169,10 @@ def fit(
     method : str
         A name such as ``"catpca"``.
     data : Survey, path, list of paths, DataFrame or array
-    size : int or range, optional
-        The number of dimensions or classes. MDS and the latent models also take a range. By default,
-        parallel analysis chooses the dimensions, and classes are one more. It may also be given by the
-        estimator's name for it, `n_components` or `n_classes`.
+    size : int, range, "auto", "parallel" or "kaiser", optional
+        The number of dimensions or classes, or the rule for the dimensions. MDS and the latent models also
+        take a range. By default the major dimensions are fitted, and classes are one more, or as many as
+        lower BIC. It may also be given by the estimator's name for it, `n_components` or `n_classes`.
     covariates : list of str
         Columns that predict the class, for a class model.
     lr_samples : int
@@ -224,7 +227,7 @@ def fit(
 def fit_matrix(
     method: str,
     path: Path,
-    size: int | range | None = None,
+    size: int | range | Rule | None = None,
     *,
     start: Path | None = None,
     pair_weights: Path | None = None,

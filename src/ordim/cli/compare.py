@@ -1,6 +1,6 @@
 """ordim compare"""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
@@ -18,7 +18,7 @@ def compare(
         str | None,
         Option(
             metavar="N",
-            help="A number, a range such as 1:8, or the rule that chooses: parallel (the default) or kaiser.",
+            help="A number, a range such as 1:8, or a rule: auto (the default), parallel or kaiser.",
         ),
     ] = None,
     methods: options.Methods = None,
@@ -41,9 +41,7 @@ def compare(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Fit every method to a survey, and find which keeps the most of its structure."""
-    wanted: Any = dimensions
-    if dimensions is not None and dimensions not in ("parallel", "kaiser"):
-        wanted = options.sizes("--dimensions", dimensions, ", parallel, kaiser")
+    wanted = options.dimensions(dimensions)
     choose_methods(methods, preset)
     running.check_outputs(output, scores, [*survey, reading.codebook], ["scores.csv", "comparison.csv"])
     with running.running(jobs, scheduler) as progress:

@@ -52,15 +52,15 @@ def _fit(
         str | None,
         Option(
             metavar="N",
-            help="The number of dimensions; MDS and the latent models also take a range such as 1:6. "
-            "By default, parallel analysis chooses.",
+            help="A number, or a rule: auto (the default), parallel or kaiser. MDS and the latent models "
+            "also take a range such as 1:6.",
         ),
     ] = None,
     classes: Annotated[
         str | None,
         Option(
             metavar="N",
-            help="The number of classes, or a range such as 1:8. By default, the dimensions plus one.",
+            help="The number of classes, or a range such as 1:8. By default, BIC chooses.",
         ),
     ] = None,
     covariates: Annotated[str | None, Option(metavar="LIST", help="Columns that predict the class.")] = None,
@@ -161,14 +161,12 @@ def _read(method: Method, paths: list[Path], reading: Reading) -> "Survey":
         raise
 
 
-def _size(method: Method, dimensions: str | None, classes: str | None) -> int | range | None:
+def _size(method: Method, dimensions: str | None, classes: str | None) -> Any:
     if classes is not None and dimensions is not None:
         raise InputError("Give --classes or --dimensions, not both.")
     if classes is not None:
         return options.sizes("--classes", classes)
-    if dimensions is None:
-        return None
-    size = options.sizes("--dimensions", dimensions)
-    return (
-        method.size(size) if isinstance(size, int) else range(method.size(size.start), method.size(size.stop))
-    )
+    size = options.dimensions(dimensions)
+    if isinstance(size, range):
+        return range(method.size(size.start), method.size(size.stop))
+    return method.size(size) if isinstance(size, int) else size

@@ -81,6 +81,7 @@ def with_parameters(command: Callable[..., None], parameters: Sequence[Parameter
 def method_parameters(method: Method) -> list[Parameter]:
     """The flags of a method's own options. Each is None unless given."""
     own = [each for name, each in options_of(method.declaration).items() if name not in _RENAMED]
+    own = [each for each in own if each.types or each.choices or each.shape != "one"]
     return [
         _parameter(each, _help(each, method.options.get(each.name, each.default)), "Options of the method")
         for each in own

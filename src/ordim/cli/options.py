@@ -1,7 +1,7 @@
 """The arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -86,3 +86,9 @@ def sizes(flag: str, text: str, other: str = "") -> int | range:
         if 1 <= first <= last < first + _MOST_SIZES:
             return first if len(ends) == 1 else range(first, last + 1)
     raise InputError(f"{flag} is {text!r}, and must be a number from 1 up{other}, or a range such as 1:8.")
+
+
+def dimensions(text: str | None) -> Any:
+    """What --dimensions holds: a rule's name, or `sizes`."""
+    rules = ("auto", "parallel", "kaiser")
+    return text if text in (None, *rules) else sizes("--dimensions", str(text), f", {', '.join(rules)}")

@@ -69,7 +69,7 @@ def show_summary(
     from ordim.core.reversal import by_shown_name
 
     abridge = abridger(by_shown_name(short_labels or {}))
-    notes(summary.notes, abridge)
+    notes([note for note in summary.notes if note not in " ".join(summary.lead)], abridge)
     for title in list(summary)[:most_tables]:
         if most_tables is not None and len(summary[title]) > _MOST_ROWS:
             say(f"{title}: {len(summary[title]):,} rows, which are in the folder tables.")

@@ -17,8 +17,6 @@ class ScoreKind:
         The option that sets their number.
     are_posteriors
         Whether they are probabilities that add up to 1, and so span one dimension fewer than their number.
-    are_axes
-        Whether a rotation of them means as much as they do.
     """
 
     one: str = "dimension"
@@ -27,7 +25,6 @@ class ScoreKind:
     label: str = "score"
     mean: str = "mean score"
     are_posteriors: bool = False
-    are_axes: bool = False
 
     def counted(self, n_scores: int) -> str:
         return counted(n_scores, self.one, self.many)
@@ -36,8 +33,8 @@ class ScoreKind:
         return n_scores - self.are_posteriors
 
 
-DIMENSIONS = ScoreKind(are_axes=True)
-SUMS_OF_ITEMS = ScoreKind()
+DIMENSIONS = ScoreKind()
+SCALES = ScoreKind("scale", "scales", label="scale")
 CLASSES = ScoreKind("class", "classes", "n_classes", "probability of class", "class share", True)
 
 
@@ -48,10 +45,13 @@ class Declaration:
     ----------
     takes
         What else a job may give the method: any of "covariates", "lr_samples", "start" and "pair_weights".
+    has_types
+        Whether the method takes people to fall into a few types, and not to differ by degree.
     """
 
     kind: ClassVar[ScoreKind] = DIMENSIONS
     takes: ClassVar[tuple[str, ...]] = ()
+    has_types: ClassVar[bool] = False
 
 
 def dimensions(default: int | None = 2, help: str = "The number of dimensions.") -> Any:

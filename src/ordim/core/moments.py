@@ -149,11 +149,8 @@ def smooth(correlations: Floats, n_factors: int, floor: float = 0.0) -> Smoothed
     An unknown (NaN) entry becomes what `n_factors` common factors of the others imply. Eigenvalues
     below `floor` are then raised to it, and the diagonal is scaled back to 1.
     """
+    require_known(correlations)
     unknown = np.isnan(correlations)
-    if unknown.sum() == correlations.size - len(correlations):
-        raise InputError(
-            "No two items can be correlated: that needs three people who answered both, and not alike."
-        )
     matrix = _inferred(correlations, n_factors) if unknown.any() else correlations
     smallest = float(np.linalg.eigvalsh(matrix)[0])
     smoothed = smallest < floor - _ROUNDING
@@ -163,6 +160,13 @@ def smooth(correlations: Floats, n_factors: int, floor: float = 0.0) -> Smoothed
         root /= np.linalg.norm(root, axis=1, keepdims=True)
         matrix = root @ root.T
     return SmoothedMatrix(matrix, int(unknown.sum()) // 2, smallest, smoothed)
+
+
+def require_known(correlations: Floats) -> None:
+    if np.isnan(correlations).sum() == correlations.size - len(correlations):
+        raise InputError(
+            "No two items can be correlated: that needs three people who answered both, and not alike."
+        )
 
 
 def components(matrix: Floats, n_components: int) -> tuple[Floats, Floats]:

@@ -49,10 +49,11 @@ class Rotated:
     converged: bool
 
 
-def rotate(loadings: Floats, rotation: Rotation | None) -> Rotated:
+def rotate(loadings: Floats, rotation: Rotation | None, rough_starts: int | None = None) -> Rotated:
     """Rotate items × factors loadings, with Kaiser's normalisation. "none" and None change nothing.
 
     Every criterion has local optima, so the result is the best of many starts, which are always the same.
+    With `rough_starts`, only so many are tried, and the loadings are good to about two decimals.
     """
     n_factors = loadings.shape[1]
     matrix, converged = np.eye(n_factors), True
@@ -61,7 +62,9 @@ def rotate(loadings: Floats, rotation: Rotation | None) -> Rotated:
     live = np.flatnonzero(strength > 1e-6 * strength.max())
     rotated = rotation not in ("none", None) and len(live) > 1
     if rotated:
-        matrix[np.ix_(live, live)], converged = _simple_structure(loadings[:, live], str(rotation))
+        matrix[np.ix_(live, live)], converged = _simple_structure(
+            loadings[:, live], str(rotation), rough_starts
+        )
         pattern = loadings @ matrix
         explained = np.sum(pattern * (pattern @ np.linalg.inv(matrix.T @ matrix)), axis=0)
         matrix = (matrix * column_signs(pattern))[:, np.argsort(-explained.round(9), kind="stable")]
@@ -77,21 +80,26 @@ def rotate(loadings: Floats, rotation: Rotation | None) -> Rotated:
     )
 
 
-def _simple_structure(loadings: Floats, rotation: str) -> tuple[Floats, bool]:
+def _simple_structure(loadings: Floats, rotation: str, rough_starts: int | None) -> tuple[Floats, bool]:
     n_items, n_factors = loadings.shape
     lengths = np.linalg.norm(loadings, axis=1, keepdims=True)
     normalised = loadings / np.where(lengths > 1e-9, lengths, np.inf)
     gamma = {"quartimax": 0.0, "equamax": n_factors / 2}.get(rotation, 1.0)
-    starts = _starts(n_factors)[: max(_FEWEST_STARTS, _WORK // (n_items * n_factors**2))]
+    tolerances = (1e-3, 1e-3) if rough_starts else (1e-4, 1e-9)
+    starts = _starts(n_factors)[: rough_starts or max(_FEWEST_STARTS, _WORK // (n_items * n_factors**2))]
     # In a plane, the best angle is known outright.
     turn, converged = _best_turn(
-        lambda rows, tol: _orthomax(rows, gamma, tol), normalised, starts[:1] if n_factors == 2 else starts
+        lambda rows, tol: _orthomax(rows, gamma, tol),
+        normalised,
+        starts[:1] if n_factors == 2 else starts,
+        tolerances,
     )
     if rotation == "oblimin":
         return _best_turn(
             lambda rows, tol: _quartimin(rows, np.linalg.inv(rows[:, n_items:].T), tol),
             normalised,
             turn @ starts,
+            tolerances,
         )
     if rotation == "promax":
         varimax = normalised @ turn
@@ -110,7 +118,10 @@ def _starts(n_factors: int) -> Floats:
 
 
 def _best_turn(
-    descend: Callable[[Floats, float], tuple[float, bool]], loadings: Floats, starts: Floats
+    descend: Callable[[Floats, float], tuple[float, bool]],
+    loadings: Floats,
+    starts: Floats,
+    tolerances: tuple[float, float],
 ) -> tuple[Floats, bool]:
     """Follow every start far enough to rank it, and the first of the best to its end."""
 
@@ -124,9 +135,9 @@ def _best_turn(
 
     # A row is a factor: its loadings, and then its column of the rotation matrix, which turns with them.
     runs = np.concatenate([loadings @ starts, starts], axis=1).swapaxes(1, 2).copy()
-    losses = np.array([follow(rows, 1e-4)[0] for rows in runs])
+    losses = np.array([follow(rows, tolerances[0])[0] for rows in runs])
     best = runs[np.argmax(losses < losses.min() + 1e-7 * len(loadings))]
-    _, converged = follow(best, 1e-9)
+    _, converged = follow(best, tolerances[1])
     return best[:, len(loadings) :].T, converged
 
 

@@ -149,6 +149,11 @@ class FitResult(ABC):
         """Items × scores, for the items that have a direction, if the method has loadings."""
         return None
 
+    @property
+    def formulas(self) -> Sequence[str]:
+        """A sentence for each score that says how to work it out by hand, if one can."""
+        return ()
+
 
 @dataclass(frozen=True, eq=False)
 class LinearResult(FitResult):

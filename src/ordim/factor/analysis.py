@@ -8,24 +8,21 @@ import pandas as pd
 from ordim.core.answers import Answers
 from ordim.core.arrays import Floats
 from ordim.core.charts import Chart
-from ordim.core.design_effects import standard_values
 from ordim.core.linear_scores import LinearScores
-from ordim.core.moments import mid_ranks, pearson_moments, smooth, spearman_moments
+from ordim.core.moments import pearson_moments, smooth
 from ordim.core.options import check_dimensions
 from ordim.core.rotation import rotate
 from ordim.core.stored import record
 from ordim.estimator.reducer import Fitted, Reducer
 from ordim.estimator.result import FitInput, FitResult
 from ordim.factor import display, notes, statistics
-from ordim.factor.design import DesignedSample
+from ordim.factor.correlations import correlate
 from ordim.factor.extraction import Factors, extract
 from ordim.factor.options import FactorAnalysisOptions
 from ordim.factor.reliability import reliabilities
 from ordim.factor.scaled_test import model_test
 from ordim.factor.scoring import factor_scorer
-from ordim.factor.support import SampleCorrelations, supported_factors
-from ordim.measures.polychoric import normal_scores, polychoric_estimates, thin_notes
-from ordim.measures.rare_answers import expected_counts, shapes
+from ordim.factor.support import supported_factors
 
 _LEAST_EIGENVALUE = 1e-6
 _NAMES = {"polychoric": "polychoric", "spearman": "Spearman", "pearson": "Pearson"}
@@ -136,26 +133,17 @@ class FactorAnalysis(FactorAnalysisOptions, Reducer[FactorResult]):
     def _fit(self, given: FitInput) -> FactorResult:
         answers, is_ranked = given.answers, self.correlation == "spearman"
         n_factors = check_dimensions(self.n_components, len(answers.items), answers.n_respondents)
-        labels, margins, pearson = given.labels(n_factors), answers.margins(), pearson_moments(answers)
-        names, values = list(labels.item_index), [item.values for item in answers.items]
-        moments = spearman_moments(answers) if is_ranked else pearson
-        scores = list(map(mid_ranks, margins)) if is_ranked else values
-        counts = expected_counts(shapes(scores, margins), moments.n_shared)
-        design = DesignedSample(answers, standard_values(answers, scores)) if answers.design else None
-        observed, kept, reach, remarks = moments.correlations, np.ones(len(names)), pearson.spreads, []
-        means, spreads = moments.means, moments.spreads
+        labels, sample = given.labels(n_factors), correlate(answers, self.correlation)
+        moments, counts, design, kept = sample.plain, sample.expected_counts, sample.design, sample.kept
+        pearson, names = pearson_moments(answers) if is_ranked else moments, list(labels.item_index)
+        means, spreads, reach, remarks = moments.means, moments.spreads, pearson.spreads, list(sample.notes)
         if ordinal := self.correlation == "polychoric":
-            found = polychoric_estimates(answers)
-            observed = np.where(np.isnan(observed), np.nan, found.rho)
-            remarks += thin_notes(found.prior > 0, names)
-            scores = [normal_scores(margin[None])[0] for margin in margins]
-            # The covariances of the normal scores and of the answers with the variable behind them.
-            each = zip(values, scores, margins, strict=True)
-            kept, reach = np.array([np.average([z * z, x * z], 1, margin) for x, z, margin in each]).T
+            # The covariances of the answers with the variable behind them.
+            each = zip(answers.items, sample.scores, answers.margins(), strict=True)
+            reach = np.array([np.average(item.values * z, weights=margin) for item, z, margin in each])
             means, spreads = np.zeros(len(names)), np.sqrt(kept)
 
-        proper = smooth(observed, n_factors + self.random_intercept, _LEAST_EIGENVALUE)
-        sample = SampleCorrelations(observed, proper.matrix, kept, moments, counts, design)
+        proper = smooth(sample.observed, n_factors + self.random_intercept, _LEAST_EIGENVALUE)
         signs = np.array([-1.0 if item.reversed else 1.0 for item in answers.items])
         support = supported_factors(sample, n_factors, signs if self.random_intercept else None)
         intercept = np.sqrt(support.variance) * signs
@@ -203,7 +191,7 @@ class FactorAnalysis(FactorAnalysisOptions, Reducer[FactorResult]):
             ),
             n_iter=factors.n_iter,
             converged=factors.converged,
-            category_scores=tuple(scores) if is_ranked or ordinal else (),
+            category_scores=tuple(sample.scores) if is_ranked or ordinal else (),
             scorer=factor_scorer(means, spreads, loadings * np.sqrt(kept)[:, None], rotated, self.scoring),
         )
 

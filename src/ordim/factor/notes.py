@@ -8,8 +8,9 @@ from ordim.core.notes import Note, caution
 from ordim.core.rotation import UNFINISHED_ROTATION, Rotated
 from ordim.core.text import counted, listed
 from ordim.factor.extraction import LEAST_UNIQUENESS, Factors
+from ordim.factor.path import FEWEST_PEOPLE
 from ordim.factor.statistics import model_freedom
-from ordim.factor.support import FEWEST_PEOPLE, Support
+from ordim.factor.support import Support
 
 NO_ADEQUACY = Note(
     "no-adequacy",

@@ -1,11 +1,13 @@
 """The options of principal components and factor analysis."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY
 from typing import Literal
 
-from ordim.core.declaration import Declaration, dimensions
+from ordim.core.declaration import SCALES, Declaration, dimensions
 from ordim.core.options import ByItem, Rotation, declared, option
 
+Correlation = Literal["polychoric", "spearman", "pearson"]
 Extraction = Literal["minres", "ml", "principal"]
 ScoreMethod = Literal["regression", "bartlett"]
 
@@ -31,7 +33,7 @@ class PCAOptions(Declaration):
 class FactorAnalysisOptions(Declaration):
     n_components: int = dimensions(2, "The number of factors.")
     _: KW_ONLY
-    correlation: Literal["polychoric", "spearman", "pearson"] = option(
+    correlation: Correlation = option(
         "polychoric", "The correlations to analyse. Spearman's and Pearson's also take continuous items."
     )
     extraction: Extraction = option("minres", "Minimum residual, maximum likelihood, or principal axes.")
@@ -46,3 +48,16 @@ class FactorAnalysisOptions(Declaration):
     )
     max_iter: int = option(1000, "The most iterations of the extraction.", least=1)
     tol: float = option(1e-6, "The slope, or for principal axes the change in a communality, to stop at.")
+
+
+@declared
+class ScaleMeansOptions(Declaration):
+    kind = SCALES
+
+    n_components: int = dimensions(2, "The number of scales to find.")
+    scales: Mapping[str, Sequence[str]] | None = option(
+        None,
+        "Each scale's name and items, in place of a search. Their keys still come from the answers.",
+        types=(),
+        shape="one",
+    )

@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY
 from typing import Literal
 
-from ordim.core.declaration import SUMS_OF_ITEMS, Declaration, dimensions
+from ordim.core.declaration import Declaration, dimensions
 from ordim.core.options import declared, option, seed
 
 _SEED = "The seed of the sample from which the share of orderings kept is measured."
@@ -11,8 +11,6 @@ _SEED = "The seed of the sample from which the share of orderings kept is measur
 
 @declared
 class CorrelationReductionOptions(Declaration):
-    kind = SUMS_OF_ITEMS
-
     n_components: int | None = dimensions(
         None,
         "How many items or merged scores to keep. Without it, go on until no pair is significant, which "

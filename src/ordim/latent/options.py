@@ -49,6 +49,7 @@ def _n_init(span: str) -> Any:
 class LatentClassOptions(Declaration):
     kind = CLASSES
     takes = ("covariates", "lr_samples")
+    has_types = True
 
     n_classes: int = _n_classes()
     _: KW_ONLY
@@ -70,6 +71,7 @@ class LatentClassOptions(Declaration):
 class LatentProfileOptions(Declaration):
     kind = CLASSES
     takes = ("covariates", "lr_samples")
+    has_types = True
 
     n_classes: int = _n_classes()
     _: KW_ONLY
@@ -94,6 +96,7 @@ class LatentProfileOptions(Declaration):
 @declared
 class DiscreteFactorOptions(Declaration):
     takes = ("lr_samples",)
+    has_types = True
 
     n_components: int = dimensions(2, "The number of factors.")
     _: KW_ONLY

@@ -5,21 +5,22 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ordim.catpca.dimensions import scree_chart
 from ordim.core.charts import Chart, Heatmap, Intervals, Line, Plane, Points
 from ordim.core.notes import Note, caution
 from ordim.core.text import listed
+from ordim.report.advice import ranking_notes
 from ordim.report.content import Block, Bullets, Detail, Report, Section, Table, Text
+from ordim.report.dimensions import dimension_blocks
 from ordim.report.references import reference_list
 from ordim.report.sections import (
     Source,
     data_section,
+    in_sentence,
     meaning_blocks,
-    response_style_note,
-    theme_blocks,
+    meaning_section,
     titled,
 )
-from ordim.report.verdict import in_sentence, methods_paragraph, opening, sampling_notes
+from ordim.report.verdict import methods_paragraph, opening, sampling_notes
 from ordim.study.comparison import DISTANCES, Study
 from ordim.study.ranking import LEAST_RECOVERY, plateau
 
@@ -64,6 +65,7 @@ def main_table(study: Study) -> pd.DataFrame:
         "verdict": table["verdict"],
         "recovery": table["recovery"],
         "95 % interval": _spans(table, "recovery"),
+        "of ceiling": table["share_of_ceiling"],
         "spearman": table["spearman"],
         "95 % interval ": _spans(table, "spearman"),
         "stability": table["stability"],
@@ -71,6 +73,8 @@ def main_table(study: Study) -> pd.DataFrame:
     }
     if not any(table["fitted_to"]):
         del shown["fitted to"]
+    if study.advice is None:
+        del shown["of ceiling"]
     return pd.DataFrame(shown).rename_axis("method").rename(columns=str.strip)
 
 
@@ -86,12 +90,9 @@ def _spans(table: pd.DataFrame, name: str) -> list[str]:
 
 
 def _meaning(study: Study, source: Source) -> list[Section]:
-    if study.best is None:
+    if (name := study.recommended) is None:
         return []
-    method = study.fits[study.best].method
-    themes = theme_blocks(method, study.people, study.scores_of_people(study.best), source)
-    blocks: list[Block] = [Bullets(response_style_note(study.people, source)), *themes]
-    return [Section(f"What the {method.kind.many} mean", blocks)]
+    return [meaning_section(study.fits[name], study.people, study.scores_of_people(name), source)]
 
 
 def _interval_panel(study: Study, name: str, label: str) -> Intervals:
@@ -99,6 +100,8 @@ def _interval_panel(study: Study, name: str, label: str) -> Intervals:
     rows = [f"{method} *" if fitted == "kendall" else method for method, fitted in table["fitted_to"].items()]
     marked = [verdict in ("best", "tied") for verdict in table["verdict"]]
     estimates, low, high = (table[f"{name}{end}"].to_numpy() for end in ("", "_low", "_high"))
+    if name == "recovery" and study.ceiling and study.advice:
+        label += f" (ceiling {study.ceiling.value:.3f})"
     return Intervals(estimates, low, high, rows=rows, marked=marked, x_label=name, title=label)
 
 
@@ -117,6 +120,7 @@ def _comparison(study: Study, source: Source) -> Section:
     )
     reading = (
         "Recovery is the share of the error in predicting hidden answers that the scores remove: 0 is none. "
+        "The next figure is its share of the ceiling, which is what all the answers recover, unreduced. "
         "Spearman is the rank correlation between the respondents' Kendall distances and the distances of "
         "their scores. Stability is the agreement between the solutions of different folds: 1 is the same "
         "solution."
@@ -140,7 +144,7 @@ def _comparison(study: Study, source: Source) -> Section:
         ),
         *([chart] if panels else []),
         Table("The ranking", main_table(study), reading, decimals=3),
-        Bullets([*reasons(study), *sampling_notes(study, source)]),
+        Bullets([*reasons(study), *ranking_notes(study), *sampling_notes(study, source)]),
         Detail("Differences from the best", [Table("Paired differences", differences, paired, decimals=3)]),
         Detail("Other measures, on two distances", _other_measures(study)),
         *([Detail("Shepard plots", [_shepard(study)])] if len(study.pairs.distances) else []),
@@ -186,7 +190,7 @@ def _shepard(study: Study) -> Chart:
 
 
 def _dimensions(study: Study) -> Section:
-    blocks: list[Block] = [Bullets(study.choice.notes), scree_chart(study.choice)]
+    blocks = dimension_blocks(study.choice)
     if study.sweep is not None:
         blocks += _sweep(study.sweep.dropna(axis=1, how="all"))
     return Section("How many dimensions", blocks)
@@ -216,8 +220,8 @@ def _sweep(sweep: pd.DataFrame) -> list[Block]:
         panels.append(Plane(layers, "dimensions", "recovery", str(name)))
     caption = (
         "The thin curve is the best method at each number. An upright line marks where more dimensions stop "
-        "paying for that method. A class model has one class more than the dimensions, unless the preset "
-        "says otherwise."
+        "paying for that method. Here a class model has just one class more than the dimensions, unless the "
+        "preset says otherwise."
     )
     table = sweep.T.rename_axis("method").assign(enough=pd.Series(plateaus, dtype="Int64"))
     title = "Recovery by number of dimensions"
@@ -236,14 +240,10 @@ def _agreement(study: Study) -> list[Section]:
         "Procrustes agreement", caption, [Heatmap(study.agreement.to_numpy(), names, names, (0.0, 1.0))]
     )
     blocks: list[Block] = [chart]
-    if study.best is not None:
-        alike = [
-            name for name in names if name != study.best and study.agreement.loc[study.best, name] >= 0.95
-        ]
-        which = f"These methods give nearly the same scores as {study.best}: {listed(alike, 14)}."
-        blocks.insert(
-            0, Text(which if alike else f"No other method gives nearly the same scores as {study.best}.")
-        )
+    if (used := study.recommended) is not None:
+        alike = [name for name in names if name != used and study.agreement.loc[used, name] >= 0.95]
+        which = f"These methods give nearly the same scores as {used}: {listed(alike, 15)}."
+        blocks.insert(0, Text(which if alike else f"No other method gives nearly the same scores as {used}."))
     return [Section("Agreement between methods", blocks)]
 
 
@@ -256,13 +256,13 @@ def _each_method(study: Study, source: Source) -> Section:
     ]
     short = len(source.answers.items) <= _MOST_ITEMS_UNFOLDED
     for name, fit in study.fits.items():
-        meanings = meaning_blocks(fit.method, study.people, study.scores_of_people(name), source)
+        meanings = meaning_blocks(fit, study.people, study.scores_of_people(name), source)
         parts: list[Block] = [
             Bullets(fit.model.notes_),
             *fit.model.charts(source.answers.take(study.rows[:_MOST_CHARTED_PEOPLE]), brief=True),
             Detail("What its scores mean", meanings),
         ]
         blocks.append(
-            Detail(f"{name}: {in_sentence(fit.method)}", parts, is_open=short or name == study.best)
+            Detail(f"{name}: {in_sentence(fit.method)}", parts, is_open=short or name == study.recommended)
         )
     return Section("Each method", blocks)

@@ -45,6 +45,10 @@ _WORKS = {
         "Kruskal, J. B. (1964). Multidimensional scaling by optimizing goodness of fit to a nonmetric "
         "hypothesis. Psychometrika, 29, 1–27.",
     ),
+    "likert": (
+        "Likert, 1932",
+        "Likert, R. (1932). A technique for the measurement of attitudes. Archives of Psychology, 140, 1–55.",
+    ),
     "magidson": (
         "Magidson & Vermunt, 2001",
         "Magidson, J., & Vermunt, J. K. (2001). Latent class factor and cluster models, bi-plots, and "
@@ -84,6 +88,11 @@ _WORKS = {
         "Takane, Y., Young, F. W., & de Leeuw, J. (1977). Nonmetric individual differences multidimensional "
         "scaling: An alternating least squares method with optimal scaling features. Psychometrika, 42, "
         "7–67.",
+    ),
+    "velicer": (
+        "Velicer, 1976",
+        "Velicer, W. F. (1976). Determining the number of components from the matrix of partial "
+        "correlations. Psychometrika, 41, 321–327.",
     ),
 }
 _LIBRARIES = ("NumPy", "SciPy", "pandas", "scikit-learn", "Numba")

@@ -20,10 +20,10 @@ from ordim.report.references import cite
 from ordim.study.groups import GroupComparison
 from ordim.study.meanings import (
     Meaning,
+    blends_themes,
     class_meanings,
     dimension_meanings,
     mean_answer_correlation,
-    simple_structure,
 )
 from ordim.study.trials import MethodFit
 
@@ -118,12 +118,16 @@ class Source:
             **fit.model.result_.left_out,
         }
         causes["for too many blanks"] = round(n_others - sum(causes.values()), 6)
-        names = listed((each.method.name for each in (fit, *alike)), 14)
+        names = listed((each.method.name for each in (fit, *alike)), 20)
         why = listed(f"{n:,.0f} {cause}" for cause, n in causes.items() if n > 0)
         return [
             f"Of the {counted(n_scored, 'respondent')} with scores, {fit.n_fitted:,.0f} took part in "
             f"fitting {names}, which left out {why}."
         ]
+
+
+def in_sentence(method: Method) -> str:
+    return method.title[0].lower() + method.title[1:]
 
 
 def titled(title: str, source: Source) -> str:
@@ -166,38 +170,32 @@ def response_style_note(people: Answers, source: Source) -> list[Note]:
     return [caution("response-level", text)]
 
 
-def meaning_blocks(method: Method, people: Answers, scores: Floats, source: Source) -> list[Block]:
-    """What each of a method's scores means, in the questions' words."""
-    if method.kind.are_posteriors:
-        meanings = class_meanings(people, scores, f"{method.prefix}_")
+def meaning_blocks(fit: MethodFit, people: Answers, scores: Floats, source: Source) -> list[Block]:
+    """What the people's `scores` mean, in the questions' words. They are those that are written."""
+    if fit.method.kind.are_posteriors:
+        meanings = class_meanings(people, scores, fit.score_names)
         key = (
             "Each class is shown with the questions that most set it apart, and its gap from everybody's "
             "mean in standard deviations."
         )
     else:
-        meanings = dimension_meanings(people, scores, f"{method.prefix}_")
+        meanings = dimension_meanings(people, scores, fit.score_names)
         key = (
-            "Each score is shown with the questions that go most with it, and the end of the scale towards "
-            "which low and high scores point. r is their correlation."
+            "Each score is shown as it is in scores.csv, with the questions that go most with it, and the "
+            "end of the scale towards which low and high scores point. r is their correlation."
         )
-    return _explained(key, meanings, source)
+    key += " Each answer is here taken less the respondent's mean answer." * source.centered
+    formulas = fit.model.result_.formulas or [""] * len(meanings)
+    return [Text(key), *map(_meaning_table, meanings, formulas, [source.wording] * len(meanings))]
 
 
-def theme_blocks(method: Method, people: Answers, scores: Floats, source: Source) -> list[Block]:
-    """As `meaning_blocks`, but dimensions that each blend several themes are first turned to show them."""
-    as_scored = meaning_blocks(method, people, scores, source)
-    turned = simple_structure(people, scores) if method.kind.are_axes else None
-    if turned is None:
-        return as_scored
-    key = (
-        f"Together, the dimensions of {method.name} span these {turned.shape[1]} themes. Each is a blend of "
-        "its scores (a varimax rotation), shown with the questions that go most with it and the end of the "
-        "scale towards which low and high values point. r is their correlation."
-    )
-    return [
-        *_explained(key, dimension_meanings(people, turned, "Theme "), source),
-        Detail(f"The scores of {method.name} themselves, as in scores.csv", as_scored),
-    ]
+def meaning_section(fit: MethodFit, people: Answers, scores: Floats, source: Source) -> Section:
+    notes = response_style_note(people, source)
+    if fit.model.settings().get("rotation", "") in ("none", None) and blends_themes(people, scores):
+        text = 'These scores each blend several themes. With `rotation="varimax"` they are easier to name.'
+        notes.append(Note("blended-scores", text))
+    blocks = [Bullets(notes), *meaning_blocks(fit, people, scores, source)]
+    return Section(f"What the {fit.method.kind.many} mean", blocks)
 
 
 def groups_section(column: str, comparisons: Sequence[GroupComparison]) -> Section:
@@ -233,12 +231,7 @@ def _poles(name: str, wording: Wording) -> tuple[str, str]:
     return wording.poles.get(name, ("low", "high"))
 
 
-def _explained(key: str, meanings: Sequence[Meaning], source: Source) -> list[Block]:
-    key += " Each answer is here taken less the respondent's mean answer." * source.centered
-    return [Text(key), *(_meaning_table(meaning, source.wording) for meaning in meanings)]
-
-
-def _meaning_table(meaning: Meaning, wording: Wording) -> Table:
+def _meaning_table(meaning: Meaning, formula: str, wording: Wording) -> Table:
     names = [name for name, _ in meaning.items]
     strengths = np.array([strength for _, strength in meaning.items])
     ends = [_poles(name, wording)[:: 1 if strength > 0 else -1] for name, strength in meaning.items]
@@ -252,4 +245,4 @@ def _meaning_table(meaning: Meaning, wording: Wording) -> Table:
         title = f"{meaning.name}: {100 * meaning.share:.0f} % of respondents"
         columns = {"nearer than others to": towards, "farther from": away, "gap": strengths}
     questions = pd.Index([wording.question(name) for name in names], name="question")
-    return Table(title, pd.DataFrame(columns, index=questions), decimals=2)
+    return Table(title, pd.DataFrame(columns, index=questions), formula, decimals=2)

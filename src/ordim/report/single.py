@@ -7,9 +7,11 @@ from ordim.core.arrays import Ints
 from ordim.core.charts import Chart
 from ordim.core.text import counted
 from ordim.report.content import Block, Bullets, Report, Section, Table, Text, Wording
+from ordim.report.dimensions import cautions, chosen_by, dimension_blocks, how_chosen, why_so_many
 from ordim.report.references import cite, reference_list, software_sentence
-from ordim.report.sections import Source, data_section, response_style_note, theme_blocks, titled
-from ordim.report.verdict import in_sentence, level_sentences
+from ordim.report.sections import Source, data_section, in_sentence, meaning_section, titled
+from ordim.report.verdict import level_sentences
+from ordim.study.class_counts import MOST_CLASSES
 from ordim.study.single import Single
 from ordim.study.trials import filled
 
@@ -26,7 +28,7 @@ def single_lead(single: Single, source: Source | None) -> list[str]:
                 None,
                 [
                     fitted,
-                    single.why,
+                    *_why(single),
                     *_only_scored(single, source),
                     *(source.design_sentences() if source else []),
                 ],
@@ -54,13 +56,9 @@ def single_report(
         sections.append(Section(title, [Table(title, sizes.table), sizes.chart, Bullets(sizes.notes)]))
     if source and sample and not single.doubt and all(item.ordered for item in source.answers.items):
         people, rows = sample
-        meanings = theme_blocks(fit.method, people, filled(fit.scores[rows, : fit.n_supported]), source)
-        sections.append(
-            Section(
-                f"What the {fit.method.kind.many} mean",
-                [Bullets(response_style_note(people, source)), *meanings],
-            )
-        )
+        sections.append(meaning_section(fit, people, filled(fit.scores[rows, : fit.n_supported]), source))
+    if single.choice:
+        sections.append(Section("How many dimensions", dimension_blocks(single.choice)))
     tables: list[Block] = [Table(title, table) for title, table in summary.items()]
     sections += [Section("Figures", charts), Section("Tables", tables), *extra]
     sections += [] if source is None else [data_section(source)]
@@ -69,6 +67,28 @@ def single_report(
     if source is None:
         return Report(fit.method.title, lead, sections, Wording())
     return Report(titled(fit.method.title, source), lead, sections, source.wording, source.doubts)
+
+
+def _why(single: Single) -> list[str]:
+    if (choice := single.choice) is None:
+        return [single.why]
+    option = single.fit.model.kind.size_option
+    if single.fit.model.kind.are_posteriors:
+        return [why_so_many(choice), _classes(single), f"`{option}=range(1, 9)` compares numbers of classes."]
+    return [why_so_many(choice), *(cautions(choice) or [f"`{option}` sets another number."])]
+
+
+def _classes(single: Single) -> str:
+    ended = f", up to the limit of {MOST_CLASSES}" * (single.fit.model.n_scores_ == MOST_CLASSES)
+    return f"Classes began at one more than the dimensions, and were added for as long as BIC fell{ended}."
+
+
+def _size_sentences(single: Single, source: Source | None) -> list[str]:
+    if single.choice is None or source is None:
+        return []
+    classes = [_classes(single)] * single.fit.model.kind.are_posteriors
+    followed = f"The number of dimensions followed {chosen_by(single.choice)}."
+    return [*how_chosen(single.choice, source.centered), followed, *classes]
 
 
 def _data(single: Single, source: Source | None, *, level: bool = True) -> str:
@@ -104,6 +124,7 @@ def _methods_paragraph(single: Single, source: Source | None, seed: int) -> str:
     sentences = [
         f"We analysed {_data(single, source, level=False)} by {in_sentence(method)} ({cite(method.source)}), "
         f"with the settings {settings}.",
+        *_size_sentences(single, source),
         *_only_scored(single, source),
         *(
             []

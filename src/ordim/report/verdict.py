@@ -4,30 +4,37 @@ from collections.abc import Iterable
 
 from ordim.core.notes import Note
 from ordim.core.text import counted, listed
-from ordim.methods import Method
+from ordim.report.advice import advice_paragraphs
+from ordim.report.dimensions import cautions, chosen_by, how_chosen, why_so_many
 from ordim.report.references import cite, software_sentence
-from ordim.report.sections import Source
+from ordim.report.sections import Source, in_sentence
 from ordim.study.centering import has_intercept
 from ordim.study.comparison import MOST_PEOPLE, MOST_TESTED, Study
 from ordim.study.neighbourhoods import MOST_NEIGHBOURS
-from ordim.study.ranking import N_RESAMPLES
+from ordim.study.ranking import MARGIN, MARGIN_SHARE, N_RESAMPLES
 from ordim.study.recovery import MOST_GROUPS, N_FOLDS
 from ordim.study.trials import MethodFit
-
-_SLIGHT = 0.01
-_UNSTABLE = 0.9
 
 
 def opening(study: Study, source: Source) -> list[str]:
     """What was analysed, in how many dimensions, which method to use and how sure that is."""
     analysed = (
         f"We compared {counted(len(study.fits), 'method')} on {source.described()}, in "
-        f"{counted(study.n_dimensions, 'dimension')}. {_why_so_many(study)}"
+        f"{counted(study.n_dimensions, 'dimension')}."
     )
     highest = next(iter(study.fits.values()))
+    why = [why_so_many(study.choice, is_asked=not isinstance(study.plan.dimensions, str | range))]
     return [
-        " ".join([analysed, *source.only_scored(highest), *source.design_sentences()]),
-        *_recommendation(study),
+        " ".join(
+            [
+                analysed,
+                *why,
+                *cautions(study.choice),
+                *source.only_scored(highest),
+                *source.design_sentences(),
+            ]
+        ),
+        *advice_paragraphs(study),
     ]
 
 
@@ -66,50 +73,43 @@ def methods_paragraph(study: Study, source: Source) -> str:
         ),
         20,
     )
-    of = "principal components, among respondents of a like level" if plan.centered else "ordinal CATPCA"
-    rule = {
-        "parallel": f"was chosen by parallel analysis ({cite('horn')}) of {of}",
-        "kaiser": f"was the number of eigenvalues above 1 ({cite('kaiser')})",
-    }.get(str(plan.dimensions), "was set by us")
+    rule = f"followed {chosen_by(study.choice)}" if isinstance(plan.dimensions, str) else "was set by us"
     if isinstance(plan.dimensions, range):
         rule = (
-            f"was the nearest, from {plan.dimensions[0]} to {plan.dimensions[-1]}, to that found by "
-            f"parallel analysis ({cite('horn')})"
+            f"was the nearest from {plan.dimensions[0]} to {plan.dimensions[-1]} to {chosen_by(study.choice)}"
         )
-    classes = {
-        fit.method.size(study.n_dimensions) for fit in study.fits.values() if fit.method.kind.are_posteriors
-    }
     reduced = "Euclidean" if plan.reduced_distance == "euclidean" else "Kendall"
     n_clusters = (source.design or {}).get("n_clusters")
     folds = f"{min(N_FOLDS, n_clusters or N_FOLDS)}-fold cross-validation"
     folds += ", with whole clusters" * bool(n_clusters)
     sentences = [
         f"We analysed {source.described(level=False)} by {named}.",
-        f"The number of dimensions, {study.n_dimensions}, {rule}"
-        + (f"; class models had {listed(sorted(classes))} classes." if classes else "."),
+        *how_chosen(study.choice, plan.centered),
+        f"The number of dimensions, {study.n_dimensions}, {rule}.",
+        *_classes(study),
         *_settings(study),
         "Each fit used the answers that were given, and respondents with missing answers were scored too.",
         *_only_scored(study, source),
         *level_sentences(study.fits.values(), source),
         f"Methods were ranked by their recovery of hidden answers in {folds}. The "
-        f"items were hidden in up to {MOST_GROUPS} groups in turn, and predicted from the scores by linear "
-        "regression of their cumulative category indicators; recovery is one minus the ratio of the ranked "
-        f"probability score ({cite('epstein')}) to that of the training margins.",
+        f"items were hidden in up to {MOST_GROUPS} groups in turn, and predicted from the scores by ridge "
+        "logistic regression of their cumulative category indicators; recovery is one minus the ratio of "
+        f"the ranked probability score ({cite('epstein')}) to that of the training margins.",
+        "The ceiling is the recovery of the same regression on all the visible answers and each respondent's "
+        "share of extreme answers, or that of the best method if this is higher.",
         "We also computed Spearman's correlation between the respondents' distances (1 − Kendall's τb) and "
         f"the {reduced} distances of their scores ({cite('prokop')}).",
         f"The 95 % intervals come from {N_RESAMPLES:,} bootstrap samples of "
         f"{'clusters' if n_clusters else 'respondents'}, with the fits held fixed. "
-        "A method was called tied with the best if the simultaneous interval of their difference "
-        "held zero, after widening by √2 to allow for the fits' own variation.",
+        "A method was called tied with the best if the simultaneous interval of their difference held zero, "
+        "after widening by √2 to allow for the fits' own variation, or if the difference was negligible "
+        f"(at most {MARGIN}, and {100 * MARGIN_SHARE:.0f} % of the best's recovery); so was any method above "
+        "a tied one. Among the methods with a negligible difference we preferred the plainest.",
         *source.design_methods(resampled=True),
         *sampling_notes(study, source)[:2],
         software_sentence(plan.seed),
     ]
     return " ".join(sentences)
-
-
-def in_sentence(method: Method) -> str:
-    return method.title[0].lower() + method.title[1:]
 
 
 def level_sentences(fits: Iterable[MethodFit], source: Source) -> list[str]:
@@ -120,7 +120,7 @@ def level_sentences(fits: Iterable[MethodFit], source: Source) -> list[str]:
         way = intercept if has_intercept(fit.model) else "subtracting their mean answer"
         ways.setdefault(way, []).append(fit.method.name)
     return [
-        f"In {listed(names, 14)}, each respondent's own level was taken out by {way}."
+        f"In {listed(names, 20)}, each respondent's own level was taken out by {way}."
         for way, names in ways.items()
     ]
 
@@ -139,64 +139,9 @@ def _settings(study: Study) -> list[str]:
     return [f"Among the settings, {listed(phrases)}."] if phrases else []
 
 
-def _why_so_many(study: Study) -> str:
-    choice, wanted = study.choice, study.plan.dimensions
-    rule = "Kaiser's rule" if wanted == "kaiser" else "Parallel analysis"
-    if choice.n_found == study.n_dimensions:
-        return f"{rule} {'chose' if isinstance(wanted, str | range) else 'agrees with'} that number."
-    if choice.n_found == 0:
-        return f"{rule} found no dimension that stands out from chance."
-    if isinstance(wanted, str):
-        return f"{rule} found about {choice.n_found}; more are compared only on request."
-    return f"That number was asked for; {rule.lower()} found {choice.n_found}."
-
-
-def _recommendation(study: Study) -> list[str]:
-    table = study.table
-    if study.best is None:
-        if not (table["verdict"] == "no structure").any():
-            return ["No method could be ranked, so none is recommended. The table gives the reasons."]
-        return [
-            "No structure was found. No method predicts hidden answers clearly better than each question's "
-            f"overall distribution does (the highest recovery is {table['recovery'].max():z.3f}), so none is "
-            "recommended, and the scores should not be interpreted."
-        ]
-    best, method = table.loc[study.best], study.fits[study.best].method
-    classes = f" with {method.size(study.n_dimensions)} classes" if method.kind.are_posteriors else ""
-    advice = (
-        f"Use {method.name} ({in_sentence(method)}{classes}). For respondents that the fit never saw, its "
-        f"scores predict hidden answers with {_percent(best['recovery'])} less error than the overall "
-        f"distribution does (95 % interval {100 * best['recovery_low']:.1f} to "
-        f"{_percent(best['recovery_high'])})."
-    )
-    return [advice, " ".join(_certainty(study))]
-
-
-def _certainty(study: Study) -> list[str]:
-    table = study.table
-    tied, behind = (table[table["verdict"] == verdict] for verdict in ("tied", "behind"))
-    sentences = []
-    if len(tied):
-        sentences.append(f"Tied with it, as these data cannot tell them apart: {listed(tied.index, 14)}.")
-    elif len(behind):
-        sentences.append("It is ahead of every other method by more than chance.")
-    else:
-        sentences.append("No other method was ranked beside it.")
-    close = behind[behind["recovery_difference"] > -_SLIGHT]
-    if len(close):
-        sentences.append(f"Behind, but by less than one percentage point: {listed(close.index, 14)}.")
-    elif len(behind):
-        sentences.append(
-            f"The next method, {behind.index[0]}, is {-100 * behind['recovery_difference'].iloc[0]:.1f} "
-            "percentage points behind."
-        )
-    if (stability := table.loc[study.best, "stability"]) < _UNSTABLE:
-        sentences.append(
-            f"Its solution moves when a fifth of the respondents are changed (stability {stability:.2f}), "
-            "so read its details with care."
-        )
-    return sentences
-
-
-def _percent(share: float) -> str:
-    return f"{100 * share:.1f} %"
+def _classes(study: Study) -> list[str]:
+    fits = [fit for fit in study.fits.values() if fit.method.kind.are_posteriors]
+    sizes = listed(f"{fit.method.name} had {fit.model.kind.counted(fit.model.n_scores_)}" for fit in fits)
+    if all(fit.method.fixed_classes for fit in fits):
+        return [f"Class models got as many classes as dimensions, so {sizes}."] if fits else []
+    return [f"Class models got one class more than that, and further ones while BIC fell: {sizes}."]

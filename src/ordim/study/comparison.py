@@ -7,7 +7,6 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from ordim.catpca.dimensions import DimensionChoice, Rule
 from ordim.core.answers import Answers
 from ordim.core.arrays import Floats, Ints
 from ordim.core.errors import FitError, InputError
@@ -20,15 +19,18 @@ from ordim.core.text import counted
 from ordim.measures.dissimilarity import Distance
 from ordim.measures.procrustes import procrustes_agreement
 from ordim.methods import Method
+from ordim.study.advice import Advice, advise
+from ordim.study.ceiling import Ceiling, extreme_shares, unreduced
 from ordim.study.centering import center
-from ordim.study.dimensions import study_dimensions
+from ordim.study.class_counts import with_classes
+from ordim.study.dimensions import DimensionChoice, Rule, Rules
 from ordim.study.neighbourhoods import Neighbourhoods
 from ordim.study.pairs import KeptDistances, Pairs, ReducedDistance
 from ordim.study.ranking import REFIT_ALLOWANCE, Resampling, intervals, verdicts
-from ordim.study.trials import MethodFit, Trial, Validated, filled, fit_all, validate_all
+from ordim.study.recovery import scores_of
+from ordim.study.trials import MethodFit, Trial, Validated, cross_validate, filled, fit_all, validate_all
 
 DISTANCES: tuple[Distance, ...] = ("kendall", "rank")
-MOST_CHOSEN_DIMENSIONS = 8
 FEWEST_PEOPLE = 10
 MOST_PEOPLE = 20_000
 MOST_TESTED = 10_000
@@ -42,7 +44,7 @@ class ComparisonPlan:
     """What is compared, and how. A range of `dimensions` also tests each number in it."""
 
     methods: Sequence[Method]
-    dimensions: int | range | Rule = "parallel"
+    dimensions: int | range | Rule = "auto"
     reduced_distance: ReducedDistance = "euclidean"
     centered: bool = False
     seed: int = 0
@@ -64,11 +66,12 @@ class Study:
         For each method, the Kendall distance and the reduced distance of a few pairs.
     sweep
         Recovery by number of dimensions and method, if the plan has a range.
+    ceiling, advice
+        None if no method could be tested, and if none is the best.
     """
 
     plan: ComparisonPlan
     choice: DimensionChoice
-    n_dimensions: int
     table: pd.DataFrame
     fits: Mapping[str, MethodFit]
     people: Answers
@@ -77,6 +80,16 @@ class Study:
     shepard: Mapping[str, Floats]
     agreement: pd.DataFrame
     sweep: pd.DataFrame | None
+    ceiling: Ceiling | None
+    advice: Advice | None
+
+    @property
+    def n_dimensions(self) -> int:
+        return self.choice.n_components
+
+    @property
+    def recommended(self) -> str | None:
+        return self.advice.recommended if self.advice else None
 
     @property
     def best(self) -> str | None:
@@ -109,11 +122,14 @@ def run_comparison(
     judged_people = center(people, people.items) if plan.centered else people
     begin(progress, "Choosing the number of dimensions")
     pairs = {measure: Pairs(judged_people, measure, plan.seed) for measure in DISTANCES}
-    choice, n_dimensions = _dimensions(answers, plan)
+    choice = _dimensions(answers, plan)
+    n_dimensions = choice.n_components
     if plan.reduced_distance == "kendall" and n_dimensions < 2:
         raise InputError("Kendall's τb between scores needs 2 or more dimensions, and there is 1.")
 
     trials = [Trial(method, n_dimensions, plan.seed, plan.centered) for method in plan.methods]
+    begin(progress, "Choosing the numbers of classes")
+    trials = thread_map(lambda trial: with_classes(trial, answers), trials)
     outcomes = dict(zip((m.name for m in plan.methods), fit_all(trials, answers, progress), strict=True))
     fits = {name: fit for name, fit in outcomes.items() if isinstance(fit, MethodFit)}
     if not fits:
@@ -131,12 +147,22 @@ def run_comparison(
         lambda each: finished(_judge(each, pairs, near, plan.reduced_distance)), scores.values()
     )
     by_name = dict(zip(scores, judged, strict=True))
-    table = _table(plan, outcomes, validated, by_name, Resampling(people, rng))
+    resampling = Resampling(people, rng)
+    draws = {name: resampling.recovery(v.losses) for name, v in validated.items() if isinstance(v, Validated)}
+    table = _table(plan, outcomes, validated, draws, by_name, resampling)
+    ceiling = advice = None
+    if isinstance(highest := validated.get(table.index[0]), Validated):
+        begin(progress, "Testing all the answers, unreduced")
+        ceiling, of_all = _ceiling(
+            highest, table["recovery"].iloc[0], tested, n_dimensions, plan.centered, resampling
+        )
+        advice = advise(table, {method.name: method for method in plan.methods}, draws, of_all)
+    shares = table["recovery"] / ceiling.value if ceiling and advice else np.nan
+    table.insert(len(table.columns), "share_of_ceiling", shares)
     fits = {name: fits[name] for name in table.index if name in fits}
     return Study(
         plan=plan,
         choice=choice,
-        n_dimensions=n_dimensions,
         table=table,
         fits=fits,
         people=judged_people,
@@ -145,6 +171,8 @@ def run_comparison(
         shepard={name: by_name[name].shepard for name in fits},
         agreement=_agreement({name: scores[name] for name in fits}, people.weights),
         sweep=sweep,
+        ceiling=ceiling,
+        advice=advice,
     )
 
 
@@ -169,16 +197,29 @@ def _check(answers: Answers, plan: ComparisonPlan) -> None:
         check_dimensions(wanted, n_items, n_people)
 
 
-def _dimensions(answers: Answers, plan: ComparisonPlan) -> tuple[DimensionChoice, int]:
-    """What the rule finds, and the number of dimensions at which the methods are compared."""
-    wanted = plan.dimensions
+def _dimensions(answers: Answers, plan: ComparisonPlan) -> DimensionChoice:
+    wanted, rules = plan.dimensions, Rules(answers, plan.seed, plan.centered)
     if isinstance(wanted, str):
-        choice = study_dimensions(answers, wanted, plan.seed, MOST_CHOSEN_DIMENSIONS, plan.centered)
-        return choice, choice.n_components
-    numbers = wanted if isinstance(wanted, range) else [int(wanted)]
-    most = max(MOST_CHOSEN_DIMENSIONS, *numbers)
-    choice = study_dimensions(answers, "parallel", plan.seed, most, plan.centered)
-    return choice, min(numbers, key=lambda number: abs(number - choice.n_components))
+        return rules.choose(wanted)
+    return rules.choose("auto", wanted if isinstance(wanted, range) else range(wanted, wanted + 1))
+
+
+def _ceiling(
+    highest: Validated,
+    recovery: float,
+    people: Answers,
+    n_dimensions: int,
+    centered: bool,
+    resampling: Resampling,
+) -> tuple[Ceiling, Floats]:
+    """The ceiling, and the recovery of the unreduced answers in each bootstrap sample."""
+    of_all = cross_validate([unreduced(n_dimensions, centered)] * len(highest.models), people, centered)
+    with_style = np.nan
+    if not np.isnan(extreme_shares(people)).all():
+        styled = [scores_of(model, extreme_shares) for model in highest.models]
+        with_style = cross_validate(styled, people, centered).recovery(people.weights)
+    ceiling = Ceiling(of_all.recovery(people.weights), float(recovery), with_style)
+    return ceiling, resampling.recovery(of_all)
 
 
 def _validate(
@@ -191,15 +232,16 @@ def _validate(
     """The cross-validation of the fitted methods, and recovery over the plan's range of dimensions."""
     main = [trial for trial in trials if trial.method.name in fits]
     numbers = plan.dimensions if isinstance(plan.dimensions, range) else range(0)
-    others = [replace(trial, n_dimensions=number) for trial in trials for number in numbers]
-    everything = main + [trial for trial in others if trial.n_dimensions != trials[0].n_dimensions]
+    # Along the range, a class model has one class more than the dimensions.
+    others = [replace(trial, n_dimensions=number, more_classes=0) for trial in trials for number in numbers]
+    everything = main + [trial for trial in others if trial not in trials]
     results = validate_all(everything, people, progress)
     validated = {trial.method.name: result for trial, result in zip(main, results, strict=False)}
     if not numbers:
         return validated, None
     sweep = pd.DataFrame(np.nan, pd.Index(list(numbers), name="dimensions"), [t.method.name for t in trials])
     for trial, result in zip(everything, results, strict=True):
-        if isinstance(result, Validated):
+        if isinstance(result, Validated) and not trial.more_classes:
             sweep.loc[trial.n_dimensions, trial.method.name] = result.losses.recovery(people.weights)
     return validated, sweep
 
@@ -221,6 +263,7 @@ def _table(
     plan: ComparisonPlan,
     outcomes: Mapping[str, MethodFit | str],
     validated: Mapping[str, Validated | str],
+    draws: Mapping[str, Floats],
     judged: Mapping[str, _Judged],
     resampling: Resampling,
 ) -> pd.DataFrame:
@@ -231,12 +274,7 @@ def _table(
     reasons |= dict.fromkeys(
         degenerate, "The map is degenerate: its points have collapsed into a few clumps."
     )
-    recovery = intervals(
-        "recovery",
-        {n: resampling.recovery(each.losses) for n, each in tested.items()},
-        degenerate,
-        REFIT_ALLOWANCE,
-    )
+    recovery = intervals("recovery", draws, degenerate, REFIT_ALLOWANCE)
     table = pd.DataFrame({"method": list(outcomes), "verdict": "not tested"}, index=list(outcomes))
     table.loc[[name for name in outcomes if name not in fits], "verdict"] = "skipped"
     table.loc[degenerate, "verdict"] = "degenerate"

@@ -1,5 +1,6 @@
 """What each dimension or class is about: the items that go with it, and in which direction."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,35 +39,30 @@ def item_correlations(people: Answers, scores: Floats) -> Floats:
     return (ranks * weights).T @ scores / np.where(spreads > 1e-12, spreads, np.inf)
 
 
-def dimension_meanings(people: Answers, scores: Floats, prefix: str) -> list[Meaning]:
+def dimension_meanings(people: Answers, scores: Floats, names: Sequence[str]) -> list[Meaning]:
     correlations = item_correlations(people, scores)
-    return [
-        Meaning(f"{prefix}{k + 1}", _strongest(people, column)) for k, column in enumerate(correlations.T)
-    ]
+    return [Meaning(names[k], _strongest(people, column)) for k, column in enumerate(correlations.T)]
 
 
-def class_meanings(people: Answers, posteriors: Floats, prefix: str) -> list[Meaning]:
+def class_meanings(people: Answers, posteriors: Floats, names: Sequence[str]) -> list[Meaning]:
     ranks, weights = standard_ranks(people), _answer_shares(people)
     gaps = (ranks * weights).T @ posteriors / np.maximum(weights.T @ posteriors, 1e-12)
     shares = np.average(posteriors, axis=0, weights=people.weights)
-    return [
-        Meaning(f"{prefix}{k + 1}", _strongest(people, gaps[:, k]), float(share))
-        for k, share in enumerate(shares)
-    ]
+    return [Meaning(names[k], _strongest(people, gaps[:, k]), float(share)) for k, share in enumerate(shares)]
 
 
-def simple_structure(people: Answers, scores: Floats) -> Floats | None:
-    """The scores turned by varimax so that each goes with few items, or None if they already do."""
+def blends_themes(people: Answers, scores: Floats) -> bool:
+    """Whether a varimax rotation, which makes each score go with few items, would give other scores."""
     centred = scores - np.average(scores, axis=0, weights=people.weights)
     shares = people.weights / people.weights.sum()
     variances, axes = leading_axes(centred.T @ (centred * shares[:, None]))
     live = variances > 1e-9 * variances[0]
     if live.sum() < 2:
-        return None
+        return False
     white = centred @ axes[:, live] / np.sqrt(variances[live])
     turned = white @ rotate(item_correlations(people, white), "varimax").score_matrix
     likeness = np.abs(turned.T @ (centred * shares[:, None])) / np.sqrt(shares @ centred**2).clip(1e-12)
-    return None if likeness.max(axis=1).min() >= _ALREADY_SIMPLE else turned
+    return bool(likeness.max(axis=1).min() < _ALREADY_SIMPLE)
 
 
 def mean_answer_correlation(people: Answers) -> float:

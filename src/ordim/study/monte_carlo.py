@@ -16,9 +16,10 @@ from ordim.core.options import check_choice, check_count
 from ordim.core.parallel import job_map
 from ordim.core.progress import Progress, begin, silent
 from ordim.methods import Method
+from ordim.study.class_counts import with_classes
 from ordim.study.comparison import MOST_PEOPLE
 from ordim.study.pairs import Pairs, ReducedDistance
-from ordim.study.recovery import hidden_answer_losses
+from ordim.study.recovery import hidden_answer_losses, scores_of
 from ordim.study.synthetic import Scenario, simulate_survey
 from ordim.study.trials import FAILURES, Trial, filled, reason
 
@@ -97,9 +98,9 @@ def _run(
     for method in methods:
         row: dict[str, Any] = {**asdict(scenario), "run": run, "method": method.name, "reason": ""}
         try:
-            model = Trial(method, scenario.dimensions, seed).estimator().fit(sample)
+            model = with_classes(Trial(method, scenario.dimensions, seed), sample).estimator().fit(sample)
             scores = filled(model.transform(people))
-            losses = hidden_answer_losses(model, people, is_new)
+            losses = hidden_answer_losses(scores_of(model), people, is_new)
         except FAILURES as error:
             row["reason"] = reason(error)
         else:

@@ -15,6 +15,8 @@ from ordim.study.recovery import Losses
 N_RESAMPLES = 1000
 LEAST_RECOVERY = 0.01
 """Pure noise stays below this."""
+MARGIN, MARGIN_SHARE = 0.01, 0.1
+"""A gap in recovery is too small to matter if it is under the first, and under this share of the best."""
 REFIT_ALLOWANCE = 2**0.5
 """Each respondent also trains the other folds, which can double the variance of a difference in recovery."""
 
@@ -72,9 +74,15 @@ def intervals(
     return table
 
 
+def margin(best: float) -> float:
+    """The largest gap to this recovery that is too small to matter."""
+    return min(MARGIN, MARGIN_SHARE * best)
+
+
 def verdicts(table: pd.DataFrame, barred: Collection[str]) -> pd.Series:
     """ "best", "tied" or "behind" for the methods of an `intervals` table of recovery.
 
+    A method is tied if its gap may be chance or is too small to matter, and so is every method above it.
     Where the best recovers too little to be told from noise, all get "no structure".
     """
     ranked = table.drop(index=list(barred), errors="ignore")
@@ -83,9 +91,9 @@ def verdicts(table: pd.DataFrame, barred: Collection[str]) -> pd.Series:
     best = ranked["recovery_difference"].idxmax()
     if ranked.loc[best, "recovery"] <= LEAST_RECOVERY or ranked.loc[best, "recovery_low"] <= 0:
         return pd.Series("no structure", index=ranked.index, dtype=object)
-    words = pd.Series(
-        np.where(ranked["recovery_difference_high"] >= 0, "tied", "behind"), ranked.index, object
-    )
+    gaps = ranked["recovery_difference"]
+    is_near = (ranked["recovery_difference_high"] >= 0) | (gaps >= -margin(ranked.loc[best, "recovery"]))
+    words = pd.Series(np.where(gaps >= gaps[is_near].min(), "tied", "behind"), ranked.index, object)
     words[best] = "best"
     return words
 

@@ -1,5 +1,6 @@
-"""Recovery of hidden answers: the measure that no method optimises."""
+"""Recovery of hidden answers: how well scores predict answers that they were made without."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,14 +10,17 @@ from ordim.core.answers import Answers
 from ordim.core.arrays import Bools, Floats, Ints
 from ordim.estimator.reducer import Reducer
 from ordim.study.centering import on_one_scale, own_means
+from ordim.study.decoder import decode, principal_predictors
 
 N_FOLDS = 5
 MOST_GROUPS = 10
 
 _MOST_CUTS = 20
 _DECILES = np.arange(1, 10) / 10
-# Posteriors add up to 1, so the decoder's equations are singular without this.
-_RIDGE = 1e-8
+_CELLS_AT_ONCE = 60_000
+
+Predictors = Callable[[Answers, Floats], Floats]
+"""Predictors × people, from their visible answers and the weights with which they train the decoder."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,13 +49,31 @@ def item_groups(answers: Answers) -> list[Ints]:
     return [varying[groups == group] for group in np.unique(groups)]
 
 
-def hidden_answer_losses(
-    model: Reducer[Any], people: Answers, tested: Bools, *, centered: bool = False
-) -> Losses:
-    """Hide each group of items in turn, and predict the `tested` people's answers from their scores.
+def scores_of(model: Reducer[Any], beside: Callable[[Answers], Floats] | None = None) -> Predictors:
+    """A model's scores as predictors, with one more column if `beside` gives it."""
 
-    `model` and the decoder are fitted to the other people. If `centered`, what is predicted is each
-    answer less the person's mean.
+    def predictors(visible: Answers, training: Floats) -> Floats:
+        scores = model.transform(visible)
+        scores = scores if beside is None else np.column_stack([scores, beside(visible)])
+        return principal_predictors(at_the_mean(scores, training), training, whiten=True)
+
+    return predictors
+
+
+def at_the_mean(columns: Floats, training: Floats) -> Floats:
+    """The columns about their training means, where those who have no value are put."""
+    known = ~np.isnan(columns)
+    means = training @ np.where(known, columns, 0.0) / (training @ known).clip(1e-300)
+    return np.where(known, columns - means, 0.0)
+
+
+def hidden_answer_losses(
+    predictors: Predictors, people: Answers, tested: Bools, *, centered: bool = False
+) -> Losses:
+    """Hide each group of items in turn, and predict the `tested` people's answers from the rest.
+
+    The decoder is fitted to the other people, and so must be whatever makes the `predictors`. If
+    `centered`, what is predicted is each answer less the person's mean.
     """
     training = np.where(tested, 0.0, people.weights)
     losses = np.zeros((2, np.count_nonzero(tested)))
@@ -64,42 +86,33 @@ def hidden_answer_losses(
             hidden = (hidden - own_means(visible, values)[:, None]).round(9)
         else:
             hidden = people.select(group).values()
-        predictors = _predictors(model.transform(visible), training)
-        for answer in hidden.T:
-            losses += _decode(predictors, answer, training, tested)
+        both = predictors(visible, training)
+        known, new = both.compress(~tested, axis=1), both.compress(tested, axis=1)
+        learned, asked = hidden.T.compress(~tested, axis=1), hidden.T.compress(tested, axis=1)
+        for items, cuts, shares in _outcomes(learned, training[~tested]):
+            answers, weights = learned[items], training[~tested] * ~np.isnan(learned[items])
+            below, truth = (answers <= cuts[:, None]).astype(float), asked[items] <= cuts[:, None]
+            margins = np.average(below, axis=1, weights=weights, keepdims=True)
+            errors = np.array([truth - decode(known, below, weights, new), truth - margins])
+            losses += shares @ (errors**2 * ~np.isnan(asked[items]))
     return Losses(*losses)
 
 
-def _predictors(scores: Floats, training: Floats) -> Floats:
-    """A constant and the scores about their training mean, where those who have no score are put."""
-    scored = ~np.isnan(scores[:, 0])
-    weights = training[scored] / (training[scored].sum() or 1.0)
-    centred = scores[scored] - weights @ scores[scored]
-    predictors = np.zeros((len(scores), scores.shape[1] + 1))
-    predictors[:, 0] = 1.0
-    predictors[scored, 1:] = centred / (np.sqrt(weights @ np.sum(centred**2, axis=1)) or 1.0)
-    return predictors
-
-
-def _decode(predictors: Floats, answer: Floats, training: Floats, tested: Bools) -> Floats:
-    """The losses on one item: of a clipped regression of its cumulative indicators, and of its margin."""
-    given = ~np.isnan(answer)
-    weights = training * given
-    cuts = _cuts(answer[weights > 0], weights[weights > 0])
-    if not len(cuts):
-        return np.zeros((2, np.count_nonzero(tested)))
-    indicators = (answer <= cuts[:, None]).astype(float)
-    weighted = predictors.T * (weights / weights.sum())
-    cross = weighted @ indicators.T
-    slopes = np.linalg.solve(weighted @ predictors + _RIDGE * np.eye(len(weighted)), cross)
-    truth, margins = indicators[:, tested], cross[:1].T
-    errors = np.array([truth - (slopes.T @ predictors[tested].T).clip(0.0, 1.0), truth - margins])
-    return given[tested] * np.sum(errors**2, axis=1) / len(cuts)
+def _outcomes(answers: Floats, weights: Floats) -> Iterator[tuple[Ints, Floats, Floats]]:
+    """Runs of cumulative indicators that fit in a cache: their items, cuts and shares of an item's score."""
+    own = [_cuts(each[given], weights[given]) for each in answers for given in [~np.isnan(each)]]
+    sizes = np.array(list(map(len, own)))
+    items, cuts = np.repeat(np.arange(len(own)), sizes), np.concatenate(own)
+    step = max(4, _CELLS_AT_ONCE // answers.shape[1])
+    for start in range(0, len(cuts), step):
+        run = slice(start, start + step)
+        yield items[run], cuts[run], 1 / sizes[items[run]]
 
 
 def _cuts(answers: Floats, weights: Floats) -> Floats:
     """Where the training answers are split: after every category, or at a measurement's deciles."""
     cuts = np.unique(answers)[:-1]
     if len(cuts) > _MOST_CUTS:
-        return np.unique(np.quantile(answers, _DECILES, weights=weights, method="inverted_cdf"))
+        deciles = np.quantile(answers, _DECILES, weights=weights, method="inverted_cdf")
+        return np.unique(deciles.clip(max=cuts[-1]))
     return cuts

@@ -8,21 +8,22 @@ from sklearn.base import clone
 
 from ordim.core.answers import Answers
 from ordim.core.errors import InputError
+from ordim.core.options import check_choice
 from ordim.core.progress import Progress, silent
-from ordim.core.text import counted
 from ordim.estimator.reducer import Reducer
 from ordim.estimator.sweep import Sweep
 from ordim.methods import Method, Options, method_of
 from ordim.study.centering import center, has_intercept, without_level
-from ordim.study.comparison import FEWEST_PEOPLE, MOST_CHOSEN_DIMENSIONS
-from ordim.study.dimensions import study_dimensions
+from ordim.study.class_counts import with_classes
+from ordim.study.comparison import FEWEST_PEOPLE
+from ordim.study.dimensions import MOST_CHOSEN, DimensionChoice, Rule, Rules
 from ordim.study.structure import lacks_structure
 from ordim.study.trials import MethodFit, Trial
 
 
 @dataclass(frozen=True, eq=False)
 class Single:
-    """A fit, the sentence that says why it has its size, and any range of sizes, with the others' notes.
+    """A fit, with what decided its size: a rule's `choice`, a range of `sizes`, or else the words of `why`.
 
     `doubt` says why the solution is not to be interpreted, and is empty if it may be.
     """
@@ -30,6 +31,7 @@ class Single:
     fit: MethodFit
     why: str
     sizes: Sweep[Any] | None
+    choice: DimensionChoice | None
     doubt: str = ""
 
     @property
@@ -42,7 +44,7 @@ class Request:
     """What to fit. `fit_params` go to the estimator's `fit`."""
 
     method: Method
-    size: int | range | None
+    size: int | range | Rule | None
     options: Options
     fit_params: Mapping[str, Any]
     seed: int = 0
@@ -64,9 +66,12 @@ def fit_single(request: Request, data: Any, progress: Progress = silent) -> Sing
         raise InputError("The likelihood-ratio test compares sizes. Give a range, such as 1:4.")
     if request.centered and not subtracts:
         estimator = without_level(estimator)
-    sizes, size, why, model = None, request.size, "", None
-    if size is None:
-        size, why = _default_size(request, estimator, data)
+    sizes, size, why, model, choice = None, request.size, "", None, None
+    if size is None and (own := estimator.own_size()):
+        size, why = own
+    elif size is None or isinstance(size, str):
+        choice = _choice(request, size or "auto", data)
+        size = _size(request, choice, data)
     elif isinstance(size, range):
         swept = center(data, data.items) if subtracts else data
         sizes, model = _sweep(request, size, estimator, data, swept, progress)
@@ -75,7 +80,7 @@ def fit_single(request: Request, data: Any, progress: Progress = silent) -> Sing
         model = clone(estimator).set_params(**{estimator.kind.size_option: size})
         model = (without_level(model) if subtracts else model).fit(data, **request.fit_params)
     fit = MethodFit(method_of(model), model, model.fitted_scores(data, **request.fit_params))
-    return Single(fit, why, sizes, _doubt(request, fit, data) if isinstance(data, Answers) else "")
+    return Single(fit, why, sizes, choice, _doubt(request, fit, data) if isinstance(data, Answers) else "")
 
 
 def _doubt(request: Request, fit: MethodFit, answers: Answers) -> str:
@@ -96,21 +101,27 @@ def _doubt(request: Request, fit: MethodFit, answers: Answers) -> str:
     return ""
 
 
-def _default_size(request: Request, estimator: Reducer[Any], data: Any) -> tuple[int | None, str]:
-    if own := estimator.own_size():
-        return own
-    option = estimator.kind.size_option
+def _choice(request: Request, rule: Rule, data: Any) -> DimensionChoice:
+    check_choice("The rule for the number of dimensions", rule, Rule)
+    if not isinstance(data, Answers):
+        raise InputError(f"The rule {rule} needs a survey's answers. For a matrix, give a number.")
+    # The methods that are quick in any number of dimensions get all that are found.
+    most = request.method.most_dimensions if request.method.is_quick and rule == "auto" else MOST_CHOSEN
     try:
-        choice = study_dimensions(data, "parallel", request.seed, MOST_CHOSEN_DIMENSIONS, request.centered)
+        return Rules(data, request.seed, request.centered).choose(rule, most=most)
     except InputError as error:
+        option = request.method.kind.size_option
         raise InputError(
-            f"{error} (That stopped parallel analysis, which `{option}` makes unnecessary.)"
+            f"{error} (That stopped the choice of a size, which `{option}` would set.)"
         ) from error
-    found = f"Parallel analysis found {counted(choice.n_found, 'dimension')}"
-    if estimator.kind.are_posteriors:
-        size = request.method.size(min(choice.n_found, choice.n_components))
-        return size, f"{found}, and classes are one more; `{option}=range(1, 9)` compares numbers of classes."
-    return choice.n_components, f"{found}; `{option}` sets another number."
+
+
+def _size(request: Request, choice: DimensionChoice, answers: Answers) -> int:
+    if not request.method.kind.are_posteriors:
+        return choice.n_components
+    method = request.method.with_options(**request.options)
+    trial = Trial(method, min(choice.n_found, choice.n_components), request.seed, request.centered)
+    return with_classes(trial, answers).size
 
 
 def _sweep(
@@ -126,7 +137,8 @@ def _sweep(
         )
     shown = sweep.best
     if shown is None:
-        wanted = _default_size(request, estimator, data)[0] or 0
+        own = estimator.own_size()
+        wanted = (own[0] or 0) if own else _choice(request, "auto", data).n_components
         shown = sweep.models[min(numbers, key=lambda n: abs(n - wanted))]
     others = [note for note in sweep.notes if not note.endswith(tuple(shown.notes_))]
     return replace(sweep, notes=others), shown

@@ -19,7 +19,7 @@ from ordim.estimator.result import score_names
 from ordim.measures.procrustes import procrustes_agreement
 from ordim.methods import Method
 from ordim.study.centering import without_level
-from ordim.study.recovery import N_FOLDS, Losses, hidden_answer_losses
+from ordim.study.recovery import N_FOLDS, Losses, Predictors, hidden_answer_losses, scores_of
 
 FAILURES = (InputError, np.linalg.LinAlgError, MemoryError)
 """What stops one method, and lets the others go on."""
@@ -31,18 +31,23 @@ _CELLS_FOR_ONE_AT_A_TIME = 10_000_000
 
 @dataclass(frozen=True)
 class Trial:
-    """A method at one number of dimensions."""
+    """A method at one number of dimensions. A class model may have `more_classes` than those call for."""
 
     method: Method
     n_dimensions: int
     seed: int
     centered: bool = False
+    more_classes: int = 0
+
+    @property
+    def size(self) -> int:
+        return self.method.size(self.n_dimensions) + self.more_classes
 
     def estimator(self, *, for_fold: bool = False) -> Reducer[Any]:
         if self.n_dimensions > self.method.most_dimensions:
             raise InputError(f"It takes at most {self.method.most_dimensions} dimensions in a comparison.")
         options = {**self.method.compare_options, **(self.method.fold_options if for_fold else {})}
-        estimator = self.method.build(self.method.size(self.n_dimensions), self.seed, options)
+        estimator = self.method.build(self.size, self.seed, options)
         return without_level(estimator) if self.centered else estimator
 
 
@@ -76,16 +81,19 @@ class MethodFit:
 
     @property
     def score_names(self) -> list[str]:
-        """They follow the row, since an option may give its estimator another row's name."""
-        return list(score_names(self.method.prefix, self.model.n_scores_))
+        """The user's own, or else the row's, since an option may give its estimator another row's name."""
+        own, n_scores = self.model.result_.labels.scores, self.model.n_scores_
+        is_numbered = own == score_names(self.model.prefix, n_scores)
+        return list(score_names(self.method.prefix, n_scores) if is_numbered else own)
 
 
 @dataclass(frozen=True, eq=False)
 class Validated:
-    """Everybody's losses in the fold that tested them, and the agreement of each two folds' solutions."""
+    """Everybody's losses in the fold that tested them, each two folds' agreement, and the folds' fits."""
 
     losses: Losses
     agreements: Floats
+    models: Sequence[Reducer[Any]]
 
 
 def fit_all(trials: Sequence[Trial], answers: Answers, progress: Progress) -> list[MethodFit | str]:
@@ -114,6 +122,13 @@ def validate_all(trials: Sequence[Trial], people: Answers, progress: Progress) -
     return [_joined(tests[start : start + n_folds], fold, people) for start in range(0, len(tests), n_folds)]
 
 
+def cross_validate(predictors: Sequence[Predictors], people: Answers, centered: bool) -> Losses:
+    """Everybody's losses with each fold's predictors, in the folds of `validate_all`."""
+    fold = folds(people, N_FOLDS)
+    tasks = [(each, fold == k) for k, each in enumerate(predictors)]
+    return _everybody(list(job_map(partial(_losses, people, centered), tasks)), fold)
+
+
 def reason(error: Exception) -> str:
     return (
         str(error) if isinstance(error, InputError) else f"The fit failed: {str(error) or 'out of memory'}."
@@ -125,25 +140,39 @@ def filled(scores: Floats) -> Floats:
     return np.where(np.isnan(scores), np.nanmean(scores, axis=0), scores)
 
 
-def _test_fold(people: Answers, task: tuple[Trial, Bools]) -> tuple[Losses, Floats] | str:
+@dataclass(frozen=True, eq=False)
+class _FoldTest:
+    losses: Losses
+    scores: Floats
+    model: Reducer[Any]
+
+
+def _test_fold(people: Answers, task: tuple[Trial, Bools]) -> _FoldTest | str:
     trial, tested = task
     try:
         model = trial.estimator(for_fold=True).fit(people.take(~tested))
-        scores = model.transform(people.take(slice(_STABILITY_PEOPLE)))
-        return hidden_answer_losses(model, people, tested, centered=trial.centered), filled(scores)
+        scores = filled(model.transform(people.take(slice(_STABILITY_PEOPLE))))
+        return _FoldTest(_losses(people, trial.centered, (scores_of(model), tested)), scores, model)
     except FAILURES as error:
         return reason(error)
 
 
-def _joined(tests: Sequence[tuple[Losses, Floats] | str], fold: Ints, people: Answers) -> Validated | str:
-    method, baseline = np.zeros((2, people.n_rows))
-    solutions = []
-    for k, result in enumerate(tests):
-        if isinstance(result, str):
-            return f"It could not be fitted to four fifths of the respondents. {result}"
-        losses, scores = result
-        method[fold == k], baseline[fold == k] = losses.method, losses.baseline
-        solutions.append(scores)
+def _losses(people: Answers, centered: bool, task: tuple[Predictors, Bools]) -> Losses:
+    return hidden_answer_losses(task[0], people, task[1], centered=centered)
+
+
+def _joined(results: Sequence[_FoldTest | str], fold: Ints, people: Answers) -> Validated | str:
+    tests = [each for each in results if isinstance(each, _FoldTest)]
+    if causes := [each for each in results if isinstance(each, str)]:
+        return f"It could not be fitted to four fifths of the respondents. {causes[0]}"
     weights = people.weights[:_STABILITY_PEOPLE]
-    agreements = [procrustes_agreement(a, b, weights) for a, b in combinations(solutions, 2)]
-    return Validated(Losses(method, baseline), np.array(agreements))
+    agreements = [procrustes_agreement(a.scores, b.scores, weights) for a, b in combinations(tests, 2)]
+    losses = _everybody([each.losses for each in tests], fold)
+    return Validated(losses, np.array(agreements), [each.model for each in tests])
+
+
+def _everybody(parts: Sequence[Losses], fold: Ints) -> Losses:
+    method, baseline = np.zeros((2, len(fold)))
+    for k, losses in enumerate(parts):
+        method[fold == k], baseline[fold == k] = losses.method, losses.baseline
+    return Losses(method, baseline)

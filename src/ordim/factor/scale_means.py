@@ -1,0 +1,237 @@
+"""Plain means of keyed items."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ordim.core.answers import Answers, Item
+from ordim.core.arrays import Bools, Floats
+from ordim.core.axes import leading_axes
+from ordim.core.charts import Chart
+from ordim.core.errors import InputError
+from ordim.core.loadings import loading_order, loadings_chart
+from ordim.core.moments import smooth
+from ordim.core.notes import Note, caution
+from ordim.core.options import check_dimensions
+from ordim.core.stored import record
+from ordim.core.text import counted, listed, number
+from ordim.estimator.reducer import Fitted, Reducer
+from ordim.estimator.result import FitInput, FitResult
+from ordim.factor.correlations import SampleCorrelations, coarsened, correlate
+from ordim.factor.options import ScaleMeansOptions
+from ordim.factor.path import FactorPath
+from ordim.factor.support import groups_at
+
+_WEAK = 0.3
+# An item of a declared scale is reversed only if it runs against the others by more than this.
+_AGAINST = 0.1
+
+
+@record("ScaleMeans")
+class ScaleMeansResult(FitResult):
+    """In a scale, an answer counts as `intercepts` + `slopes` × its value. All three are items × scales."""
+
+    loadings: Floats
+    slopes: Floats
+    intercepts: Floats
+    means: Floats
+
+    def place(self, answers: Answers) -> Floats:
+        sums, n_given = _sums(answers, self.slopes, self.intercepts)
+        lacking = np.maximum(np.count_nonzero(self.slopes, axis=0) / 2 - n_given, 0)
+        return (sums + lacking * self.means) / (n_given + lacking)
+
+    @property
+    def unused_items(self) -> set[str]:
+        return set(self.labels.item_index[~self.slopes.any(axis=1)])
+
+    @property
+    def signed_loadings(self) -> pd.DataFrame:
+        return self.labels.items_by_scores(self.loadings)
+
+    @property
+    def formulas(self) -> list[str]:
+        names = self.labels.item_index
+        sentences = []
+        for own in self.slopes.T:
+            plain, turned = names[own > 0], listed(names[own < 0], len(names))
+            items = f"{', '.join(plain)} and, turned round, {turned}" if turned else listed(plain, len(names))
+            sentences.append(f"The mean of {items}.")
+        return sentences
+
+
+class ScaleMeans(ScaleMeansOptions, Reducer[ScaleMeansResult]):
+    """The plain mean of each scale's items, after those that run against the rest are turned round.
+
+    Unless `scales` names them, the items are grouped by an oblique factor solution of their polychoric
+    correlations, and one that loads under 0.3 is in no scale. A score is on the answers' own scale. For
+    somebody who answered under half of a scale, everybody's mean makes up the half.
+
+    Attributes
+    ----------
+    keys_ : DataFrame, items by scales
+        1 for an item of the scale, −1 for one that is turned round, and 0 for the others.
+    scales_ : dict
+        The items of each scale.
+    loadings_ : DataFrame, items by scales
+        Each item's loading on its own scale's factor.
+
+    Examples
+    --------
+    >>> answers = [[1, 2, 5], [2, 1, 4], [3, 4, 2], [4, 3, 3], [5, 5, 1]]
+    >>> ScaleMeans(n_components=1).fit(answers).keys_.to_numpy().ravel().tolist()
+    [1, 1, -1]
+    """
+
+    title = "Scale means"
+    prefix = "scale_mean"
+    takes_measurements = True
+
+    keys_ = Fitted[pd.DataFrame](lambda fit: fit.labels.items_by_scores(np.sign(fit.slopes).astype(int)))
+    scales_ = Fitted[dict[str, list[str]]](
+        lambda fit: {
+            name: list(fit.labels.item_index[own != 0])
+            for name, own in zip(fit.labels.scores, fit.slopes.T, strict=True)
+        }
+    )
+    loadings_ = Fitted[pd.DataFrame](lambda fit: fit.signed_loadings)
+
+    def main_choices(self) -> str:
+        return "took the scales as declared" if self.scales else "grouped the items by oblique factors"
+
+    def own_size(self) -> tuple[int, str] | None:
+        return (len(self.scales), "The scales were declared.") if self.scales else None
+
+    def _fit(self, given: FitInput) -> ScaleMeansResult:
+        answers, sample = given.answers, correlate(coarsened(given.answers), "polychoric")
+        if self.scales is None:
+            n_scales = check_dimensions(self.n_components, len(answers.items), answers.n_respondents)
+            labels, (members, loadings) = given.labels(n_scales), _found(sample, n_scales)
+        else:
+            members = _declared(self.scales, given)
+            labels = replace(given.labels(0), scores=tuple(map(str, self.scales)))
+            loadings = _first_factors(sample, members)
+        loadings = loadings * [_direction(own[kept]) for own, kept in zip(loadings.T, members.T, strict=True)]
+        keys = np.where(members, np.where(loadings < -_AGAINST, -1.0, 1.0), 0.0)
+        slopes, intercepts, notes = _keyed(answers.items, keys, labels.scores)
+        totals, n_people, n_short = answers.total(lambda chunk: _totals(chunk, slopes, intercepts))
+        if self.scales is None and (aside := listed(labels.item_index[~members.any(axis=1)], 20)):
+            notes.append(Note("in-no-scale", f"In no scale, as they load under {_WEAK}: {aside}."))
+        if single := listed(np.array(labels.scores)[members.sum(axis=0) < 2]):
+            notes.append(caution("single-item-scale", f"Only one item makes up {single}."))
+        if n_short:
+            text = (
+                f"{counted(float(n_short), 'respondent')} answered under half of some scale. There, "
+                "everybody's mean makes up the half."
+            )
+            notes.append(Note("under-half-a-scale", text))
+        return ScaleMeansResult(
+            labels=labels,
+            n_respondents=answers.n_respondents,
+            notes=tuple(notes),
+            loadings=loadings,
+            slopes=slopes,
+            intercepts=intercepts,
+            means=totals / n_people,
+        )
+
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        fit, keys = self.result_, self.keys_
+        scales = {"items": keys.abs().sum(), "turned round": (keys < 0).sum(), "mean": fit.means}
+        order = loading_order(fit.loadings)
+        return {
+            "Scales": pd.DataFrame(scales).rename_axis("scale"),
+            "Keys": keys.iloc[order],
+            "Loadings": self.loadings_.where(keys != 0).iloc[order],
+        }
+
+    def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
+        return [loadings_chart(self.result_.loadings, list(self.result_.labels.item_index))]
+
+
+def _found(sample: SampleCorrelations, n_scales: int) -> tuple[Bools, Floats]:
+    """Which items make each scale, and their loadings. Every scale gets an item."""
+    path = FactorPath(sample)
+    pattern = path.pattern(n_scales)
+    # A factor that no eigenvalue shows is rough, and its items are then better told by moving them.
+    found = groups_at(path, pattern, regroup=path.n_detected(n_scales) < n_scales)
+    groups, loadings = found.groups.copy(), found.loadings.copy()
+    for empty in np.setdiff1d(np.arange(n_scales), groups):
+        spare = np.bincount(groups)[groups] > 1
+        taken = np.argmax(np.where(spare, np.abs(pattern[:, empty]), -1))
+        groups[taken], loadings[taken] = empty, 1.0
+    sizes = np.eye(n_scales)[groups] * np.maximum(np.abs(loadings[:, None]) + 1e-9, np.abs(pattern))
+    # A scale keeps its two best items, and all of them if none is strong.
+    members = (sizes > 0) & (sizes >= np.minimum(_WEAK, np.sort(sizes, axis=0)[-2]))
+    members |= (sizes > 0) & (sizes.max(axis=0) < _WEAK)
+    return members, members * loadings[:, None]
+
+
+def _declared(scales: Mapping[str, Sequence[str]], given: FitInput) -> Bools:
+    if not isinstance(scales, Mapping) or not scales or any(isinstance(own, str) for own in scales.values()):
+        raise InputError('`scales` must give each name a list of items, as in {"Trust": ["q1", "q2"]}.')
+    members = []
+    for name, own in scales.items():
+        names = list(map(str, own))
+        if unknown := [item for item in names if item not in given.columns]:
+            raise InputError(f"The scale {name} names {listed(unknown)}, which is not among the items.")
+        members.append(np.isin(given.answers.names, names))
+        if not members[-1].any():
+            raise InputError(f"The scale {name} has no item whose answers vary.")
+    return np.column_stack(members)
+
+
+def _first_factors(sample: SampleCorrelations, members: Bools) -> Floats:
+    """The loadings of each scale's items on their one common factor, by principal axes."""
+    matrix, loadings = smooth(sample.observed, members.shape[1]).matrix, np.zeros(members.shape)
+    for k, own in enumerate(members.T):
+        reduced = matrix[np.ix_(own, own)]
+        for _ in range(30):
+            value, axis = leading_axes(reduced, 1)
+            loadings[own, k] = axis[:, 0] * np.sqrt(value.clip(0))
+            np.fill_diagonal(reduced, (loadings[own, k] ** 2).clip(max=1))
+    return loadings
+
+
+def _direction(loadings: Floats) -> float:
+    """A scale runs as most of its items do, or else as its first."""
+    signs = np.sign(loadings) * (np.abs(loadings) > _AGAINST)
+    return float(np.sign(signs.sum()) or np.sign(loadings[0]) or 1.0)
+
+
+def _keyed(items: Sequence[Item], keys: Floats, names: Sequence[str]) -> tuple[Floats, Floats, list[Note]]:
+    """The slopes and intercepts that put each scale's answers on one range and in one direction."""
+    slopes, intercepts, notes = np.zeros(keys.shape), np.zeros(keys.shape), []
+    for k, name in enumerate(names):
+        own = np.flatnonzero(keys[:, k]).tolist()
+        lows, highs, offsets = np.array([(items[j].low, items[j].high, items[j].offset) for j in own]).T
+        if not all(items[j].is_rating for j in own):
+            lows, highs = np.full(len(own), lows.min()), np.full(len(own), highs.max())
+        longest = np.argmax(highs - lows)
+        low, high = lows[longest] + offsets[longest], highs[longest] + offsets[longest]
+        slopes[own, k] = keys[own, k] * (high - low) / (highs - lows)
+        intercepts[own, k] = np.where(keys[own, k] > 0, low, high) - slopes[own, k] * lows
+        if np.ptp(lows + offsets) or np.ptp(highs + offsets):
+            text = (
+                f"The items of {name} have unlike scales, so all were put on {number(low)} to {number(high)}."
+            )
+            notes.append(Note("unlike-scales", text))
+    return slopes, intercepts, notes
+
+
+def _sums(answers: Answers, slopes: Floats, intercepts: Floats) -> tuple[Floats, Floats]:
+    """Each row's sum of keyed answers in each scale, and their number."""
+    given = (answers.codes >= 0).astype(float)
+    return np.nan_to_num(answers.values()) @ slopes + given @ intercepts, given @ (slopes != 0)
+
+
+def _totals(answers: Answers, slopes: Floats, intercepts: Floats) -> tuple[Floats, Floats, Floats]:
+    sums, n_given = _sums(answers, slopes, intercepts)
+    is_short = np.any(n_given < np.count_nonzero(slopes, axis=0) / 2, axis=1)
+    return (
+        answers.weights @ (sums / n_given.clip(1)),
+        answers.weights @ (n_given > 0),
+        answers.counts @ is_short,
+    )
