@@ -46,7 +46,7 @@ def test_where_items_differ_in_strength_plain_means_lose_and_are_not_recommended
     result = ordim.compare(correlated(1000, 1, 0, size=8, loadings=[0.9, 0.35] * 4), methods=FAMILIES)
     assert result.recommended == "factor"
     assert result.table.loc["scale-mean", "verdict"] == "behind"
-    assert "Plain scale means would lose" in lead(result)
+    assert "Plain scale means are" in lead(result)
 
 
 def test_the_graded_response_model_is_not_behind_on_its_own_skewed_data():

@@ -67,6 +67,9 @@ class PCA(PCAOptions, Reducer[PCAResult]):
     communalities_ = Fitted[pd.Series](lambda fit: fit.labels.by_item(fit.communalities))
     component_correlations_ = Fitted(lambda fit: fit.labels.scores_by_scores(fit.component_correlations))
 
+    def main_choices(self) -> str:
+        return "" if self.rotation in ("none", None) else f"used {self.rotation} rotation"
+
     def _fit(self, given: FitInput) -> PCAResult:
         answers, named = given.answers, by_item(self, "item_weights", given.columns, 1.0)
         weights = np.array([named[name] for name in answers.names], dtype=float)

@@ -77,7 +77,7 @@ def _what_to_use(study: Study, advice: Advice) -> list[str]:
     if unsure := list(table.index[(table["verdict"] == "tied") & (gaps > advice.margin)]):
         sentences.append(f"Lower still, but not clearly so in a sample of this size: {listed(unsure, 15)}.")
     if _RIVAL in table.index and table.loc[_RIVAL, "verdict"] == "behind":
-        sentences.append(f"Plain scale means would lose {_points(gaps[_RIVAL] - gaps[name])} against it.")
+        sentences.append(f"Plain scale means are {_points(gaps[_RIVAL])} below the best.")
     if (stability := table.loc[name, "stability"]) < _UNSTABLE:
         sentences.append(
             f"Its solution moves when a fifth of the respondents are changed (stability {stability:.2f}), "

@@ -63,7 +63,7 @@ def how_chosen(choice: DimensionChoice, centered: bool) -> list[str]:
         return [classical]
     return [
         f"We added factors of the polychoric correlations{', beside a random intercept,' * centered} until "
-        "the residuals were no more than chance, which detected "
+        "the residuals were no more than chance and no further group of items stood apart, which detected "
         f"{'at least ' * choice.is_open}{counts['detectable']}. The largest oblique solution in which every "
         f"factor was distinct and had items of its own had {counted(counts['major'], 'factor')}, which we "
         "call major.",
