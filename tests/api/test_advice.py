@@ -80,6 +80,24 @@ def test_classes_that_win_by_spanning_more_dimensions_are_not_called_types():
     result = ordim.compare(correlated(1500, 2, 0.2, loadings=0.8), 1, methods="factor,lc-cluster")
     assert (result.best, result.differ_by) == ("lc-cluster", "degree")
     assert "slices of a continuum" in lead(result) and "the fit is poor" in lead(result)
+    assert "Rerun with `n_components=2`" in lead(result)
+
+
+def test_straight_liners_are_no_type_and_no_structure():
+    answers, noise = correlated(800, 1, 0, size=10, loadings=[0.7, 0.7, -0.7]), likert(800, 10, loading=0)
+    answers.iloc[:24] = noise.iloc[:24] = 5
+    result = ordim.compare(answers, methods="scale-mean,factor,lca,lc-cluster")
+    assert result.best in ("lca", "lc-cluster") and result.recommended in ("scale-mean", "factor")
+    assert result.differ_by != "type" and "3.0 % of respondents who give one answer" in lead(result)
+    result = ordim.compare(noise, methods="scale-mean,factor,lca,lc-cluster")
+    assert result.best is result.recommended is None
+    assert set(result.table["verdict"]) == {"no structure"} and "one answer throughout" in lead(result)
+
+
+def test_the_notes_on_the_recommended_scores_come_with_the_result():
+    answers = likert(500, 6, 1).assign(other=likert(500, 1, seed=1)["q1"])
+    notes = ordim.compare(answers, methods="scale-mean,pca").notes
+    assert "scale-mean: In no scale, as they load under 0.3: other." in notes
 
 
 def test_the_ceiling_shows_what_too_few_dimensions_leave():

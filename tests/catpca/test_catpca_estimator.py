@@ -256,8 +256,8 @@ def test_a_study_is_told_the_levels_and_the_items_that_have_a_direction(varied):
     assert model.main_choices() == "took the items at the ordinal and multiple_nominal levels"
     assert list(model.result_.signed_loadings.index) == list(varied.columns.drop("region"))
     assert model.result_.unused_items == {"q8"}
-    numeric, notes = model.for_centred_answers()
-    assert (numeric.level, len(notes), numeric.for_centred_answers()[1]) == ("numeric", 1, [])
+    numeric, notes = model.for_centred_answers(None)
+    assert (numeric.level, len(notes), numeric.for_centred_answers(None)[1]) == ("numeric", 1, [])
 
 
 def test_a_dask_frame_gives_the_fit_in_memory():

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -95,3 +97,35 @@ def test_every_scale_gets_an_item_however_many_are_asked_for():
 def test_bad_scales_are_refused(scales, message):
     with pytest.raises(InputError, match=message):
         ScaleMeans(scales=scales).fit(likert(50, 4, 1))
+
+
+def test_centring_keeps_the_scales_of_bfi_and_takes_out_each_persons_mean(bfi):
+    model = ordim.Centered(ScaleMeans(5)).fit(bfi)
+    assert sorted(model.scales_.values()) == [[f"{trait}{k}" for k in range(1, 6)] for trait in "ACENO"]
+    complete = bfi.dropna()
+    expected = complete.sub(complete.mean(axis=1), axis=0) @ model.keys_ / 5
+    np.testing.assert_allclose(model.transform(complete), expected, atol=1e-8)
+    assert "less the respondent's mean" in model.result_.formulas[0]
+
+
+def test_a_formula_is_in_the_files_codes_whatever_the_codebook_reverses():
+    answers = correlated(300, 1, 0, loadings=KEYS)
+    codebook = ordim.Survey.from_frame(answers).codebook
+    entries = tuple(replace(entry, reversed=entry.name in ("q1", "q3")) for entry in codebook.items)
+    result = ordim.fit("scale-mean", ordim.read_survey(answers, codebook=replace(codebook, items=entries)), 1)
+    assert result.model.result_.formulas == ["The mean of q1, q2, q4 and, turned round, q3 and q5."]
+    np.testing.assert_allclose(result.scores["scale_mean_1"], keyed_mean(answers, ["q3", "q5"]))
+
+
+@pytest.mark.parametrize("others", ["ratings", "measurements"])
+def test_an_item_in_larger_units_does_not_take_over_its_scale(others):
+    answers = likert(300, 5, 1) + (others == "measurements") * np.random.default_rng(0).random((300, 5))
+    answers["q5"] = 1000 * answers["q5"] + np.random.default_rng(1).uniform(0, 500, 300)
+    model = ScaleMeans(1).fit(answers)
+    assert answers.corrwith(pd.Series(model.transform(answers)[:, 0])).between(0.7, 0.87).all()
+    assert "stretched" in model.result_.formulas[0] and model.notes_[0].code == "unlike-scales"
+
+
+def test_sliders_are_averaged_as_they_are():
+    answers = 18 * likert(300, 4, 1) + np.random.default_rng(0).uniform(-9, 9, (300, 4))
+    np.testing.assert_allclose(ScaleMeans(1).fit_transform(answers)[:, 0], answers.mean(axis=1))

@@ -48,7 +48,7 @@ class Comparison(Result):
     response_style : float
         How much of the gap between the best method and the ceiling is a liking for extreme answers.
     differ_by : {"degree", "type", "unclear"} or None
-        None unless methods of both kinds were ranked.
+        None unless methods of both kinds were ranked, among 30 people or more.
     n_components : int
     dimensions : dict
         The number that each rule finds: "major", "detectable", "parallel", "kaiser" and "map".
@@ -76,8 +76,10 @@ class Comparison(Result):
         self.scores: pd.DataFrame = self._scores.frame
         self.best = study.best
         self.recommended = study.recommended
-        self.ceiling = study.ceiling.value if study.ceiling else math.nan
-        self.response_style = study.ceiling.style if study.ceiling and study.advice else math.nan
+        self.ceiling = study.conclusion.ceiling.value if study.conclusion else math.nan
+        self.response_style = (
+            study.conclusion.ceiling.style if study.conclusion and study.advice else math.nan
+        )
         self.differ_by = study.advice.contest.differ_by if study.advice and study.advice.contest else None
         self.n_components = study.n_dimensions
         self.dimensions = dict(study.choice.counts)
@@ -103,6 +105,7 @@ class Comparison(Result):
         notes = [
             *source.design_notes,
             *study.choice.notes,
+            *(study.fits[study.recommended].notes if study.recommended else ()),
             *reasons(study),
             *ranking_notes(study),
             *sampling_notes(study, source),

@@ -95,9 +95,11 @@ class CATPCA(CATPCAOptions, Reducer[CATPCAResult]):
 
     def main_choices(self) -> str:
         levels = dict.fromkeys(self.levels_)
-        return f"took the items at the {listed(levels)} level{'s' * (len(levels) > 1)}"
+        return f"took the items at the {listed(levels)} level{'s' * (len(levels) > 1)}" + (
+            "" if self.rotation in ("none", None) else f" and used {self.rotation} rotation"
+        )
 
-    def for_centred_answers(self) -> tuple[Self, list[Note]]:
+    def for_centred_answers(self, answers: Answers) -> tuple[Self, list[Note]]:
         text = (
             "Centred answers are fitted at the numeric level, as optimal scaling would bring each "
             "respondent's own level back."

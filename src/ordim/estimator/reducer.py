@@ -268,8 +268,8 @@ class Reducer(Declaration, TransformerMixin, BaseEstimator, ABC, Generic[Result]
         """Fit each size, if the method has a way to compare them."""
         return None
 
-    def for_centred_answers(self) -> tuple[Self, list[Note]]:
-        """An unfitted copy that suits answers less each respondent's mean, and notes on what differs."""
+    def for_centred_answers(self, answers: Answers) -> tuple[Self, list[Note]]:
+        """An unfitted copy that suits these answers less each row's mean, and notes on what differs."""
         return clone(self), []
 
     def fitted_scores(self, X: Any, **fit_params: Any) -> Floats:

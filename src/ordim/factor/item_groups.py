@@ -13,7 +13,7 @@ FEWEST_ITEMS = 3
 MOST_CORRELATION = 0.9
 """Past this, two factors are by convention too alike to be told apart."""
 
-_LEVEL = 0.05
+_LEVEL_A_PAIR, _MOST_LEVEL = 0.005, 0.1
 _LEAST_EIGENVALUE = 0.05
 _N_STEPS, _N_SETTLING = 30, 5
 _TINY = 1e-9
@@ -41,7 +41,8 @@ class ItemGroups:
         """Whether each group holds together, and each two differ, by more than chance.
 
         A test aimed at two groups finds what an eigenvalue of all the items misses. The groups were
-        searched for, so its level is divided by the number of ways to choose them.
+        searched for, so its level is divided by the number of ways to choose them. As every pair must pass,
+        the level rises with the number of pairs.
         """
         n_groups, own = len(self.correlations), np.diag(self.information)
         n_salient = np.bincount(self.groups[np.abs(self.loadings) >= SALIENT], minlength=n_groups)
@@ -49,11 +50,12 @@ class ItemGroups:
         if n_salient.min() < FEWEST_ITEMS or np.linalg.eigvalsh(self.correlations)[0] < _LEAST_EIGENVALUE:
             return False
         sizes = np.bincount(self.groups).clip(max=100)
+        level = min(_LEVEL_A_PAIR * n_groups * (n_groups - 1) / 2, _MOST_LEVEL)
         spreads = np.sqrt(1 / self.information + 0.25 / own + 0.25 / own[:, None])
         differ = (1 - np.abs(self.correlations)) / spreads > -ndtri(
-            _LEVEL / 2.0 ** (sizes + sizes[:, None] - 1)
+            level / 2.0 ** (sizes + sizes[:, None] - 1)
         )
-        hold = np.sqrt(own) > -ndtri(_LEVEL / float(len(self.groups)) ** sizes.clip(max=5))
+        hold = np.sqrt(own) > -ndtri(level / float(len(self.groups)) ** sizes.clip(max=5))
         return bool(np.where(np.eye(n_groups), hold, differ).all() and self.nearest.max() <= MOST_CORRELATION)
 
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from ordim.core.answers import Answers, Item
 from ordim.core.arrays import Bools, Floats
@@ -18,7 +20,7 @@ from ordim.core.options import check_dimensions
 from ordim.core.stored import record
 from ordim.core.text import counted, listed, number
 from ordim.estimator.reducer import Fitted, Reducer
-from ordim.estimator.result import FitInput, FitResult
+from ordim.estimator.result import FitInput, FitResult, score_names
 from ordim.factor.correlations import SampleCorrelations, coarsened, correlate
 from ordim.factor.options import ScaleMeansOptions
 from ordim.factor.path import FactorPath
@@ -53,12 +55,17 @@ class ScaleMeansResult(FitResult):
 
     @property
     def formulas(self) -> list[str]:
-        names = self.labels.item_index
-        sentences = []
-        for own in self.slopes.T:
-            plain, turned = names[own > 0], listed(names[own < 0], len(names))
-            items = f"{', '.join(plain)} and, turned round, {turned}" if turned else listed(plain, len(names))
-            sentences.append(f"The mean of {items}.")
+        """In the file's own codes, so an item that the codebook reversed is turned round too."""
+        names, sentences = self.labels.item_index, []
+        for own in self.slopes.T * _signs(self.labels.items):
+            plain, turned = listed(names[own > 0], len(names)), listed(names[own < 0], len(names))
+            both = (
+                f"{', '.join(names[own > 0])} and, turned round, {turned}"
+                if plain
+                else f"{turned}, turned round"
+            )
+            stretched = ", after they are stretched to one range" * bool(np.ptp(np.abs(own[own != 0])) > 1e-9)
+            sentences.append(f"The mean of {both if turned else plain}{stretched}.")
         return sentences
 
 
@@ -99,7 +106,21 @@ class ScaleMeans(ScaleMeansOptions, Reducer[ScaleMeansResult]):
     loadings_ = Fitted[pd.DataFrame](lambda fit: fit.signed_loadings)
 
     def main_choices(self) -> str:
-        return "took the scales as declared" if self.scales else "grouped the items by oblique factors"
+        is_found = self.result_.labels.scores == score_names(self.prefix, self.n_scores_)
+        return "grouped the items by oblique factors" if is_found else "took the scales as declared"
+
+    def for_centred_answers(self, answers: Answers) -> tuple[Self, list[Note]]:
+        """Centring blurs the groups, so they are found beside a random intercept, and then declared."""
+        if self.scales is not None:
+            return clone(self), []
+        answers = answers.select(np.flatnonzero(answers.sizes > 1))
+        n_scales = check_dimensions(self.n_components, len(answers.items), answers.n_respondents)
+        path = FactorPath(correlate(coarsened(answers), "polychoric"), _signs(answers.items))
+        members, names = _found(path, n_scales)[0], np.array(answers.names)
+        scales = dict(
+            zip(score_names(self.prefix, n_scales), (names[own].tolist() for own in members.T), strict=True)
+        )
+        return clone(self).set_params(scales=scales), _aside(answers.names, members)
 
     def own_size(self) -> tuple[int, str] | None:
         return (len(self.scales), "The scales were declared.") if self.scales else None
@@ -108,7 +129,7 @@ class ScaleMeans(ScaleMeansOptions, Reducer[ScaleMeansResult]):
         answers, sample = given.answers, correlate(coarsened(given.answers), "polychoric")
         if self.scales is None:
             n_scales = check_dimensions(self.n_components, len(answers.items), answers.n_respondents)
-            labels, (members, loadings) = given.labels(n_scales), _found(sample, n_scales)
+            labels, (members, loadings) = given.labels(n_scales), _found(FactorPath(sample), n_scales)
         else:
             members = _declared(self.scales, given)
             labels = replace(given.labels(0), scores=tuple(map(str, self.scales)))
@@ -117,8 +138,7 @@ class ScaleMeans(ScaleMeansOptions, Reducer[ScaleMeansResult]):
         keys = np.where(members, np.where(loadings < -_AGAINST, -1.0, 1.0), 0.0)
         slopes, intercepts, notes = _keyed(answers.items, keys, labels.scores)
         totals, n_people, n_short = answers.total(lambda chunk: _totals(chunk, slopes, intercepts))
-        if self.scales is None and (aside := listed(labels.item_index[~members.any(axis=1)], 20)):
-            notes.append(Note("in-no-scale", f"In no scale, as they load under {_WEAK}: {aside}."))
+        notes += _aside(answers.names, members) if self.scales is None else []
         if single := listed(np.array(labels.scores)[members.sum(axis=0) < 2]):
             notes.append(caution("single-item-scale", f"Only one item makes up {single}."))
         if n_short:
@@ -151,18 +171,29 @@ class ScaleMeans(ScaleMeansOptions, Reducer[ScaleMeansResult]):
         return [loadings_chart(self.result_.loadings, list(self.result_.labels.item_index))]
 
 
-def _found(sample: SampleCorrelations, n_scales: int) -> tuple[Bools, Floats]:
+def _signs(items: Sequence[Item]) -> Floats:
+    return np.array([-1.0 if item.reversed else 1.0 for item in items])
+
+
+def _aside(names: Sequence[str], members: Bools) -> list[Note]:
+    aside = listed(np.array(names)[~members.any(axis=1)], 20)
+    return [Note("in-no-scale", f"In no scale, as they load under {_WEAK}: {aside}.")] * bool(aside)
+
+
+def _found(path: FactorPath, n_scales: int) -> tuple[Bools, Floats]:
     """Which items make each scale, and their loadings. Every scale gets an item."""
-    path = FactorPath(sample)
     pattern = path.pattern(n_scales)
-    # A factor that no eigenvalue shows is rough, and its items are then better told by moving them.
-    found = groups_at(path, pattern, regroup=path.n_detected(n_scales) < n_scales)
-    groups, loadings = found.groups.copy(), found.loadings.copy()
+    groups = np.abs(pattern).argmax(axis=1)
+    loadings = pattern[np.arange(len(groups)), groups]
+    if path.n_detected(n_scales) < n_scales:
+        # A factor that no eigenvalue shows is rough, and its items are then better told by moving them.
+        found = groups_at(path, pattern, regroup=True)
+        groups, loadings = found.groups.copy(), found.loadings.copy()
     for empty in np.setdiff1d(np.arange(n_scales), groups):
         spare = np.bincount(groups)[groups] > 1
         taken = np.argmax(np.where(spare, np.abs(pattern[:, empty]), -1))
         groups[taken], loadings[taken] = empty, 1.0
-    sizes = np.eye(n_scales)[groups] * np.maximum(np.abs(loadings[:, None]) + 1e-9, np.abs(pattern))
+    sizes = np.eye(n_scales)[groups] * (np.abs(loadings[:, None]) + 1e-9)
     # A scale keeps its two best items, and all of them if none is strong.
     members = (sizes > 0) & (sizes >= np.minimum(_WEAK, np.sort(sizes, axis=0)[-2]))
     members |= (sizes > 0) & (sizes.max(axis=0) < _WEAK)
@@ -207,7 +238,9 @@ def _keyed(items: Sequence[Item], keys: Floats, names: Sequence[str]) -> tuple[F
     for k, name in enumerate(names):
         own = np.flatnonzero(keys[:, k]).tolist()
         lows, highs, offsets = np.array([(items[j].low, items[j].high, items[j].offset) for j in own]).T
-        if not all(items[j].is_rating for j in own):
+        # Measurements in one unit, such as sliders, differ only in how far people happened to go.
+        fill_one_range = np.min(highs - lows) > (highs.max() - lows.min()) / 3
+        if fill_one_range and not any(items[j].is_rating for j in own):
             lows, highs = np.full(len(own), lows.min()), np.full(len(own), highs.max())
         longest = np.argmax(highs - lows)
         low, high = lows[longest] + offsets[longest], highs[longest] + offsets[longest]
@@ -217,7 +250,7 @@ def _keyed(items: Sequence[Item], keys: Floats, names: Sequence[str]) -> tuple[F
             text = (
                 f"The items of {name} have unlike scales, so all were put on {number(low)} to {number(high)}."
             )
-            notes.append(Note("unlike-scales", text))
+            notes.append(caution("unlike-scales", text))
     return slopes, intercepts, notes
 
 

@@ -11,6 +11,8 @@ from ordim.factor.item_groups import FEWEST_ITEMS, ItemGroups, fit_groups
 from ordim.factor.path import FactorPath
 
 _N_BEYOND = 3
+# Among n people, groups differ by chance as if n² / (n + this) had been asked. It was set by simulation.
+_SMALL_SAMPLE = 30
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ def groups_at(path: FactorPath, pattern: Floats, *, regroup: bool) -> ItemGroups
     """The groups that an oblique `pattern` of the path suggests."""
     n_factors = pattern.shape[1]
     variance, precisions = path.at(n_factors).variance, path.residuals(n_factors - 1).precisions
+    n_shared = path.sample.plain.n_shared
+    precisions = precisions * n_shared / (n_shared + _SMALL_SAMPLE)
     level = 0.0 if path.signs is None else variance * np.outer(path.signs, path.signs)
     content = (path.sample.observed - level) / (1 - variance)
     return fit_groups(content, precisions * (1 - variance) ** 2, pattern, regroup=regroup)

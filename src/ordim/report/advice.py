@@ -3,7 +3,7 @@
 import numpy as np
 
 from ordim.core.notes import Note
-from ordim.core.text import listed
+from ordim.core.text import counted, listed
 from ordim.report.sections import in_sentence
 from ordim.study.advice import Advice, Contest
 from ordim.study.ceiling import Ceiling
@@ -17,20 +17,28 @@ _LEAST_GAP = 0.0005
 
 
 def advice_paragraphs(study: Study) -> list[str]:
-    table, advice = study.table, study.advice
-    if advice is None or study.ceiling is None:
-        if not (table["verdict"] == "no structure").any():
-            return ["No method could be ranked, so none is recommended. The table gives the reasons."]
+    if (conclusion := study.conclusion) is None:
+        return ["No method could be ranked, so none is recommended. The table gives the reasons."]
+    liners = f"the {100 * conclusion.straight_share:.1f} % of respondents who give one answer throughout"
+    if (advice := conclusion.advice) is None:
+        highest = f"the highest recovery is {study.table['recovery'].max():z.3f}"
+        beside = f", but for {liners}" if conclusion.straight_share else f" ({highest})"
         return [
             "No structure was found. No method predicts hidden answers clearly better than each question's "
-            f"overall distribution does (the highest recovery is {table['recovery'].max():z.3f}), so none is "
-            "recommended, and the scores should not be interpreted."
+            f"overall distribution does{beside}, so none is recommended, and the scores should not be "
+            "interpreted."
         ]
-    paragraphs = [_what_to_use(study, advice), _how_good(study, advice, study.ceiling)]
-    return [
-        *map(" ".join, paragraphs),
-        *([_how_people_differ(study, advice.contest)] if advice.contest else []),
+    paragraphs = [
+        " ".join(_what_to_use(study, advice)),
+        " ".join(_how_good(study, advice, conclusion.ceiling)),
     ]
+    if conclusion.straight_share:
+        paragraphs.insert(
+            0,
+            f"The highest recovery is that of {study.best}, but it owes that to {liners}. The gaps that "
+            "follow are those among the other people. If such answers are careless, leave their rows out.",
+        )
+    return paragraphs + ([_how_people_differ(advice.contest)] if advice.contest else [])
 
 
 def ranking_notes(study: Study) -> list[Note]:
@@ -46,39 +54,48 @@ def ranking_notes(study: Study) -> list[Note]:
         text = (
             f"The spearman of {name}, {spearman:z.2f}, does not speak against it. That measure asks whether "
             "scores keep the Kendall distances, which are blind to how high a person answers and count the "
-            "chance in every single answer. Good scores keep the level and leave out the chance."
+            "chance in every single answer, which good scores leave out."
         )
         notes.append(Note("low-spearman", text))
     return notes
 
 
 def _what_to_use(study: Study, advice: Advice) -> list[str]:
-    table, name = study.table, advice.recommended
-    fit, gaps = study.fits[name], -table["recovery_difference"]
+    table, name = advice.ranking, advice.recommended
+    fit, gaps, best = study.fits[name], -table["recovery_difference"], table.index[0]
     classes = f" with {fit.model.n_scores_} classes" if fit.model.kind.are_posteriors else ""
-    sentences = [f"Use {name} ({in_sentence(fit.method)}{classes})."]
-    standing = (
-        "has the highest recovery" if name == study.best else f"is {_points(gaps[name])} below {study.best}"
-    )
+    choice = f"{name} ({in_sentence(fit.method)}{classes})"
+    sentences, named = [f"Use {choice}."], list(advice.free)
+    if study.conclusion and advice.contest and (overtaking := study.conclusion.overtaking):
+        sentences = [
+            f"Rerun with `n_components={overtaking[0]}`: in so many dimensions {advice.contest.dimensions} "
+            f"recovers {_percent(overtaking[1])}, which no method here does. If you keep to "
+            f"{counted(study.n_dimensions, 'dimension')}, use {choice}, whose classes span more than that."
+        ]
+    standing = "has the highest recovery" if name == best else f"is {_points(gaps[name])} below {best}"
     if len(advice.free) > 1:
         rivals = "models of types" if advice.contest and advice.contest.differ_by == "type" else "methods"
         sentences.append(
             f"It {standing}, and is the plainest of the {rivals} whose gap to the best is too small to "
             f"matter (at most {_points(advice.margin)}). The choice among {listed(advice.free, 20)} is free."
         )
-    elif name != study.best:
+    elif name != best:
         sentences.append(f"It {standing}, which is too little to matter.")
-    elif len(rest := gaps[table["verdict"].isin(["tied", "behind"])]):
-        sentences.append(
-            f"It {standing}, and the next method, {rest.index[0]}, is {_points(rest.iloc[0])} lower."
-        )
+    elif len(table) > 1:
+        named.append(table.index[1])
+        sentences.append(f"It {standing}, and the next, {named[-1]}, is {_points(gaps.iloc[1])} lower.")
     else:
         sentences.append("No other method was ranked beside it.")
-    if unsure := list(table.index[(table["verdict"] == "tied") & (gaps > advice.margin)]):
-        sentences.append(f"Lower still, but not clearly so in a sample of this size: {listed(unsure, 15)}.")
+    if advice.contest and advice.contest.differ_by != "unclear":
+        # The sentence on degree and type tests one kind against the other, and does so more keenly.
+        named += [each for each in table.index if study.fits[each].method.has_types != fit.method.has_types]
+    is_unsure = (table["recovery_difference_high"] >= 0) & (gaps > advice.margin) & ~table.index.isin(named)
+    if is_unsure.any():
+        unsure = listed(table.index[is_unsure], 20)
+        sentences.append(f"Lower still, but not clearly so in a sample of this size: {unsure}.")
     if _RIVAL in table.index and table.loc[_RIVAL, "verdict"] == "behind":
         sentences.append(f"Plain scale means are {_points(gaps[_RIVAL])} below the best.")
-    if (stability := table.loc[name, "stability"]) < _UNSTABLE:
+    if (stability := study.table.loc[name, "stability"]) < _UNSTABLE:
         sentences.append(
             f"Its solution moves when a fifth of the respondents are changed (stability {stability:.2f}), "
             "so read its details with care."
@@ -94,52 +111,40 @@ def _how_good(study: Study, advice: Advice, ceiling: Ceiling) -> list[str]:
         f"{100 * row['recovery_low']:.1f} to {_percent(row['recovery_high'])})."
     )
     share = f"{100 * row['share_of_ceiling']:.0f} %"
-    if rest < _LEAST_GAP:
+    if ceiling.unreduced < ceiling.best:
         return [
             recovery,
-            f"All the answers, unreduced, do no better than the best scores ({_percent(ceiling.unreduced)}), "
-            f"so those set the ceiling, and it keeps {share} of that.",
+            f"That is {share} of the ceiling, which is here the best method's {_percent(ceiling.best)}: all "
+            f"the answers, unreduced, reach no more ({_percent(ceiling.unreduced)}).",
         ]
-    sentences = [
-        recovery,
-        f"That is {share} of the ceiling: all the answers, unreduced, reach {_percent(ceiling.value)}.",
-    ]
-    if not np.isnan(ceiling.style):
-        part = f"about {100 * ceiling.style / rest:.0f} %" if ceiling.style >= _LEAST_GAP else "none"
-        sentences.append(
-            f"Of the {_points(rest)} that even the best method leaves, {part} is response style: how "
-            "readily a person picks the ends of the scale."
-        )
-    return sentences
-
-
-def _how_people_differ(study: Study, contest: Contest) -> str:
-    types, dimensions, gap = contest.types, contest.dimensions, _points(abs(contest.lead))
-    if contest.differ_by == "type":
-        return (
-            f"People differ by type, and not only by degree: the best model of types, {types}, is {gap} "
-            f"ahead of the best with dimensions, {dimensions}, which is more than chance."
-        )
-    if contest.differ_by == "unclear":
-        return (
-            f"These data cannot tell whether people differ by degree or by type: the best model of types, "
-            f"{types}, and the best with dimensions, {dimensions}, are within chance of each other."
-        )
-    if contest.high < 0:
-        return (
-            f"People differ by degree, and not by type: the best model of types, {types}, is {gap} behind "
-            f"{dimensions}. Classes would only be slices of a continuum."
-        )
-    slices = (
-        f"People differ by degree: the best model of types, {types}, falls well short of the ceiling, as "
-        "true types do not. Take its classes as slices of a continuum."
+    reach = f"That is {share} of the ceiling: all the answers, unreduced, reach {_percent(ceiling.value)}."
+    if np.isnan(ceiling.style) or rest < _LEAST_GAP:
+        return [recovery, reach]
+    tenths = round(10 * ceiling.style / rest)
+    part = {0: "next to none", 10: "nearly all"}.get(tenths, f"about {10 * tenths} %")
+    style = (
+        f"Of the {_points(rest)} that even the best method leaves, {part} is response style: how readily a "
+        "person picks the ends of the scale."
     )
-    if not study.fits[str(study.recommended)].method.has_types:
-        return slices
+    return [recovery, reach, style]
+
+
+def _how_people_differ(contest: Contest) -> str:
+    low, high = sorted(100 * np.sign(contest.lead) * np.array([contest.low, contest.high]))
+    finding = (
+        f"the best model of types, {contest.types}, is {_points(abs(contest.lead))} "
+        f"{'ahead of' if contest.lead > 0 else 'behind'} the best with dimensions, {contest.dimensions} "
+        f"(95 % interval of this one contrast {low:z.1f} to {high:z.1f})"
+    )
+    if contest.differ_by == "type":
+        return f"People differ by type, and not only by degree: {finding}."
+    if contest.differ_by == "unclear":
+        return f"These data cannot tell whether people differ by degree or by type: {finding}."
+    if contest.high < 0:
+        return f"People differ by degree, and not by type: {finding}. Classes would only slice a continuum."
     return (
-        f"{slices} They lead by spanning more dimensions than the other methods got. For scores by "
-        f"degree, {dimensions} is {gap} lower, and more dimensions may close that gap:"
-        f" try `n_components=range(1, {study.n_dimensions + 4})`."
+        f"People differ by degree: the best model of types, {contest.types}, falls well short of the "
+        "ceiling, as true types do not. Take its classes as slices of a continuum."
     )
 
 

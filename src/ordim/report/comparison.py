@@ -81,7 +81,9 @@ def main_table(study: Study) -> pd.DataFrame:
 def reasons(study: Study) -> list[Note]:
     """Why each method that is not ranked is not."""
     rows = study.table[study.table["reason"] != ""]
-    return [caution("not-ranked", f"{name} ({row.verdict}): {row.reason}") for name, row in rows.iterrows()]
+    notes = [caution("not-ranked", f"{name} ({row.verdict}): {row.reason}") for name, row in rows.iterrows()]
+    where = " That option is one of 'ordim fit'."
+    return [caution(note.code, note + where) if note.option else note for note in notes]
 
 
 def _spans(table: pd.DataFrame, name: str) -> list[str]:
@@ -92,7 +94,8 @@ def _spans(table: pd.DataFrame, name: str) -> list[str]:
 def _meaning(study: Study, source: Source) -> list[Section]:
     if (name := study.recommended) is None:
         return []
-    return [meaning_section(study.fits[name], study.people, study.scores_of_people(name), source)]
+    fit = study.fits[name]
+    return [meaning_section(fit, study.people, study.scores_of_people(name), source, fit.notes)]
 
 
 def _interval_panel(study: Study, name: str, label: str) -> Intervals:
@@ -100,8 +103,8 @@ def _interval_panel(study: Study, name: str, label: str) -> Intervals:
     rows = [f"{method} *" if fitted == "kendall" else method for method, fitted in table["fitted_to"].items()]
     marked = [verdict in ("best", "tied") for verdict in table["verdict"]]
     estimates, low, high = (table[f"{name}{end}"].to_numpy() for end in ("", "_low", "_high"))
-    if name == "recovery" and study.ceiling and study.advice:
-        label += f" (ceiling {study.ceiling.value:.3f})"
+    if name == "recovery" and study.conclusion and study.advice:
+        label += f" (ceiling {study.conclusion.ceiling.value:.3f})"
     return Intervals(estimates, low, high, rows=rows, marked=marked, x_label=name, title=label)
 
 

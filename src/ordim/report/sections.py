@@ -182,15 +182,18 @@ def meaning_blocks(fit: MethodFit, people: Answers, scores: Floats, source: Sour
         meanings = dimension_meanings(people, scores, fit.score_names)
         key = (
             "Each score is shown as it is in scores.csv, with the questions that go most with it, and the "
-            "end of the scale towards which low and high scores point. r is their correlation."
+            "end of the scale towards which low and high scores point. r is the score's correlation with "
+            "the answers' ranks."
         )
     key += " Each answer is here taken less the respondent's mean answer." * source.centered
     formulas = fit.model.result_.formulas or [""] * len(meanings)
     return [Text(key), *map(_meaning_table, meanings, formulas, [source.wording] * len(meanings))]
 
 
-def meaning_section(fit: MethodFit, people: Answers, scores: Floats, source: Source) -> Section:
-    notes = response_style_note(people, source)
+def meaning_section(
+    fit: MethodFit, people: Answers, scores: Floats, source: Source, notes: Sequence[Note] = ()
+) -> Section:
+    notes = [*notes, *response_style_note(people, source)]
     if fit.model.settings().get("rotation", "") in ("none", None) and blends_themes(people, scores):
         text = 'These scores each blend several themes. With `rotation="varimax"` they are easier to name.'
         notes.append(Note("blended-scores", text))

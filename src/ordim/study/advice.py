@@ -8,7 +8,7 @@ import pandas as pd
 
 from ordim.core.arrays import Floats
 from ordim.methods import Method
-from ordim.study.ranking import REFIT_ALLOWANCE, intervals, margin
+from ordim.study.ranking import REFIT_ALLOWANCE, intervals, margin, verdicts
 
 Difference = Literal["degree", "type", "unclear"]
 
@@ -35,10 +35,14 @@ class Contest:
         return "type" if self.low > 0 else "unclear"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Advice:
-    """`free` holds the methods whose gap to the best is too small to matter, the plainest first."""
+    """`free` holds the methods whose gap to the best is too small to matter, the plainest first.
 
+    `ranking` has each method's `verdict` and the `intervals` of its recovery, the best first.
+    """
+
+    ranking: pd.DataFrame
     free: tuple[str, ...]
     margin: float
     contest: Contest | None
@@ -49,20 +53,31 @@ class Advice:
 
 
 def advise(
-    table: pd.DataFrame, methods: Mapping[str, Method], draws: Mapping[str, Floats], unreduced: Floats
+    draws: Mapping[str, Floats], methods: Mapping[str, Method], unreduced: Floats, *, is_enough: bool
 ) -> Advice | None:
-    """None where there is no best method. The draws are those of recovery, as `intervals` takes them."""
-    ranked = table.loc[table["verdict"].isin(["best", "tied", "behind"]), "recovery"]
-    if ranked.empty:
+    """None where there is no structure. The draws are those of recovery, as `intervals` takes them.
+
+    `is_enough` says that there are enough people to tell degree from type.
+    """
+    table = intervals("recovery", draws, allowance=REFIT_ALLOWANCE)
+    table = table.assign(verdict=verdicts(table, ())).sort_values(
+        "recovery_difference", ascending=False, kind="stable"
+    )
+    if table["verdict"].iloc[0] != "best":
         return None
+    ranked = table["recovery"]
     allowed = margin(ranked.max())
     leaders = {methods[name].has_types: name for name in ranked.index[::-1]}
-    contest = _contest(leaders[False], leaders[True], draws, unreduced, allowed) if len(leaders) > 1 else None
+    contest = (
+        _contest(leaders[False], leaders[True], draws, unreduced, allowed)
+        if len(leaders) > 1 and is_enough
+        else None
+    )
     free = list(ranked.index[ranked >= ranked.max() - allowed])
     if contest and contest.differ_by != "unclear":
         # Scores that misstate how people differ are no equal choice, however well they predict.
         free = [name for name in free if methods[name].has_types == (contest.differ_by == "type")] or free
-    return Advice(tuple(sorted(free, key=lambda name: methods[name].intricacy)), allowed, contest)
+    return Advice(table, tuple(sorted(free, key=lambda name: methods[name].intricacy)), allowed, contest)
 
 
 def _contest(

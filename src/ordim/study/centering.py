@@ -46,6 +46,11 @@ class CenteredResult(FitResult):
     def signed_loadings(self) -> pd.DataFrame | None:
         return self.method.result_.signed_loadings
 
+    @property
+    def formulas(self) -> list[str]:
+        less = " Each answer is first taken less the respondent's mean answer to all the items."
+        return [formula + less for formula in self.method.result_.formulas]
+
 
 class Centered(CenteredOptions, Reducer[CenteredResult]):
     """Another method, with how high each respondent answers taken out.
@@ -104,7 +109,7 @@ class Centered(CenteredOptions, Reducer[CenteredResult]):
     def _fit(self, given: FitInput) -> CenteredResult:
         answers, subtracts = given.answers, not has_intercept(self.estimator)
         method, notes = (
-            self.estimator.for_centred_answers() if subtracts else (without_level(self.estimator), [])
+            self.estimator.for_centred_answers(answers) if subtracts else (without_level(self.estimator), [])
         )
         own = method.fit(center(answers, answers.items) if subtracts else answers).result_
         shared = {each.name: getattr(own, each.name) for each in dataclasses.fields(FitResult)}

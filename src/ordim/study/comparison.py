@@ -19,16 +19,15 @@ from ordim.core.text import counted
 from ordim.measures.dissimilarity import Distance
 from ordim.measures.procrustes import procrustes_agreement
 from ordim.methods import Method
-from ordim.study.advice import Advice, advise
-from ordim.study.ceiling import Ceiling, extreme_shares, unreduced
+from ordim.study.advice import Advice
 from ordim.study.centering import center
 from ordim.study.class_counts import with_classes
+from ordim.study.conclusion import Conclusion, conclude
 from ordim.study.dimensions import DimensionChoice, Rule, Rules
 from ordim.study.neighbourhoods import Neighbourhoods
 from ordim.study.pairs import KeptDistances, Pairs, ReducedDistance
 from ordim.study.ranking import REFIT_ALLOWANCE, Resampling, intervals, verdicts
-from ordim.study.recovery import scores_of
-from ordim.study.trials import MethodFit, Trial, Validated, cross_validate, filled, fit_all, validate_all
+from ordim.study.trials import MethodFit, Trial, Validated, filled, fit_all, validate_all
 
 DISTANCES: tuple[Distance, ...] = ("kendall", "rank")
 FEWEST_PEOPLE = 10
@@ -66,8 +65,8 @@ class Study:
         For each method, the Kendall distance and the reduced distance of a few pairs.
     sweep
         Recovery by number of dimensions and method, if the plan has a range.
-    ceiling, advice
-        None if no method could be tested, and if none is the best.
+    conclusion
+        None if no method could be ranked.
     """
 
     plan: ComparisonPlan
@@ -80,8 +79,11 @@ class Study:
     shepard: Mapping[str, Floats]
     agreement: pd.DataFrame
     sweep: pd.DataFrame | None
-    ceiling: Ceiling | None
-    advice: Advice | None
+    conclusion: Conclusion | None
+
+    @property
+    def advice(self) -> Advice | None:
+        return self.conclusion.advice if self.conclusion else None
 
     @property
     def n_dimensions(self) -> int:
@@ -148,17 +150,20 @@ def run_comparison(
     )
     by_name = dict(zip(scores, judged, strict=True))
     resampling = Resampling(people, rng)
-    draws = {name: resampling.recovery(v.losses) for name, v in validated.items() if isinstance(v, Validated)}
-    table = _table(plan, outcomes, validated, draws, by_name, resampling)
-    ceiling = advice = None
-    if isinstance(highest := validated.get(table.index[0]), Validated):
-        begin(progress, "Testing all the answers, unreduced")
-        ceiling, of_all = _ceiling(
-            highest, table["recovery"].iloc[0], tested, n_dimensions, plan.centered, resampling
-        )
-        advice = advise(table, {method.name: method for method in plan.methods}, draws, of_all)
-    shares = table["recovery"] / ceiling.value if ceiling and advice else np.nan
-    table.insert(len(table.columns), "share_of_ceiling", shares)
+    table = _table(plan, outcomes, validated, by_name, resampling)
+    by_method = {trial.method.name: trial for trial in trials}
+    tests = [
+        (by_method[name], test)
+        for name in table.index[table["reason"] == ""]
+        if isinstance(test := validated[name], Validated)
+    ]
+    begin(progress, "Testing all the answers, unreduced")
+    conclusion = conclude(tests, tested, choice, resampling) if tests else None
+    table["share_of_ceiling"] = np.nan
+    if conclusion and conclusion.advice:
+        table["share_of_ceiling"] = table["recovery"] / conclusion.ceiling.value
+    else:
+        table.loc[table["reason"] == "", "verdict"] = "no structure"
     fits = {name: fits[name] for name in table.index if name in fits}
     return Study(
         plan=plan,
@@ -171,8 +176,7 @@ def run_comparison(
         shepard={name: by_name[name].shepard for name in fits},
         agreement=_agreement({name: scores[name] for name in fits}, people.weights),
         sweep=sweep,
-        ceiling=ceiling,
-        advice=advice,
+        conclusion=conclusion,
     )
 
 
@@ -202,24 +206,6 @@ def _dimensions(answers: Answers, plan: ComparisonPlan) -> DimensionChoice:
     if isinstance(wanted, str):
         return rules.choose(wanted)
     return rules.choose("auto", wanted if isinstance(wanted, range) else range(wanted, wanted + 1))
-
-
-def _ceiling(
-    highest: Validated,
-    recovery: float,
-    people: Answers,
-    n_dimensions: int,
-    centered: bool,
-    resampling: Resampling,
-) -> tuple[Ceiling, Floats]:
-    """The ceiling, and the recovery of the unreduced answers in each bootstrap sample."""
-    of_all = cross_validate([unreduced(n_dimensions, centered)] * len(highest.models), people, centered)
-    with_style = np.nan
-    if not np.isnan(extreme_shares(people)).all():
-        styled = [scores_of(model, extreme_shares) for model in highest.models]
-        with_style = cross_validate(styled, people, centered).recovery(people.weights)
-    ceiling = Ceiling(of_all.recovery(people.weights), float(recovery), with_style)
-    return ceiling, resampling.recovery(of_all)
 
 
 def _validate(
@@ -263,7 +249,6 @@ def _table(
     plan: ComparisonPlan,
     outcomes: Mapping[str, MethodFit | str],
     validated: Mapping[str, Validated | str],
-    draws: Mapping[str, Floats],
     judged: Mapping[str, _Judged],
     resampling: Resampling,
 ) -> pd.DataFrame:
@@ -274,6 +259,7 @@ def _table(
     reasons |= dict.fromkeys(
         degenerate, "The map is degenerate: its points have collapsed into a few clumps."
     )
+    draws = {name: resampling.recovery(each.losses) for name, each in tested.items()}
     recovery = intervals("recovery", draws, degenerate, REFIT_ALLOWANCE)
     table = pd.DataFrame({"method": list(outcomes), "verdict": "not tested"}, index=list(outcomes))
     table.loc[[name for name in outcomes if name not in fits], "verdict"] = "skipped"

@@ -43,6 +43,8 @@ class DimensionChoice:
         Whether more dimensions may be detectable than were tried.
     misfit
         What `n_components` factors leave of the correlations, beyond sampling error. NaN if unknown.
+    has_straight_liners
+        Whether more people give one answer throughout than the correlations lead one to expect.
     """
 
     rule: Rule
@@ -51,6 +53,7 @@ class DimensionChoice:
     counts: dict[str, int]
     is_open: bool
     misfit: float
+    has_straight_liners: bool
     scree: Scree
     notes: tuple[Note, ...]
 
@@ -100,7 +103,10 @@ class Rules:
         notes = [*self._notes(rule, decides), *_fit_notes(n_found, chosen, left, is_set=bool(allowed))]
         is_open = bool(self.retention and self.retention.is_open)
         scree = self.kaiser if rule == "kaiser" else self.parallel
-        return DimensionChoice(decides, n_found, chosen, counts, is_open, left, scree, tuple(notes))
+        has_excess = bool(self._path and self._drawn[1])
+        return DimensionChoice(
+            decides, n_found, chosen, counts, is_open, left, has_excess, scree, tuple(notes)
+        )
 
     @cached_property
     def _drawn(self) -> tuple[Answers, float]:

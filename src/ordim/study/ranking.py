@@ -33,11 +33,15 @@ class Resampling:
             block += spread * (replicates(people, len(block), rng) - 1)
         self._weights = people.weights
 
-    def recovery(self, losses: Losses) -> Floats:
-        """The estimate, followed by its value in each sample. The losses are those of the first people."""
+    def recovery(self, losses: Losses, factors: Floats | float = 1.0) -> Floats:
+        """The estimate, followed by its value in each sample.
+
+        The losses are those of the first people, whose weights are multiplied by `factors`.
+        """
         n = len(losses.method)
         lost, baseline = (
-            self._factors[:, :n] @ (self._weights[:n] * each) for each in (losses.method, losses.baseline)
+            self._factors[:, :n] @ (self._weights[:n] * factors * each)
+            for each in (losses.method, losses.baseline)
         )
         return 1 - np.divide(lost, baseline, out=np.ones_like(lost), where=baseline > 0)
 

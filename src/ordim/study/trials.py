@@ -11,6 +11,7 @@ import numpy as np
 from ordim.core.answers import Answers
 from ordim.core.arrays import Bools, Floats, Ints
 from ordim.core.errors import InputError
+from ordim.core.notes import Note
 from ordim.core.parallel import job_map, thread_map
 from ordim.core.progress import Progress, begin
 from ordim.core.variance import folds
@@ -68,6 +69,11 @@ class MethodFit:
     def n_fitted(self) -> float:
         """The number of respondents who took part in the fit."""
         return self.model.n_respondents_
+
+    @property
+    def notes(self) -> list[Note]:
+        """The model's own, each after the method's name."""
+        return [note.prefixed(f"{self.method.name}: ") for note in self.model.notes_]
 
     @property
     def n_supported(self) -> int:
