@@ -53,8 +53,8 @@ class FactorPath:
 
     def pattern(self, n_factors: int) -> Floats:
         """The oblique loadings, on what any intercept leaves of each item."""
-        found = self.at(n_factors)
-        return rotate(found.loadings / np.sqrt(1 - found.variance), "oblimin", _N_STARTS).pattern
+        found, n_starts = self.at(n_factors), _N_STARTS if n_factors <= _ONE_BY_ONE else 1
+        return rotate(found.loadings / np.sqrt(1 - found.variance), "oblimin", n_starts).pattern
 
     def n_detected(self, most: int) -> int:
         """The fewest factors, up to `most`, that leave no more than chance."""

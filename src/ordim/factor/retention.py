@@ -14,9 +14,7 @@ from ordim.factor.residuals import residuals_of
 from ordim.factor.statistics import model_freedom
 from ordim.factor.support import groups_at, separate_groups
 
-_MOST_FACTORS, _FEWEST_TRIED = 40, 12
-# The factors times the squared number of items, past which fewer are tried.
-_WORK = 2_000_000
+_MOST_FACTORS = 40
 # Two items make a factor if they correlate so much, and it correlates no more than so with any other.
 _PAIR, _PAIR_WITH_OTHERS = 0.25, 0.5
 _NEARLY_ALL = 0.9
@@ -37,10 +35,8 @@ def retain(answers: Answers, path: FactorPath) -> Retention:
         # Ballots that share no item may measure the same factors, so their numbers do not add up.
         parts = [_of_items(answers, path, own) for own in path.sample.linked_sets]
         return Retention(*map(max, zip(*map(astuple, parts), strict=True)))
-    n_items = len(answers.items)
-    most = int(np.clip(_WORK // n_items**2, _FEWEST_TRIED, _MOST_FACTORS))
-    n_detected = path.n_detected(most)
-    is_open = n_detected == most
+    n_items, n_detected = len(answers.items), path.n_detected(_MOST_FACTORS)
+    is_open = n_detected == _MOST_FACTORS
     for grouping in [] if is_open else separate_groups(path, n_detected):
         if _differ_in_the_same_people(answers, grouping):
             n_groups = len(grouping.correlations)

@@ -32,7 +32,8 @@ def why_so_many(choice: DimensionChoice, *, is_asked: bool = False) -> str:
     if not n_found:
         found = f"{rule} found none that stands out from chance"
     elif choice.rule == "auto":
-        found = f"the answers have {counted(n_found, 'major dimension')}"
+        is_open = choice.is_open and n_found == choice.counts["detectable"]
+        found = f"the answers have {'at least ' * is_open}{counted(n_found, 'major dimension')}"
         if (n_detectable := choice.counts["detectable"]) > n_found:
             found += f", and {'at least ' * choice.is_open}{n_detectable} that can be detected"
     else:
