@@ -129,3 +129,11 @@ def test_an_item_in_larger_units_does_not_take_over_its_scale(others):
 def test_sliders_are_averaged_as_they_are():
     answers = 18 * likert(300, 4, 1) + np.random.default_rng(0).uniform(-9, 9, (300, 4))
     np.testing.assert_allclose(ScaleMeans(1).fit_transform(answers)[:, 0], answers.mean(axis=1))
+
+
+def test_a_formula_in_the_report_has_short_labels_for_whole_questions(tmp_path):
+    stem = "How often, in the projects on which you work at present, have you met with"
+    answers = likert(100, 4, 1).rename(columns=lambda name: f"{stem} [R&D {name}]")
+    page = ordim.fit("scale-mean", answers).write(tmp_path).read_text(encoding="utf-8")
+    formula = page.partition("The mean of ")[2].partition("</p>")[0]
+    assert stem not in formula and formula.count("R&amp;D q") == 4
