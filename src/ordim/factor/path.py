@@ -60,7 +60,8 @@ class FactorPath:
         """The fewest factors, up to `most`, that leave no more than chance."""
         n_factors = 0
         while n_factors < most and not self.too_few:
-            more = n_standing_out(self.sample, self.at(n_factors).loadings, self._intercept(n_factors))
+            loadings, intercept = self.at(n_factors).loadings, self._intercept(n_factors)
+            more = n_standing_out(self.sample, self.residuals(n_factors), loadings, intercept)
             if not more:
                 break
             n_factors += 1 if n_factors < _ONE_BY_ONE else (more + 1) // 2

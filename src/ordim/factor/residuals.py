@@ -54,8 +54,10 @@ def residuals_of(sample: SampleCorrelations, loadings: Floats) -> Residuals:
     return Residuals(values, known * n_pairs / (variances * effects), noise, effects)
 
 
-def n_standing_out(sample: SampleCorrelations, loadings: Floats, intercept: Floats | None = None) -> int:
-    """How many eigenvalues of the residuals exceed chance at the 1 % level.
+def n_standing_out(
+    sample: SampleCorrelations, left: Residuals, loadings: Floats, intercept: Floats | None
+) -> int:
+    """How many eigenvalues of what the factors have `left` exceed chance at the 1 % level.
 
     `intercept` holds the loadings of a random intercept beside the factors, if there is one.
     """
@@ -67,7 +69,8 @@ def n_standing_out(sample: SampleCorrelations, loadings: Floats, intercept: Floa
     if not loadings.size:
         # Of rare answers, the plain correlations show more surely that something is shared.
         sample = replace(sample, observed=sample.plain.correlations, kept=np.ones(n_items))
-    left, level = residuals_of(sample, loadings), 0.0 if intercept is None else intercept @ intercept
+        left = residuals_of(sample, loadings)
+    level = 0.0 if intercept is None else intercept @ intercept
     if level and _eigenvalues(left.values, loadings)[-1] < _UNEVENNESS**2 * level:
         return 0
 
