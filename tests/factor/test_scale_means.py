@@ -137,3 +137,9 @@ def test_a_formula_in_the_report_has_short_labels_for_whole_questions(tmp_path):
     page = ordim.fit("scale-mean", answers).write(tmp_path).read_text(encoding="utf-8")
     formula = page.partition("The mean of ")[2].partition("</p>")[0]
     assert stem not in formula and formula.count("R&amp;D q") == 4
+
+
+def test_a_declared_scale_has_the_loadings_of_its_one_factor():
+    answers = correlated(3000, 1, 0, size=3, loadings=[0.9, 0.5, 0.25])
+    model = ScaleMeans(scales={"All": list(answers)}).fit(answers)
+    np.testing.assert_allclose(model.loadings_, ordim.FactorAnalysis(1).fit(answers).loadings_, atol=0.003)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from ordim.api.respondents import Center, Respondents, as_survey
 from ordim.api.result import Result
+from ordim.core.options import Rule
 from ordim.core.parallel import job
 from ordim.core.progress import Progress, begin, silent
 from ordim.core.summary import Summary
@@ -22,7 +23,6 @@ from ordim.report.dimensions import RULES_TITLE, rules_table
 from ordim.report.sections import groups_section, response_style_note
 from ordim.report.verdict import opening, sampling_notes
 from ordim.study.comparison import ComparisonPlan, Study, run_comparison
-from ordim.study.dimensions import Rule
 from ordim.study.groups import GroupComparison, Groups, compare_groups, find_groups
 from ordim.study.pairs import ReducedDistance
 from ordim.survey.writing.text import write_table

@@ -14,7 +14,7 @@ from ordim.api.result import Result, write_tables_and_figures
 from ordim.core.charts import Chart
 from ordim.core.errors import InputError
 from ordim.core.notes import caution
-from ordim.core.options import check_count
+from ordim.core.options import Rule, check_count
 from ordim.core.parallel import job
 from ordim.core.people import draw_people
 from ordim.core.progress import Progress, begin, silent
@@ -28,7 +28,6 @@ from ordim.report.single import single_lead, single_report
 from ordim.store.model_file import save
 from ordim.study.centering import center as centered
 from ordim.study.comparison import MOST_PEOPLE
-from ordim.study.dimensions import Rule
 from ordim.study.groups import GroupComparison, compare_groups, find_groups
 from ordim.study.single import Request, Single, fit_single
 from ordim.survey.writing.scores import key_columns

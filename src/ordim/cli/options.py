@@ -1,11 +1,12 @@
 """The arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from typer import Argument, Option
 
 from ordim.core.errors import InputError
+from ordim.core.options import Rule
 
 READING = "Reading the survey"
 _RUNNING = "Running"
@@ -90,5 +91,5 @@ def sizes(flag: str, text: str, other: str = "") -> int | range:
 
 def dimensions(text: str | None) -> Any:
     """What --dimensions holds: a rule's name, or `sizes`."""
-    rules = ("auto", "parallel", "kaiser")
+    rules = get_args(Rule)
     return text if text in (None, *rules) else sizes("--dimensions", str(text), f", {', '.join(rules)}")

@@ -1,14 +1,22 @@
-"""Showing that an item is reversed, wherever its name or wording stands."""
+"""Reversed items: their direction, and the mark wherever their name or wording stands."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from ordim.core.answers import Item
+from ordim.core.arrays import Floats
 from ordim.core.charts import Chart
 
 REVERSED = " (reversed)"
+
+
+def directions(items: Sequence[Item]) -> Floats:
+    """How each item runs against the scale that people saw: −1 if reversed, and 0 without an order."""
+    return np.array([item.ordered * (-1.0 if item.reversed else 1.0) for item in items])
 
 
 def marked_wording(labels: Mapping[str, str], names: Collection[str]) -> dict[str, str]:

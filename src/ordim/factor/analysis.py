@@ -11,6 +11,7 @@ from ordim.core.charts import Chart
 from ordim.core.linear_scores import LinearScores
 from ordim.core.moments import pearson_moments, smooth
 from ordim.core.options import check_dimensions
+from ordim.core.reversal import directions
 from ordim.core.rotation import rotate
 from ordim.core.stored import record
 from ordim.estimator.reducer import Fitted, Reducer
@@ -144,7 +145,7 @@ class FactorAnalysis(FactorAnalysisOptions, Reducer[FactorResult]):
             means, spreads = np.zeros(len(names)), np.sqrt(kept)
 
         proper = smooth(sample.observed, n_factors + self.random_intercept, _LEAST_EIGENVALUE)
-        signs = np.array([-1.0 if item.reversed else 1.0 for item in answers.items])
+        signs = directions(answers.items)
         support = supported_factors(sample, n_factors, signs if self.random_intercept else None)
         intercept = np.sqrt(support.variance) * signs
         content = proper.matrix - np.outer(intercept, intercept)

@@ -10,18 +10,19 @@ from sklearn.base import clone
 
 from ordim.core.answers import Answers, Item
 from ordim.core.arrays import Bools, Floats
-from ordim.core.axes import leading_axes
 from ordim.core.charts import Chart
 from ordim.core.errors import InputError
 from ordim.core.loadings import loading_order, loadings_chart
 from ordim.core.moments import smooth
 from ordim.core.notes import Note, caution
 from ordim.core.options import check_dimensions
+from ordim.core.reversal import directions
 from ordim.core.stored import record
 from ordim.core.text import counted, listed, number
 from ordim.estimator.reducer import Fitted, Reducer
 from ordim.estimator.result import FitInput, FitResult, score_names
 from ordim.factor.correlations import SampleCorrelations, coarsened, correlate
+from ordim.factor.intercept import split
 from ordim.factor.options import ScaleMeansOptions
 from ordim.factor.path import FactorPath
 from ordim.factor.support import groups_at
@@ -57,7 +58,7 @@ class ScaleMeansResult(FitResult):
     def formulas(self) -> list[str]:
         """In the file's own codes, so an item that the codebook reversed is turned round too."""
         names, sentences = self.labels.item_index, []
-        for own in self.slopes.T * _signs(self.labels.items):
+        for own in self.slopes.T * directions(self.labels.items):
             plain, turned = listed(names[own > 0], len(names)), listed(names[own < 0], len(names))
             both = (
                 f"{', '.join(names[own > 0])} and, turned round, {turned}"
@@ -115,7 +116,7 @@ class ScaleMeans(ScaleMeansOptions, Reducer[ScaleMeansResult]):
             return clone(self), []
         answers = answers.select(np.flatnonzero(answers.sizes > 1))
         n_scales = check_dimensions(self.n_components, len(answers.items), answers.n_respondents)
-        path = FactorPath(correlate(coarsened(answers), "polychoric"), _signs(answers.items))
+        path = FactorPath(correlate(coarsened(answers), "polychoric"), directions(answers.items))
         members, names = _found(path, n_scales)[0], np.array(answers.names)
         scales = dict(
             zip(score_names(self.prefix, n_scales), (names[own].tolist() for own in members.T), strict=True)
@@ -171,10 +172,6 @@ class ScaleMeans(ScaleMeansOptions, Reducer[ScaleMeansResult]):
         return [loadings_chart(self.result_.loadings, list(self.result_.labels.item_index))]
 
 
-def _signs(items: Sequence[Item]) -> Floats:
-    return np.array([-1.0 if item.reversed else 1.0 for item in items])
-
-
 def _aside(names: Sequence[str], members: Bools) -> list[Note]:
     aside = listed(np.array(names)[~members.any(axis=1)], 20)
     return [Note("in-no-scale", f"In no scale, as they load under {_WEAK}: {aside}.")] * bool(aside)
@@ -218,11 +215,9 @@ def _first_factors(sample: SampleCorrelations, members: Bools) -> Floats:
     """The loadings of each scale's items on their one common factor, by principal axes."""
     matrix, loadings = smooth(sample.observed, members.shape[1]).matrix, np.zeros(members.shape)
     for k, own in enumerate(members.T):
-        reduced = matrix[np.ix_(own, own)]
-        for _ in range(30):
-            value, axis = leading_axes(reduced, 1)
-            loadings[own, k] = axis[:, 0] * np.sqrt(value.clip(0))
-            np.fill_diagonal(reduced, (loadings[own, k] ** 2).clip(max=1))
+        loadings[own, k] = (
+            split(matrix[np.ix_(own, own)], 1, None, 1e-6).loadings[:, 0] if own.sum() > 1 else 1
+        )
     return loadings
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from ordim.core.answers import Answers
 from ordim.core.arrays import Floats, Ints
 from ordim.core.errors import FitError, InputError
-from ordim.core.options import check_choice, check_count, check_dimensions
+from ordim.core.options import Rule, check_choice, check_count, check_dimensions
 from ordim.core.parallel import thread_map
 from ordim.core.people import draw_people
 from ordim.core.progress import Progress, begin, silent
@@ -23,7 +23,7 @@ from ordim.study.advice import Advice
 from ordim.study.centering import center
 from ordim.study.class_counts import with_classes
 from ordim.study.conclusion import Conclusion, conclude
-from ordim.study.dimensions import DimensionChoice, Rule, Rules
+from ordim.study.dimensions import DimensionChoice, Rules
 from ordim.study.neighbourhoods import Neighbourhoods
 from ordim.study.pairs import KeptDistances, Pairs, ReducedDistance
 from ordim.study.ranking import REFIT_ALLOWANCE, Resampling, intervals, verdicts

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
@@ -10,7 +9,9 @@ from ordim.catpca.dimensions import MOST_PEOPLE, Scree, kaisers_rule, parallel_a
 from ordim.core.answers import Answers
 from ordim.core.moments import smooth
 from ordim.core.notes import Note, caution
+from ordim.core.options import Rule
 from ordim.core.people import draw_people
+from ordim.core.reversal import directions
 from ordim.core.seeds import generator
 from ordim.core.text import counted
 from ordim.factor.correlations import coarsened, correlate
@@ -19,8 +20,6 @@ from ordim.factor.retention import Retention, minimum_average_partial, misfit, r
 from ordim.study.centering import center
 from ordim.study.level_shuffles import beyond_the_level
 from ordim.study.straight_lining import straight_line_factors
-
-Rule = Literal["auto", "parallel", "kaiser"]
 
 MOST_CHOSEN = 8
 BAD_FIT = 0.05
@@ -130,8 +129,7 @@ class Rules:
         answers = self._answers
         if answers.n_respondents < FEWEST_PEOPLE or not all(item.ordered for item in answers.items):
             return None
-        signs = np.array([-1.0 if item.reversed else 1.0 for item in self._people.items])
-        sample = correlate(self._people, "polychoric")
+        sample, signs = correlate(self._people, "polychoric"), directions(self._people.items)
         path = FactorPath(sample, signs if self._centered else None) if sample.known.any() else None
         return None if path and path.too_few else path
 

@@ -8,7 +8,7 @@ from sklearn.base import clone
 
 from ordim.core.answers import Answers
 from ordim.core.errors import InputError
-from ordim.core.options import check_choice
+from ordim.core.options import Rule, check_choice
 from ordim.core.progress import Progress, silent
 from ordim.estimator.reducer import Reducer
 from ordim.estimator.sweep import Sweep
@@ -16,7 +16,7 @@ from ordim.methods import Method, Options, method_of
 from ordim.study.centering import center, has_intercept, without_level
 from ordim.study.class_counts import with_classes
 from ordim.study.comparison import FEWEST_PEOPLE
-from ordim.study.dimensions import MOST_CHOSEN, DimensionChoice, Rule, Rules
+from ordim.study.dimensions import MOST_CHOSEN, DimensionChoice, Rules
 from ordim.study.structure import lacks_structure
 from ordim.study.trials import MethodFit, Trial
 

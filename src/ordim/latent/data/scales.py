@@ -9,6 +9,7 @@ from scipy.special import ndtri
 
 from ordim.core.answers import Answers, Item
 from ordim.core.arrays import Bools, Floats
+from ordim.core.reversal import directions
 from ordim.latent.data.cells import first_cells, indicators
 
 # Places on a grid of this many to a step give few distinct sums.
@@ -17,11 +18,6 @@ _FINENESS = 8
 _END_REACHES = 0, 0.25, 0.5, 1, 2, 4, 8
 # Among fewer items, equal answers are too common to be told from a class's.
 _SHORTEST_LINE = 5
-
-
-def directions(items: Sequence[Item]) -> Floats:
-    """The intercept acts on the scale that people saw: −1 for a reversed item, and 0 without an order."""
-    return np.array([item.ordered * (-1.0 if item.reversed else 1.0) for item in items])
 
 
 def spacings(items: Sequence[Item], margins: Floats) -> list[list[Floats]]:

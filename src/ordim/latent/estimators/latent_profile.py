@@ -13,13 +13,13 @@ from ordim.core.arrays import Floats
 from ordim.core.charts import Chart
 from ordim.core.errors import FitError, InputError
 from ordim.core.notes import Note, caution
+from ordim.core.reversal import directions
 from ordim.core.stored import record
 from ordim.core.text import listed
 from ordim.estimator.reducer import Fitted
 from ordim.estimator.result import FitInput
 from ordim.latent.data.cells import margins
 from ordim.latent.data.patterns import ResponsePatterns
-from ordim.latent.data.scales import directions
 from ordim.latent.estimators.base import ClassModel
 from ordim.latent.fitting.assessment import Assessment, assess, with_errors
 from ordim.latent.fitting.search import MixtureProblem, MixtureSolution, pose, search, search_with_intercept

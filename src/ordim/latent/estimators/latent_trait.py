@@ -13,13 +13,13 @@ from ordim.core.errors import InputError
 from ordim.core.notes import Note, caution
 from ordim.core.options import Rotation, check_dimensions
 from ordim.core.parallel import single_blas, thread_budget
+from ordim.core.reversal import directions
 from ordim.core.rotation import rotate
 from ordim.core.seeds import generator
 from ordim.core.stored import record
 from ordim.estimator.reducer import Fitted
 from ordim.estimator.result import FitInput
 from ordim.latent.data.patterns import ResponsePatterns
-from ordim.latent.data.scales import directions
 from ordim.latent.estimators.base import LatentModel
 from ordim.latent.fitting.assessment import (
     ERROR_NAMES,

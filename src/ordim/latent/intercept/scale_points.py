@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from ordim.core.answers import Answers, Item
-from ordim.latent.data.scales import directions
+from ordim.core.reversal import directions
 
 _MOST_POINTS = 21
 # The share of answers that may pile up at the ends of measurements before those count as bounds.

@@ -8,9 +8,9 @@ from scipy import sparse
 
 from ordim.core.answers import Answers, Totals, add_up
 from ordim.core.arrays import Floats, Ints
+from ordim.core.reversal import directions
 from ordim.core.variance import covariance
 from ordim.latent.data.patterns import ResponsePatterns
-from ordim.latent.data.scales import directions
 from ordim.latent.inference.design_effects import clustering_effect, kish_effect
 from ordim.latent.inference.information import ErrorKind
 from ordim.latent.options import LatentTraitOptions
