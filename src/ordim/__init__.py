@@ -12,7 +12,9 @@ from ordim.methods import estimator_class, estimator_homes
 _HOMES = {
     "Analysis": "api.fitting",
     "Comparison": "api.comparison",
+    "Invariance": "api.group_invariance",
     "ParquetFolder": "survey.formats.partitions",
+    "Scales": "api.scale_building",
     "ShortForm": "api.shortening",
     "Simulation": "api.simulation",
     "Survey": "survey.survey",
@@ -25,10 +27,12 @@ _HOMES = {
     "draw": "plot.drawing",
     "fit": "api.fitting",
     "group_means": "api.means",
+    "invariance": "api.group_invariance",
     "load": "store.model_file",
     "read_matrix": "mds.matrix_file",
     "read_survey": "survey.reading",
     "save": "store.model_file",
+    "scales": "api.scale_building",
     "shorten": "api.shortening",
     "simulate": "api.simulation",
 }
@@ -36,11 +40,14 @@ _HOMES = {
 if TYPE_CHECKING:
     from ordim.api.comparison import Comparison, compare
     from ordim.api.fitting import Analysis, fit
+    from ordim.api.group_invariance import Invariance, invariance
     from ordim.api.means import group_means
+    from ordim.api.scale_building import Scales, scales
     from ordim.api.shortening import ShortForm, shorten
     from ordim.api.simulation import Simulation, simulate
     from ordim.catpca.estimator import CATPCA
     from ordim.factor.analysis import FactorAnalysis
+    from ordim.factor.confirmatory.estimator import ConfirmatoryFactorAnalysis
     from ordim.factor.pca import PCA
     from ordim.factor.scale_means import ScaleMeans
     from ordim.items.correlation import CorrelationReduction

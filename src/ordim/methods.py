@@ -13,7 +13,7 @@ from ordim.core.declaration import Declaration, ScoreKind
 from ordim.core.errors import InputError
 from ordim.core.options import options_of
 from ordim.core.text import listed
-from ordim.factor.options import FactorAnalysisOptions, PCAOptions, ScaleMeansOptions
+from ordim.factor.options import ConfirmatoryOptions, FactorAnalysisOptions, PCAOptions, ScaleMeansOptions
 from ordim.items.options import CorrelationReductionOptions, FactorScoreScalingOptions
 from ordim.latent.options import (
     DiscreteFactorOptions,
@@ -170,6 +170,14 @@ _PLAINEST_FIRST = (
 # fmt: on
 # An option of MDS gives this method, which has no command of its own.
 _CLASSICAL = _map("classical", "Multidimensional scaling", "kruskal", "strain", "rank")
+# It needs stated scales, and so is in no comparison.
+_CONFIRMATORY = Method(
+    "confirmatory",
+    "Confirmatory factor analysis",
+    "ordim.factor.confirmatory.estimator:ConfirmatoryFactorAnalysis",
+    ConfirmatoryOptions,
+    "muthen",
+)
 
 # The paper's four methods, with SPSS's defaults and as many classes as dimensions.
 _SPSS_MDS = {"dissimilarity": "euclidean", "ties": "secondary"}
@@ -206,12 +214,15 @@ def choose_methods(
 
 def method_of(model: "Reducer[Any]") -> Method:
     """The row for an estimator, named as its scores are."""
-    return next(row for row in (*METHODS.values(), _CLASSICAL) if row.prefix == model.prefix)
+    return next(row for row in (*METHODS.values(), _CLASSICAL, _CONFIRMATORY) if row.prefix == model.prefix)
 
 
 def estimator_homes() -> dict[str, str]:
     """The only estimators that a model file can name."""
-    homes = [*(method.estimator for method in METHODS.values()), "ordim.study.centering:Centered"]
+    homes = [
+        *(method.estimator for method in (*METHODS.values(), _CONFIRMATORY)),
+        "ordim.study.centering:Centered",
+    ]
     return {home.partition(":")[2]: home for home in homes}
 
 

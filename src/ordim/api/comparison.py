@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from ordim.api.named_scales import screen_groups
 from ordim.api.respondents import Center, Respondents, as_survey
 from ordim.api.result import Result
 from ordim.core.options import Rule
@@ -20,10 +21,12 @@ from ordim.report.advice import ranking_notes
 from ordim.report.comparison import comparison_report, main_table, reasons, sweep_sentence
 from ordim.report.content import Report
 from ordim.report.dimensions import RULES_TITLE, rules_table
-from ordim.report.sections import groups_section, response_style_note
+from ordim.report.groups import groups_section, screening_notes, screening_tables
+from ordim.report.sections import response_style_note
 from ordim.report.verdict import opening, sampling_notes
 from ordim.study.comparison import ComparisonPlan, Study, run_comparison
-from ordim.study.groups import GroupComparison, Groups, compare_groups, find_groups
+from ordim.study.groups import GroupComparison, Groups, compare_groups
+from ordim.study.measuring.screening import Screening
 from ordim.study.pairs import ReducedDistance
 from ordim.survey.writing.text import write_table
 
@@ -65,8 +68,10 @@ class Comparison(Result):
         study: Study,
         respondents: Respondents,
         groups: Sequence[GroupComparison],
+        screening: Screening | None,
         settings: dict[str, Any],
     ) -> None:
+        self._screening = screening
         self._study, self._respondents, self._groups, self._settings = study, respondents, groups, settings
         self._scores = respondents.scores(
             study.fits[m.name] for m in study.plan.methods if m.name in study.fits
@@ -111,7 +116,10 @@ class Comparison(Result):
             *sampling_notes(study, source),
             *response_style_note(study.people, source),
         ]
-        notes += dict.fromkeys(note for each in self._groups for note in each.notes)
+        if self._screening:
+            tables |= screening_tables(self._screening)
+            of_means = (note for each in self._groups for note in each.notes)
+            notes += dict.fromkeys([*of_means, *screening_notes(self._settings["by"], self._screening)])
         return Summary("Comparison of methods", tables, notes, lead)
 
     def write_scores(self, path: str | os.PathLike[str]) -> None:
@@ -119,8 +127,9 @@ class Comparison(Result):
         self._scores.write_with_input(path)
 
     def _report(self) -> Report:
-        extra = [groups_section(self._settings["by"], self._groups)] if self._groups else []
-        return comparison_report(self._study, self._respondents.source, extra)
+        source, by = self._respondents.source, self._settings["by"]
+        extra = [groups_section(by, self._groups, self._screening, source)] if self._screening else []
+        return comparison_report(self._study, source, extra)
 
     def _facts(self) -> dict[str, Any]:
         results = {
@@ -188,7 +197,7 @@ def compare(
         analysis, and by subtracting their mean answer in the others.
     by : str, optional
         A column whose groups are compared on the recommended scores, and on the best of the other kind:
-        classes or dimensions.
+        classes or dimensions. The items are tested for invariance. ``"age:30,50"`` cuts into bands.
     label : str, optional
         A column for the nearest neighbours to predict. By default they predict clusters of the answers.
     preset : "prokop", optional
@@ -223,10 +232,11 @@ def compare(
         center,
     )
     with job(n_jobs, cancel):
-        groups = None if by is None else find_groups(respondents.column(by), respondents.answers)
+        groups = None if by is None else respondents.groups(by)
         labels = None if label is None else pd.factorize(respondents.column(label))[0]
         study = run_comparison(respondents.answers, plan, labels, progress)
         compared = [] if groups is None else _compare_groups(groups, respondents, study, progress)
+        screening = screen_groups(respondents, groups, random_state) if groups else None
     settings = {
         "methods": [method.name for method in chosen],
         "dimensions": dimensions,
@@ -237,7 +247,7 @@ def compare(
         "label": label,
         "seed": random_state,
     }
-    return Comparison(study, respondents, compared, settings)
+    return Comparison(study, respondents, compared, screening, settings)
 
 
 def _compare_groups(
@@ -247,10 +257,4 @@ def _compare_groups(
     begin(progress, "Comparing the groups")
     names = [*reversed(list(study.fits)), *([study.recommended] if study.recommended else [])]
     leaders = {study.fits[name].model.kind.are_posteriors: study.fits[name] for name in names}
-    fits = [leaders[is_class] for is_class in sorted(leaders)]
-    return [
-        compare_groups(
-            groups, respondents.answers, fit, centered=study.plan.centered, loadings=fit is fits[0]
-        )
-        for fit in fits
-    ]
+    return [compare_groups(groups, respondents.answers, leaders[is_class]) for is_class in sorted(leaders)]

@@ -15,8 +15,16 @@ from ordim.core.notes import Note, caution
 from ordim.core.text import listed
 from ordim.methods import METHODS
 
-_BESIDE_THE_REPORT = ("model.ordim", "scores.csv", "comparison.csv", "simulation.csv", "runs.csv")
-_TABLE_OR_FIGURE = re.compile(rf"(?:{'|'.join([*METHODS, 'shorten'])})-[^.]+\.(?:csv|pdf|png)")
+_BESIDE_THE_REPORT = (
+    "model.ordim",
+    "scores.csv",
+    "comparison.csv",
+    "simulation.csv",
+    "runs.csv",
+    "scales.csv",
+    "items.csv",
+)
+_TABLE_OR_FIGURE = re.compile(rf"(?:{'|'.join([*METHODS, 'shorten', 'scales'])})-[^.]+\.(?:csv|pdf|png)")
 _STAGE = re.compile(rf"{UNFINISHED}(\d{{1,9}})-\w+|\.ordim-\w{{8}}")
 
 
@@ -30,7 +38,9 @@ def keep_edited(folder: Path, stage: Path) -> list[Note]:
     kept = {}
     for name in files_in(stage):
         old = folder / name
-        if not old.is_file() or not old.stat().st_size or (written is not None and name not in written):
+        # A codebook that the last run read is not among those that it wrote.
+        is_stale = written is not None and name not in written and old.suffix != ".toml"
+        if not old.is_file() or not old.stat().st_size or is_stale:
             continue
         found = _checksum(old)
         if found != (written or {}).get(name) and found != _checksum(stage / name):

@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from ordim.api.named_scales import screen_groups
 from ordim.api.respondents import Center, Respondents, as_survey
 from ordim.api.result import Result, write_tables_and_figures
 from ordim.core.charts import Chart
@@ -23,12 +24,13 @@ from ordim.core.summary import Summary
 from ordim.mds.matrix_file import read_matrix
 from ordim.methods import choose_methods
 from ordim.report.content import Report
-from ordim.report.sections import groups_section
+from ordim.report.groups import groups_section, screening_notes, screening_tables
 from ordim.report.single import single_lead, single_report
 from ordim.store.model_file import save
 from ordim.study.centering import center as centered
 from ordim.study.comparison import MOST_PEOPLE
-from ordim.study.groups import GroupComparison, compare_groups, find_groups
+from ordim.study.groups import GroupComparison, compare_groups
+from ordim.study.measuring.screening import Screening
 from ordim.study.single import Request, Single, fit_single
 from ordim.survey.writing.scores import key_columns
 from ordim.survey.writing.text import write_table
@@ -61,9 +63,10 @@ class Analysis(Result):
         inputs: tuple[Path | None, ...],
         groups: GroupComparison | None = None,
         by: str | None = None,
+        screening: Screening | None = None,
     ) -> None:
         self._request, self._single, self._respondents = request, single, respondents
-        self._inputs, self._groups, self._by = inputs, groups, by
+        self._inputs, self._groups, self._by, self._screening = inputs, groups, by, screening
         self._source = None if respondents is None else respondents.source
         self.model = single.fit.model
         if respondents is None:
@@ -77,14 +80,14 @@ class Analysis(Result):
             self.model.codebook_, self._reading_notes = respondents.survey.codebook, respondents.source.notes
 
     def summary(self) -> Summary:
-        own, sizes = self.model.summary(), self._single.sizes
+        own, sizes = self._single.summary(), self._single.sizes
         tables = {} if sizes is None else {self._single.sizes_title: sizes.table}
         if self._groups is not None:
             tables[f"Groups by {self._by}"] = self._groups.means
         tables |= own
-        if self._groups is not None and self._groups.congruence is not None:
-            tables["Congruence of the groups' loadings"] = self._groups.congruence
+        tables |= screening_tables(self._screening) if self._screening else {}
         holds = [_HOLDS_ANSWERS] if self.model.holds_answers_ else []
+        screened = screening_notes(str(self._by), self._screening) if self._screening else []
         return Summary(
             own.title,
             tables,
@@ -93,7 +96,7 @@ class Analysis(Result):
                 *(self._single.choice.notes if self._single.choice else ()),
                 *own.notes,
                 *(sizes.notes if sizes else ()),
-                *(self._groups.notes if self._groups else ()),
+                *dict.fromkeys([*(self._groups.notes if self._groups else ()), *screened]),
                 *holds,
             ],
             single_lead(self._single, self._source),
@@ -114,7 +117,9 @@ class Analysis(Result):
         if self._respondents is not None:
             people, rows = draw_people(self._respondents.answers, MOST_PEOPLE, generator(seed))
             sample = (centered(people, people.items) if self._request.centered else people, rows)
-        extra = [] if self._groups is None else [groups_section(str(self._by), [self._groups])]
+        extra = []
+        if self._groups and self._screening and self._source:
+            extra = [groups_section(str(self._by), [self._groups], self._screening, self._source)]
         return single_report(self._single, self._charts, seed, self._source, sample, extra)
 
     def _facts(self) -> dict[str, Any]:
@@ -211,16 +216,16 @@ def fit(
     seed = check_count("The seed", random_state, 0)
     request = Request(row, size, options, fit_params, seed, center is not None, lr_samples)
     with job(n_jobs, cancel):
-        groups = None if by is None else find_groups(respondents.column(by), respondents.answers)
+        groups = None if by is None else respondents.groups(by)
         begin(progress, "Fitting")
         single = fit_single(request, respondents.answers, progress)
-        compared = (
-            None
-            if groups is None
-            else compare_groups(groups, respondents.answers, single.fit, centered=request.centered)
-        )
+        compared, screening = None, None
+        if groups is not None:
+            begin(progress, "Comparing the groups")
+            compared = compare_groups(groups, respondents.answers, single.fit)
+            screening = screen_groups(respondents, groups, seed)
     inputs = (*respondents.survey.table.origin.paths, None if start is None else Path(start))
-    return Analysis(request, single, respondents, inputs, compared, by)
+    return Analysis(request, single, respondents, inputs, compared, by, screening)
 
 
 def fit_matrix(

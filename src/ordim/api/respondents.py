@@ -1,8 +1,8 @@
 """The respondents of a job: who is analysed, and where their scores go."""
 
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -11,15 +11,16 @@ import numpy as np
 import pandas as pd
 
 from ordim.core.answers import Answers
-from ordim.core.arrays import Bools
+from ordim.core.arrays import Bools, Floats
 from ordim.core.errors import InputError
 from ordim.core.notes import Note, warn
 from ordim.core.options import check_choice
-from ordim.core.reversal import by_shown_name
+from ordim.core.reversal import REVERSED, by_shown_name, marked_wording
 from ordim.estimator.result import informative_rows
 from ordim.report.content import Wording
 from ordim.report.sections import Source
 from ordim.study.checks import check_data
+from ordim.study.groups import Groups, find_groups, split_bands
 from ordim.study.trials import MethodFit
 from ordim.survey.answers.sampling import design_notes
 from ordim.survey.answers.weights import check_spread
@@ -100,6 +101,24 @@ class Respondents:
         self._notes.extend(n for n in self.survey.column_notes([str(column.name)]) if n not in self._notes)
         return column[self.kept]
 
+    def groups(self, by: str) -> Groups:
+        """Those of a column, or of its bands as in "age:30,50"."""
+        name, cuts = (by, []) if by in self.survey.table.variables else split_bands(by)
+        return find_groups(self.column(name), self.answers, cuts)
+
+    def source_with_reversed(self, names: Collection[str]) -> Source:
+        """With just these items marked as reversed, and their poles to match."""
+        old, changed = self.source.wording, self.survey.reversed ^ set(names)
+        labels = (
+            by_shown_name(marked_wording({k: text.removesuffix(REVERSED) for k, text in own.items()}, names))
+            for own in (self.survey.labels, self.survey.row_labels, self.survey.short_labels)
+        )
+        poles = {
+            name: (high, low) if name in changed else (low, high) for name, (low, high) in old.poles.items()
+        }
+        whole, rows, short = labels
+        return replace(self.source, wording=Wording(whole, rows, short, poles))
+
     def facts(self, **settings: Any) -> dict[str, Any]:
         """The entries of results.json that describe the data and the settings."""
         survey, n = self.survey, self.source.n_respondents
@@ -126,20 +145,28 @@ class Respondents:
         columns: dict[str, Any] = {}
         labels = {}
         for fit in fits:
-            values = fit.scores
-            if len(values) < len(self.kept):
-                values = np.full((len(self.kept), values.shape[1]), np.nan)
-                values[self.kept] = fit.scores
+            values = self._for_every_row(fit.scores)
             for k, name in enumerate(fit.score_names):
                 columns[name], labels[name] = (
                     values[:, k],
                     f"{fit.method.title}: {fit.model.kind.label} {k + 1}",
                 )
+            for name, errors in zip(
+                fit.score_names, () if fit.errors is None else self._for_every_row(fit.errors).T, strict=False
+            ):
+                columns[f"{name}_se"], labels[f"{name}_se"] = errors, f"{labels[name]}, standard error"
             if fit.model.kind.are_posteriors:
                 name = f"{fit.method.prefix}_class"
                 columns[name] = pd.arrays.IntegerArray(values.argmax(axis=1) + 1, np.isnan(values[:, 0]))
                 labels[name] = f"{fit.method.title}: likeliest class"
         return Scores(self.survey, pd.DataFrame(columns, index=self.survey.answers.index, copy=False), labels)
+
+    def _for_every_row(self, values: Floats) -> Floats:
+        if len(values) == len(self.kept):
+            return values
+        spread = np.full((len(self.kept), values.shape[1]), np.nan)
+        spread[self.kept] = values
+        return spread
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,7 +203,8 @@ def as_survey(data: Any, others: Sequence[str | None] = (), **columns: Any) -> S
     if paths_of(data):
         return read(data, Reading(**columns))
     frame = as_frame(data)
-    aside = [name for name in others if name in frame.columns]
+    named = (name if name in frame.columns else split_bands(name)[0] for name in filter(None, others))
+    aside = [name for name in named if name in frame.columns]
     if not aside:
         return Survey.from_frame(frame, **columns)
     items = [str(name) for name in frame.columns if name not in (*aside, *columns.values())]

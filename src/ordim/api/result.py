@@ -27,6 +27,8 @@ class Result(ABC):
 
     _inputs: tuple[Path | None, ...] = ()
     _reading_notes: Sequence[Note] = ()
+    # The user's codebook. Where a job would write its own in that place, the user's stays.
+    _codebook_path: Path | None = None
 
     @abstractmethod
     def summary(self) -> Summary:
@@ -57,6 +59,9 @@ class Result(ABC):
             with staged_folder(folder, self._inputs) as stage:
                 (stage / "report.html").write_text(as_html(report), encoding="utf-8")
                 self._write_data(stage, report)
+                for name in files_in(stage):
+                    if (folder / name).resolve() == self._codebook_path:
+                        (stage / name).unlink()
                 about = {"software": versions(), "files": checksums(stage)}
                 facts = {"version": __version__, **self._facts(), **self._notes(report, spelling), **about}
                 (stage / "results.json").write_text(as_json(facts, report), encoding="utf-8")

@@ -39,8 +39,10 @@ def score_file(
     warn(survey.notes)
     values, notes = model.scoring_.scores(survey, wave.covariates(survey, covariates) if covariates else None)
     warn(notes)
-    scores = Respondents(survey).scores([MethodFit(method_of(model), model, values)])
-    n_scored = int(scores.frame.iloc[:, 0].count())
+    scores = Respondents(survey).scores(
+        [MethodFit(method_of(model), model, values, model.fitted_errors(survey))]
+    )
+    n_scored = int(scores.frame.notna().any(axis=1).sum())
     if not n_scored:
         raise InputError(
             f"Nobody in {listed(survey_paths)} has an answer that the model knows. Give a `codebook` that "

@@ -7,17 +7,29 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
-from ordim.api.respondents import Respondents, as_survey
+import pandas as pd
+
+from ordim.api.named_scales import ScaleOption, codebook_scales, named_scales, survey_with_scales
+from ordim.api.respondents import Respondents
 from ordim.api.result import Result, write_tables_and_figures
+from ordim.core.answers import Answers
 from ordim.core.charts import Chart
-from ordim.core.options import check_count
+from ordim.core.errors import InputError
+from ordim.core.notes import Note
+from ordim.core.options import check_choice, check_count
 from ordim.core.parallel import job
 from ordim.core.progress import Progress, begin, silent
 from ordim.core.reversal import marked_charts
 from ordim.core.summary import Summary
+from ordim.core.text import listed
+from ordim.items.options import Aim
 from ordim.items.shortening import Shortening, shorten_items
 from ordim.report.content import Report
 from ordim.report.shortening import shortening_lead, shortening_report
+from ordim.study.measuring.finding import find_scales
+from ordim.study.measuring.keying import Scales, key_scales
+
+_MOST_OF_THE_ITEMS = 2 / 3
 
 
 class ShortForm(Result):
@@ -27,6 +39,8 @@ class ShortForm(Result):
     ----------
     kept, dropped : list of str
         The items' names.
+    scales : DataFrame or None
+        If the choice keeps scales: each one's alpha in both forms, and the correlation between them.
     """
 
     def __init__(self, shortening: Shortening, respondents: Respondents, settings: dict[str, Any]) -> None:
@@ -34,6 +48,7 @@ class ShortForm(Result):
         self._inputs, self._reading_notes = respondents.survey.table.origin.paths, respondents.source.notes
         self.kept = list(shortening.kept)
         self.dropped = list(shortening.dropped)
+        self.scales = shortening.scales
 
     def summary(self) -> Summary:
         own = self._shortening.summary(self._respondents.survey.reversed)
@@ -52,6 +67,7 @@ class ShortForm(Result):
 
     def _facts(self) -> dict[str, Any]:
         results = {"kept": self.kept, "dropped": self.dropped, "loss": self._shortening.loss}
+        results["scales"] = None if self.scales is None else self.scales.to_dict("index")
         return self._respondents.facts(**self._settings) | results
 
     def _write_data(self, folder: Path, report: Report) -> None:
@@ -62,6 +78,8 @@ def shorten(
     data: Any,
     keep: int,
     *,
+    scales: ScaleOption | None = None,
+    aim: Aim | None = None,
     include: Sequence[str] = (),
     exclude: Sequence[str] = (),
     weight: str | None = None,
@@ -74,13 +92,18 @@ def shorten(
     progress: Progress = silent,
     cancel: Event | None = None,
 ) -> ShortForm:
-    """Find the `keep` questions from which the others are best predicted.
+    """Find the `keep` questions that best keep the survey's scales, or else predict the other questions.
 
     Parameters
     ----------
     data : Survey, path, list of paths, DataFrame or array
     keep : int
         The length of the short form.
+    scales : dict, optional
+        As in `ordim.scales`. By default they are the codebook's, or else they are found.
+    aim : {"scales", "items"}, optional
+        To keep each scale's reliability and its correlation with the long form, or to predict every item.
+        The default is the scales, if any are named, or if those found hold most items and can keep two each.
     include, exclude : list of str
         Items that must stay, and items that must go.
     weight, count, strata, cluster, where, random_state, n_jobs, progress, cancel
@@ -90,13 +113,55 @@ def shorten(
     --------
     >>> ordim.shorten(survey, 10, include=["A1"]).kept
     """
-    respondents = Respondents(
-        as_survey(data, weight=weight, count=count, strata=strata, cluster=cluster), where
-    )
-    seed = check_count("The seed", random_state, 0)
+    if aim is not None:
+        check_choice("aim", aim, Aim)
+    survey = survey_with_scales(data, scales, weight=weight, count=count, strata=strata, cluster=cluster)
+    respondents, seed = Respondents(survey, where), check_count("The seed", random_state, 0)
+    named = codebook_scales(survey) if scales is None else named_scales(survey, scales)
     with job(n_jobs, cancel):
         begin(progress, "Choosing the questions")
-        shortening = shorten_items(respondents.answers, keep, include=include, exclude=exclude, seed=seed)
-    return ShortForm(
-        shortening, respondents, {"keep": keep, "include": include, "exclude": exclude, "seed": seed}
+        is_wanted = aim == "scales" or named is not None
+        slopes, notes = (
+            (None, []) if aim == "items" else _slopes(respondents.answers, named, seed, is_wanted=is_wanted)
+        )
+        shortening = shorten_items(
+            respondents.answers,
+            keep,
+            include=include,
+            exclude=exclude,
+            scales=slopes,
+            must_keep_scales=is_wanted,
+            seed=seed,
+        )
+    if shortening.scales is not None:
+        shortening = replace(shortening, notes=(*notes, *shortening.notes))
+    settings = {
+        "keep": keep,
+        "scales": named,
+        "aim": aim,
+        "include": include,
+        "exclude": exclude,
+        "seed": seed,
+    }
+    return ShortForm(shortening, respondents, settings)
+
+
+def _slopes(
+    answers: Answers, named: Scales | None, seed: int, *, is_wanted: bool
+) -> tuple[pd.DataFrame | None, list[Note]]:
+    """Each item's slope in each scale, if there are scales, and notes on them."""
+    try:
+        scales = named or find_scales(answers, "auto", seed).scales
+    except InputError:
+        if is_wanted:
+            raise
+        return None, []
+    keyed = key_scales(answers, scales)
+    if not is_wanted and len(keyed.answers.items) < _MOST_OF_THE_ITEMS * len(answers.items):
+        return None, []
+    found = "; ".join(f"{name} ({listed(own, 12)})" for name, own in scales.items())
+    notes = [Note("scales-found", f"These scales were found, and `scales` names others: {found}.")] * (
+        named is None
     )
+    notes += [note for note in keyed.model.notes_ if note.severity != "info"]
+    return pd.DataFrame(keyed.slopes, keyed.answers.names, keyed.names), notes

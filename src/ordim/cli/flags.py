@@ -28,10 +28,14 @@ _RENAMED = {
     "with_match": "match",
     "pair_weight": "pair-weights",
     "init": "start",
+    "scales": "scale",
+    "cross_loadings": "cross-loading",
 }
 _OF_JOBS = (
+    "aim",
     "by",
     "center",
+    "correlated_residuals",
     "covariates",
     "exclude",
     "include",
@@ -39,6 +43,7 @@ _OF_JOBS = (
     "label",
     "lr_samples",
     "start",
+    "structure",
     "where",
 )
 

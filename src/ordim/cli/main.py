@@ -16,6 +16,7 @@ from ordim.cli.example import example
 from ordim.cli.fit import fit_commands
 from ordim.cli.flags import with_reading
 from ordim.cli.inspect import inspect
+from ordim.cli.scales import scales
 from ordim.cli.score import score
 from ordim.cli.shorten import shorten
 from ordim.cli.simulate import simulate
@@ -24,7 +25,15 @@ from ordim.core.text import clipped
 from ordim.core.version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (compare, inspect, shorten, with_reading(score, "sheet", "encoding"), simulate, example):
+for command in (
+    compare,
+    inspect,
+    scales,
+    shorten,
+    with_reading(score, "sheet", "encoding"),
+    simulate,
+    example,
+):
     app.command(cls=Command)(command)
 app.add_typer(fit_commands(), name="fit")
 

@@ -36,7 +36,20 @@ Center = Annotated[
     Option(help="Take out how high each person answers.", rich_help_panel=READING),
 ]
 By = Annotated[
-    str | None, Option(metavar="COLUMN", help="Compare the groups of this column on scores and loadings.")
+    str | None,
+    Option(
+        metavar="COLUMN",
+        help="Compare this column's groups, and test whether the items work alike in them. age:30,50 cuts a "
+        "number into bands.",
+    ),
+]
+Scale = Annotated[
+    list[str] | None,
+    Option(
+        metavar="NAME=ITEMS",
+        help="A scale, as in Trust=q1:q5. Give it once for each. A minus marks reversed items, as in "
+        "Trust=q1:q5,-q3. By default the scales are the codebook's, or else they are found.",
+    ),
 ]
 ScoresFile = Annotated[
     Path | None,
@@ -77,6 +90,19 @@ Scheduler = Annotated[
 def names(text: str | None) -> list[str]:
     """The entries of a list with commas."""
     return [name.strip() for name in (text or "").split(",") if name.strip()]
+
+
+def named(flag: str, texts: list[str] | None) -> dict[str, str] | None:
+    """What the uses of a flag such as --scale hold."""
+    found: dict[str, str] = {}
+    for text in texts or ():
+        name, _, items = (part.strip() for part in text.partition("="))
+        if not name or not items:
+            raise InputError(f'{flag} is {text!r}, and must be a name and its items, as in "Trust=q1:q5".')
+        if name in found:
+            raise InputError(f"{flag} names {name} twice. Give all its items at once, with commas between.")
+        found[name] = items
+    return found or None
 
 
 def sizes(flag: str, text: str, other: str = "") -> int | range:

@@ -1,6 +1,6 @@
 """What surrounds a command's work: early checks, the threads or the cluster, and word of what goes on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -27,7 +27,7 @@ def check_outputs(
 
     `writes` names the files that the command puts beside its report.
     """
-    own = [folder / name for name in _OWN_FILES]
+    own = [folder / name for name in (*_OWN_FILES, *writes)]
     refuse_overwrite([folder, *own], inputs)
     check_folder(folder, ["report.html", "results.json", *writes])
     if scores is not None:
@@ -39,11 +39,11 @@ def check_outputs(
             raise InputError(f"{scores} is one of the command's own files. Choose another name for --scores.")
 
 
-def read(paths: Sequence[Path], reading: Reading) -> "Survey":
-    """Read a survey, and say how it was read."""
-    from ordim.survey.reading import read
+def read(paths: Sequence[Path], reading: Reading, scales: Mapping[str, str] | None = None) -> "Survey":
+    """Read a survey, or the items of these scales, and say how it was read."""
+    from ordim.api.named_scales import read_for_scales
 
-    survey = read(paths, reading)
+    survey = read_for_scales(paths, reading, scales)
     terminal.notes(survey.notes)
     return survey
 

@@ -13,7 +13,10 @@ from ordim.survey.options import Reading
 
 def score(
     model: Annotated[
-        Path, Argument(metavar="MODEL", help="A model that 'ordim fit' saved.", show_default=False)
+        Path,
+        Argument(
+            metavar="MODEL", help="A model that 'ordim fit' or 'ordim scales' saved.", show_default=False
+        ),
     ],
     survey: options.SurveyFiles,
     output: Annotated[

@@ -6,6 +6,7 @@ from typer import Option
 
 from ordim.cli import options, running, terminal
 from ordim.cli.flags import with_reading
+from ordim.items.options import Aim
 from ordim.survey.options import Reading
 
 
@@ -14,6 +15,16 @@ def shorten(
     survey: options.SurveyFiles,
     keep: Annotated[int, Option(metavar="N", help="The number of questions to keep.", show_default=False)],
     output: options.OutputFolder,
+    scale: options.Scale = None,
+    aim: Annotated[
+        Aim | None,
+        Option(
+            help=(
+                "To keep each scale's reliability, or to predict every item. The default is scales, where "
+                "there are any."
+            )
+        ),
+    ] = None,
     include: Annotated[str | None, Option(metavar="LIST", help="Items that must stay.")] = None,
     exclude: Annotated[str | None, Option(metavar="LIST", help="Items that must go.")] = None,
     *,
@@ -23,14 +34,17 @@ def shorten(
     jobs: options.Jobs = None,
 ) -> None:
     """Find which questions to keep in a shorter questionnaire, and what is lost."""
+    declared = options.named("--scale", scale)
     running.check_outputs(output, None, [*survey, reading.codebook])
     with running.running(jobs) as progress:
         from ordim.api import shortening
 
-        data = running.read(survey, reading)
+        data = running.read(survey, reading, declared)
         result = shortening.shorten(
             data,
             keep,
+            scales=declared,
+            aim=aim,
             include=options.names(include),
             exclude=options.names(exclude),
             where=where,

@@ -17,7 +17,8 @@ ByItem: TypeAlias = Value | Mapping[str, Value] | Sequence[Value]
 """One value for all the items, a mapping from their names, or a value for each column."""
 Rule = Literal["auto", "parallel", "kaiser"]
 """The rules that choose a number of dimensions."""
-Rotation = Literal["none", "varimax", "quartimax", "equamax", "promax", "oblimin"]
+Rotation = Literal["none", "varimax", "quartimax", "equamax", "promax", "oblimin", "quartimin", "geomin"]
+OBLIQUE = ("promax", "oblimin", "quartimin", "geomin")
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,18 @@ from ordim.core.arrays import Floats
 from ordim.core.charts import Chart
 
 REVERSED = " (reversed)"
+_OF_SCALES = ("scale", "other scale", "factor", "other factor")
 
 
 def directions(items: Sequence[Item]) -> Floats:
     """How each item runs against the scale that people saw: −1 if reversed, and 0 without an order."""
     return np.array([item.ordered * (-1.0 if item.reversed else 1.0) for item in items])
+
+
+def signed_name(term: str, names: Collection[str]) -> tuple[str, int]:
+    """An item of a scale, as in "-q3": its name, and −1, 1 or without a sign 0."""
+    has_sign = term not in names and term.startswith(("-", "+"))
+    return (term[1:], 1 if term[0] == "+" else -1) if has_sign else (term, 0)
 
 
 def marked_wording(labels: Mapping[str, str], names: Collection[str]) -> dict[str, str]:
@@ -40,7 +47,7 @@ def marked_tables(tables: Mapping[str, pd.DataFrame], names: Collection[str]) ->
         for k, (_, column) in enumerate(table.items()):
             if column.dtype.kind == "O":
                 own.isetitem(k, column.map(mark).array)
-        own.index, own.columns = (axis.map(mark) if axis.dtype.kind == "O" else axis for axis in own.axes)
+        own.index, own.columns = (_marked_axis(axis, mark) for axis in own.axes)
         marked[title] = own
     return marked
 
@@ -58,6 +65,15 @@ def marked_charts(charts: list[Chart], names: Collection[str]) -> list[Chart]:
         return list(map(marked, part)) if is_texts or isinstance(part, list | tuple) else mark(part)
 
     return [replace(chart, panels=marked(chart.panels)) for chart in charts]
+
+
+def _marked_axis(axis: pd.Index, mark: Callable[[Any], Any]) -> pd.Index:
+    """A scale may have the name of an item, and is not marked."""
+    levels = [axis.get_level_values(k) for k in range(axis.nlevels)]
+    marked = [
+        own.map(mark) if own.dtype.kind == "O" and own.name not in _OF_SCALES else own for own in levels
+    ]
+    return pd.MultiIndex.from_arrays(marked) if isinstance(axis, pd.MultiIndex) else marked[0]
 
 
 def _marker(names: Collection[str]) -> Callable[[Any], Any]:

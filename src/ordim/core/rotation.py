@@ -9,9 +9,10 @@ import numpy as np
 from ordim.core.arrays import Floats
 from ordim.core.axes import column_signs
 from ordim.core.cancelling import checkpoint
+from ordim.core.geomin import geomin
 from ordim.core.jit import kernel
 from ordim.core.notes import caution
-from ordim.core.options import Rotation
+from ordim.core.options import OBLIQUE, Rotation
 
 UNFINISHED_ROTATION = caution(
     "rotation-not-converged", "The rotation did not converge. Try another `rotation`, or fewer dimensions."
@@ -50,8 +51,9 @@ class Rotated:
 
 
 def rotate(loadings: Floats, rotation: Rotation | None, rough_starts: int | None = None) -> Rotated:
-    """Rotate items × factors loadings, with Kaiser's normalisation. "none" and None change nothing.
+    """Rotate items × factors loadings. "none" and None change nothing.
 
+    As is customary, all rotations have Kaiser's normalisation but geomin and quartimin.
     Every criterion has local optima, so the result is the best of many starts, which are always the same.
     With `rough_starts`, only so many are tried, and the loadings are good to about two decimals.
     """
@@ -75,7 +77,7 @@ def rotate(loadings: Floats, rotation: Rotation | None, rough_starts: int | None
         correlations=score_matrix.T @ score_matrix,
         matrix=matrix,
         score_matrix=score_matrix,
-        oblique=rotated and rotation in ("promax", "oblimin"),
+        oblique=rotated and rotation in OBLIQUE,
         converged=converged,
     )
 
@@ -83,7 +85,8 @@ def rotate(loadings: Floats, rotation: Rotation | None, rough_starts: int | None
 def _simple_structure(loadings: Floats, rotation: str, rough_starts: int | None) -> tuple[Floats, bool]:
     n_items, n_factors = loadings.shape
     lengths = np.linalg.norm(loadings, axis=1, keepdims=True)
-    normalised = loadings / np.where(lengths > 1e-9, lengths, np.inf)
+    is_raw = rotation in ("geomin", "quartimin")
+    normalised = loadings if is_raw else loadings / np.where(lengths > 1e-9, lengths, np.inf)
     gamma = {"quartimax": 0.0, "equamax": n_factors / 2}.get(rotation, 1.0)
     tolerances = (1e-3, 1e-3) if rough_starts else (1e-4, 1e-9)
     starts = _starts(n_factors)[: rough_starts or max(_FEWEST_STARTS, _WORK // (n_items * n_factors**2))]
@@ -94,7 +97,9 @@ def _simple_structure(loadings: Floats, rotation: str, rough_starts: int | None)
         starts[:1] if n_factors == 2 else starts,
         tolerances,
     )
-    if rotation == "oblimin":
+    if rotation == "geomin":
+        return geomin(loadings, turn @ starts, tolerances)
+    if rotation in ("oblimin", "quartimin"):
         return _best_turn(
             lambda rows, tol: _quartimin(rows, np.linalg.inv(rows[:, n_items:].T), tol),
             normalised,

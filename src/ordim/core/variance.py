@@ -6,10 +6,12 @@ its stratum. A stratum's only cluster counts about the mean of the whole sample,
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg.lapack import dpstrf
 from scipy.special import stdtrit
 
 from ordim.core.arrays import Floats, Ints, grouped
@@ -56,6 +58,57 @@ def variances(sample: Sampled, contributions: Contributions, block: int = _ROWS_
     """The diagonal of `covariance`, at the cost of the diagonal alone."""
     parts = (sign * np.einsum("up,up->p", part, part) for sign, part in _roots(sample, contributions, block))
     return np.maximum(sum(parts, np.zeros(())), 0.0)
+
+
+@dataclass(frozen=True, eq=False)
+class CovarianceRoot:
+    """A covariance matrix Γ as rows whose outer products, each with its sign, add up to it."""
+
+    rows: Floats
+    signs: Floats
+
+    @classmethod
+    def of(cls, sample: Sampled, contributions: Contributions, width: int) -> "CovarianceRoot":
+        """That of `covariance`, in no more rows than the sample has units, or the matrix has columns."""
+        design = sample.design
+        has_clusters = design is not None and design.clusters is not None
+        n_units = len(np.unique(design.places)) if design and has_clusters else len(sample.counts)
+        if n_units < width:
+            parts = [(sign, part[part.any(axis=1)]) for sign, part in _roots(sample, contributions, 500)]
+            signs = np.concatenate([np.full(len(part), float(sign)) for sign, part in parts])
+            return cls(np.concatenate([part for _, part in parts]), signs)
+        factor, order, rank, _ = dpstrf(covariance(sample, contributions))
+        return cls(np.triu(factor)[:rank, np.argsort(order)], np.ones(rank))
+
+    def take(self, columns: Ints | slice) -> "CovarianceRoot":
+        return CovarianceRoot(self.rows[:, columns], self.signs)
+
+    @cached_property
+    def diagonal(self) -> Floats:
+        return np.maximum(np.einsum("u,up,up->p", self.signs, self.rows, self.rows), 0.0)
+
+    @cached_property
+    def trace_of_square(self) -> float:
+        if len(self.rows) > self.rows.shape[1]:
+            return float(np.sum(self.spread(self.rows) ** 2))
+        return float(self.signs @ self._gram**2 @ self.signs)
+
+    def spread(self, mapped: Floats) -> Floats:
+        """A′ΓA, from `rows` @ A."""
+        return mapped.T @ (mapped if self.signs.min(initial=1) > 0 else self.signs[:, None] * mapped)
+
+    def squared_spread(self, mapped: Floats) -> Floats:
+        """A′Γ²A, from `rows` @ A."""
+        signed = self.signs[:, None] * mapped
+        if len(self.rows) > self.rows.shape[1]:
+            through = self.rows.T @ signed
+            return through.T @ through
+        return signed.T @ (self._gram @ signed)
+
+    @cached_property
+    def _gram(self) -> Floats:
+        checkpoint()
+        return self.rows @ self.rows.T
 
 
 def degrees_of_freedom(sample: Sampled) -> float:

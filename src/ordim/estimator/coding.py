@@ -47,7 +47,7 @@ class Coding:
 
 @dataclass(frozen=True)
 class Demands:
-    """What a method can take. `nominal` picks the items whose order it ignores."""
+    """What a method can take. `nominal` picks the items whose order it ignores, and `used` those it sees."""
 
     title: str
     measurements: bool
@@ -55,6 +55,7 @@ class Demands:
     streams: bool
     nominal: Callable[[Sequence[Item]], Collection[str]]
     remedy: str
+    used: Callable[[Sequence[Item]], Collection[str] | None] = lambda items: None
 
 
 def code(X: Any, sampling: Sampling, demands: Demands) -> tuple[Coding, Answers, list[Note]]:
@@ -63,6 +64,8 @@ def code(X: Any, sampling: Sampling, demands: Demands) -> tuple[Coding, Answers,
     X, sampling = table_and_sampling(X, sampling)
     answers, notes = _coded(X, sampling, demands)
     columns, named = tuple(answers.names), isinstance(X, Answers) or has_names(partitions_of(X) or X)
+    if (used := demands.used(answers.items)) is not None:
+        answers = answers.select([j for j, name in enumerate(columns) if name in used])
     people = informative_rows(answers)
     if people.n_respondents < MIN_RESPONDENTS:
         raise InputError(
@@ -76,7 +79,7 @@ def code(X: Any, sampling: Sampling, demands: Demands) -> tuple[Coding, Answers,
     _check_items(answers.items, demands)
     usable = answers.sizes >= (1 if demands.constant_items else 2)
     if not usable.all():
-        notes.append(constant_note([name for name, kept in zip(columns, usable, strict=True) if not kept]))
+        notes.append(constant_note([item.name for item in answers.items if item.size < 2]))
         answers = answers.select(np.flatnonzero(usable).tolist())
     partners = () if isinstance(answers, Stream) else find_partners(answers)
     return Coding(columns, named, partners, codebook), answers, notes

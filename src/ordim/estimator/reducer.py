@@ -80,7 +80,6 @@ class Reducer(Declaration, TransformerMixin, BaseEstimator, ABC, Generic[Result]
         Whether the model keeps respondents' answers, also when saved, in order to place new people.
     """
 
-    _keeps_constant_items: ClassVar[bool] = False
     # Such a method reads its answers only as an `AnswerSource`.
     _streams: ClassVar[bool] = False
     _remedy_for_measurements: ClassVar[str] = "Group its values"
@@ -246,9 +245,17 @@ class Reducer(Declaration, TransformerMixin, BaseEstimator, ABC, Generic[Result]
         """Whether answers count by their values, and may have any number of them."""
         return False
 
+    @property
+    def _keeps_constant_items(self) -> bool:
+        return False
+
     def _nominal_items(self, items: Sequence[Item]) -> Collection[str]:
         """The names of those of the given items whose order the method ignores."""
         return ()
+
+    def _used_items(self, items: Sequence[Item]) -> Collection[str] | None:
+        """The names of those of the given items that the method is to see, if not all."""
+        return None
 
     def settings(self) -> dict[str, Any]:
         """The options, as a report lists them."""
@@ -276,6 +283,14 @@ class Reducer(Declaration, TransformerMixin, BaseEstimator, ABC, Generic[Result]
         """The scores of what has just been fitted with these arguments."""
         return self._scores(X, fit_params.get("covariates"))
 
+    def fitted_errors(self, X: Any) -> Floats | None:
+        """Each score's standard error, if the method has one."""
+        return None
+
+    def diagnostics(self, X: Any) -> Summary | None:
+        """Checks of the fit on the fitted answers, which only a study of this one method can afford."""
+        return None
+
     # What a subclass may call.
 
     def _fit_to(self, X: Any, sampling: Sampling, covariates: Any = None, start: Any = None) -> Self:
@@ -289,6 +304,7 @@ class Reducer(Declaration, TransformerMixin, BaseEstimator, ABC, Generic[Result]
             self._streams,
             self._nominal_items,
             self._remedy_for_measurements,
+            self._used_items,
         )
         with single_blas():
             coding, answers, notes = code(X, sampling, demands)

@@ -1,9 +1,12 @@
 """Exploratory factor analysis."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from ordim.core.answers import Answers
 from ordim.core.arrays import Floats
@@ -11,13 +14,19 @@ from ordim.core.charts import Chart
 from ordim.core.linear_scores import LinearScores
 from ordim.core.moments import pearson_moments, smooth
 from ordim.core.options import check_dimensions
+from ordim.core.progress import Progress, begin
 from ordim.core.reversal import directions
 from ordim.core.rotation import rotate
 from ordim.core.stored import record
+from ordim.core.text import counted
 from ordim.estimator.reducer import Fitted, Reducer
-from ordim.estimator.result import FitInput, FitResult
+from ordim.estimator.result import FitInput, FitResult, informative_rows
+from ordim.estimator.sweep import Sweep, merged_notes
 from ordim.factor import display, notes, statistics
-from ordim.factor.correlations import correlate
+from ordim.factor.confirmatory.exploratory import exploratory_fits, fit_chart
+from ordim.factor.confirmatory.sample import sample_statistics
+from ordim.factor.confirmatory.testing import fit_table
+from ordim.factor.correlations import coarsened, correlate
 from ordim.factor.extraction import Factors, extract
 from ordim.factor.options import FactorAnalysisOptions
 from ordim.factor.reliability import reliabilities
@@ -130,6 +139,26 @@ class FactorAnalysis(FactorAnalysisOptions, Reducer[FactorResult]):
 
     def main_choices(self) -> str:
         return f"used {self.correlation} correlations and {self.rotation} rotation"
+
+    def sweep(
+        self, X: Any, sizes: Sequence[int], progress: Progress, n_bootstrap: int = 0, **fit_params: Any
+    ) -> Sweep[Self] | None:
+        """The models, and the fit that each number of factors reaches by WLSMV."""
+        if self.random_intercept or self.correlation != "polychoric":
+            return None
+        finished = begin(progress, "Fitting each size", len(sizes))
+        models = {size: finished(clone(self).set_params(n_components=size).fit(X)) for size in sizes}
+        answers = informative_rows(X.compact())
+        table = exploratory_fits(
+            sample_statistics(coarsened(answers.select(np.flatnonzero(answers.sizes > 1)))), sizes
+        )
+        notes = merged_notes(
+            {f"With {counted(size, 'factor')}": each.notes_ for size, each in models.items()}
+        )
+        why = (
+            f"The table of fit tests {sizes[0]} to {sizes[-1]} factors by diagonally weighted least squares."
+        )
+        return Sweep(models, fit_table(table), fit_chart(table), notes, why)
 
     def _fit(self, given: FitInput) -> FactorResult:
         answers, is_ranked = given.answers, self.correlation == "spearman"

@@ -1,5 +1,6 @@
 """The correlations that factors are fitted to, and what is known of their sampling error."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -16,7 +17,7 @@ from ordim.factor.options import Correlation
 from ordim.measures.polychoric import normal_scores, polychoric_estimates, thin_notes
 from ordim.measures.rare_answers import expected_counts, shapes
 
-_MOST_CATEGORIES = 11
+MOST_POINTS = 11
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,10 +77,25 @@ def correlate(answers: Answers, kind: Correlation) -> SampleCorrelations:
 
 def coarsened(answers: Answers) -> Answers:
     """Long scales and measurements cut at their deciles, so that all have polychoric correlations."""
-    items, tables = list(answers.items), [np.arange(size) for size in answers.sizes]
-    for j, (item, margin) in enumerate(zip(answers.items, answers.margins(), strict=True)):
-        if item.size > _MOST_CATEGORIES:
+    return merged(answers, coarsening(answers))
+
+
+def coarsening(answers: Answers) -> list[Ints]:
+    """For each item, the code that each of its categories has in `coarsened`."""
+    tables = [np.arange(size) for size in answers.sizes]
+    for j, margin in enumerate(answers.margins()):
+        if len(margin) > MOST_POINTS:
             deciles = np.floor(10 * (mid_ranks(margin).round(9) + 0.5)).clip(0, 9)
-            _, first, tables[j] = np.unique(deciles, return_index=True, return_inverse=True)
-            items[j] = replace(item, values=item.values[first])
+            tables[j] = np.unique(deciles, return_inverse=True)[1]
+    return tables
+
+
+def merged(answers: Answers, tables: Sequence[Ints]) -> Answers:
+    """The answers with new codes from these `tables`. Categories that share one take their mean value."""
+    items = list(answers.items)
+    for j, (item, margin, table) in enumerate(zip(answers.items, answers.margins(), tables, strict=True)):
+        if table.max(initial=-1) + 1 < item.size:
+            items[j] = replace(
+                item, values=np.bincount(table, margin * item.values) / np.bincount(table, margin)
+            )
     return answers.recode(items, tables)

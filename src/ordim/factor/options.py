@@ -10,6 +10,8 @@ from ordim.core.options import ByItem, Rotation, declared, option
 Correlation = Literal["polychoric", "spearman", "pearson"]
 Extraction = Literal["minres", "ml", "principal"]
 ScoreMethod = Literal["regression", "bartlett"]
+Structure = Literal["correlated", "second-order", "bifactor"]
+ScaleScore = Literal["mean", "sum"]
 
 
 @declared
@@ -57,7 +59,33 @@ class ScaleMeansOptions(Declaration):
     n_components: int = dimensions(2, "The number of scales to find.")
     scales: Mapping[str, Sequence[str]] | None = option(
         None,
-        "Each scale's name and items, in place of a search. Their keys still come from the answers.",
+        "Each scale's name and items, in place of a search. Their keys come from the answers, unless a "
+        "minus marks those to turn round.",
         types=(),
         shape="one",
+    )
+    _: KW_ONLY
+    scoring: ScaleScore = option("mean", "A sum is the mean of the answers given, times the number of items.")
+    under_half: Literal["fill", "blank"] = option(
+        "fill",
+        "For somebody who answered under half of a scale: make up the half with everybody's mean, or not "
+        "score.",
+    )
+
+
+@declared
+class ConfirmatoryOptions(Declaration):
+    scales: Mapping[str, Sequence[str]] | None = option(
+        None,
+        "Each factor's name and items. An item in two has a cross-loading. By default, all make one factor.",
+        types=(),
+        shape="one",
+    )
+    _: KW_ONLY
+    structure: Structure = option(
+        "correlated",
+        "The factors correlate freely, load on a second-order one, or stand beside a general one.",
+    )
+    correlated_residuals: Sequence[Sequence[str]] = option(
+        (), "Pairs of items that share more than their factors, such as their wording.", types=(), shape="one"
     )

@@ -88,21 +88,23 @@ class FactorPath:
             for own in self.sample.linked_sets:
                 values, axes = leading_axes((weights * left.values)[np.ix_(own, own)], n_factors - fewer)
                 start[own, fewer : fewer + len(values)] = axes * np.sqrt(np.maximum(values, 0.01))
-        return Split(_least_squares(np.nan_to_num(self.sample.observed), weights, start), 0.0)
+        return Split(
+            least_squares(np.nan_to_num(self.sample.observed), weights, start, _MOST_COMMUNALITY, 1e-4), 0.0
+        )
 
 
-def _least_squares(correlations: Floats, weights: Floats, start: Floats) -> Floats:
-    """The loadings on their principal axes. A penalty holds back a communality that nears 1."""
+def least_squares(correlations: Floats, weights: Floats, start: Floats, most: float, tol: float) -> Floats:
+    """The loadings on their principal axes. A penalty holds back a communality above the `most`."""
 
     def loss(flat: Floats) -> tuple[float, Floats]:
         checkpoint()
         loadings = flat.reshape(start.shape)
         errors = loadings @ loadings.T - correlations
         weighted = weights * errors
-        excess = np.maximum(np.sum(loadings**2, axis=1) - _MOST_COMMUNALITY, 0)
+        excess = np.maximum(np.sum(loadings**2, axis=1) - most, 0)
         gradient = weighted @ loadings + 4 * excess[:, None] * loadings
         return np.vdot(weighted, errors) / 4 + excess @ excess, gradient.ravel()
 
-    options = {"maxiter": 200, "ftol": 1e-7, "gtol": 1e-4}
+    options = {"maxiter": round(2 / np.sqrt(tol)), "ftol": tol / 1000, "gtol": tol}
     loadings = minimize(loss, start.ravel(), (), "L-BFGS-B", True, options=options).x.reshape(start.shape)
     return loadings @ leading_axes(loadings.T @ loadings)[1]

@@ -4,6 +4,7 @@ import numpy as np
 
 from ordim.core.arrays import Floats
 from ordim.factor.statistics import implied_correlations
+from ordim.measures.alpha import alpha
 
 
 def reliabilities(
@@ -31,16 +32,6 @@ def reliabilities(
     is_shown = np.append(np.arange(n_factors), 0) < n_supported
     counts = {"items": np.count_nonzero(scales, axis=1), "reversed": np.sum(scales < 0, axis=1)}
     return counts | {name: np.where(is_shown, each, np.nan) for name, each in figures.items()}
-
-
-def alpha(covariances: Floats, keys: Floats, intercept: Floats | None = None) -> float:
-    """Cronbach's alpha of the keyed sum. Given the items' covariances with an `intercept`, that is error."""
-    intercept = np.zeros(len(keys)) if intercept is None else intercept
-    n_items, total = np.count_nonzero(keys), keys @ covariances @ keys
-    if n_items < 2 or total <= 0:
-        return np.nan
-    own = keys**2 @ (np.diag(covariances) - intercept**2)
-    return float(n_items / (n_items - 1) * (total - (keys @ intercept) ** 2 - own) / total)
 
 
 def omega(loadings: Floats, n_factors: int, keys: Floats) -> float:

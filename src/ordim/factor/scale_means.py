@@ -1,6 +1,6 @@
 """Plain means of keyed items."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Self
 
@@ -11,9 +11,7 @@ from sklearn.base import clone
 from ordim.core.answers import Answers, Item
 from ordim.core.arrays import Bools, Floats
 from ordim.core.charts import Chart
-from ordim.core.errors import InputError
 from ordim.core.loadings import loading_order, loadings_chart
-from ordim.core.moments import smooth
 from ordim.core.notes import Note, caution
 from ordim.core.options import check_dimensions
 from ordim.core.reversal import directions
@@ -21,30 +19,35 @@ from ordim.core.stored import record
 from ordim.core.text import counted, listed, number
 from ordim.estimator.reducer import Fitted, Reducer
 from ordim.estimator.result import FitInput, FitResult, score_names
-from ordim.factor.correlations import SampleCorrelations, coarsened, correlate
-from ordim.factor.intercept import split
+from ordim.factor.correlations import coarsened, correlate
+from ordim.factor.keys import AGAINST, declared_scales, first_factors, keyed
 from ordim.factor.options import ScaleMeansOptions
 from ordim.factor.path import FactorPath
 from ordim.factor.support import groups_at
 
 _WEAK = 0.3
-# An item of a declared scale is reversed only if it runs against the others by more than this.
-_AGAINST = 0.1
 
 
 @record("ScaleMeans")
 class ScaleMeansResult(FitResult):
-    """In a scale, an answer counts as `intercepts` + `slopes` × its value. All three are items × scales."""
+    """In a scale, an answer counts as `intercepts` + `slopes` × its value. All three are items × scales.
+
+    A score is the mean of those, or their sum. `means` are everybody's, and make up a lacking half.
+    """
 
     loadings: Floats
     slopes: Floats
     intercepts: Floats
     means: Floats
+    is_sum: bool
+    fills: bool
 
     def place(self, answers: Answers) -> Floats:
         sums, n_given = _sums(answers, self.slopes, self.intercepts)
-        lacking = np.maximum(np.count_nonzero(self.slopes, axis=0) / 2 - n_given, 0)
-        return (sums + lacking * self.means) / (n_given + lacking)
+        sizes = np.count_nonzero(self.slopes, axis=0)
+        lacking = np.maximum(sizes / 2 - n_given, 0)
+        means = (sums + lacking * self.means) / (n_given + lacking)
+        return np.where(self.fills | (lacking == 0), means * (sizes if self.is_sum else 1), np.nan)
 
     @property
     def unused_items(self) -> set[str]:
@@ -66,7 +69,9 @@ class ScaleMeansResult(FitResult):
                 else f"{turned}, turned round"
             )
             stretched = ", after they are stretched to one range" * bool(np.ptp(np.abs(own[own != 0])) > 1e-9)
-            sentences.append(f"The mean of {both if turned else plain}{stretched}.")
+            sentences.append(
+                f"The {'sum' if self.is_sum else 'mean'} of {both if turned else plain}{stretched}."
+            )
         return sentences
 
 
@@ -74,8 +79,7 @@ class ScaleMeans(ScaleMeansOptions, Reducer[ScaleMeansResult]):
     """The plain mean of each scale's items, after those that run against the rest are turned round.
 
     Unless `scales` names them, the items are grouped by an oblique factor solution of their polychoric
-    correlations, and one that loads under 0.3 is in no scale. A score is on the answers' own scale. For
-    somebody who answered under half of a scale, everybody's mean makes up the half.
+    correlations, and one that loads under 0.3 is in no scale. A score is on the answers' own scale.
 
     Attributes
     ----------
@@ -106,6 +110,11 @@ class ScaleMeans(ScaleMeansOptions, Reducer[ScaleMeansResult]):
     )
     loadings_ = Fitted[pd.DataFrame](lambda fit: fit.signed_loadings)
 
+    @property
+    def _keeps_constant_items(self) -> bool:
+        """A declared score is that of all its items, though one may not vary in this wave."""
+        return self.scales is not None
+
     def main_choices(self) -> str:
         is_found = self.result_.labels.scores == score_names(self.prefix, self.n_scores_)
         return "grouped the items by oblique factors" if is_found else "took the scales as declared"
@@ -127,27 +136,37 @@ class ScaleMeans(ScaleMeansOptions, Reducer[ScaleMeansResult]):
         return (len(self.scales), "The scales were declared.") if self.scales else None
 
     def _fit(self, given: FitInput) -> ScaleMeansResult:
-        answers, sample = given.answers, correlate(coarsened(given.answers), "polychoric")
+        answers = given.answers
         if self.scales is None:
             n_scales = check_dimensions(self.n_components, len(answers.items), answers.n_respondents)
-            labels, (members, loadings) = given.labels(n_scales), _found(FactorPath(sample), n_scales)
+            path = FactorPath(correlate(coarsened(answers), "polychoric"))
+            labels, (members, loadings) = given.labels(n_scales), _found(path, n_scales)
+            keys, loadings = keyed(loadings, members)
         else:
-            members = _declared(self.scales, given)
-            labels = replace(given.labels(0), scores=tuple(map(str, self.scales)))
-            loadings = _first_factors(sample, members)
-        loadings = loadings * [_direction(own[kept]) for own, kept in zip(loadings.T, members.T, strict=True)]
-        keys = np.where(members, np.where(loadings < -_AGAINST, -1.0, 1.0), 0.0)
+            declared = declared_scales(self.scales, answers.items, given.columns)
+            labels, members = replace(given.labels(0), scores=declared.names), declared.members
+            keys, loadings = keyed(first_factors(_correlations(answers), members), members, declared.signs)
         slopes, intercepts, notes = _keyed(answers.items, keys, labels.scores)
         totals, n_people, n_short = answers.total(lambda chunk: _totals(chunk, slopes, intercepts))
         notes += _aside(answers.names, members) if self.scales is None else []
         if single := listed(np.array(labels.scores)[members.sum(axis=0) < 2]):
             notes.append(caution("single-item-scale", f"Only one item makes up {single}."))
-        if n_short:
+        if constant := listed(np.array(answers.names)[members.any(axis=1) & (answers.sizes < 2)]):
             text = (
-                f"{counted(float(n_short), 'respondent')} answered under half of some scale. There, "
-                "everybody's mean makes up the half."
+                f"The answers to {constant} do not vary, so they cannot show its key. It counts in the score."
             )
-            notes.append(Note("under-half-a-scale", text))
+            notes.append(caution("constant-items", text))
+        if against := listed(np.array(answers.names)[np.any(keys * loadings < -AGAINST, axis=1)]):
+            text = (
+                f"As keyed, {against} runs against the rest of its scale, which lowers alpha. Check the key."
+            )
+            notes.append(caution("against-the-key", text))
+        if n_short:
+            text = f"{counted(float(n_short), 'respondent')} answered under half of some scale. There, "
+            what = (
+                "everybody's mean makes up the half." if self.under_half == "fill" else "they have no score."
+            )
+            notes.append(Note("under-half-a-scale", text + what))
         return ScaleMeansResult(
             labels=labels,
             n_respondents=answers.n_respondents,
@@ -156,11 +175,14 @@ class ScaleMeans(ScaleMeansOptions, Reducer[ScaleMeansResult]):
             slopes=slopes,
             intercepts=intercepts,
             means=totals / n_people,
+            is_sum=self.scoring == "sum",
+            fills=self.under_half == "fill",
         )
 
     def _tables(self) -> dict[str, pd.DataFrame]:
         fit, keys = self.result_, self.keys_
-        scales = {"items": keys.abs().sum(), "turned round": (keys < 0).sum(), "mean": fit.means}
+        scales = {"items": keys.abs().sum(), "turned round": (keys < 0).sum()}
+        scales["mean"] = fit.means * (scales["items"] if fit.is_sum else 1)
         order = loading_order(fit.loadings)
         return {
             "Scales": pd.DataFrame(scales).rename_axis("scale"),
@@ -170,6 +192,13 @@ class ScaleMeans(ScaleMeansOptions, Reducer[ScaleMeansResult]):
 
     def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
         return [loadings_chart(self.result_.loadings, list(self.result_.labels.item_index))]
+
+
+def _correlations(answers: Answers) -> Floats:
+    """Polychoric ones, with 0 for an item that does not vary."""
+    varying, matrix = np.flatnonzero(answers.sizes > 1), np.eye(len(answers.items))
+    matrix[np.ix_(varying, varying)] = correlate(coarsened(answers.select(varying)), "polychoric").observed
+    return matrix
 
 
 def _aside(names: Sequence[str], members: Bools) -> list[Note]:
@@ -197,42 +226,16 @@ def _found(path: FactorPath, n_scales: int) -> tuple[Bools, Floats]:
     return members, members * loadings[:, None]
 
 
-def _declared(scales: Mapping[str, Sequence[str]], given: FitInput) -> Bools:
-    if not isinstance(scales, Mapping) or not scales or any(isinstance(own, str) for own in scales.values()):
-        raise InputError('`scales` must give each name a list of items, as in {"Trust": ["q1", "q2"]}.')
-    members = []
-    for name, own in scales.items():
-        names = list(map(str, own))
-        if unknown := [item for item in names if item not in given.columns]:
-            raise InputError(f"The scale {name} names {listed(unknown)}, which is not among the items.")
-        members.append(np.isin(given.answers.names, names))
-        if not members[-1].any():
-            raise InputError(f"The scale {name} has no item whose answers vary.")
-    return np.column_stack(members)
-
-
-def _first_factors(sample: SampleCorrelations, members: Bools) -> Floats:
-    """The loadings of each scale's items on their one common factor, by principal axes."""
-    matrix, loadings = smooth(sample.observed, members.shape[1]).matrix, np.zeros(members.shape)
-    for k, own in enumerate(members.T):
-        loadings[own, k] = (
-            split(matrix[np.ix_(own, own)], 1, None, 1e-6).loadings[:, 0] if own.sum() > 1 else 1
-        )
-    return loadings
-
-
-def _direction(loadings: Floats) -> float:
-    """A scale runs as most of its items do, or else as its first."""
-    signs = np.sign(loadings) * (np.abs(loadings) > _AGAINST)
-    return float(np.sign(signs.sum()) or np.sign(loadings[0]) or 1.0)
-
-
 def _keyed(items: Sequence[Item], keys: Floats, names: Sequence[str]) -> tuple[Floats, Floats, list[Note]]:
     """The slopes and intercepts that put each scale's answers on one range and in one direction."""
     slopes, intercepts, notes = np.zeros(keys.shape), np.zeros(keys.shape), []
     for k, name in enumerate(names):
         own = np.flatnonzero(keys[:, k]).tolist()
         lows, highs, offsets = np.array([(items[j].low, items[j].high, items[j].offset) for j in own]).T
+        # An item with one answer may not show its scale.
+        lows, highs = np.where(
+            highs > lows, (lows, highs), [[lows.min()], [max(highs.max(), lows.min() + 1)]]
+        )
         # Measurements in one unit, such as sliders, differ only in how far people happened to go.
         fill_one_range = np.min(highs - lows) > (highs.max() - lows.min()) / 3
         if fill_one_range and not any(items[j].is_rating for j in own):

@@ -12,7 +12,8 @@ from ordim.core.arrays import Floats, Ints
 from ordim.core.moments import Moments
 from ordim.core.notes import Note, caution
 from ordim.core.variance import degrees_of_freedom, variances
-from ordim.factor.statistics import chi_square_p, likelihood_ratio, model_freedom, typical_n
+from ordim.factor.statistics import likelihood_ratio, model_freedom, typical_n
+from ordim.measures.chi_squares import chi_square_p
 from ordim.measures.rare_answers import FEW
 
 _FEWEST_ROWS = 1000

@@ -1,11 +1,11 @@
 """Whether correlations suit a factor model, and how well it fits."""
 
 import numpy as np
-from scipy.special import chdtrc, fdtrc
 
 from ordim.core.arrays import Floats
 from ordim.core.moments import Moments, SmoothedMatrix
 from ordim.factor.design import DesignedSample
+from ordim.measures.chi_squares import chi_square_p
 
 
 def model_freedom(n_items: int, n_factors: int) -> int:
@@ -66,14 +66,6 @@ def sphericity(moments: Moments, expected_counts: Floats, design: DesignedSample
     p = chi_square_p(shifted, freedom, design.freedom if design else np.inf)
     figures = {"chi-square": statistic, "degrees of freedom": len(rarity), "p": p}
     return {f"Bartlett's {name}": figure for name, figure in figures.items()}
-
-
-def chi_square_p(statistic: float, freedom: float, design_freedom: float) -> float:
-    """The upper tail. A statistic that a design's variances have scaled follows Thomas and Rao's F."""
-    statistic = np.maximum(statistic, 0)
-    if design_freedom == np.inf:
-        return float(chdtrc(freedom, statistic))
-    return float(fdtrc(freedom, freedom * design_freedom, statistic / freedom))
 
 
 def implied_correlations(loadings: Floats) -> Floats:

@@ -8,6 +8,8 @@ from ordim.core.options import declared, option, seed
 
 _SEED = "The seed of the sample from which the share of orderings kept is measured."
 
+Aim = Literal["scales", "items"]
+
 
 @declared
 class CorrelationReductionOptions(Declaration):

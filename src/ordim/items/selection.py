@@ -55,6 +55,12 @@ class ItemSubset:
         self.table[item, item] = -1 / pivot
         self.kept[item] = not self.kept[item]
 
+    def keep(self, items: Bools) -> "ItemSubset":
+        """Keep just these."""
+        for item in np.flatnonzero(items != self.kept):
+            self.toggle(item)
+        return self
+
     def grow(self, length: int) -> None:
         """Forward selection: add the item that lowers the loss most, until so many are kept."""
         while self.kept.sum() < length:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ordim.core.answers import Answers
-from ordim.core.arrays import Bools
+from ordim.core.arrays import Bools, Floats
 from ordim.core.charts import Chart, Intervals, Line, Plane
 from ordim.core.errors import InputError
 from ordim.core.notes import Note, caution
@@ -21,11 +21,14 @@ from ordim.core.summary import Summary
 from ordim.core.text import counted, listed
 from ordim.estimator.coding import Demands, code
 from ordim.items import design, validation
+from ordim.items.scale_selection import scale_figures, scale_forms, shortest_form
 from ordim.items.selection import Constraints, ItemSubset, select
 from ordim.items.validation import ItemCovariances
+from ordim.measures.alpha import alpha, pairwise_covariances
 from ordim.survey.answers.sampling import Sampling
 
 FEWEST_RESPONDENTS = 30
+_RELIABLE = 0.7
 _MOST_CHARTED_ITEMS = 40
 _DEMANDS = Demands("Shortening", True, False, False, lambda items: (), "")
 
@@ -46,6 +49,8 @@ class Shortening:
         that all the kept ones explain.
     stability
         For each item, the share of bootstrap samples in which it is kept.
+    scales
+        If the choice keeps scales, each one's figures in the long and the short form.
     """
 
     kept: tuple[str, ...]
@@ -54,6 +59,7 @@ class Shortening:
     stability: pd.Series
     n_respondents: float
     notes: tuple[Note, ...]
+    scales: pd.DataFrame | None = None
 
     @property
     def dropped(self) -> tuple[str, ...]:
@@ -73,6 +79,7 @@ class Shortening:
         # The kept items lose nothing, so the whole loss falls on the dropped ones.
         predicted = 1 - losses * len(self.stability) / len(self.dropped)
         tables = {
+            **({} if self.scales is None else {"Scales": self.scales}),
             "Kept items": kept,
             "On held-out respondents": pd.DataFrame({"loss": losses, "R² of the dropped items": predicted}),
             "Dropped items": self.stand_ins.assign(**{"share of samples": self.stability}),
@@ -113,11 +120,14 @@ def shorten_items(
     *,
     include: Iterable[str] = (),
     exclude: Iterable[str] = (),
+    scales: pd.DataFrame | None = None,
+    must_keep_scales: bool = True,
     seed: int | None = 0,
 ) -> Shortening:
-    """Find the `keep` items from which a linear regression best predicts the others.
+    """Find the `keep` items from which a linear regression best predicts the others, or that keep `scales`.
 
-    Items in `include` count towards `keep`, and those in `exclude` are still to be predicted.
+    Items in `include` count towards `keep`, and those in `exclude` are still to be predicted. `scales` holds
+    each item's slope in each scale. Unless it `must_keep_scales`, too short a form goes by prediction.
     """
     keep, rng = check_count("keep", keep), generator(seed)
     include, exclude = _known("include", include, answers.names), _known("exclude", exclude, answers.names)
@@ -129,27 +139,74 @@ def shorten_items(
             f"{FEWEST_RESPONDENTS}. There are {answers.n_respondents:g}."
         )
     constraints = _constraints(answers.names, keep, include, exclude)
+    slopes = None if scales is None else scales.reindex(answers.names, fill_value=0.0).to_numpy()
+    if slopes is not None and keep < (fewest := shortest_form(slopes, constraints)):
+        text = (
+            f"Keeping {counted(slopes.shape[1], 'scale')} takes {fewest} items or more, and `keep` is {keep}."
+        )
+        if must_keep_scales:
+            raise InputError(f'{text} Keep more, or choose by prediction with `aim="items"`.')
+        slopes, notes = (
+            None,
+            [*notes, Note("scales-not-kept", f"{text} So the items were chosen by prediction.")],
+        )
+
+    def choose(sums: Floats, rng: np.random.Generator) -> Bools:
+        if slopes is None:
+            return select(ItemCovariances(sums).covariances, constraints, keep, rng).kept
+        return scale_forms(pairwise_covariances(tuple(sums), slopes.shape[1]), slopes, constraints, keep)[
+            keep
+        ]
+
     with single_blas():
         blocks = validation.block_sums(answers, rng)
         everybody = ItemCovariances(blocks.sum(axis=0))
-        selection = select(everybody.covariances, constraints, keep, rng)
+        selection = ItemSubset(everybody.covariances, constraints).keep(choose(blocks.sum(axis=0), rng))
         resample = partial(validation.resampled_sums, blocks)
         if answers.design:
             rows = merged_rows(answers, answers.design.places, answers.patterns()[1])
             resample = partial(design.replicate_sums, rows)
             blocks = blocks if answers.design.clusters is None else design.fold_sums(rows, rng)
-        losses = validation.held_out_losses(blocks, everybody, constraints, keep, rng)
-
-        def kept_in_sample(own: np.random.Generator) -> Bools:
-            return select(ItemCovariances(resample(own)).covariances, constraints, keep, own).kept
-
-        samples = np.array(thread_map(kept_in_sample, rng.spawn(validation.N_RESAMPLES)))
+        losses = validation.held_out_losses(blocks, everybody, constraints, keep, slopes, rng)
+        samples = np.array(
+            thread_map(lambda own: choose(resample(own), own), rng.spawn(validation.N_RESAMPLES))
+        )
+        table = None
+        if scales is not None and slopes is not None:
+            held_out = validation.held_out_scales(blocks, slopes, constraints, keep)
+            table = _scale_table(
+                scales.reindex(answers.names, fill_value=0.0), everybody, selection.kept, held_out
+            )
     items = pd.Index(answers.names, name="item")
-    by_length = pd.DataFrame(losses, pd.Index(constraints.lengths, name="items kept"), validation.RULES)
-    notes += everybody.proper.notes() + _cautions(by_length.loc[keep], samples, selection.kept, constraints)
+    by_length = pd.DataFrame(
+        losses, pd.Index(constraints.lengths, name="items kept"), validation.RULES
+    ).dropna()
+    notes += everybody.proper.notes() + _cautions(
+        by_length.loc[keep], samples, selection.kept, constraints, table
+    )
     stand_ins, stability = _stand_ins(selection, everybody, items), pd.Series(samples.mean(axis=0), items)
     kept = tuple(items[selection.kept])
-    return Shortening(kept, by_length, stand_ins, stability, answers.n_respondents, tuple(notes))
+    return Shortening(kept, by_length, stand_ins, stability, answers.n_respondents, tuple(notes), table)
+
+
+def _scale_table(
+    scales: pd.DataFrame, everybody: ItemCovariances, kept: Bools, held_out: Floats
+) -> pd.DataFrame:
+    slopes = scales.to_numpy()
+    covariances = pairwise_covariances(everybody.sums, slopes.shape[1])
+    short = scale_figures(covariances, slopes, kept)
+    columns = {
+        "items": np.count_nonzero(slopes, axis=0),
+        "kept": np.count_nonzero(slopes[kept], axis=0),
+        "alpha, long": [alpha(covariances, keys) for keys in slopes.T],
+        "alpha, short": short[:, 0],
+        "r with the long form": short[:, 1],
+        "r less shared error": short[:, 2],
+        "held-out alpha": held_out[:, 0],
+        "held-out r": held_out[:, 1],
+        "kept items": [", ".join(scales.index[kept & (keys != 0)]) for keys in slopes.T],
+    }
+    return pd.DataFrame(columns, pd.Index(scales.columns, name="scale"))
 
 
 def _known(option: str, wanted: Iterable[str], names: Sequence[str]) -> list[str]:
@@ -183,9 +240,16 @@ def _stand_ins(selection: ItemSubset, everybody: ItemCovariances, items: pd.Inde
     return pd.DataFrame(table | {"R² from all kept items": np.clip(explained, 0, 1)}, items[~kept])
 
 
-def _cautions(losses: pd.Series, samples: Bools, kept: Bools, constraints: Constraints) -> list[Note]:
+def _cautions(
+    losses: pd.Series, samples: Bools, kept: Bools, constraints: Constraints, scales: pd.DataFrame | None
+) -> list[Note]:
     texts = {}
-    if losses["selection"] > 0.99 * np.mean(~kept):
+    if scales is not None:
+        if weak := listed(scales.index[~(scales["alpha, short"].round(2) >= _RELIABLE)]):
+            texts["weak-short-scales"] = (
+                f"The short form's alpha is under {_RELIABLE:.2f}, or there is none, for {weak}."
+            )
+    elif losses["selection"] > 0.99 * np.mean(~kept):
         texts["nothing-predicted"] = (
             "Among held-out respondents, the kept items predict under 1 % of the dropped ones' variance. "
             "What a dropped item measures is lost."

@@ -14,7 +14,16 @@ from ordim.core.moments import Moments, moments_from_sums, smooth, value_sums
 from ordim.core.parallel import thread_map
 from ordim.core.rotation import rotate
 from ordim.core.variance import People, replicates
-from ordim.items.selection import Constraints, every_length, highest_loadings_first, losses_in_order, select
+from ordim.items.scale_selection import scale_figures, scale_forms
+from ordim.items.selection import (
+    Constraints,
+    ItemSubset,
+    every_length,
+    highest_loadings_first,
+    losses_in_order,
+    select,
+)
+from ordim.measures.alpha import pairwise_covariances
 
 N_FOLDS = 5
 N_RESAMPLES = 50
@@ -40,7 +49,8 @@ class ItemCovariances:
     """
 
     def __init__(self, sums: Floats) -> None:
-        self.moments = moments = moments_from_sums(tuple(sums), np.zeros(n_items := sums.shape[-1]))
+        self.sums = tuple(sums)
+        self.moments = moments = moments_from_sums(self.sums, np.zeros(n_items := sums.shape[-1]))
         # A correlation that rests on few people is large by chance, and the search would seize on it.
         shrunk = moments.correlations * moments.n_shared / (moments.n_shared + _PRIOR_RESPONDENTS)
         np.fill_diagonal(shrunk, 1.0)
@@ -71,10 +81,30 @@ def block_sums(answers: Answers, rng: np.random.Generator) -> Floats:
     return sums
 
 
+def held_out_scales(blocks: Floats, slopes: Floats, constraints: Constraints, keep: int) -> Floats:
+    """`scale_figures` among people who had no part in the choice, as the mean of the folds."""
+    figures, n_scales = [], slopes.shape[1]
+    for fold in range(N_FOLDS):
+        held_out = np.arange(len(blocks)) % N_FOLDS == fold
+        training, tested = (
+            pairwise_covariances(tuple(blocks[own].sum(axis=0)), n_scales) for own in (~held_out, held_out)
+        )
+        figures.append(scale_figures(tested, slopes, scale_forms(training, slopes, constraints, keep)[keep]))
+    return np.ma.masked_invalid(figures).mean(axis=0).filled(np.nan)
+
+
 def held_out_losses(
-    blocks: Floats, everybody: ItemCovariances, constraints: Constraints, keep: int, rng: np.random.Generator
+    blocks: Floats,
+    everybody: ItemCovariances,
+    constraints: Constraints,
+    keep: int,
+    slopes: Floats | None,
+    rng: np.random.Generator,
 ) -> Floats:
-    """Lengths × `RULES`: the share of all the items' variance that is lost, under cross-validation."""
+    """Lengths × `RULES`: the share of all the items' variance that is lost, under cross-validation.
+
+    With `slopes`, the selection keeps those scales, and is NaN at the lengths that cannot.
+    """
     generators = rng.spawn(N_FOLDS)
 
     def one_fold(fold: int) -> tuple[Floats, float]:
@@ -82,7 +112,13 @@ def held_out_losses(
         training = ItemCovariances(np.tensordot(1.0 * ~held_out, blocks, 1))
         sums = blocks[held_out].sum(axis=0)
         products, weight = _mean_products(sums, training.moments, everybody), np.trace(sums[0])
-        losses = _losses(training, products, constraints, keep, generators[fold])
+        if slopes is None:
+            selected = _selected(training, products, constraints, keep, generators[fold])
+        else:
+            selected = _selected_for_scales(training, products, constraints, slopes)
+        losses = np.column_stack(
+            [selected, *_rivals(training, products, constraints, keep, generators[fold])]
+        )
         return weight * losses, weight * np.trace(products)
 
     errors, variances = zip(*thread_map(one_fold, range(N_FOLDS)), strict=True)
@@ -95,17 +131,34 @@ def resampled_sums(blocks: Floats, rng: np.random.Generator) -> Floats:
     return np.tensordot(replicates(People(np.ones(len(blocks)), None), 1, rng)[0], blocks, 1)
 
 
-def _losses(
+def _selected(
     training: ItemCovariances, products: Floats, constraints: Constraints, keep: int, rng: np.random.Generator
-) -> Floats:
+) -> list[float]:
     covariances = training.covariances
     selected = [selection.loss_on(products) for selection in every_length(covariances, constraints)]
     selected[constraints.lengths.index(keep)] = select(covariances, constraints, keep, rng).loss_on(products)
+    return selected
+
+
+def _selected_for_scales(
+    training: ItemCovariances, products: Floats, constraints: Constraints, slopes: Floats
+) -> list[float]:
+    forms = scale_forms(
+        pairwise_covariances(training.sums, slopes.shape[1]), slopes, constraints, constraints.lengths[-1]
+    )
+    subset = ItemSubset(training.covariances, constraints)
+    return [subset.keep(forms[n]).loss_on(products) if n in forms else np.nan for n in constraints.lengths]
+
+
+def _rivals(
+    training: ItemCovariances, products: Floats, constraints: Constraints, keep: int, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    covariances = training.covariances
     values, axes = leading_axes(training.proper.matrix, min(training.n_factors, keep))
     usual = highest_loadings_first(rotate(axes * np.sqrt(values), "varimax").pattern, constraints)
     orders = [usual, *(rng.permutation(len(products)) for _ in range(_RANDOM_ORDERS_PER_FOLD))]
     by_loadings, *at_random = (losses_in_order(covariances, products, constraints, order) for order in orders)
-    return np.column_stack([selected, by_loadings, np.mean(at_random, axis=0)])
+    return by_loadings, np.mean(at_random, axis=0)
 
 
 def _mean_products(sums: Floats, training: Moments, everybody: ItemCovariances) -> Floats:

@@ -12,7 +12,7 @@ from ordim.core.cancelling import checkpoint
 from ordim.core.design import Design
 from ordim.core.jit import kernel
 from ordim.core.moments import mid_ranks
-from ordim.core.variance import variances
+from ordim.core.variance import Contributions, variances
 
 _TERMS_PER_BLOCK = 250_000
 
@@ -65,13 +65,7 @@ class PairDesign:
         """From the influence of a unit of weight in each cell, with a last row and column if `has_blanks`."""
         tables = influence if influence.ndim > 1 else influence[None, :, None]
         tables = tables if has_blanks else np.pad(tables, ((0, 0), (0, 1), (0, 1)))
-        first, second = np.ascontiguousarray(self.columns)
-
-        def contributions(rows: Ints) -> Floats:
-            terms = np.empty((len(rows), len(tables)))
-            _look_up(self.codes[rows], self.people.weights[rows], first, second, tables, terms)
-            return terms
-
+        contributions = cell_contributions(self.codes, self.people.weights, self.columns, tables)
         found = variances(self.people, contributions, max(1, _TERMS_PER_BLOCK // len(tables)))
         return found.reshape(self.freedom.shape)
 
@@ -81,6 +75,18 @@ class PairDesign:
 
     def p_values(self, t: Floats) -> Floats:
         return 2 * stdtr(self.freedom, -np.abs(t))
+
+
+def cell_contributions(codes: Ints, weights: Floats, columns: Ints, tables: Floats) -> Contributions:
+    """Each row's weight times its cell in each of the `tables`, whose two items `columns` holds."""
+    first, second = np.ascontiguousarray(columns)
+
+    def contributions(rows: Ints) -> Floats:
+        terms = np.empty((len(rows), len(tables)))
+        _look_up(codes[rows], weights[rows], first, second, tables, terms)
+        return terms
+
+    return contributions
 
 
 def _n_groups(people: Answers, groups: Ints, worth: Floats | None = None) -> Floats:

@@ -58,12 +58,41 @@ def polychoric_inference(
 
 def score_influence(pairs: PairedItems, rho: Floats) -> Floats:
     """What an answer in each cell `with_blanks` adds to the score, directly and through the thresholds."""
+    scores, _ = _cell_scores(pairs, rho)
+    return _with_thresholds(pairs, rho, scores, scores)
+
+
+def estimate_influence(pairs: PairedItems, found: PolychoricEstimates) -> Floats:
+    """What an answer in each cell `with_blanks` adds to the estimate, as in Muthén (1984).
+
+    The information is that of the scores' observed products. A thin table's estimate varies as its
+    posterior does, where the sandwich would call the least informative table the most precise.
+    """
+    scores, cells = _cell_scores(pairs, found.rho)
+    scores, n_both = np.where(pairs.tables > 0, scores, 0.0), pairs.tables.sum(axis=(1, 2), keepdims=True)
+    information = np.sum(pairs.tables * scores**2, axis=(1, 2))
+    centred = scores - np.sum(pairs.tables * scores, axis=(1, 2), keepdims=True) / n_both
+    as_observed = scores * pairs.tables / (n_both * np.maximum(cells, 1e-100))
+    divisor = np.sqrt(information * (information + found.prior))
+    divisor = np.where((np.abs(found.rho) < LIMIT) & (divisor > 0), divisor, np.inf)
+    return _with_thresholds(pairs, found.rho, centred, as_observed) / divisor[:, None, None]
+
+
+def _cell_scores(pairs: PairedItems, rho: Floats) -> tuple[Floats, Floats]:
+    """The slope of each cell's log probability in the correlation, and that probability."""
     rows, columns = thresholds(pairs.row_margins), thresholds(pairs.column_margins)
     cells = np.maximum(cell_probabilities(rows, columns, rho), TINY)
-    scores = cell_derivatives(rows, columns, rho)[0] / cells
+    return cell_derivatives(rows, columns, rho)[0] / cells, cells
+
+
+def _with_thresholds(pairs: PairedItems, rho: Floats, scores: Floats, pulling: Floats) -> Floats:
+    """The `scores`, less what an answer takes from the mean of the `pulling` ones by moving thresholds."""
+    rows, columns = thresholds(pairs.row_margins), thresholds(pairs.column_margins)
     n_both = pairs.tables.sum(axis=(1, 2))[:, None]
-    by_row = n_both * _threshold_influence(scores, rows, columns, rho, pairs.row_margins)
-    by_column = n_both * _threshold_influence(scores.swapaxes(1, 2), columns, rows, rho, pairs.column_margins)
+    by_row = n_both * _threshold_influence(pulling, rows, columns, rho, pairs.row_margins)
+    by_column = n_both * _threshold_influence(
+        pulling.swapaxes(1, 2), columns, rows, rho, pairs.column_margins
+    )
     own = np.pad(np.where(pairs.tables > 0, scores, 0.0), ((0, 0), (0, 1), (0, 1)))
     own[:, :-1] -= by_row[:, :, None]
     own[:, :, :-1] -= by_column[:, None, :]

@@ -27,7 +27,7 @@ class Bullets:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """A table. An index level named ``item`` is shown with the questions' wording."""
+    """A table. An index level named ``item`` or ``other item`` is shown with the questions' wording."""
 
     title: str
     frame: pd.DataFrame

@@ -52,15 +52,14 @@ def _templates() -> Environment:
 
 
 def _with_questions(frame: pd.DataFrame, wording: Wording) -> pd.DataFrame:
-    if "item" not in frame.index.names or "question" in frame.columns:
-        return frame
-    names = frame.index.get_level_values("item")
-    questions = [wording.question(str(name)) for name in names]
-    if questions == list(names):
+    if "question" in frame.columns or "item" not in frame.index.names:
         return frame
     keys = frame.index.to_frame(index=False)
-    keys.insert(frame.index.names.index("item") + 1, "question", questions, allow_duplicates=True)
-    return frame.set_axis(pd.MultiIndex.from_frame(keys))
+    for level in ("other item", "item"):
+        names = list(keys[level]) if level in frame.index.names else []
+        if (questions := [wording.question(str(name)) for name in names]) != names:
+            keys.insert(frame.index.names.index(level) + 1, "question", questions, allow_duplicates=True)
+    return frame.set_axis(pd.MultiIndex.from_frame(keys)) if keys.shape[1] > frame.index.nlevels else frame
 
 
 def _image(wording: Wording, chart: Chart) -> str:

@@ -9,10 +9,20 @@ from ordim.report.content import Bullets
 
 # How each is cited in the text, and its entry in the list.
 _WORKS = {
+    "asparouhov": (
+        "Asparouhov & Muthén, 2010",
+        "Asparouhov, T., & Muthén, B. (2010). Simple second order chi-square correction. Mplus "
+        "technical appendix.",
+    ),
     "epstein": (
         "Epstein, 1969",
         "Epstein, E. S. (1969). A scoring system for probability forecasts of ranked categories. "
         "Journal of Applied Meteorology, 8, 985–987.",
+    ),
+    "feldt": (
+        "Feldt et al., 1987",
+        "Feldt, L. S., Woodruff, D. J., & Salih, F. A. (1987). Statistical inference for coefficient alpha. "
+        "Applied Psychological Measurement, 11, 93–103.",
     ),
     "gibson": (
         "Gibson, 1959",
@@ -24,6 +34,17 @@ _WORKS = {
         "Goodman, 1974",
         "Goodman, L. A. (1974). Exploratory latent structure analysis using both identifiable and "
         "unidentifiable models. Biometrika, 61, 215–231.",
+    ),
+    "green": (
+        "Green & Yang, 2009",
+        "Green, S. B., & Yang, Y. (2009). Reliability of summed item scores using structural equation "
+        "modeling: An alternative to coefficient alpha. Psychometrika, 74, 155–167.",
+    ),
+    "henseler": (
+        "Henseler et al., 2015",
+        "Henseler, J., Ringle, C. M., & Sarstedt, M. (2015). A new criterion for assessing discriminant "
+        "validity in variance-based structural equation modeling. Journal of the Academy of Marketing "
+        "Science, 43, 115–135.",
     ),
     "horn": (
         "Horn, 1965",
@@ -59,6 +80,11 @@ _WORKS = {
         "Maydeu-Olivares, A., & Coffman, D. L. (2006). Random intercept item factor analysis. "
         "Psychological Methods, 11, 344–362.",
     ),
+    "muthen": (
+        "Muthén, 1984",
+        "Muthén, B. (1984). A general structural equation model with dichotomous, ordered categorical, and "
+        "continuous latent variable indicators. Psychometrika, 49, 115–132.",
+    ),
     "olsson": (
         "Olsson, 1979",
         "Olsson, U. (1979). Maximum likelihood estimation of the polychoric correlation coefficient. "
@@ -83,6 +109,16 @@ _WORKS = {
         "Samejima, F. (1969). Estimation of latent ability using a response pattern of graded scores. "
         "Psychometrika Monograph, 17.",
     ),
+    "satorra": (
+        "Satorra, 2000",
+        "Satorra, A. (2000). Scaled and adjusted restricted tests in multi-sample analysis of moment "
+        "structures. In Innovations in multivariate statistical analysis (pp. 233–247). Kluwer.",
+    ),
+    "savalei": (
+        "Savalei, 2021",
+        "Savalei, V. (2021). Improving fit indices in structural equation modeling with categorical data. "
+        "Multivariate Behavioral Research, 56, 390–407.",
+    ),
     "takane": (
         "Takane et al., 1977",
         "Takane, Y., Young, F. W., & de Leeuw, J. (1977). Nonmetric individual differences multidimensional "
@@ -93,6 +129,16 @@ _WORKS = {
         "Velicer, 1976",
         "Velicer, W. F. (1976). Determining the number of components from the matrix of partial "
         "correlations. Psychometrika, 41, 321–327.",
+    ),
+    "wu": (
+        "Wu & Estabrook, 2016",
+        "Wu, H., & Estabrook, R. (2016). Identification of confirmatory factor analysis models of different "
+        "levels of invariance for ordered categorical outcomes. Psychometrika, 81, 1014–1045.",
+    ),
+    "yates": (
+        "Yates, 1987",
+        "Yates, A. (1987). Multivariate exploratory data analysis: A perspective on exploratory factor "
+        "analysis. State University of New York Press.",
     ),
 }
 _LIBRARIES = ("NumPy", "SciPy", "pandas", "scikit-learn", "Numba")

@@ -9,7 +9,6 @@ import pandas as pd
 
 from ordim.core.answers import Answers
 from ordim.core.arrays import Floats
-from ordim.core.charts import Chart, Intervals
 from ordim.core.notes import Note, caution
 from ordim.core.summary import Summary
 from ordim.core.text import counted, listed
@@ -17,7 +16,6 @@ from ordim.core.variance import degrees_of_freedom
 from ordim.methods import Method
 from ordim.report.content import Block, Bullets, Detail, Section, Table, Text, Wording
 from ordim.report.references import cite
-from ordim.study.groups import GroupComparison
 from ordim.study.meanings import (
     Meaning,
     blends_themes,
@@ -28,8 +26,6 @@ from ordim.study.meanings import (
 from ordim.study.trials import MethodFit
 
 _MOSTLY_THE_MEAN = 0.85
-_MOST_GROUP_PANELS = 12
-_UNTESTED = "Whether the questions work alike in all groups was not tested, and a gap may come from that."
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +95,7 @@ class Source:
         return text + (", with each respondent's own level taken out" if self.centered and level else "")
 
     def n_scored(self, fit: MethodFit) -> float:
-        return float(self.answers.counts[~np.isnan(fit.scores[:, 0])].sum())
+        return float(self.answers.counts[~np.isnan(fit.scores).all(axis=1)].sum())
 
     def numbers(self, fit: MethodFit) -> dict[str, float]:
         """The entries of results.json that count a fit's respondents."""
@@ -112,7 +108,7 @@ class Source:
         n_others = round(n_scored - fit.n_fitted, 6)
         if n_others <= 0:
             return []
-        scored = ~np.isnan(fit.scores[:, 0])
+        scored = ~np.isnan(fit.scores).all(axis=1)
         causes = {
             "for a weight of 0": float(self.answers.counts[scored & (self.answers.weights == 0)].sum()),
             **fit.model.result_.left_out,
@@ -199,35 +195,6 @@ def meaning_section(
         notes.append(Note("blended-scores", text))
     blocks = [Bullets(notes), *meaning_blocks(fit, people, scores, source)]
     return Section(f"What the {fit.method.kind.many} mean", blocks)
-
-
-def groups_section(column: str, comparisons: Sequence[GroupComparison]) -> Section:
-    blocks: list[Block] = [Bullets(list(dict.fromkeys(note for each in comparisons for note in each.notes)))]
-    for each in comparisons:
-        what = each.method.kind.mean
-        title = f"{what.capitalize()}s of {each.method.name} by group"
-        panels = [
-            Intervals(
-                rows["mean"].to_numpy(),
-                rows["low"].to_numpy(),
-                rows["high"].to_numpy(),
-                rows=list(rows.index.get_level_values("group")),
-                x_label=what,
-                title=str(score),
-            )
-            for score, rows in each.means.groupby("score", sort=False)
-        ]
-        caption = f"Each group's weighted {what}, with its 95 % interval. {_UNTESTED}"
-        blocks += [Chart(title, caption, panels[:_MOST_GROUP_PANELS]), Table(title, each.means, decimals=3)]
-        if each.congruence is not None:
-            reading = (
-                "Tucker's congruence of each group's own loadings with everybody's, after rotation. Below "
-                "0.85 the dimension means something else in that group, or the group is too small to tell. "
-                "A high figure does not show that the groups' means can be compared: it stays near 1 when a "
-                "group answers some questions higher for another reason."
-            )
-            blocks.append(Table("Congruence of the groups' loadings", each.congruence, reading, decimals=3))
-    return Section(f"Groups by {column}", blocks)
 
 
 def _poles(name: str, wording: Wording) -> tuple[str, str]:

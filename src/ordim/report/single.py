@@ -47,7 +47,7 @@ def single_report(
     extra: Sequence[Section] = (),
 ) -> Report:
     """The report. `sample` holds people and their rows; it and `source` are None for a matrix."""
-    fit, summary = single.fit, single.fit.model.summary()
+    fit, summary = single.fit, single.summary()
     lead, sections = single_lead(single, source), []
     if summary.notes:
         sections.append(Section("Notes", [Bullets(summary.notes)]))

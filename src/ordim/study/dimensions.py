@@ -75,7 +75,7 @@ class Rules:
 
     @cached_property
     def retention(self) -> Retention | None:
-        return None if self._path is None else retain(self._people, self._path)
+        return None if self.path is None else retain(self.people, self.path)
 
     def found(self, rule: Rule) -> tuple[Rule, int]:
         """The rule that decides, and its number."""
@@ -93,16 +93,16 @@ class Rules:
         numbers = allowed or range(1, max(1, min(most, n_items - self._centered, int(n_people) - 1)) + 1)
         chosen = min(numbers, key=lambda number: abs(number - n_found))
         counts, left = {}, np.nan
-        if self._path and self.retention:
+        if self.path and self.retention:
             counts = {"major": self.retention.n_major, "detectable": self.retention.n_detectable}
-            left = misfit(self._path, min(chosen, len(self._people.items) - 1))
+            left = misfit(self.path, min(chosen, len(self.people.items) - 1))
         counts |= {"parallel": self.parallel.n_found, "kaiser": self.kaiser.n_found}
-        if self._path and not self._centered:
-            counts["map"] = minimum_average_partial(smooth(self._path.sample.observed, chosen, 1e-6).matrix)
+        if self.path and not self._centered:
+            counts["map"] = minimum_average_partial(smooth(self.path.sample.observed, chosen, 1e-6).matrix)
         notes = [*self._notes(rule, decides), *_fit_notes(n_found, chosen, left, is_set=bool(allowed))]
         is_open = bool(self.retention and self.retention.is_open)
         scree = self.kaiser if rule == "kaiser" else self.parallel
-        has_excess = bool(self._path and self._drawn[1])
+        has_excess = bool(self.path and self._drawn[1])
         return DimensionChoice(
             decides, n_found, chosen, counts, is_open, left, has_excess, scree, tuple(notes)
         )
@@ -120,16 +120,16 @@ class Rules:
         return coarsened(rest), 1 - float(factors.mean())
 
     @property
-    def _people(self) -> Answers:
+    def people(self) -> Answers:
         return self._drawn[0]
 
     @cached_property
-    def _path(self) -> FactorPath | None:
+    def path(self) -> FactorPath | None:
         """None where factors cannot be judged: for items without an order, or among too few people."""
         answers = self._answers
         if answers.n_respondents < FEWEST_PEOPLE or not all(item.ordered for item in answers.items):
             return None
-        sample, signs = correlate(self._people, "polychoric"), directions(self._people.items)
+        sample, signs = correlate(self.people, "polychoric"), directions(self.people.items)
         path = FactorPath(sample, signs if self._centered else None) if sample.known.any() else None
         return None if path and path.too_few else path
 
@@ -138,14 +138,14 @@ class Rules:
         if self._answers.n_respondents > MOST_PEOPLE:
             text = f"The number of dimensions was chosen on a sample of {MOST_PEOPLE:,} respondents."
             notes.append(Note("dimensions-from-sample", text))
-        if self._path and (share := self._drawn[1]) >= 0.01:
+        if self.path and (share := self._drawn[1]) >= 0.01:
             text = (
                 "More people give one answer throughout than the correlations lead one to expect. That "
                 f"excess, {100 * share:.0f} % of the respondents, had no say in the major and the detectable "
                 "number of dimensions, and is in every fit."
             )
             notes.append(Note("straight-liners", text))
-        if self._path and (n_sets := len(self._path.sample.linked_sets)) > 1:
+        if self.path and (n_sets := len(self.path.sample.linked_sets)) > 1:
             text = (
                 f"The items fall into {n_sets} sets, and nobody answered items of two. The number of "
                 "dimensions is that of the set with the most, and a score may mean something else in each."
@@ -154,7 +154,7 @@ class Rules:
         if decides != rule:
             cause = (
                 "No factor is strong enough to be a major one"
-                if self._path
+                if self.path
                 else f"Factors cannot be tested among fewer than {FEWEST_PEOPLE} people, or on items without "
                 "an order"
             )

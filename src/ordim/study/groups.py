@@ -1,25 +1,26 @@
-"""Groups of respondents: their mean scores, and how alike their loadings are."""
+"""Groups of respondents: who is in them, and their mean scores."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from ordim.core.answers import Answers
-from ordim.core.arrays import Floats, Ints
+from ordim.core.arrays import Ints
 from ordim.core.errors import InputError
-from ordim.core.notes import Note, caution
-from ordim.core.text import counted, number
-from ordim.measures.procrustes import congruence
-from ordim.methods import METHODS, Method
+from ordim.core.notes import Note
+from ordim.core.text import counted, listed, number
+from ordim.methods import Method
 from ordim.study.means import means_by_group
-from ordim.study.trials import FAILURES, MethodFit, Trial, reason
+from ordim.study.trials import MethodFit
 
 MOST_GROUPS = 50
 SMALLEST_GROUP = 5
 """The name and means of a smaller group could point to a person."""
+_BANDS = re.compile(r"(.+):((?: *-?\d+(?:\.\d+)? *,)* *-?\d+(?:\.\d+)? *)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,26 +35,28 @@ class Groups:
 
 @dataclass(frozen=True, eq=False)
 class GroupComparison:
-    """One method's means by score and group, and the congruence by group and dimension."""
+    """One method's means by score and group."""
 
     method: Method
     means: pd.DataFrame
-    congruence: pd.DataFrame | None
     notes: Sequence[Note]
 
 
-def find_groups(column: pd.Series, answers: Answers) -> Groups:
+def find_groups(column: pd.Series, answers: Answers, cuts: Sequence[float] = ()) -> Groups:
     """The groups that are large enough to show. `column` has one value for each row of `answers`."""
+    column, notes = _banded(column, cuts, answers)
     values = pd.Categorical(column)
     codes = np.where(answers.informative, values.codes, -1).astype(np.int64)
     sizes = np.bincount(codes + 1, answers.counts * answers.informative, len(values.categories) + 1)
     shown = np.flatnonzero(sizes[1:] >= SMALLEST_GROUP)
+    present = np.unique(values.codes[values.codes >= 0])
+    empty = listed(values.categories[present[sizes[1:][present] == 0]][:1]) if len(shown) < 2 else ""
+    cause = f" Nobody in {empty} has both an answer and a weight above 0." * bool(empty)
     if not 2 <= len(shown) <= MOST_GROUPS:
         raise InputError(
             f"{column.name} has {counted(len(shown), 'group')} of {SMALLEST_GROUP} or more respondents, "
-            f"and a comparison of groups needs 2 to {MOST_GROUPS}."
+            f"and a comparison of groups needs 2 to {MOST_GROUPS}.{cause}"
         )
-    notes = []
     if sizes[0]:
         notes.append(
             Note("no-group", f"In no group, as {column.name} is missing: {counted(sizes[0], 'respondent')}.")
@@ -69,9 +72,31 @@ def find_groups(column: pd.Series, answers: Answers) -> Groups:
     return Groups(str(column.name), names, renumbered[codes], notes)
 
 
-def compare_groups(
-    groups: Groups, answers: Answers, fit: MethodFit, *, centered: bool, loadings: bool = True
-) -> GroupComparison:
+def split_bands(by: str) -> tuple[str, list[float]]:
+    """The column of "age:30,50", and the numbers at which it is to be cut."""
+    found = _BANDS.fullmatch(by)
+    return (found[1].strip(), sorted({float(cut) for cut in found[2].split(",")})) if found else (by, [])
+
+
+def _banded(column: pd.Series, cuts: Sequence[float], answers: Answers) -> tuple[pd.Series, list[Note]]:
+    """A column of numbers in bands: as asked, or in thirds if it has too many values."""
+    is_number, notes = pd.api.types.is_numeric_dtype(column), []
+    if cuts and not is_number:
+        raise InputError(f"{column.name} holds labels or words, and only numbers can be cut into bands.")
+    if not cuts and is_number and column[answers.informative].nunique() > MOST_GROUPS:
+        values = np.sort(column[answers.informative].dropna().to_numpy(float))
+        cuts = sorted(set(values[[len(values) // 3, 2 * len(values) // 3]].tolist()))
+        example = f'`by="{column.name}:{",".join(map(number, cuts))}"`'
+        text = f"{column.name} has too many values for groups, so it was cut into thirds, as by {example}."
+        notes.append(Note("cut-into-bands", text))
+    if not cuts:
+        return column, notes
+    ends = list(map(number, cuts))
+    names = [f"under {ends[0]}", *(f"{a} to under {b}" for a, b in pairwise(ends)), f"{ends[-1]} and over"]
+    return pd.cut(column.astype(float), [-np.inf, *cuts, np.inf], right=False, labels=names), notes
+
+
+def compare_groups(groups: Groups, answers: Answers, fit: MethodFit) -> GroupComparison:
     """The mean of a class's posteriors is its share. The scores are taken as given."""
     scores = pd.DataFrame(fit.scores, columns=fit.score_names, copy=False)
     means, notes = means_by_group(scores, groups.codes, groups.names, answers.weights, answers)
@@ -80,35 +105,4 @@ def compare_groups(
     )
     if fit.model.kind.are_posteriors:
         means[["low", "high"]] = means[["low", "high"]].clip(0.0, 1.0)
-    table, more = _congruence(groups, answers, fit, centered) if loadings else (None, [])
-    return GroupComparison(fit.method, means, table, [*groups.notes, *notes, *more])
-
-
-def _congruence(
-    groups: Groups, answers: Answers, fit: MethodFit, centered: bool
-) -> tuple[pd.DataFrame, list[Note]]:
-    """Tucker's congruence of each group's own loadings with everybody's, and notes.
-
-    A method without loadings is represented by principal components of as many dimensions.
-    """
-    model, notes = fit.model, []
-    if model.result_.signed_loadings is None or model.result_.signed_loadings.empty:
-        n_dimensions = int(np.clip(fit.n_dimensions, 1, np.sum(answers.sizes > 1)))
-        model = Trial(METHODS["pca"], n_dimensions, 0, centered).estimator().fit(answers)
-        text = f"{fit.method.name} has no loadings, so the congruence is that of principal components."
-        notes.append(Note("congruence-of-components", text))
-    everybody = model.result_.signed_loadings
-    table = pd.DataFrame(np.nan, pd.Index(groups.names, name="group"), list(model.get_feature_names_out()))
-    for code, name in enumerate(groups.names):
-        try:
-            # Only the estimates are compared, so a group's own fit needs no design.
-            members = replace(answers.take(groups.codes == code), design=None)
-            own = clone(model).fit(members).result_.signed_loadings
-        except FAILURES as error:
-            notes.append(
-                caution("group-not-fitted", f"The group {name} has no loadings of its own. {reason(error)}")
-            )
-        else:
-            shared: Floats = own.reindex(everybody.index).fillna(0.0).to_numpy()
-            table.loc[name] = congruence(shared, everybody.to_numpy())
-    return table, notes
+    return GroupComparison(fit.method, means, [*groups.notes, *notes])

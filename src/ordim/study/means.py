@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtr, stdtrit
 
 from ordim.core.arrays import Floats, Ints
 from ordim.core.notes import Note, caution
 from ordim.core.text import listed
-from ordim.core.variance import People, Sampled, critical_value, degrees_of_freedom, variances
+from ordim.core.variance import People, Sampled, covariance, critical_value, degrees_of_freedom, variances
 
 LEVEL = 0.95
 
@@ -38,6 +39,40 @@ def means_by_group(
     one = "one person" if sample.design is None or sample.design.clusters is None else "all in one cluster"
     text = f"No standard error for {listed(alone)}: such a group is {one}, which cannot show how means vary."
     return table, [caution("no-standard-error", text)] if len(alone) else []
+
+
+def gaps_from(reference: int, values: Floats, codes: Ints, weights: Floats, sample: Sampled) -> pd.DataFrame:
+    """A row for each group: its mean and spread, and its gap from the `reference` with Cohen's d.
+
+    The interval is Welch's. With a design, it also knows that groups share clusters.
+    """
+    n_groups, used = int(codes.max()) + 1, (codes >= 0) & ~np.isnan(values) & (weights > 0)
+    table = means_by_group(pd.DataFrame(values), codes, range(n_groups), weights, sample)[0].droplevel(0)
+    n, means, errors = table[["n", "mean", "standard_error"]].to_numpy(float).T
+    own, people = codes[used], People(sample.counts[used], sample.design and sample.design.take(used))
+    shares, left = weights[used] / np.bincount(own, weights[used])[own], values[used] - means[own]
+    freedom, spread = np.where(n > 1, n - 1, np.nan), errors**2 + errors[reference] ** 2
+    squares = n * np.bincount(own, shares * left**2, n_groups)
+    pooled = np.sqrt((squares + squares[reference]) / (freedom + freedom[reference]))
+    sd = np.sqrt(squares / freedom)
+    if people.design is not None:
+        terms, places = shares * left, np.eye(n_groups)
+        shared = covariance(people, lambda rows: terms[rows, None] * places[own[rows]])[reference]
+        freedom, spread = table["df"].to_numpy(float, na_value=np.nan), spread - 2 * shared
+    with np.errstate(invalid="ignore", divide="ignore"):  # Answers may not vary within the groups.
+        parts = errors**4 / freedom
+        freedom = np.minimum(
+            (errors**2 + errors[reference] ** 2) ** 2 / (parts + parts[reference]), degrees_of_freedom(people)
+        )
+        gaps, error = (
+            np.where(np.arange(n_groups) == reference, np.nan, means - means[reference]),
+            np.sqrt(spread),
+        )
+        reach, p = stdtrit(freedom, (1 + LEVEL) / 2) * error, 2 * stdtr(freedom, -np.abs(gaps / error))
+        found = {"gap": gaps, "gap_low": gaps - reach, "gap_high": gaps + reach, "p": p, "d": gaps / pooled}
+    return pd.DataFrame(
+        {"n": n, "mean": means, "sd": sd, "standard_error": errors, **found, "pooled_sd": pooled}
+    )
 
 
 def _mean(values: Floats, weights: Floats, people: People) -> tuple[float, ...]:

@@ -10,6 +10,7 @@ from ordim.core.answers import Answers
 from ordim.core.errors import InputError
 from ordim.core.options import Rule, check_choice
 from ordim.core.progress import Progress, silent
+from ordim.core.summary import Summary
 from ordim.estimator.reducer import Reducer
 from ordim.estimator.sweep import Sweep
 from ordim.methods import Method, Options, method_of
@@ -33,6 +34,12 @@ class Single:
     sizes: Sweep[Any] | None
     choice: DimensionChoice | None
     doubt: str = ""
+    diagnostics: Summary | None = None
+
+    def summary(self) -> Summary:
+        """The model's own, with any diagnostics after its first two tables."""
+        own, more = self.fit.model.summary(), self.diagnostics or Summary("", {})
+        return Summary(own.title, {**dict(list(own.items())[:2]), **more, **own}, [*own.notes, *more.notes])
 
     @property
     def sizes_title(self) -> str:
@@ -79,8 +86,11 @@ def fit_single(request: Request, data: Any, progress: Progress = silent) -> Sing
     if model is None or subtracts:
         model = clone(estimator).set_params(**{estimator.kind.size_option: size})
         model = (without_level(model) if subtracts else model).fit(data, **request.fit_params)
-    fit = MethodFit(method_of(model), model, model.fitted_scores(data, **request.fit_params))
-    return Single(fit, why, sizes, choice, _doubt(request, fit, data) if isinstance(data, Answers) else "")
+    fit = MethodFit(
+        method_of(model), model, model.fitted_scores(data, **request.fit_params), model.fitted_errors(data)
+    )
+    doubt = _doubt(request, fit, data) if isinstance(data, Answers) else ""
+    return Single(fit, why, sizes, choice, doubt, model.diagnostics(data))
 
 
 def _doubt(request: Request, fit: MethodFit, answers: Answers) -> str:

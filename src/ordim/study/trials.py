@@ -54,11 +54,12 @@ class Trial:
 
 @dataclass(frozen=True, eq=False)
 class MethodFit:
-    """A method fitted to everybody, and the scores of every row."""
+    """A method fitted to everybody, and the scores of every row, with any standard `errors`."""
 
     method: Method
     model: Reducer[Any]
     scores: Floats
+    errors: Floats | None = None
 
     def __post_init__(self) -> None:
         # Posteriors that differ in their last bits would order pairs by rounding error, and differently

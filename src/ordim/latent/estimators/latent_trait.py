@@ -1,5 +1,6 @@
 """The graded response model."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,15 +11,16 @@ from ordim.core.arrays import Floats
 from ordim.core.axes import column_signs, leading_axes
 from ordim.core.charts import Chart
 from ordim.core.errors import InputError
-from ordim.core.notes import Note, caution
-from ordim.core.options import Rotation, check_dimensions
+from ordim.core.notes import Note, caution, muted
+from ordim.core.options import OBLIQUE, Rotation, check_dimensions
 from ordim.core.parallel import single_blas, thread_budget
-from ordim.core.reversal import directions
+from ordim.core.reversal import directions, marked_tables
 from ordim.core.rotation import rotate
 from ordim.core.seeds import generator
 from ordim.core.stored import record
+from ordim.core.summary import Summary
 from ordim.estimator.reducer import Fitted
-from ordim.estimator.result import FitInput
+from ordim.estimator.result import FitInput, informative_rows
 from ordim.latent.data.patterns import ResponsePatterns
 from ordim.latent.estimators.base import LatentModel
 from ordim.latent.fitting.assessment import (
@@ -32,6 +34,7 @@ from ordim.latent.inference.statistics import is_complex_sample
 from ordim.latent.mixture.fitted import with_codes
 from ordim.latent.options import LatentTraitOptions, StandardErrors
 from ordim.latent.output import figures, tables
+from ordim.latent.output.trait_diagnostics import trait_diagnostics
 from ordim.latent.output.trait_figures import information_curves, item_curves
 from ordim.latent.output.trait_notes import (
     boundary_notes,
@@ -52,6 +55,7 @@ from ordim.latent.trait.solver import (
     total_log_likelihood,
     trait_errors,
 )
+from ordim.survey.survey import Survey
 
 MAX_DIMENSIONS = 20
 _FIT_ROWS = 50_000
@@ -179,6 +183,26 @@ class LatentTrait(LatentTraitOptions, LatentModel[LatentTraitResult]):
         errors[answers.n_answered == 0] = np.nan
         return errors
 
+    def fitted_errors(self, X: Any) -> Floats:
+        with muted():  # Reading the same answers for their scores has said it all.
+            return self.score_errors(X)
+
+    def diagnostics(self, X: Any) -> Summary | None:
+        """C2, marginal reliability, item fit, local dependence and test information, on the fitted answers.
+
+        A `Survey` brings its weights and design. None if the answers support no trait.
+        """
+        if not (fit := self.result_).identified or fit.n_supported == 0:
+            return None
+        with single_blas():
+            answers = self._read_new(X)
+            if isinstance(X, Survey):
+                answers = replace(X.coded(), codes=answers.codes, items=answers.items)
+            tables, notes = trait_diagnostics(
+                fit.graded_items(fit.slopes), *fit.independent(), informative_rows(answers)
+            )
+        return Summary("Item response diagnostics", marked_tables(tables, self._reversed), notes)
+
     def estimate(self, given: FitInput, for_test: bool = False) -> LatentTraitResult:
         with thread_budget(self.n_jobs):
             return _estimate(self, given, for_test)
@@ -207,7 +231,7 @@ class LatentTrait(LatentTraitOptions, LatentModel[LatentTraitResult]):
         if brief:
             return [loadings]
         items = self.result_.graded_items(self.result_.slopes)
-        return [loadings, item_curves(items, self.items_), information_curves(items, self.items_)]
+        return [loadings, *item_curves(items, self.items_), information_curves(items, self.items_)]
 
 
 def _estimate(options: LatentTraitOptions, given: FitInput, for_test: bool) -> LatentTraitResult:
@@ -257,7 +281,7 @@ def _estimate(options: LatentTraitOptions, given: FitInput, for_test: bool) -> L
         intercepts=items.intercepts,
         intercept_errors=errors.intercepts if errors else None,
         factor_correlations=correlations,
-        oblique=options.rotation in ("promax", "oblimin"),
+        oblique=options.rotation in OBLIQUE,
         n_jobs=options.n_jobs,
     )
 

@@ -3,7 +3,7 @@
 import json
 import tomllib
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -27,6 +27,13 @@ _PREAMBLE = f"""\
 # An item with `reversed = true` runs the other way. `poles` names its low and high end before that.
 # Delete an item's block to leave it out.
 format = {FORMAT}"""
+_NAMED_SCALES = """\
+# The items of each scale, for 'ordim scales' and 'ordim shorten'. The name on the left becomes its score's.
+[named_scales]"""
+_FOUND = """\
+# ordim found those scales, so a fit confirms them only among people who had no part in the search.
+# With this block it repeats the search to tell who they are. Delete it for a new sample.
+[found]"""
 
 
 @dataclass(frozen=True)
@@ -55,6 +62,12 @@ class Codebook:
         show that it has the same questions and answers. A codebook from a text is the user's own word.
     matched
         The items that the user has declared the same, each with its column or "". "*" stands for all.
+    named_scales
+        The items that make up each scale, by its name.
+    found
+        If ordim found those scales, the `seed` and the `dimensions` of its search.
+    path
+        The file that it was read from.
 
     Examples
     --------
@@ -65,6 +78,9 @@ class Codebook:
     items: tuple[Entry, ...]
     is_record: bool = field(default=False, compare=False)
     matched: Mapping[str, str] = field(default_factory=dict, compare=False)
+    named_scales: Mapping[str, Sequence[str]] = field(default_factory=dict, compare=False)
+    found: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    path: Path | None = field(default=None, compare=False)
 
     def as_record(self) -> Self:
         return replace(self, is_record=True)
@@ -83,7 +99,12 @@ class Codebook:
         names = {scale: f"scale{k + 1}" for k, scale in enumerate(dict.fromkeys(e.scale for e in self.items))}
         scales = [_scale_text(name, scale, (remarks or {}).get(scale, "")) for scale, name in names.items()]
         items = [_entry_text(entry, names[entry.scale]) for entry in self.items]
-        return "\n\n".join([_PREAMBLE, *scales, *items]) + "\n"
+        named = [f"{_literal(k)} = [{', '.join(map(_literal, own))}]" for k, own in self.named_scales.items()]
+        found = [f"{key} = {json.dumps(value)}" for key, value in self.found.items()]
+        blocks = [
+            "\n".join([head, *lines]) for head, lines in ((_NAMED_SCALES, named), (_FOUND, found)) if lines
+        ]
+        return "\n\n".join([_PREAMBLE, *blocks, *scales, *items]) + "\n"
 
     @classmethod
     def from_text(cls, text: str) -> Self:
@@ -101,23 +122,27 @@ class Codebook:
             raise InputError(
                 f"The codebook lacks its line 'format = {FORMAT}'. Write one with 'ordim inspect'."
             )
-        _check(
-            "the top", content, {"format": int, "scales": dict, "items": list}, required=("scales", "items")
-        )
+        kinds = {"format": int, "named_scales": dict, "found": dict, "scales": dict, "items": list}
+        _check("the top", content, kinds, required=("scales", "items"))
+        named, found = content.get("named_scales", {}), content.get("found", {})
+        _check("found", found, {"seed": int, "dimensions": object}, ("seed", "dimensions") * bool(found))
+        for name, own in named.items():
+            if not isinstance(own, list) or not own or not all(isinstance(item, str) for item in own):
+                raise _fault(f"the named scale {name!r}", 'expected a list of items, such as ["q1", "q2"]')
         scales = {name: _scale(name, fields) for name, fields in content["scales"].items()}
         items = tuple(_entry(k, fields, scales) for k, fields in enumerate(content["items"]))
         if not items:
             raise InputError("The codebook lists no items.")
         if repeated := [name for name, times in Counter(entry.name for entry in items).items() if times > 1]:
             raise InputError(f"The codebook lists {listed(repeated)} more than once.")
-        return cls(items)
+        return cls(items, named_scales=named, found=found)
 
     @classmethod
     def read(cls, path: str | Path) -> Self:
         """Read a codebook's file."""
         try:
             with Path(path).open(encoding="utf-8") as file:
-                return cls.from_text(file.read(_LARGEST_FILE))
+                return replace(cls.from_text(file.read(_LARGEST_FILE)), path=Path(path).resolve())
         except OSError as error:
             raise InputError(f"Cannot read the codebook {path}: {error.strerror or error}.") from error
         except UnicodeError as error:

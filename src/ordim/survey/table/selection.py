@@ -52,7 +52,7 @@ class Finder:
 
     def many(self, selection: Selection) -> dict[str, bool]:
         """The chosen columns in order, each with whether it was named on its own."""
-        terms = self._terms(selection) if isinstance(selection, str) else selection
+        terms = self.terms(selection) if isinstance(selection, str) else selection
         chosen: dict[str, bool] = {}
         for term in [terms] if isinstance(terms, int) else terms:
             if self._lookup(term):
@@ -66,12 +66,13 @@ class Finder:
             raise InputError("The list of items is empty. Name some, or leave the option out.")
         return chosen
 
-    def _terms(self, text: str) -> list[str]:
-        """Split at the commas that are not part of a column's name."""
+    def terms(self, text: str) -> list[str]:
+        """Split at the commas that are not part of a column's name, which may follow a sign."""
         parts, terms = text.split(","), []
         while parts:
             joined = [",".join(parts[:n]).strip() for n in range(min(len(parts), 30), 0, -1)]
-            term = next((term for term in joined if self.named(term) or self._ends(term)), joined[-1])
+            known = (t for t in joined if any(self.named(u) or self._ends(u) for u in (t, t.lstrip("+-"))))
+            term = next(known, joined[-1])
             del parts[: term.count(",") + 1]
             terms.append(term)
         return [term for term in terms if term]

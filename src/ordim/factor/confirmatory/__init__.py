@@ -1,0 +1,1 @@
+"""Factor models of ordered answers that can be tested: diagonally weighted least squares (WLSMV)."""

@@ -1,0 +1,176 @@
+"""The steps of measurement invariance (Wu and Estabrook, 2016), and the items that break it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr
+
+from ordim.core.arrays import Bools, Floats, Ints
+from ordim.factor.confirmatory.model import Layout, Model
+from ordim.factor.confirmatory.sample import SampleStatistics
+from ordim.factor.confirmatory.solver import Solution, solve
+from ordim.measures.chi_squares import chi_square_p
+
+STEPS = ("configural", "thresholds", "loadings", "intercepts")
+MATTERS = 0.15
+"""The least difference that gets an item freed, in standard deviations of its underlying response."""
+LEVEL = 0.01
+"""The chance that any item's test rejects, if all work alike."""
+_FEWEST_ANCHORS = 2
+_LINKING = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class PartialInvariance:
+    """The last step with some items freed.
+
+    Attributes
+    ----------
+    sizes, p_values
+        How far each item departs from most of its scale, and its test: as it was freed, or else at the end.
+    stuck
+        The items that differ too, but were needed to link their scale.
+    """
+
+    fit: Solution
+    freed: Bools
+    stuck: Bools
+    sizes: Floats
+    p_values: Floats
+
+
+def invariance_steps(sample: SampleStatistics, alone: Sequence[Solution]) -> dict[str, Solution]:
+    """The fits of `STEPS`, from each group's own fit."""
+    layout, values = alone[0].model.layout, np.vstack([each.model.values for each in alone])
+    fits = {
+        "configural": Solution(sample, _model(layout, values, "configural"), all(f.converged for f in alone))
+    }
+    parts, owner = layout.parts(values := values.copy()), layout.threshold_items
+    for j, n_cuts in enumerate(layout.n_thresholds):
+        cuts = parts.thresholds[:, owner == j]
+        parts.spreads[:, j] = cuts[0].std() / cuts.std(axis=1) if n_cuts > 1 else 1.0
+        parts.intercepts[:, j] = cuts[0].mean() - parts.spreads[:, j] * cuts.mean(axis=1)
+    parts.thresholds[:] = parts.thresholds[0]
+    parts.loadings[:] *= parts.spreads[:, layout.loaded[0]]
+    fits["thresholds"] = solve(sample, _model(layout, values, "thresholds"))
+    parts = layout.parts(values := fits["thresholds"].model.values.copy())
+    lengths = np.linalg.norm(layout.matrices(values)[0], axis=1)
+    first, second = np.triu_indices(layout.pattern.shape[1])
+    parts.covariances[:] *= (lengths / lengths[0])[:, first] * (lengths / lengths[0])[:, second]
+    parts.loadings[:] = parts.loadings[0]
+    fits["loadings"] = solve(sample, _model(layout, values, "loadings"))
+    parts = layout.parts(values := fits["loadings"].model.values.copy())
+    parts.means[:] = parts.intercepts @ np.linalg.pinv(layout.matrices(values)[0][0]).T
+    parts.intercepts[:] = 0.0
+    return fits | {"intercepts": solve(sample, _model(layout, values, "intercepts"))}
+
+
+def free_items(fits: dict[str, Solution]) -> PartialInvariance:
+    """Free one item of each scale at a time: of those that differ clearly, the one that differs most."""
+    fit, layout = fits["intercepts"], fits["intercepts"].model.layout
+    sizes, n_items = _departures(fits["thresholds"]), len(layout.pattern)
+    freed, p_values = np.zeros(n_items, dtype=bool), np.ones(n_items)
+    while True:
+        suspects = np.flatnonzero(~freed & (sizes >= MATTERS))
+        p_values[suspects] = _item_tests(fit, suspects)
+        differ = ~freed & (sizes >= MATTERS) & (p_values < LEVEL / n_items)
+        is_closed = layout.pattern[~freed].sum(axis=0) <= _FEWEST_ANCHORS
+        n_before = freed.sum()
+        for j in np.argsort(-sizes, kind="stable"):
+            if differ[j] and not is_closed[layout.pattern[j]].any():
+                freed[j], is_closed = True, is_closed | layout.pattern[j]
+        if freed.sum() == n_before:
+            others = np.flatnonzero(~freed & (sizes < MATTERS))
+            p_values[others] = _item_tests(fit, others)
+            return PartialInvariance(fit, freed, differ, sizes, p_values)
+        parts = layout.parts(values := fit.model.values.copy())
+        for part, items in ((parts.loadings, layout.loaded[0]), (parts.thresholds, layout.threshold_items)):
+            part /= np.where(freed, parts.spreads, 1.0)[:, items]
+        parts.spreads[:, freed] = 1.0
+        fit = solve(fit.sample, _model(layout, values, "intercepts", freed))
+
+
+def expected_answers(fit: Solution, group: int, sums: Floats) -> tuple[Floats, Floats]:
+    """How far a group's mean answers would lie from the first group's, if the items worked as they do there.
+
+    Returns each item's gap, and the standard errors of the gaps' `sums`, which is items × scales.
+    """
+    layout, owner = fit.model.layout, fit.model.layout.threshold_items
+    steps = np.concatenate([np.diff(item.values) for item in fit.sample.items])
+    by_item = steps[:, None] * (owner[:, None] == np.arange(len(sums)))
+
+    def gaps(both: Floats) -> Floats:
+        loadings, covariances = layout.matrices(both)
+        loadings, parts = loadings[0], layout.parts(both)
+        more = np.sum(loadings @ (covariances[1] - covariances[0]) * loadings, axis=1)
+        centres, spreads = loadings @ parts.means[1], np.sqrt(np.maximum(1 + more, 1e-6))
+        return (
+            ndtr((centres[owner] - parts.thresholds[0]) / spreads[owner]) - ndtr(-parts.thresholds[0])
+        ) @ by_item
+
+    both, numbers = fit.model.values[[0, group]], fit.model.numbers[[0, group]]
+    at, used = gaps(both), np.unique(numbers[numbers >= 0])
+    slopes = np.array([gaps(both + 1e-6 * (numbers == number)) - at for number in used]) @ sums / 1e-6
+    return at, np.sqrt(np.maximum(np.sum(slopes * (fit.covariance[np.ix_(used, used)] @ slopes), axis=0), 0))
+
+
+def _model(layout: Layout, values: Floats, step: str, freed: Bools | None = None) -> Model:
+    """Each step frees in the later groups what its equalities identify. A freed item is as in the first."""
+    stage, is_held = STEPS.index(step), np.ones(len(layout.pattern), dtype=bool) if freed is None else ~freed
+    free, equal = np.ones(values.shape, dtype=bool), np.zeros(values.shape, dtype=bool)
+    can, same, later = layout.parts(free), layout.parts(equal), np.arange(len(values))[:, None] > 0
+    same.thresholds[:] = is_held[layout.threshold_items] & (stage >= 1)
+    same.loadings[:] = is_held[layout.loaded[0]] & (stage >= 2)
+    can.intercepts[:] = later & (stage in (1, 2))
+    # One threshold cannot tell both the mean and the spread of a response.
+    can.spreads[:] = later & is_held & (stage >= np.where(layout.n_thresholds > 1, 1, 2))
+    free[:, layout.variances] = later & (stage >= 2)
+    can.means[:] = later & (stage == 3)
+    return Model.of(layout, values, free, equal)
+
+
+def _departures(fit: Solution) -> Floats:
+    """For each item, the root mean square gap between its responses at equal levels of the factor.
+
+    The groups' factors are linked by the median item, which a minority of biased ones cannot move. It is
+    the largest over the groups.
+    """
+    layout, parts = fit.model.layout, fit.model.layout.parts(fit.model.values)
+    loadings = layout.matrices(fit.model.values)[0]
+    means, spreads = np.zeros((2, len(loadings), layout.pattern.shape[1]))
+    for k, own in enumerate(loadings[0].T):
+        merit = layout.pattern[:, k] * (1 + (np.abs(own) >= _LINKING) + 2 * (layout.pattern.sum(axis=1) == 1))
+        links = merit == merit.max()
+        means[:, k] = np.median(parts.intercepts[:, links] / own[links], axis=1)
+        spreads[:, k] = np.median(loadings[:, links, k] / own[links], axis=1)
+    squares = (parts.intercepts - means @ loadings[0].T) ** 2
+    squares += np.sum((loadings - loadings[0] * spreads[:, None]) ** 2, axis=2)
+    cuts, owner = slice(len(layout.threshold_items)), layout.threshold_items
+    left = fit.residuals[:, cuts] / fit.sample.weights[:, cuts]
+    density = np.exp(-(parts.thresholds[0] ** 2) / 2)[:, None] * (
+        owner[:, None] == np.arange(len(layout.pattern))
+    )
+    return np.sqrt(squares + (left - left[0]) ** 2 @ (density / density.sum(axis=0))).max(axis=0)
+
+
+def _item_tests(fit: Solution, items: Ints) -> Floats:
+    """The p of the fall in the statistic that freeing each item promises, by its first three moments."""
+    layout, sample, values = fit.model.layout, fit.sample, fit.model.values
+    everything = Model.of(layout, values, np.ones(values.shape, dtype=bool))
+    columns, p_values = everything.jacobian(sample.weights).tocsc(), []
+    for j in items:
+        ways = columns[:, everything.numbers[1:, layout.of_item(j)].ravel()].toarray()
+        least = 1e-8 * np.sum(ways**2, axis=0).max()
+        ways -= fit.jacobian @ (fit.inverse @ (fit.jacobian.T @ ways))
+        lengths, axes = np.linalg.eigh(ways.T @ ways)
+        basis = ways @ (axes[:, lengths > least] / np.sqrt(lengths[lengths > least]))
+        if not basis.size:
+            p_values.append(1.0)
+            continue
+        spread = sum(each.root.spread(each.root.rows @ basis[sample.places(each)]) for each in sample.blocks)
+        first, second, third = (np.linalg.eigvalsh(spread)[:, None] ** [1, 2, 3]).sum(axis=0)
+        fall, freedom = np.sum((fit.residuals.ravel() @ basis) ** 2), second**3 / third**2
+        statistic = freedom + (fall - first) * np.sqrt(freedom / second)
+        p_values.append(chi_square_p(statistic, freedom, sample.design_freedom))
+    return np.array(p_values)

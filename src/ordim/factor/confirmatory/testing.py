@@ -1,0 +1,148 @@
+"""The tests of a model and of the difference between two, and the indices of fit.
+
+All rest on traces of the statistics' covariance, with the model's directions taken out.
+"""
+
+import numpy as np
+import pandas as pd
+
+from ordim.core.arrays import Floats
+from ordim.core.cancelling import checkpoint
+from ordim.core.variance import CovarianceRoot
+from ordim.factor.confirmatory.sample import SampleStatistics, pair_numbers
+from ordim.factor.confirmatory.solver import Solution, generalised_inverse
+from ordim.measures.chi_squares import ScaledTest, comparative_fit, rmsea
+
+_CELLS_PER_BLOCK = 200_000
+_HEADINGS = {
+    "n": "n",
+    "chi_square": "χ²",
+    "df": "df",
+    "p": "p",
+    "cfi": "CFI",
+    "tli": "TLI",
+    "rmsea": "RMSEA",
+    "rmsea_low": "90 % low",
+    "rmsea_high": "90 % high",
+    "srmr": "SRMR",
+    "robust_cfi": "robust CFI",
+    "robust_rmsea": "robust RMSEA",
+    "difference": "Δχ²",
+    "difference_df": "Δdf",
+    "difference_p": "p of Δχ²",
+    "heywood": "Heywood cases",
+    "remark": "remark",
+}
+
+
+def model_test(fit: Solution) -> ScaledTest:
+    sample, squared = fit.sample, 0.0
+    for root, used, mapped in fit.mapped:
+        squared += float(np.vdot(fit.inverse[np.ix_(used, used)], root.squared_spread(mapped)))
+    taken = fit.times_spread(fit.inverse)
+    trace = sum(block.root.diagonal.sum() for block in sample.blocks) - np.trace(taken)
+    square = (
+        sum(block.root.trace_of_square for block in sample.blocks) - 2 * squared + np.vdot(taken, taken.T)
+    )
+    return ScaledTest(_plain(sample, fit.residuals), fit.freedom, trace, square, sample.design_freedom)
+
+
+def difference_test(strict: Solution, loose: Solution) -> ScaledTest:
+    """Satorra's (2000) test of the constraints that make the `loose` model the `strict` one."""
+    sample, freedom = loose.sample, strict.freedom - loose.freedom
+    # The strict model's parameters, as directions among the loose one's.
+    across = strict.jacobian.T @ loose.jacobian
+    within = across @ loose.inverse
+    kept = within.T @ generalised_inverse(across @ within.T) @ within
+    lost = loose.times_spread(loose.inverse - kept)
+    plain = _plain(sample, strict.residuals) - _plain(sample, loose.residuals)
+    return ScaledTest(
+        plain, max(freedom, 0), np.trace(lost), float(np.vdot(lost, lost.T)), sample.design_freedom
+    )
+
+
+def baseline_test(correlations: SampleStatistics) -> ScaledTest:
+    """That of the model in which no two items correlate, on statistics without thresholds."""
+    roots = [block.root for block in correlations.blocks]
+    return ScaledTest(
+        _plain(correlations, correlations.values * correlations.weights),
+        int(np.count_nonzero(correlations.weights)),
+        sum(root.diagonal.sum() for root in roots),
+        sum(root.trace_of_square for root in roots),
+        correlations.design_freedom,
+    )
+
+
+def fit_indices(fit: Solution, baseline: ScaledTest) -> dict[str, float]:
+    """The scaled test and the indices that follow from it, and the standardised root mean square residual."""
+    test, sample, n_groups = model_test(fit), fit.sample, len(fit.sample.values)
+    chi_square, freedom = test.statistic, test.freedom
+    point, low, high = rmsea(chi_square, freedom, sample.n_independent / n_groups - 1)
+    ratio = baseline.statistic / baseline.freedom
+    weights = sample.weights[:, sample.pairs]
+    left = fit.residuals[:, sample.pairs] / np.where(weights > 0, weights, np.inf)
+    # By custom, the diagonal counts among the residuals.
+    by_group = np.sqrt(np.sum(left**2, axis=1) / (np.count_nonzero(weights, axis=1) + len(sample.items)))
+    return {
+        "chi_square": chi_square,
+        "df": freedom,
+        "p": test.p,
+        "cfi": comparative_fit(chi_square - freedom, baseline.statistic - baseline.freedom)
+        if freedom
+        else np.nan,
+        "tli": (ratio - chi_square / freedom) / (ratio - 1) if freedom and ratio > 1 else np.nan,
+        "rmsea": point,
+        "rmsea_low": low,
+        "rmsea_high": high,
+        "srmr": float(np.average(by_group, weights=sample.n_effective)),
+        "unscaled_chi_square": test.plain,
+    }
+
+
+def robust_indices(fit: Solution) -> dict[str, float]:
+    """Savalei's (2021): those that maximum likelihood would give on the underlying responses.
+
+    They are for one group without thresholds, and NaN unless both matrices are positive definite.
+    """
+    sample, n_items, freedom = fit.sample, len(fit.sample.items), fit.freedom
+    implied = fit.model.layout.implied(fit.model.values)[0][pair_numbers(n_items)]
+    np.fill_diagonal(implied, 1.0)
+    observed = np.where(np.isnan(sample.correlations[0]), implied, sample.correlations[0])
+    found, values = np.full(4, np.nan), [np.linalg.eigvalsh(each) for each in (observed, implied)]
+    if freedom and min(each[0] for each in values) > 1e-8:
+        precision, (of_observed, of_implied) = np.linalg.inv(implied), np.log(values).sum(axis=1)
+        discrepancy = of_implied - of_observed + np.vdot(precision, observed) - n_items
+        errors = 1 / np.where(sample.weights[0] > 0, sample.weights[0], np.inf)
+        root = sample.blocks[0].root
+        by_chance = _expected_discrepancy(fit, root, precision, errors)
+        cfi = comparative_fit(discrepancy - by_chance, -of_observed - root.diagonal @ errors**2)
+        found = np.array([cfi, *rmsea(discrepancy * freedom / by_chance, freedom, freedom / by_chance)])
+    names = ("robust_cfi", "robust_rmsea", "robust_rmsea_low", "robust_rmsea_high")
+    return dict(zip(names, found.tolist(), strict=True))
+
+
+def fit_table(rows: pd.DataFrame) -> pd.DataFrame:
+    """Rows of fit under a paper's headings, without the columns that are empty."""
+    kept = [name for name in _HEADINGS if name in rows and (rows[name].fillna("") != "").any()]
+    whole = {name: "Int64" for name in ("n", "df", "difference_df") if name in kept}
+    return rows[kept].round(dict.fromkeys(whole, 0)).astype(whole).rename(columns=_HEADINGS)
+
+
+def _expected_discrepancy(fit: Solution, root: CovarianceRoot, precision: Floats, errors: Floats) -> float:
+    """The mean of ½ tr((Σ⁻¹E)²) over the residual correlations E that sampling gives a true model."""
+    (_, used, mapped), n_items, total = fit.mapped[0], len(precision), 0.0
+    moves, step = mapped @ fit.inverse[used], max(1, _CELLS_PER_BLOCK // n_items**2)
+    # The diagonal points past the pairs, to a 0.
+    cells = np.where(np.eye(n_items), len(errors), pair_numbers(n_items)).ravel()
+    for start in range(0, len(moves), step):
+        checkpoint()
+        own = slice(start, start + step)
+        left = np.pad((root.rows[own] - (fit.jacobian @ moves[own].T).T) * errors, ((0, 0), (0, 1)))
+        products = (left.take(cells, axis=1).reshape(-1, n_items) @ precision).reshape(-1, n_items, n_items)
+        total += root.signs[own] @ np.einsum("ujk,ukj->u", products, products)
+    return total / 2
+
+
+def _plain(sample: SampleStatistics, residuals: Floats) -> float:
+    """The sum of the weighted squares, as if each group had one person fewer."""
+    return float((1 - 1 / sample.n_effective) @ np.sum(residuals**2, axis=1))

@@ -1,0 +1,184 @@
+"""The findings on a set of scales, in words."""
+
+import numpy as np
+
+from ordim.core.text import counted, listed
+from ordim.factor.confirmatory.measurement import Measurement
+from ordim.report.content import Wording
+from ordim.report.invariance import invariance_lead
+from ordim.report.sections import Source
+from ordim.study.measuring.building import TOO_ALIKE, ScaleStudy
+from ordim.study.measuring.item_analysis import score_range
+from ordim.study.measuring.models import ONE_FACTOR, Attempt
+
+_RELIABLE = 0.7
+# For each index: its name, and the usual limits of a close and of an acceptable fit.
+_LIMITS = {
+    "robust_cfi": ("robust CFI", 0.95, 0.9),
+    "robust_rmsea": ("robust RMSEA", 0.06, 0.08),
+    "srmr": ("SRMR", 0.08, 0.08),
+}
+_LARGE_RESIDUAL = 0.1
+
+
+def scales_lead(study: ScaleStudy, source: Source) -> list[str]:
+    """`source` has its wording in the direction of the scores."""
+    groups = invariance_lead(study.comparability) if study.comparability else []
+    if poor := listed(name for name, (own, _) in study.in_groups.items() if fit_grade(own.sound) == "poor"):
+        groups[0] += f" The tests assume that the model fits in each group, and its fit is poor in {poor}."
+    paragraphs = [[*_scales(study, source), *source.design_sentences()], _fit(study), _distinctness(study)]
+    return [*filter(None, map(" ".join, paragraphs)), *groups]
+
+
+def direction(study: ScaleStudy, scale: int, wording: Wording) -> str:
+    """What a high score says, by the best plain and the best reversed item."""
+    keyed, name, parts = study.keyed, study.keyed.names[scale], []
+    own = study.items[study.items["scale"] == name].sort_values("item_rest", ascending=False, kind="stable")
+    for item in own.drop_duplicates("reversed")["item"]:
+        key = keyed.slopes[keyed.answers.names.index(item), scale] * keyed.signs[item]
+        question = wording.question(item).removesuffix(" (reversed)")
+        parts.append(f"towards “{wording.poles[item][bool(key > 0)]}” on “{question}”")
+    low, high = score_range(keyed, scale)
+    return f"From {low:g} to {high:g}. A high score means answers {' and '.join(parts)}."
+
+
+def fit_grade(model: Measurement | None) -> str:
+    """One of "not rejected", "close", "acceptable", "mixed" and "poor", or "" where there is no test."""
+    if model is None or not model.statistics["df"]:
+        return ""
+    if model.statistics["p"] >= 0.05:
+        return "not rejected"
+    if missed := _missed(model, 2):
+        return "poor" if len(missed) > 1 else "mixed"
+    return (
+        "mixed"
+        if np.isnan(model.statistics["robust_cfi"])
+        else "acceptable"
+        if _missed(model, 1)
+        else "close"
+    )
+
+
+def origin_sentence(study: ScaleStudy) -> str:
+    """Whether the fit is a confirmation."""
+    if study.origin == "declared":
+        return (
+            "The scales were declared, so the fit tests them, unless they were derived from these same "
+            "answers."
+        )
+    if study.origin == "found earlier" or study.found is None:
+        return (
+            "The codebook's scales come from an earlier search, and repeating it here gives others. Unless "
+            "these respondents had no part in that search, the fit only describes them and confirms nothing."
+        )
+    if study.confirmation is None:
+        return (
+            "The sample does not allow a search in one half and a test in the other. So the fit only "
+            "describes the people in whom the scales were found, and is no confirmation: that takes a new "
+            "sample."
+        )
+    is_changed = study.plan.cross_loadings or study.plan.correlated_residuals
+    changes = (
+        " Any cross-loading or correlated residual that was added in view of the results is not tested by "
+        "that."
+    )
+    return (
+        "The scales were found among "
+        f"{counted(study.found.explored.n_respondents, 'randomly chosen respondent')}, and the model was "
+        f"tested among {study.confirmation.n:,.0f} others.{changes * bool(is_changed)}"
+    )
+
+
+def fit_sentence(attempt: Attempt) -> str:
+    if (model := attempt.sound) is None:
+        return attempt.notes[0]
+    if not (grade := fit_grade(model)):
+        return "The model has as many parameters as there are correlations, so its fit cannot be tested."
+    figures = model.statistics
+    shown = ", ".join(
+        f"{name} {figures[key]:.3f}" for key, (name, *_) in _LIMITS.items() if not np.isnan(figures[key])
+    )
+    p = "p < .001" if figures["p"] < 0.001 else f"p = {figures['p']:.3f}"
+    numbers = f"χ²({figures['df']:,.0f}) = {figures['chi_square']:,.1f}, {p}, {shown}"
+    if grade == "not rejected":
+        return f"The test does not reject the model: {numbers}."
+    if np.isnan(figures["robust_cfi"]):
+        return f"The test rejects the model, and there are no robust indices to say by how much: {numbers}."
+    missed = f" The usual limit is missed by the {listed(_missed(model, 2))}." * (grade in ("mixed", "poor"))
+    left = np.abs(model.residuals[np.triu_indices(len(model.items), 1)])
+    n_large = int(np.sum(left > _LARGE_RESIDUAL))
+    large = (
+        f" It misses {n_large:,} of the {len(left):,} correlations by more than {_LARGE_RESIDUAL}."
+        * bool(n_large)
+    )
+    return f"The model's fit is {grade}: {numbers}.{missed}{large}"
+
+
+def _missed(model: Measurement, level: int) -> list[str]:
+    return [
+        str(limits[0])
+        for key, limits in _LIMITS.items()
+        if (model.statistics[key] - float(limits[level])) * (-1 if key == "robust_cfi" else 1) > 0
+    ]
+
+
+def _scales(study: ScaleStudy, source: Source) -> list[str]:
+    table, aside = study.table, study.found.aside if study.found else {}
+    verb = "we found" if study.plan.scales is None else "we built"
+    sentences = [
+        f"From {source.described()}, {verb} {counted(len(table), 'scale')}: {listed(table['scale'], 12)}."
+    ]
+    if len(known := table["omega"].dropna()):
+        span = " to ".join(dict.fromkeys(f"{each:.2f}" for each in (known.min(), known.max())))
+        sentences.append(f"{'Its' if len(table) == 1 else 'Their'} reliability (omega) is {span}.")
+    if weak := listed(table["scale"][table["omega"].fillna(table["alpha"]).round(2) < _RELIABLE]):
+        sentences.append(f"It is under the usual {_RELIABLE:.2f} for {weak}.")
+    if aside:
+        sentences.append(f"{counted(len(aside), 'item is', 'items are')} set aside: {listed(aside)}.")
+    if study.plan.scales is None:
+        sentences.append("To name the scales, edit codebook.toml and run again with it as the `codebook`.")
+    return sentences
+
+
+def _fit(study: ScaleStudy) -> list[str]:
+    judged = study.confirmation if study.confirmation and study.stated.sound else study.stated
+    return (
+        [origin_sentence(study), fit_sentence(judged)] if fit_grade(judged.sound) else [fit_sentence(judged)]
+    )
+
+
+def _distinctness(study: ScaleStudy) -> list[str]:
+    if not len(study.pairs):
+        return []
+    alike = listed(f"{a} with {b}" for a, b in study.pairs.index[~study.pairs["distinct"]])
+    largest = float(study.pairs["factors"].abs().max())
+    sentences = [
+        f"These scales are hardly distinct, as their factors or their HTMT pass {TOO_ALIKE}: {alike}."
+    ] * bool(alike)
+    sentences += [f"The scales are distinct: their factors correlate {largest:.2f} at most."] * (
+        not alike and largest >= 0
+    )
+    one, several = (
+        each.sound if (each := study.models.get(name)) else None for name in (ONE_FACTOR, "correlated")
+    )
+    if general := study.general:
+        omega, share = (
+            general.statistics[key] for key in ("omega_hierarchical", "explained_common_variance")
+        )
+        answer = (
+            "They are essentially one dimension"
+            if omega >= 0.8 and share >= 0.7
+            else "They are not one dimension, but a total score would mostly reflect what they share"
+            if omega >= 0.7
+            else "They are not one dimension, and a total score would blend them"
+        )
+        sentences.append(
+            f"{answer}: in the {general.structure} model, omega hierarchical is {omega:.2f}, and the general "
+            f"factor has {100 * share:.0f} % of the common variance."
+        )
+    elif one and several:
+        sentences.append(
+            f"One factor for all the items leaves an SRMR of {one.statistics['srmr']:.3f}, against "
+            f"{several.statistics['srmr']:.3f} for the scales."
+        )
+    return sentences

@@ -1,0 +1,1 @@
+"""From items to named scales: finding them, their reliability, their models, and groups on them."""

@@ -1,0 +1,249 @@
+"""The whole study of a survey's scales."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from ordim.core.answers import Answers
+from ordim.core.errors import FitError, InputError
+from ordim.core.notes import Note, caution
+from ordim.core.parallel import thread_map
+from ordim.core.progress import Progress, begin
+from ordim.core.reversal import signed_name
+from ordim.core.text import counted
+from ordim.estimator.result import informative_rows
+from ordim.factor.confirmatory.estimator import decile_notes
+from ordim.factor.confirmatory.exploratory import exploratory_fits
+from ordim.factor.confirmatory.fitting import short_scale_notes
+from ordim.factor.confirmatory.measurement import Measurement
+from ordim.factor.confirmatory.sample import sample_statistics
+from ordim.factor.confirmatory.specification import Pairs
+from ordim.factor.correlations import coarsened
+from ordim.factor.options import ScaleScore, Structure
+from ordim.factor.statistics import model_freedom
+from ordim.study.groups import Groups
+from ordim.study.measuring.comparability import Comparability, compare_measurement
+from ordim.study.measuring.finding import Dimensions, Found, find_in_half, same_scales
+from ordim.study.measuring.item_analysis import analyse_items
+from ordim.study.measuring.keying import KeyedScales, Scales, key_scales
+from ordim.study.measuring.models import Attempt, attempt, omegas, rival_models, statistics_of
+
+Origin = Literal["declared", "found", "found earlier"]
+
+TOO_ALIKE = 0.85
+"""Past this correlation of their factors, or this HTMT, two scales are by convention not distinct."""
+FEW_PEOPLE = 200
+_SMALL_RANGE = 8
+
+
+@dataclass(frozen=True, eq=False)
+class ScalePlan:
+    """`earlier` holds the seed and the dimensions of the search that gave the `scales`, if one did."""
+
+    scales: Scales | None = None
+    dimensions: Dimensions | None = None
+    structure: Structure = "correlated"
+    scoring: ScaleScore = "mean"
+    cross_loadings: Scales | None = None
+    correlated_residuals: Pairs = ()
+    seed: int = 0
+    earlier: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class ScaleStudy:
+    """The evidence for a set of scales.
+
+    Attributes
+    ----------
+    table, items, pairs
+        A row for each scale, for each item in each scale or in none, and for each two scales.
+    models
+        Among everybody, by structure.
+    confirmation
+        The stated model among those who had no part in the search, if there are such people.
+    in_groups
+        For each tested group: its own fit, and its table of the scales' reliability.
+    """
+
+    plan: ScalePlan
+    origin: Origin
+    found: Found | None
+    keyed: KeyedScales
+    table: pd.DataFrame
+    items: pd.DataFrame
+    pairs: pd.DataFrame
+    models: dict[str, Attempt]
+    confirmation: Attempt | None
+    exploratory: pd.DataFrame | None
+    comparability: Comparability | None
+    in_groups: dict[str, tuple[Attempt, pd.DataFrame]]
+    notes: Sequence[Note]
+
+    @property
+    def stated(self) -> Attempt:
+        return self.models[self.plan.structure]
+
+    @property
+    def general(self) -> Measurement | None:
+        """The model with a general factor that says whether the scales are one dimension, if one is sound."""
+        order = [name for name in (self.plan.structure, "bifactor", "second-order") if name != "correlated"]
+        return next(filter(None, (self.models[name].sound for name in order if name in self.models)), None)
+
+
+def build_scales(answers: Answers, plan: ScalePlan, groups: Groups | None, progress: Progress) -> ScaleStudy:
+    origin, found = _search(answers, plan, progress)
+    scales = found.scales if plan.scales is None and found else plan.scales or {}
+    keyed = key_scales(answers, scales, plan.scoring, plan.cross_loadings, plan.correlated_residuals)
+    if plan.structure != "correlated" and len(keyed.spec.scales) < 2:
+        raise InputError(f"A {plan.structure} model needs several scales, and there is one.")
+    held_out = found.held_out if found else None
+    tasks: list[Callable[[], Any]] = [
+        lambda: _everybody(keyed, plan.structure),
+        lambda: groups and compare_measurement(keyed, groups),
+        lambda: _exploratory(found.explored if found else answers, found, plan.dimensions, len(scales)),
+        lambda: held_out and attempt(*statistics_of(held_out, keyed.spec), plan.structure),
+    ]
+    finished = begin(progress, "Testing the scales", len(tasks))
+    (models, omega, notes), compared, exploratory, confirmation = thread_map(
+        lambda task: finished(task()), tasks
+    )
+    if confirmation and models[plan.structure].sound:
+        notes += [note.prefixed("In the held-out half: ") for note in confirmation.notes]
+    analysis, correlated = analyse_items(keyed), models["correlated"]
+    items = _with_loadings(analysis.items, keyed, correlated)
+    extracted = (items["loading"] ** 2).groupby(items["scale"]).mean().rename("ave")
+    table = _with_omega(analysis.scales, omega).join(extracted, on="scale")
+    table.loc[table["n_items"] < 2, "ave"] = np.nan
+    aside = found.aside if found else {}
+    unused = [
+        {"item": name, "set_aside": aside.get(name, "in no scale")}
+        for name in answers.names
+        if name not in keyed.signs
+    ]
+    items = pd.concat([items.assign(set_aside=""), pd.DataFrame(unused)], ignore_index=True)
+    items = items.assign(reversed=items["reversed"].eq(True), n=items["n"].astype("Int64"))
+    pairs = _with_factors(analysis.pairs, table.set_index("scale")["ave"], correlated)
+    notes = [*keyed.model.notes_, *notes]
+    in_groups = _in_groups(keyed, compared) if compared else {}
+    return ScaleStudy(
+        plan,
+        origin,
+        found,
+        keyed,
+        table,
+        items,
+        pairs,
+        models,
+        confirmation,
+        exploratory,
+        compared,
+        in_groups,
+        notes,
+    )
+
+
+def _search(answers: Answers, plan: ScalePlan, progress: Progress) -> tuple[Origin, Found | None]:
+    if plan.scales is not None and not plan.earlier:
+        return "declared", None
+    begin(progress, "Finding the scales")
+    try:
+        if plan.scales is None:
+            return "found", find_in_half(answers, plan.dimensions or "auto", plan.seed)
+        again = find_in_half(answers, plan.earlier["dimensions"], plan.earlier["seed"])
+    except InputError as error:
+        if plan.scales is not None:
+            return "found earlier", None
+        if isinstance(error, FitError):
+            raise FitError(
+                f"{error} To score and test scales of your own, name them with `scales`."
+            ) from error
+        raise
+    unsigned = {k: [signed_name(term, answers.names)[0] for term in own] for k, own in plan.scales.items()}
+    found = same_scales(again, unsigned)
+    return "found" if found else "found earlier", found
+
+
+def _everybody(
+    keyed: KeyedScales, structure: Structure
+) -> tuple[dict[str, Attempt], pd.DataFrame, list[Note]]:
+    sample, spec, n = statistics_of(keyed.answers, keyed.spec)
+    models, (omega, more) = rival_models(sample, spec, n, structure), omegas(sample, spec, keyed)
+    notes = [
+        *decile_notes(keyed.answers),
+        *sample.notes,
+        *short_scale_notes(spec),
+        *models[structure].notes,
+        *more,
+    ]
+    if structure != "correlated" and not models["correlated"].sound:
+        notes += [note.prefixed("With correlated factors: ") for note in models["correlated"].notes]
+    if n < FEW_PEOPLE:
+        text = (
+            f"A factor model of ordered answers wants {FEW_PEOPLE} people or more. Among "
+            f"{counted(n, 'respondent')}, its test and errors are rough."
+        )
+        notes.append(caution("small-sample", text))
+    return models, omega, notes
+
+
+def _exploratory(
+    answers: Answers, found: Found | None, asked: Dimensions | None, n_scales: int
+) -> pd.DataFrame | None:
+    """The fit over the range that was asked for, or else round the number of factors."""
+    if found is None and asked is None:
+        return None
+    answers = informative_rows(answers).compact()
+    answers = answers.select(np.flatnonzero(answers.sizes > 1))
+    size = found.pattern.shape[1] if found else asked if isinstance(asked, int) else n_scales
+    around = range(1, size + 3) if size <= _SMALL_RANGE else range(size - 1, size + 2)
+    sizes, n_items = asked if isinstance(asked, range) else around, len(answers.items)
+    if sizes[0] >= n_items or model_freedom(n_items, sizes[0]) < 0:
+        return None
+    return exploratory_fits(sample_statistics(coarsened(answers)), sizes)
+
+
+def _with_omega(table: pd.DataFrame, omega: pd.DataFrame) -> pd.DataFrame:
+    first = list(table.loc[:, :"alpha_high"])
+    return table.join(omega, on="scale")[[*first, *omega, *table.columns[len(first) :]]]
+
+
+def _with_loadings(items: pd.DataFrame, keyed: KeyedScales, correlated: Attempt) -> pd.DataFrame:
+    """With each keyed item's loading in the model of correlated factors, if that is sound."""
+    found = np.full((len(items), 2), np.nan)
+    for row, (item, scale) in enumerate(zip(items["item"], items["scale"], strict=True)):
+        if (model := correlated.sound) and item in model.items and scale in model.factors:
+            j, k = model.items.index(item), model.factors.index(scale)
+            found[row] = model.loadings[j, k] * keyed.spec.keys[j, k], model.loading_errors[j, k]
+    return items.assign(loading=found[:, 0], loading_error=found[:, 1])
+
+
+def _with_factors(pairs: pd.DataFrame, extracted: pd.Series, correlated: Attempt) -> pd.DataFrame:
+    """With the factors' correlations, which show scales to be too alike also in an impossible solution."""
+    model, columns = correlated.model, ["factors", "low", "high"]
+    between = pd.DataFrame(np.nan, pairs.index, columns)
+    if model and model.converged and len(model.factors) > 1:
+        found = model.tables()["Correlations of the factors"].drop(columns="standard error")
+        between = found.set_axis(columns, axis=1).reindex(pairs.index)
+    lower = np.minimum(*(extracted[pairs.index.get_level_values(k)].to_numpy() for k in (0, 1)))
+    is_alike = (between["factors"].abs() > TOO_ALIKE) | (pairs["htmt"] > TOO_ALIKE)
+    return pd.concat([pairs[["scores"]], between, pairs[["htmt"]]], axis=1).assign(
+        root_ave=np.sqrt(lower), distinct=~is_alike
+    )
+
+
+def _in_groups(keyed: KeyedScales, compared: Comparability) -> dict[str, tuple[Attempt, pd.DataFrame]]:
+    if (tested := compared.tested) is None:
+        return {}
+
+    def one(number: int) -> tuple[Attempt, pd.DataFrame]:
+        rows = np.flatnonzero((compared.groups.codes == tested.groups[number]) & keyed.answers.informative)
+        sample, scales = tested.sample.group(number), analyse_items(keyed, rows).scales
+        fit = attempt(sample, tested.spec, float(keyed.answers.counts[rows].sum()))
+        return fit, _with_omega(scales, omegas(sample, tested.spec, keyed)[0])
+
+    names = [compared.groups.names[g] for g in tested.groups]
+    return dict(zip(names, thread_map(one, range(len(names))), strict=True))
