@@ -36,6 +36,9 @@ def invariance_tables(found: Comparability, reversed_items: Collection[str]) -> 
     if (tested := found.tested) is None:
         return tables
     items = tested.items.set_index("scale", append=True).reorder_levels(["scale", "item", "group"])
+    items = items.iloc[
+        np.argsort([tested.spec.scales.index(name) for name in tested.items["scale"]], kind="stable")
+    ]
     items = items.rename(columns={"difference": "difference in points", "effect_on_gap": "effect on the gap"})
     adjusted = columns(adjusted_gap="adjusted gap", adjusted_low=low, adjusted_high=high, adjusted_d="d")
     latent = columns(

@@ -18,6 +18,7 @@ _LIMITS = {
     "robust_rmsea": ("robust RMSEA", 0.06, 0.08),
     "srmr": ("SRMR", 0.08, 0.08),
 }
+_POOR_CFI = 0.85
 _LARGE_RESIDUAL = 0.1
 
 
@@ -49,7 +50,7 @@ def fit_grade(model: Measurement | None) -> str:
     if model.statistics["p"] >= 0.05:
         return "not rejected"
     if missed := _missed(model, 2):
-        return "poor" if len(missed) > 1 else "mixed"
+        return "poor" if len(missed) > 1 or model.statistics["robust_cfi"] < _POOR_CFI else "mixed"
     return (
         "mixed"
         if np.isnan(model.statistics["robust_cfi"])
