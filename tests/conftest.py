@@ -30,6 +30,11 @@ def peer_values(shared):
     return json.loads((shared / "data" / "peer_values.json").read_text())
 
 
+@pytest.fixture(scope="session")
+def scale_values(shared):
+    return json.loads((shared / "data" / "scale_values.json").read_text())
+
+
 @pytest.fixture
 def bfi(dataset):
     """The 25 items of bfi, with their missing answers."""

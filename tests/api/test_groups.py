@@ -29,22 +29,49 @@ def test_weighted_class_shares_have_sandwich_errors(frame):
     assert [row["mean"], row["standard error"]] == pytest.approx([share, error])
 
 
-def test_congruence_finds_the_group_in_which_items_mean_something_else():
-    frame = likert(1200).assign(group=np.repeat(["A", "B", "C", "D"], 300))
-    # In the last group, the items of a factor stand side by side, and not at every third place.
-    frame.iloc[900:, :12] = frame.iloc[900:, [0, 3, 6, 9, 1, 4, 7, 10, 2, 5, 8, 11]].to_numpy()
-    table = ordim.fit("catpca", frame, 3, by="group").summary()["Congruence of the groups' loadings"]
-    assert table.loc[["A", "B", "C"]].min().min() > 0.95
-    assert table.loc["D"].min() < 0.85
-
-
-def test_congruence_is_no_reason_to_compare_means(frame, tmp_path):
-    frame.loc[frame["group"] == "B", ["q1", "q4"]] = (frame[["q1", "q4"]] + 1).clip(upper=5)
-    result = ordim.fit("factor", frame, 3, by="group")
-    assert result.summary()["Congruence of the groups' loadings"].min(axis=None) > 0.95
+@pytest.mark.parametrize(
+    "job",
+    [
+        lambda frame: ordim.fit("lca", frame, 2, by="group"),
+        lambda frame: ordim.compare(frame, 3, methods="pca", by="group"),
+    ],
+)
+def test_every_job_names_an_item_that_works_differently(job, tmp_path):
+    frame = likert(1200).assign(group=np.tile(["A", "B"], 600))
+    assert "items-alike" in [note.code for note in job(frame).notes]
+    frame.loc[frame["group"] == "B", "q4"] = (frame["q4"] + 1).clip(upper=5)
+    result = job(frame)
+    assert list(result.summary()["Items that work differently"].index) == [("scale_1", "q4", "B")]
     page = result.write(tmp_path).read_text(encoding="utf-8")
-    assert "taken as equal" not in page and "mean the same" not in page
-    assert "A high figure does not show that" in page
+    assert (
+        "1 item works differently: q4" in page and "may be compared" not in page and "ongruence" not in page
+    )
+
+
+def test_groups_without_scales_are_said_to_be_untested():
+    noise = likert(400, loading=0).assign(group=np.tile(["A", "B"], 200))
+    assert "invariance-not-tested" in [note.code for note in ordim.fit("pca", noise, 2, by="group").notes]
+
+
+def test_a_number_is_cut_into_bands(frame):
+    frame = frame.drop(columns="group").assign(age=18 + np.arange(400) % 60)
+    sizes = ordim.fit("pca", frame, 1, by="age:50, 30").summary()["Groups by age:50, 30"]["n"].droplevel(0)
+    ages = frame["age"]
+    assert sizes.to_dict() == {
+        "under 30": sum(ages < 30),
+        "30 to under 50": sum(ages.between(30, 49)),
+        "50 and over": sum(ages >= 50),
+    }
+    thirds = ordim.fit("pca", frame, 1, by="age")
+    assert thirds.summary()["Groups by age"]["n"].between(125, 140).all()
+    assert "cut-into-bands" in [note.code for note in thirds.notes]
+    with pytest.raises(InputError, match="only numbers can be cut"):
+        ordim.fit("pca", frame.assign(age="old"), 1, by="age:30")
+
+
+def test_a_group_without_weights_is_named_as_the_cause(frame):
+    with pytest.raises(InputError, match="Nobody in B has both an answer and a weight"):
+        ordim.fit("pca", frame.assign(w=np.tile([1.0, np.nan], 200)), 1, by="group", weight="w")
 
 
 def test_small_groups_are_not_named_and_ids_are_no_groups(frame, tmp_path):

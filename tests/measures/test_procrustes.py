@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial import procrustes
 from scipy.stats import ortho_group
 
-from ordim.measures.procrustes import congruence, procrustes_agreement
+from ordim.measures.procrustes import procrustes_agreement
 
 FIRST, NOISE = np.random.default_rng(0).normal(size=(2, 40, 3))
 
@@ -17,5 +17,3 @@ def test_agreement_is_that_of_scipy_with_weights_as_repeats():
 def test_rotation_and_stretch_do_not_count():
     turned = 3 * FIRST @ ortho_group.rvs(3, random_state=0)
     assert procrustes_agreement(FIRST, turned + 7, np.ones(40)) == pytest.approx(1)
-    assert congruence(turned, FIRST) == pytest.approx(np.ones(3))
-    assert congruence(NOISE, FIRST).max() < 0.5

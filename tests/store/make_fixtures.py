@@ -39,11 +39,16 @@ def fitted_models():
     blurred = answers.drop(columns="q6") + rng.standard_normal((60, 5))
     straight = wave(300, seed=2)
     straight.iloc[:40] = [4, 4, 4, 4, 4, "Often"]
+    scales = {"odd": ["q1", "q3", "q5"], "even": ["q2", "q4", "q6"]}
     level = {"random_intercept": True}
     with warnings.catch_warnings(action="ignore", category=ordim.OrdimWarning):
         return {name: method.build(2, seed=0).fit(survey) for name, method in METHODS.items()} | {
             "catpca-options": ordim.CATPCA(level=levels, rotation="promax", n_bootstrap=50).fit(measured),
             "lca-covariates": ordim.LatentClass().fit(answers, covariates=covariates),
+            "confirmatory": ordim.ConfirmatoryFactorAnalysis(scales, correlated_residuals=[("q1", "q2")]).fit(
+                survey
+            ),
+            "scale-sums": ordim.ScaleMeans(scales=scales, scoring="sum", under_half="blank").fit(survey),
             "mds-items": ordim.MDS(objects="items").fit(answers),
             "pca-centered": ordim.Centered(ordim.PCA()).fit(answers),
             "lca-intercept": ordim.LatentClass(**level).fit(answers),

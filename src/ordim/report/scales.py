@@ -62,10 +62,10 @@ _CAPTIONS = {
         "Fornell and Larcker ask that the factors correlate less than the root of the lower AVE."
     ),
     FIT: (
-        "χ² is scaled and shifted, and CFI, TLI and RMSEA follow from it, as most programs print them. "
-        "These flatter a model of ordered answers, so judge by the robust ones. A close fit has a CFI of "
-        "0.95, an RMSEA up to 0.06 and an SRMR up to 0.08; an acceptable one has 0.90 and 0.08 for the "
-        "first two."
+        "A row for held-out people is the stated model's, among those who had no part in the search. χ² is "
+        "scaled and shifted, and CFI, TLI and RMSEA follow from it, as most programs print them. These "
+        "flatter a model of ordered answers, so judge by the robust ones. A close fit has a CFI of 0.95, "
+        "an RMSEA up to 0.06 and an SRMR up to 0.08; an acceptable one has 0.90 and 0.08 for the first two."
     ),
     "Loadings": "Standardised, among everybody, with 95 % intervals.",
     "Largest residuals": (
@@ -132,10 +132,12 @@ def scale_charts(study: ScaleStudy) -> dict[str, Chart]:
 
 def scales_report(study: ScaleStudy, source: Source, notes: Sequence[Note]) -> Report:
     tables, charts = scale_tables(study), scale_charts(study)
+    model_used = f" These are from the {study.general.structure} model." if study.general else ""
+    captions = _CAPTIONS | {_GENERAL: _CAPTIONS[_GENERAL] + model_used}
 
     def shown(*titles: str) -> list[Block]:
         return [
-            Table(title, tables[title], _CAPTIONS.get(title, ""), 3) for title in titles if title in tables
+            Table(title, tables[title], captions.get(title, ""), 3) for title in titles if title in tables
         ]
 
     def drawn(title: str) -> list[Block]:
@@ -192,8 +194,7 @@ def _fit(study: ScaleStudy) -> pd.DataFrame:
     names = _MODELS if len(study.keyed.spec.scales) > 1 else {"correlated": "one factor"}
     rows = {names.get(name, name): each.row for name, each in study.models.items()}
     if study.confirmation:
-        stated = names.get(study.plan.structure, study.plan.structure)
-        rows = {f"{stated}, held-out people": study.confirmation.row, **rows}
+        rows = {"held-out people": study.confirmation.row, **rows}
     return fit_table(pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="model")))
 
 

@@ -89,8 +89,11 @@ class ScaleStudy:
 
     @property
     def general(self) -> Measurement | None:
-        """The model with a general factor that says whether the scales are one dimension, if one is sound."""
-        order = [name for name in (self.plan.structure, "bifactor", "second-order") if name != "correlated"]
+        """The model with a general factor that says whether the scales are one dimension, if one is sound.
+
+        Unless it was asked for, a bifactor model comes last: its general factor can turn into one scale's.
+        """
+        order = [name for name in (self.plan.structure, "second-order", "bifactor") if name != "correlated"]
         return next(filter(None, (self.models[name].sound for name in order if name in self.models)), None)
 
 
