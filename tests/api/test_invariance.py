@@ -113,6 +113,39 @@ def test_an_answer_or_an_item_that_a_group_never_gave_is_named():
     assert result.flagged == [] and result.table.loc["configural", "df"] == 10
 
 
+@pytest.mark.parametrize(
+    ("change", "flagged"),
+    [
+        (lambda answers: answers * np.nan, []),
+        (lambda answers: answers.clip(upper=2), ["q6"]),
+        (lambda answers: 6 - answers, ["q6"]),
+        (lambda answers: answers.where(np.arange(len(answers)) % 10 == 0), []),
+    ],
+    ids=["not asked", "fewer answers", "backwards", "mostly blank"],
+)
+def test_an_item_that_is_unlike_in_one_group_spoils_only_the_observed_gap(change, flagged):
+    cuts = np.array([-1.3, -0.45, 0.45, 1.3]) - 1.2 * (np.arange(6) == 5)[:, None]
+    frame = groups(4000, cuts=cuts)
+    truth, is_second = ordim.invariance(frame, SCALE, "group").means["gap"].iloc[1], frame["group"] == "B"
+    frame.loc[is_second, "q6"] = change(frame.loc[is_second, "q6"])
+    result = ordim.invariance(frame, SCALE, "group")
+    assert result.flagged == flagged and result.means["adjusted_gap"].iloc[1] == pytest.approx(
+        truth, abs=0.03
+    )
+    verdict = result.summary().lead[0]
+    assert "go by the adjusted ones" in verdict and "may be compared" not in verdict
+
+
+def test_the_reference_group_can_be_chosen():
+    frame = groups(n_groups=3, n=1500)
+    first, last = (
+        ordim.invariance(frame, SCALE, "group", reference=name).means.loc["s"] for name in (None, "C")
+    )
+    assert list(last.index) == ["C", "A", "B"] and last.loc["A", "gap"] == pytest.approx(
+        -first.loc["C", "gap"]
+    )
+
+
 def test_a_small_group_is_named_and_keeps_its_observed_gap():
     frame = groups()
     frame.loc[:19, "group"] = "A tiny one"

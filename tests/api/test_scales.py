@@ -111,7 +111,7 @@ def test_stated_keys_stand_and_go_into_the_codebook(frame):
     plain, turned = ordim.scales(frame, DECLARED), ordim.scales(frame, {"a": "-q1:q4,+q2", "b": "+q5:q8"})
     assert turned.scores["a"].tolist() == pytest.approx((6 - plain.scores["a"]).tolist())
     assert turned.scores["b"].tolist() == pytest.approx(frame.loc[:, "q5":"q8"].mean(axis=1).tolist())
-    assert "q7 runs against" in codes(turned)["against-the-key"]
+    assert "lowers alpha: q7" in codes(turned)["against-the-key"]
     book = type(turned.codebook).from_text(turned.codebook.to_text())
     pd.testing.assert_frame_equal(ordim.scales(ordim.read_survey(frame, codebook=book)).scores, turned.scores)
 
@@ -175,7 +175,37 @@ def test_it_says_whether_the_scales_are_one_dimension(r, answer):
     ] == pytest.approx(r, abs=0.05)
 
 
+def test_a_general_factor_that_is_one_scales_own_is_no_reason_for_a_total():
+    rng = np.random.default_rng(0)
+    shared, halves, other = (
+        rng.standard_normal((4000, 1)),
+        rng.standard_normal((4000, 2)),
+        rng.standard_normal((4000, 1)),
+    )
+    common = np.hstack(
+        [(0.8 * shared + 0.4 * halves).repeat(3, axis=1), (0.35 * shared + 0.7 * other).repeat(3, axis=1)]
+    )
+    frame = pd.DataFrame(
+        np.digitize(common + rng.normal(0, 0.5, (4000, 9)), [-1, 0, 1]),
+        columns=[f"q{j}" for j in range(1, 10)],
+    )
+    result = ordim.scales(frame, {"a": "q1:q6", "b": "q7:q9"}, structure="bifactor")
+    assert result.statistics["omega_hierarchical"] > 0.7 and "a total score would blend them" in lead(result)
+    assert "specific factor of a" in codes(result)["collapsed-specific-factor"]
+
+
+def test_an_edit_of_the_written_keys_stands(frame):
+    book = ordim.scales(frame, DECLARED).codebook
+    edited = type(book).from_text(book.to_text().replace("\nreversed = true", "\nreversed = false"))
+    result = ordim.scales(ordim.read_survey(frame, codebook=edited))
+    assert not result.items["reversed"].any() and "q2 and q7" in codes(result)["against-the-key"]
+
+
 def test_noise_has_no_scale():
+    declared = lead(ordim.scales(likert(500, loading=0), {"a": "q1:q6", "b": "q7:q12"}))
+    assert (
+        "The items of a and b are no more related than by chance" in declared and "distinct" not in declared
+    )
     with pytest.raises(FitError, match="No scale was found"):
         ordim.scales(likert(500, loading=0))
 
@@ -186,8 +216,13 @@ def test_noise_has_no_scale():
         (["--scale", "q1:q4"], "must be a name and its items"),
         (["--scale", "a=q1:q3", "--scale", "a=q4:q6"], "names a twice"),
         (["--scale", "a=q1,q2,q99"], "No column is named 'q99'"),
-        (["--scale", "a=q1:q6", "--items", "q1:q4"], "q5 and q6 is in the scale a, but not among"),
+        (
+            ["--scale", "a=q1:q6", "--items", "q1:q4"],
+            "The scale a names q5 and q6, and the survey's items are",
+        ),
         (["--scale", "a=q1:q6", "--correlated-residuals", "q1,q2,q3"], "--correlated-residuals takes two"),
+        (["--scale", "a=q1:q6", "--cross-loading", "a=q9"], "--cross-loading names q9"),
+        (["--by", "group", "--reference", "Z"], "the groups of group are A and B"),
         (["--scale", "a=q1:q6", "--cross-loading", "b=q1"], "--cross-loading names the scale b"),
     ],
 )

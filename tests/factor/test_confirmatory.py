@@ -64,9 +64,11 @@ def test_the_variance_of_a_sum_is_that_of_its_answers_and_its_slopes_are_right()
     sample = sample_statistics(ordim.Survey.from_frame(answers).coded())
     total = OrderedSum(sample, slopes).total(sample.correlations[0])
     assert total.value == pytest.approx((answers @ slopes).var(), rel=0.002)
-    sample.values[0, 4] += 1e-6
-    moved = OrderedSum(sample, slopes).total(sample.correlations[0])
-    assert (moved.value - total.value) / 1e-6 == pytest.approx(total.by_threshold[4], rel=1e-4)
+    moved = []
+    for step in (1e-5, -2e-5):
+        sample.values[0, 4] += step
+        moved.append(OrderedSum(sample, slopes).total(sample.correlations[0]).value)
+    assert (moved[0] - moved[1]) / 2e-5 == pytest.approx(total.by_threshold[4], rel=1e-4)
 
 
 def test_the_truth_is_recovered():

@@ -214,3 +214,17 @@ def test_words_that_lack_an_end_are_pooled_and_words_that_lack_the_middle_are_no
     assert any("differ in which answers occur" in note for note in survey.notes)
     with pytest.raises(InputError, match="4 worded answers"):
         read_survey([first, save(worded(B.replace(3, 4)), "b.csv")])
+
+
+def test_files_of_two_programs_keep_their_codes_when_written(tmp_path):
+    labels = {"often": {**dict(enumerate(OFTEN, 1)), 55: "Other"}}
+    often = np.resize([1, 2, 3, 4, 5, 5, 4, 3, 2, 55], 80)
+    pyreadstat.write_sav(A.assign(often=often), tmp_path / "a.sav", variable_value_labels=labels)
+    lettered = B.assign(often=pd.Series([*often[:-1].tolist(), "a"], dtype=object))
+    pyreadstat.write_dta(
+        lettered, tmp_path / "b.dta", variable_value_labels=labels, missing_user_values={"often": ["a"]}
+    )
+    survey = read_survey([tmp_path / "a.sav", tmp_path / "b.dta"], items=ITEMS)
+    write_with_scores(survey, pd.DataFrame({"score": np.zeros(160)}), tmp_path / "both.sav")
+    written = pyreadstat.read_sav(tmp_path / "both.sav")[0]["often"]
+    assert written[:-1].tolist() == [*often, *often[:-1]] and np.isnan(written.iloc[-1])

@@ -51,7 +51,7 @@ class Invariance(Result):
         `adjusted_gap` and `adjusted_d`; and the factor's `latent_mean` with all items equal, and its
         `adjusted_latent_mean` with the flagged ones freed. Each has its interval or its error.
     reference : str
-        The first group that is large enough.
+        The group from which the gaps are taken.
     """
 
     def __init__(self, found: Comparability, keyed: KeyedScales, respondents: Respondents, by: str) -> None:
@@ -94,6 +94,7 @@ def invariance(
     scales: ScaleOption | None,
     by: str,
     *,
+    reference: str | None = None,
     correlated_residuals: Sequence[str | Sequence[str]] = (),
     weight: str | None = None,
     count: str | None = None,
@@ -121,7 +122,7 @@ def invariance(
         keyed = key_scales(
             respondents.answers, named, correlated_residuals=residual_pairs(survey, correlated_residuals)
         )
-        found = compare_measurement(keyed, respondents.groups(by))
+        found = compare_measurement(keyed, respondents.groups(by, reference))
     if found.tested is None:
         raise FitError(found.cause)
     warn(note for note in found.notes if note.severity != "info")

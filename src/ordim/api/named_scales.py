@@ -61,8 +61,13 @@ def named_scales(survey: Survey, scales: ScaleOption | None) -> dict[str, list[s
     found = {}
     for name, own in _checked(survey.codebook.named_scales if scales is None else scales).items():
         signs = item_signs(survey, f"the scale {name}", own)
-        found[str(name).strip()] = [_SIGNS[sign] + item for item, sign in signs.items()]
+        found[str(name).strip()] = _signed(survey, signs, is_keyed=scales is None and survey.codebook.keyed)
     return found
+
+
+def _signed(survey: Survey, signs: Mapping[str, int], *, is_keyed: bool) -> list[str]:
+    as_read = {item: is_keyed * (-1 if item in survey.reversed else 1) for item in signs}
+    return [_SIGNS[sign or as_read[item]] + item for item, sign in signs.items()]
 
 
 def item_signs(survey: Survey, subject: str, selection: str | Sequence[str]) -> dict[str, int]:
@@ -77,9 +82,14 @@ def item_signs(survey: Survey, subject: str, selection: str | Sequence[str]) -> 
             if c not in survey.entries and (is_named or c not in survey.layout.skipped)
         ]
         if absent:
+            remedy = (
+                "Read it as an item too, or take it out"
+                if subject.startswith("the scale")
+                else "It takes only items of the scales"
+            )
             raise InputError(
-                f"{listed(absent)} is in {subject}, but not among the survey's items: {listed(items)}. Read "
-                "it as an item too, or take it out of the scale."
+                f"{subject[0].upper() + subject[1:]} names {listed(absent)}, and the survey's items are "
+                f"{listed(items)}. {remedy}."
             )
         for item in (
             [term] if term in items else [survey.entries[c].name for c in columns if c in survey.entries]
@@ -91,11 +101,13 @@ def item_signs(survey: Survey, subject: str, selection: str | Sequence[str]) -> 
 def codebook_scales(survey: Survey) -> dict[str, list[str]] | None:
     """The codebook's scales, for a job that may have chosen only some of their items."""
     items = list(survey.answers.columns)
-    kept = {
-        name: [term for term in own if signed_name(term, items)[0] in items]
-        for name, own in survey.codebook.named_scales.items()
-    }
-    return {name: own for name, own in kept.items() if own} or None
+    found = {}
+    for name, own in survey.codebook.named_scales.items():
+        if signs := {
+            item: sign for item, sign in (signed_name(term, items) for term in own) if item in items
+        }:
+            found[name] = _signed(survey, signs, is_keyed=survey.codebook.keyed)
+    return found or None
 
 
 def screen_groups(respondents: Respondents, groups: Groups, seed: int) -> Screening:
@@ -105,7 +117,7 @@ def screen_groups(respondents: Respondents, groups: Groups, seed: int) -> Screen
 
 def keyed_codebook(codebook: Codebook, keyed: KeyedScales, found: Mapping[str, Any]) -> Codebook:
     """The codebook with these scales and their keys, so that it gives the same scores in any wave."""
-    names, turned, fit = keyed.answers.names, keyed.turned, keyed.model.result_
+    names, turned = keyed.answers.names, keyed.turned
     is_rating = np.array(
         [entry.scale.level == "ordinal" for name in names for entry in codebook.items if entry.name == name]
     )
@@ -114,17 +126,13 @@ def keyed_codebook(codebook: Codebook, keyed: KeyedScales, found: Mapping[str, A
     flags = {name: bool(is_reversed[j]) for j, name in enumerate(names) if is_rating[j]}
     as_read = np.array([flags.get(item.name, item.reversed) for item in keyed.answers.items])
     scales = {}
-    for k, (name, given) in enumerate((keyed.model.scales or {}).items()):
-        own = np.flatnonzero(turned[:, k])
-        is_stated = any(signed_name(term, names)[1] for term in given)
-        needs_signs = (
-            is_stated or np.any((turned[own, k] < 0) != as_read[own]) or np.any(fit.loadings[own, k] == 0)
-        )
-        scales[name] = [_SIGNS[int(turned[j, k])] * bool(needs_signs) + names[j] for j in own]
+    for name, keys in zip(keyed.names, turned.T, strict=True):
+        own = np.flatnonzero(keys).tolist()
+        scales[name] = [_SIGNS[int(keys[j])] * bool((keys[j] < 0) != as_read[j]) + names[j] for j in own]
     entries = tuple(
         replace(entry, reversed=flags.get(entry.name, entry.reversed)) for entry in codebook.items
     )
-    return replace(codebook, items=entries, named_scales=scales, found=found)
+    return replace(codebook, items=entries, named_scales=scales, keyed=True, found=found)
 
 
 def _checked(scales: Any) -> ScaleOption:

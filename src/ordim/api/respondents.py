@@ -101,10 +101,11 @@ class Respondents:
         self._notes.extend(n for n in self.survey.column_notes([str(column.name)]) if n not in self._notes)
         return column[self.kept]
 
-    def groups(self, by: str) -> Groups:
-        """Those of a column, or of its bands as in "age:30,50"."""
+    def groups(self, by: str, reference: str | None = None) -> Groups:
+        """Those of a column, or of its bands as in "age:30,50". Any `reference` comes first."""
         name, cuts = (by, []) if by in self.survey.table.variables else split_bands(by)
-        return find_groups(self.column(name), self.answers, cuts)
+        groups = find_groups(self.column(name), self.answers, cuts)
+        return groups if reference is None else groups.led_by(str(reference))
 
     def source_with_reversed(self, names: Collection[str]) -> Source:
         """With just these items marked as reversed, and their poles to match."""

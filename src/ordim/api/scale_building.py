@@ -78,7 +78,7 @@ class Scales(Result):
         self.table: pd.DataFrame = self._study.table
         self.items: pd.DataFrame = study.items.assign(question=study.items["item"].map(questions))
         self.scales, self.scores, self.model = keyed.model.scales_, self._scores.frame, keyed.model
-        self.model.codebook_ = replace(survey.codebook, named_scales={}, found={})
+        self.model.codebook_ = replace(survey.codebook, named_scales={}, keyed=False, found={})
         self.codebook = keyed_codebook(survey.codebook, keyed, self._search)
         self.statistics = pd.Series(study.stated.model.statistics if study.stated.model else {}, dtype=float)
         held_out = study.confirmation and study.confirmation.model
@@ -167,6 +167,7 @@ def scales(
     scales: ScaleOption | None = None,
     by: str | None = None,
     *,
+    reference: str | None = None,
     n_components: Dimensions | None = None,
     structure: Structure = "correlated",
     scoring: ScaleScore = "mean",
@@ -192,6 +193,8 @@ def scales(
         marks the reversed items. By default the scales are the codebook's, or else they are found.
     by : str, optional
         A column whose groups are tested for invariance and compared. ``"age:30,50"`` cuts it into bands.
+    reference : str, optional
+        The group from which the others' gaps are taken. The default is the first.
     n_components : int, range, "auto", "parallel" or "kaiser", optional
         The number of factors to search for, or the rule for it. A range is that of the table of fit.
     structure : {"correlated", "second-order", "bifactor"}
@@ -207,6 +210,8 @@ def scales(
     >>> result = ordim.scales("wave1.sav", {"Trust": "trst*"}, by="gndr")
     >>> result.table[["scale", "alpha", "omega"]]
     """
+    if reference is not None and by is None:
+        raise InputError("`reference` names one of the groups of `by`, which is not given.")
     check_choice("structure", structure, Structure)
     survey = survey_with_scales(data, scales, by, weight=weight, count=count, strata=strata, cluster=cluster)
     respondents = Respondents(survey, where)
@@ -216,7 +221,7 @@ def scales(
         structure,
         scoring,
         {
-            name: list(item_signs(survey, f"the scale {name}", own))
+            name: list(item_signs(survey, "`cross_loadings`", own))
             for name, own in (cross_loadings or {}).items()
         },
         residual_pairs(survey, correlated_residuals),
@@ -224,7 +229,7 @@ def scales(
         survey.codebook.found if scales is None and survey.codebook.named_scales else {},
     )
     with job(n_jobs, cancel):
-        groups = None if by is None else respondents.groups(by)
+        groups = None if by is None else respondents.groups(by, reference)
         return Scales(build_scales(respondents.answers, plan, groups, progress), respondents, by)
 
 

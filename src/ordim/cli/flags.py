@@ -42,6 +42,7 @@ _OF_JOBS = (
     "keep",
     "label",
     "lr_samples",
+    "reference",
     "start",
     "structure",
     "where",

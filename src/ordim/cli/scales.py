@@ -32,6 +32,12 @@ def scales(
         ScaleScore, Option(help="Whether a score is the mean or the sum of its items.")
     ] = "mean",
     by: options.By = None,
+    reference: Annotated[
+        str | None,
+        Option(
+            metavar="GROUP", help="The group of --by from which gaps are taken. The default is the first."
+        ),
+    ] = None,
     scores: options.ScoresFile = None,
     structure: Annotated[
         Structure, Option(help="How the scales' factors are related.", rich_help_panel=_MODEL)
@@ -70,6 +76,7 @@ def scales(
             data,
             declared,
             by,
+            reference=reference,
             n_components=size,
             structure=structure,
             scoring=scoring,

@@ -157,9 +157,7 @@ class ScaleMeans(ScaleMeansOptions, Reducer[ScaleMeansResult]):
             )
             notes.append(caution("constant-items", text))
         if against := listed(np.array(answers.names)[np.any(keys * loadings < -AGAINST, axis=1)]):
-            text = (
-                f"As keyed, {against} runs against the rest of its scale, which lowers alpha. Check the key."
-            )
+            text = f"As keyed, these items run against their scale, which lowers alpha: {against}."
             notes.append(caution("against-the-key", text))
         if n_short:
             text = f"{counted(float(n_short), 'respondent')} answered under half of some scale. There, "

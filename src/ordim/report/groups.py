@@ -30,7 +30,7 @@ def screening_notes(column: str, screening: Screening) -> list[Note]:
     if found is None or keyed is None or found.tested is None:
         return [caution("invariance-not-tested", untested(column, found.cause if found else screening.cause))]
     (verdict,) = invariance_lead(found, with_gaps=False)
-    if found.tested.flagged:
+    if found.distorted or found.tested.flagged or not found.tested.is_sound:
         more = "These scores are not adjusted for that, and 'ordim scales' with `by` gives gaps that are."
         return [*found.notes, caution("items-differ", f"{verdict} {more}")]
     return [*found.notes, Note("items-alike", verdict)]

@@ -50,10 +50,12 @@ def invariance_tables(found: Comparability, reversed_items: Collection[str]) -> 
     is_shown = adjusted["adjusted gap"].notna()
     tables = {
         STEPS_TITLE: fit_table(tested.steps.drop(columns=["tli", "rmsea_low", "rmsea_high"])),
-        **({FLAGGED_TITLE: items[items["flagged"]].drop(columns="flagged")} if tested.flagged else {}),
+        **(
+            {FLAGGED_TITLE: items[items["flagged"]].drop(columns="flagged")} if items["flagged"].any() else {}
+        ),
         **tables,
         _ADJUSTED: adjusted[is_shown],
-        _LATENT: latent[is_shown].iloc[:, : 4 if tested.flagged else 2],
+        _LATENT: latent[is_shown].iloc[:, : 4 if items["flagged"].any() else 2],
         _EVERY_ITEM: items,
     }
     return marked_tables(tables, reversed_items)
@@ -79,29 +81,44 @@ def invariance_lead(found: Comparability, *, with_gaps: bool = True) -> list[str
         if rejected
         else "The tests do not reject equal thresholds, loadings or intercepts."
     )
-    if not tested.flagged:
-        verdict = [f"No item works differently in {groups} by a clear and sizeable amount.", tests]
-        verdict += ["As far as the items can show, the groups' scores may be compared."] * tested.is_sound
-    else:
+    if tested.flagged:
         works = "works" if len(tested.flagged) == 1 else "work"
         verdict = [
             f"In {groups}, {counted(len(tested.flagged), 'item')} {works} differently: "
             f"{listed(tested.flagged, 12)}.",
-            "People at the same level of a scale answer them differently, which moves the observed gaps.",
+            "On such an item, people at the same level of a scale answer differently.",
             tests,
         ]
-        if unsettled := listed(tested.unsettled):
-            verdict.append(
-                f"Do not compare the groups on {unsettled}: so many items differ that it is not known which "
-                "are biased."
+    else:
+        verdict = [
+            f"No {'tested ' * bool(tested.lost)}item works differently in {groups} by a clear and sizeable "
+            "amount.",
+            tests,
+        ]
+    if tested.lost:
+        verdict.append(f"A group has too few different answers, or none, to {listed(tested.lost)}.")
+    if not tested.is_sound:
+        return [
+            " ".join(
+                [
+                    *verdict,
+                    "A model of the groups has no sound solution (see the notes), so all this is uncertain.",
+                ]
             )
-        if with_gaps and (
-            others := listed(name for name in tested.spec.scales if name not in tested.unsettled)
-        ):
-            verdict.append(f"On {others}, go by the adjusted gaps.")
-    verdict += ["A model of the groups has no sound solution (see the notes), so all this is uncertain."] * (
-        not tested.is_sound
-    )
+        ]
+    if unsettled := listed(tested.unsettled):
+        verdict.append(
+            f"Do not compare the groups on {unsettled}: so many items differ that it is not known which are "
+            "biased."
+        )
+    if distorted := listed(name for name in found.distorted if name not in tested.unsettled):
+        verdict.append(
+            f"On {distorted} the observed gaps may mislead{', so go by the adjusted ones' * with_gaps}."
+        )
+    sound = listed(name for name in tested.spec.scales if name not in (*found.distorted, *tested.unsettled))
+    # Another method's scores blend the scales, so one biased item may reach them all.
+    if sound and (with_gaps or not found.distorted):
+        verdict.append(f"As far as the items can show, the groups may be compared on {sound}.")
     return [" ".join(verdict), *(_gap_sentence(found, tested) if with_gaps else [])]
 
 
@@ -189,6 +206,7 @@ def _gap_sentence(found: Comparability, tested: Tested) -> list[str]:
                 f"{row['adjusted_high']:z.2f}, d = {row['adjusted_d']:z.2f}; observed {row['gap']:+z.2f})"
             )
     which = "The largest adjusted gaps" if len(rows) > _MOST_GAPS else "The adjusted gaps"
+    which = "The adjusted gap" if len(rows) == 1 else which
     who = f" of {found.groups.names[tested.groups[1]]}" * (len(tested.groups) == 2)
     return (
         [f"{which}{who} from {found.reference}, in points of the score: {', '.join(parts)}."] if parts else []

@@ -18,14 +18,17 @@ _LIMITS = {
     "robust_rmsea": ("robust RMSEA", 0.06, 0.08),
     "srmr": ("SRMR", 0.08, 0.08),
 }
-_POOR_CFI = 0.85
+_POOR_CFI, _POOR_RMSEA = 0.85, 0.15
+_SHARED = 0.4
 _LARGE_RESIDUAL = 0.1
 
 
 def scales_lead(study: ScaleStudy, source: Source) -> list[str]:
     """`source` has its wording in the direction of the scores."""
     groups = invariance_lead(study.comparability) if study.comparability else []
-    if poor := listed(name for name, (own, _) in study.in_groups.items() if fit_grade(own.sound) == "poor"):
+    if poor := listed(
+        f"“{name}”" for name, (own, _) in study.in_groups.items() if fit_grade(own.sound) == "poor"
+    ):
         groups[0] += f" The tests assume that the model fits in each group, and its fit is poor in {poor}."
     paragraphs = [[*_scales(study, source), *source.design_sentences()], _fit(study), _distinctness(study)]
     return [*filter(None, map(" ".join, paragraphs)), *groups]
@@ -50,7 +53,8 @@ def fit_grade(model: Measurement | None) -> str:
     if model.statistics["p"] >= 0.05:
         return "not rejected"
     if missed := _missed(model, 2):
-        return "poor" if len(missed) > 1 or model.statistics["robust_cfi"] < _POOR_CFI else "mixed"
+        is_far = model.statistics["robust_cfi"] < _POOR_CFI or model.statistics["robust_rmsea"] > _POOR_RMSEA
+        return "poor" if len(missed) > 1 or is_far else "mixed"
     return (
         "mixed"
         if np.isnan(model.statistics["robust_cfi"])
@@ -119,7 +123,7 @@ def _missed(model: Measurement, level: int) -> list[str]:
     return [
         str(limits[0])
         for key, limits in _LIMITS.items()
-        if (model.statistics[key] - float(limits[level])) * (-1 if key == "robust_cfi" else 1) > 0
+        if (round(model.statistics[key], 3) - float(limits[level])) * (-1 if key == "robust_cfi" else 1) > 0
     ]
 
 
@@ -134,6 +138,10 @@ def _scales(study: ScaleStudy, source: Source) -> list[str]:
         sentences.append(f"{'Its' if len(table) == 1 else 'Their'} reliability (omega) is {span}.")
     if weak := listed(table["scale"][table["omega"].fillna(table["alpha"]).round(2) < _RELIABLE]):
         sentences.append(f"It is under the usual {_RELIABLE:.2f} for {weak}.")
+    if unrelated := listed(study.unrelated):
+        sentences.append(
+            f"The items of {unrelated} are no more related than by chance, so they are no scale."
+        )
     if aside:
         sentences.append(f"{counted(len(aside), 'item is', 'items are')} set aside: {listed(aside)}.")
     if study.plan.scales is None:
@@ -151,13 +159,13 @@ def _fit(study: ScaleStudy) -> list[str]:
 def _distinctness(study: ScaleStudy) -> list[str]:
     if not len(study.pairs):
         return []
-    alike = listed(f"{a} with {b}" for a, b in study.pairs.index[~study.pairs["distinct"]])
+    alike = listed(f"{a} with {b}" for a, b in study.pairs.index[~study.pairs["distinct"].fillna(True)])
     largest = float(study.pairs["factors"].abs().max())
     sentences = [
         f"These scales are hardly distinct, as their factors or their HTMT pass {TOO_ALIKE}: {alike}."
     ] * bool(alike)
     sentences += [f"The scales are distinct: their factors correlate {largest:.2f} at most."] * (
-        not alike and largest >= 0
+        bool(study.pairs["distinct"].fillna(False).all() and study.models["correlated"].sound)
     )
     one, several = (
         each.sound if (each := study.models.get(name)) else None for name in (ONE_FACTOR, "correlated")
@@ -166,11 +174,13 @@ def _distinctness(study: ScaleStudy) -> list[str]:
         omega, share = (
             general.statistics[key] for key in ("omega_hierarchical", "explained_common_variance")
         )
+        # A general factor that is mostly one scale's own is no reason for a total.
+        is_shared = general.hierarchy["explained common variance"].min() >= _SHARED
         answer = (
             "They are essentially one dimension"
-            if omega >= 0.8 and share >= 0.7
+            if is_shared and omega >= 0.8 and share >= 0.7
             else "They are not one dimension, but a total score would mostly reflect what they share"
-            if omega >= 0.7
+            if is_shared and omega >= 0.7
             else "They are not one dimension, and a total score would blend them"
         )
         sentences.append(

@@ -65,7 +65,8 @@ _CAPTIONS = {
         "A row for held-out people is the stated model's, among those who had no part in the search. χ² is "
         "scaled and shifted, and CFI, TLI and RMSEA follow from it, as most programs print them. These "
         "flatter a model of ordered answers, so judge by the robust ones. A close fit has a CFI of 0.95, "
-        "an RMSEA up to 0.06 and an SRMR up to 0.08; an acceptable one has 0.90 and 0.08 for the first two."
+        "an RMSEA up to 0.06 and an SRMR up to 0.08; an acceptable one has 0.90 and 0.08 for the first two. "
+        "With three scales, a second-order model fits exactly as correlated factors do."
     ),
     "Loadings": "Standardised, among everybody, with 95 % intervals.",
     "Largest residuals": (

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -31,6 +31,15 @@ class Groups:
     names: Sequence[str]
     codes: Ints
     notes: Sequence[Note]
+
+    def led_by(self, name: str) -> "Groups":
+        if name not in self.names:
+            raise InputError(
+                f"`reference` is {name!r}, and the groups of {self.column} are {listed(self.names, 50)}."
+            )
+        order = sorted(range(len(self.names)), key=lambda k: self.names[k] != name)
+        codes = np.append(np.argsort(order), -1)[self.codes]
+        return replace(self, names=[self.names[k] for k in order], codes=codes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,8 +92,10 @@ def _banded(column: pd.Series, cuts: Sequence[float], answers: Answers) -> tuple
     is_number, notes = pd.api.types.is_numeric_dtype(column), []
     if cuts and not is_number:
         raise InputError(f"{column.name} holds labels or words, and only numbers can be cut into bands.")
-    if not cuts and is_number and column[answers.informative].nunique() > MOST_GROUPS:
-        values = np.sort(column[answers.informative].dropna().to_numpy(float))
+    values = np.sort(column[answers.informative].dropna().to_numpy(float)) if is_number else np.empty(0)
+    n_distinct = len(np.unique(values))
+    are_ids = n_distinct == len(values) and not np.any(values % 1)
+    if not cuts and n_distinct > MOST_GROUPS and not are_ids:
         cuts = sorted(set(values[[len(values) // 3, 2 * len(values) // 3]].tolist()))
         example = f'`by="{column.name}:{",".join(map(number, cuts))}"`'
         text = f"{column.name} has too many values for groups, so it was cut into thirds, as by {example}."

@@ -239,6 +239,9 @@ def make_survey(table: DataTable, layout: Layout, reading: Reading) -> Survey:
     notes = list(table.notes)
     if codebook is not None and reading.items is None and reading.battery is None:
         chosen = codebook
+        notes += (
+            [] if codebook.is_record else unused_columns(table, layout, [e.name for e in chosen.items], named)
+        )
     else:
         try:
             names, choice_notes = chosen_names(layout, finder, reading, named.values())

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
+from ordim.core.answers import Answers
 from ordim.core.arrays import Bools, Floats, Ints
 from ordim.factor.confirmatory.model import Layout, Model
 from ordim.factor.confirmatory.sample import SampleStatistics
 from ordim.factor.confirmatory.solver import Solution, solve
 from ordim.measures.chi_squares import chi_square_p
+from ordim.measures.polychoric import thresholds
 
 STEPS = ("configural", "thresholds", "loadings", "intercepts")
 MATTERS = 0.15
@@ -66,14 +68,18 @@ def invariance_steps(sample: SampleStatistics, alone: Sequence[Solution]) -> dic
     return fits | {"intercepts": solve(sample, _model(layout, values, "intercepts"))}
 
 
-def free_items(fits: dict[str, Solution]) -> PartialInvariance:
-    """Free one item of each scale at a time: of those that differ clearly, the one that differs most."""
+def free_items(fits: dict[str, Solution], hidden_sizes: Floats, hidden_p: Floats) -> PartialInvariance:
+    """Free one item of each scale at a time: of those that differ clearly, the one that differs most.
+
+    The `hidden_sizes` are differences within merged categories, which the model cannot see.
+    """
     fit, layout = fits["intercepts"], fits["intercepts"].model.layout
-    sizes, n_items = _departures(fits["thresholds"]), len(layout.pattern)
+    sizes, n_items = np.hypot(_departures(fits["thresholds"]), hidden_sizes), len(layout.pattern)
+    hidden_p = np.where(hidden_sizes >= MATTERS, hidden_p, 1.0)
     freed, p_values = np.zeros(n_items, dtype=bool), np.ones(n_items)
     while True:
         suspects = np.flatnonzero(~freed & (sizes >= MATTERS))
-        p_values[suspects] = _item_tests(fit, suspects)
+        p_values[suspects] = np.minimum(_item_tests(fit, suspects), hidden_p[suspects])
         differ = ~freed & (sizes >= MATTERS) & (p_values < LEVEL / n_items)
         is_closed = layout.pattern[~freed].sum(axis=0) <= _FEWEST_ANCHORS
         n_before = freed.sum()
@@ -91,26 +97,25 @@ def free_items(fits: dict[str, Solution]) -> PartialInvariance:
         fit = solve(fit.sample, _model(layout, values, "intercepts", freed))
 
 
-def expected_answers(fit: Solution, group: int, sums: Floats) -> tuple[Floats, Floats]:
-    """How far a group's mean answers would lie from the first group's, if the items worked as they do there.
+def expected_answers(fit: Solution, group: int, first: Answers, sums: Floats) -> tuple[Floats, Floats]:
+    """How far a group's mean answers would lie from the `first` group's, if the items worked as there.
 
-    Returns each item's gap, and the standard errors of the gaps' `sums`, which is items × scales.
+    The thresholds are that group's own, so merged answers count apart again. Returns each item's gap, and
+    the standard errors of the gaps' `sums`, which is items × scales.
     """
-    layout, owner = fit.model.layout, fit.model.layout.threshold_items
-    steps = np.concatenate([np.diff(item.values) for item in fit.sample.items])
-    by_item = steps[:, None] * (owner[:, None] == np.arange(len(sums)))
+    layout, owner = fit.model.layout, np.repeat(np.arange(len(sums)), first.sizes - 1)
+    steps = np.concatenate([np.diff(item.values) for item in first.items])
+    cuts = np.concatenate([thresholds(margin[None])[0] for margin in first.margins()])
 
     def gaps(both: Floats) -> Floats:
-        loadings, covariances = layout.matrices(both)
-        loadings, parts = loadings[0], layout.parts(both)
+        (loadings, _), covariances = layout.matrices(both)
         more = np.sum(loadings @ (covariances[1] - covariances[0]) * loadings, axis=1)
-        centres, spreads = loadings @ parts.means[1], np.sqrt(np.maximum(1 + more, 1e-6))
-        return (
-            ndtr((centres[owner] - parts.thresholds[0]) / spreads[owner]) - ndtr(-parts.thresholds[0])
-        ) @ by_item
+        centres, spreads = loadings @ layout.parts(both).means[1], np.sqrt(np.maximum(1 + more, 1e-6))
+        rises = ndtr((centres[owner] - cuts) / spreads[owner]) - ndtr(-cuts)
+        return np.bincount(owner, steps * rises).astype(float)
 
     both, numbers = fit.model.values[[0, group]], fit.model.numbers[[0, group]]
-    at, used = gaps(both), np.unique(numbers[numbers >= 0])
+    at, used = gaps(both), np.setdiff1d(numbers, [-1, *layout.parts(numbers).thresholds.ravel()])
     slopes = np.array([gaps(both + 1e-6 * (numbers == number)) - at for number in used]) @ sums / 1e-6
     return at, np.sqrt(np.maximum(np.sum(slopes * (fit.covariance[np.ix_(used, used)] @ slopes), axis=0), 0))
 

@@ -8,12 +8,14 @@ import pandas as pd
 from ordim.core.arrays import Floats, Ints
 from ordim.core.notes import Note, caution
 from ordim.core.stored import record
+from ordim.core.text import listed
 from ordim.core.variance import critical_value
 from ordim.factor.confirmatory.fitting import factor_names, fit_model, require_identified, solution_notes
 from ordim.factor.confirmatory.omega import OrderedSum
 from ordim.factor.confirmatory.sample import SampleStatistics, pair_numbers
 from ordim.factor.confirmatory.specification import Specification
 from ordim.factor.confirmatory.testing import baseline_test, fit_indices, robust_indices
+from ordim.factor.keys import AGAINST
 from ordim.factor.options import Structure
 
 _N_WORST = 10
@@ -66,7 +68,19 @@ class Measurement:
     @property
     def notes(self) -> list[Note]:
         is_lost = self.statistics["df"] > 0 and np.isnan(self.statistics["robust_cfi"]) and not self.faults
-        return [*self.faults, *[_NO_ROBUST] * bool(is_lost)]
+        return [*self.faults, *[_NO_ROBUST] * bool(is_lost), *self._collapsed()]
+
+    def _collapsed(self) -> list[Note]:
+        """A note on the specific factors that set some of their items against the others."""
+        if self.structure != "bifactor" or self.faults:
+            return []
+        own = self.loadings[:, 1:] * np.sign(self.loadings[:, :1])
+        names = listed(np.array(self.factors[1:])[(own.min(axis=0) < -AGAINST) & (own.max(axis=0) > AGAINST)])
+        text = (
+            f"The specific factor of {names} has loadings of both signs. The general factor has taken its "
+            "place, and so leans towards those items."
+        )
+        return [caution("collapsed-specific-factor", text)] if names else []
 
     @property
     def communalities(self) -> Floats:

@@ -29,7 +29,14 @@ from ordim.study.measuring.comparability import Comparability, compare_measureme
 from ordim.study.measuring.finding import Dimensions, Found, find_in_half, same_scales
 from ordim.study.measuring.item_analysis import analyse_items
 from ordim.study.measuring.keying import KeyedScales, Scales, key_scales
-from ordim.study.measuring.models import Attempt, attempt, omegas, rival_models, statistics_of
+from ordim.study.measuring.models import (
+    Attempt,
+    attempt,
+    omegas,
+    rival_models,
+    statistics_of,
+    unrelated_scales,
+)
 
 Origin = Literal["declared", "found", "found earlier"]
 
@@ -65,6 +72,8 @@ class ScaleStudy:
         Among everybody, by structure.
     confirmation
         The stated model among those who had no part in the search, if there are such people.
+    unrelated
+        The scales whose items do not correlate beyond chance.
     in_groups
         For each tested group: its own fit, and its table of the scales' reliability.
     """
@@ -81,6 +90,7 @@ class ScaleStudy:
     exploratory: pd.DataFrame | None
     comparability: Comparability | None
     in_groups: dict[str, tuple[Attempt, pd.DataFrame]]
+    unrelated: Sequence[str]
     notes: Sequence[Note]
 
     @property
@@ -111,7 +121,7 @@ def build_scales(answers: Answers, plan: ScalePlan, groups: Groups | None, progr
         lambda: held_out and attempt(*statistics_of(held_out, keyed.spec), plan.structure),
     ]
     finished = begin(progress, "Testing the scales", len(tasks))
-    (models, omega, notes), compared, exploratory, confirmation = thread_map(
+    (models, omega, unrelated, notes), compared, exploratory, confirmation = thread_map(
         lambda task: finished(task()), tasks
     )
     if confirmation and models[plan.structure].sound:
@@ -129,8 +139,8 @@ def build_scales(answers: Answers, plan: ScalePlan, groups: Groups | None, progr
     ]
     items = pd.concat([items.assign(set_aside=""), pd.DataFrame(unused)], ignore_index=True)
     items = items.assign(reversed=items["reversed"].eq(True), n=items["n"].astype("Int64"))
-    pairs = _with_factors(analysis.pairs, table.set_index("scale")["ave"], correlated)
-    notes = [*keyed.model.notes_, *notes]
+    pairs = _with_factors(analysis.pairs, table.set_index("scale")["ave"], correlated, unrelated)
+    notes = [*(note for note in keyed.model.notes_ if note.code != "single-item-scale"), *notes]
     in_groups = _in_groups(keyed, compared) if compared else {}
     return ScaleStudy(
         plan,
@@ -145,6 +155,7 @@ def build_scales(answers: Answers, plan: ScalePlan, groups: Groups | None, progr
         exploratory,
         compared,
         in_groups,
+        unrelated,
         notes,
     )
 
@@ -172,7 +183,7 @@ def _search(answers: Answers, plan: ScalePlan, progress: Progress) -> tuple[Orig
 
 def _everybody(
     keyed: KeyedScales, structure: Structure
-) -> tuple[dict[str, Attempt], pd.DataFrame, list[Note]]:
+) -> tuple[dict[str, Attempt], pd.DataFrame, list[str], list[Note]]:
     sample, spec, n = statistics_of(keyed.answers, keyed.spec)
     models, (omega, more) = rival_models(sample, spec, n, structure), omegas(sample, spec, keyed)
     notes = [
@@ -190,7 +201,7 @@ def _everybody(
             f"{counted(n, 'respondent')}, its test and errors are rough."
         )
         notes.append(caution("small-sample", text))
-    return models, omega, notes
+    return models, omega, unrelated_scales(sample, spec), notes
 
 
 def _exploratory(
@@ -224,7 +235,9 @@ def _with_loadings(items: pd.DataFrame, keyed: KeyedScales, correlated: Attempt)
     return items.assign(loading=found[:, 0], loading_error=found[:, 1])
 
 
-def _with_factors(pairs: pd.DataFrame, extracted: pd.Series, correlated: Attempt) -> pd.DataFrame:
+def _with_factors(
+    pairs: pd.DataFrame, extracted: pd.Series, correlated: Attempt, unrelated: Sequence[str]
+) -> pd.DataFrame:
     """With the factors' correlations, which show scales to be too alike also in an impossible solution."""
     model, columns = correlated.model, ["factors", "low", "high"]
     between = pd.DataFrame(np.nan, pairs.index, columns)
@@ -232,9 +245,12 @@ def _with_factors(pairs: pd.DataFrame, extracted: pd.Series, correlated: Attempt
         found = model.tables()["Correlations of the factors"].drop(columns="standard error")
         between = found.set_axis(columns, axis=1).reindex(pairs.index)
     lower = np.minimum(*(extracted[pairs.index.get_level_values(k)].to_numpy() for k in (0, 1)))
+    is_unknown = pairs.index.to_frame().isin(list(unrelated)).any(axis=1) | (
+        between["factors"].isna() & pairs["htmt"].isna()
+    )
     is_alike = (between["factors"].abs() > TOO_ALIKE) | (pairs["htmt"] > TOO_ALIKE)
     return pd.concat([pairs[["scores"]], between, pairs[["htmt"]]], axis=1).assign(
-        root_ave=np.sqrt(lower), distinct=~is_alike
+        root_ave=np.sqrt(lower), distinct=(~is_alike).astype("boolean").mask(is_unknown)
     )
 
 

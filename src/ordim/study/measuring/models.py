@@ -15,6 +15,7 @@ from ordim.factor.confirmatory.measurement import Measurement, measure
 from ordim.factor.confirmatory.omega import scale_omega
 from ordim.factor.confirmatory.sample import SampleStatistics, sample_statistics
 from ordim.factor.confirmatory.specification import Specification
+from ordim.factor.confirmatory.testing import baseline_test
 from ordim.factor.correlations import coarsened
 from ordim.factor.options import Structure
 from ordim.study.measuring.keying import KeyedScales, modelled
@@ -82,6 +83,14 @@ def rival_models(
     ]
     others = thread_map(lambda task: attempt(sample, task[0], n, task[1]), tasks)
     return {"correlated": first, **dict(zip([*wanted, ONE_FACTOR], others, strict=True))}
+
+
+def unrelated_scales(sample: SampleStatistics, spec: Specification) -> list[str]:
+    """Those whose items' correlations the test of no correlation does not reject."""
+    tests = (
+        baseline_test(sample.select(np.flatnonzero(keys), with_thresholds=False)) for keys in spec.keys.T
+    )
+    return [name for name, test in zip(spec.scales, tests, strict=True) if test.p > 0.05]
 
 
 def omegas(

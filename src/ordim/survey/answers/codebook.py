@@ -27,6 +27,9 @@ _PREAMBLE = f"""\
 # An item with `reversed = true` runs the other way. `poles` names its low and high end before that.
 # Delete an item's block to leave it out.
 format = {FORMAT}"""
+_KEYED = """\
+# The scores turn round just the items with `reversed = true`. Without this, ordim keys the scales.
+keyed = true"""
 _NAMED_SCALES = """\
 # The items of each scale, for 'ordim scales' and 'ordim shorten'. The name on the left becomes its score's.
 [named_scales]"""
@@ -64,6 +67,8 @@ class Codebook:
         The items that the user has declared the same, each with its column or "". "*" stands for all.
     named_scales
         The items that make up each scale, by its name.
+    keyed
+        Whether the items' `reversed` are the whole keys of those scales.
     found
         If ordim found those scales, the `seed` and the `dimensions` of its search.
     path
@@ -79,6 +84,7 @@ class Codebook:
     is_record: bool = field(default=False, compare=False)
     matched: Mapping[str, str] = field(default_factory=dict, compare=False)
     named_scales: Mapping[str, Sequence[str]] = field(default_factory=dict, compare=False)
+    keyed: bool = field(default=False, compare=False)
     found: Mapping[str, Any] = field(default_factory=dict, compare=False)
     path: Path | None = field(default=None, compare=False)
 
@@ -104,7 +110,7 @@ class Codebook:
         blocks = [
             "\n".join([head, *lines]) for head, lines in ((_NAMED_SCALES, named), (_FOUND, found)) if lines
         ]
-        return "\n\n".join([_PREAMBLE, *blocks, *scales, *items]) + "\n"
+        return "\n\n".join([_PREAMBLE, *[_KEYED] * self.keyed, *blocks, *scales, *items]) + "\n"
 
     @classmethod
     def from_text(cls, text: str) -> Self:
@@ -112,7 +118,8 @@ class Codebook:
         try:
             content = tomllib.loads(text.removeprefix("\ufeff"))
         except (ValueError, RecursionError) as error:
-            raise InputError(f"The codebook is not valid TOML: {error}.") from error
+            twice = " A name is given twice." * str(error).startswith("Cannot overwrite")
+            raise InputError(f"The codebook is not valid TOML: {error}.{twice}") from error
         version = content.get("format")
         if isinstance(version, int) and version > FORMAT:
             raise InputError(
@@ -122,7 +129,14 @@ class Codebook:
             raise InputError(
                 f"The codebook lacks its line 'format = {FORMAT}'. Write one with 'ordim inspect'."
             )
-        kinds = {"format": int, "named_scales": dict, "found": dict, "scales": dict, "items": list}
+        kinds = {
+            "format": int,
+            "keyed": bool,
+            "named_scales": dict,
+            "found": dict,
+            "scales": dict,
+            "items": list,
+        }
         _check("the top", content, kinds, required=("scales", "items"))
         named, found = content.get("named_scales", {}), content.get("found", {})
         _check("found", found, {"seed": int, "dimensions": object}, ("seed", "dimensions") * bool(found))
@@ -135,7 +149,7 @@ class Codebook:
             raise InputError("The codebook lists no items.")
         if repeated := [name for name, times in Counter(entry.name for entry in items).items() if times > 1]:
             raise InputError(f"The codebook lists {listed(repeated)} more than once.")
-        return cls(items, named_scales=named, found=found)
+        return cls(items, named_scales=named, keyed=content.get("keyed", False), found=found)
 
     @classmethod
     def read(cls, path: str | Path) -> Self:

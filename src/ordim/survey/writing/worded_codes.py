@@ -55,9 +55,11 @@ def with_codes(table: DataTable, survey: Survey, program: Program) -> tuple[Data
     data, variables, worded = table.data.copy(deep=False), dict(table.variables), {}
     for name, scale in _scales(survey).items():
         column, variable = survey.data[name], variables[name]
-        if column.dtype.kind != "O" or (
-            table.origin.program in ("SPSS", "Stata", "SAS") and _is_coded(column, variable, program)
-        ):
+        # Files of several programs, stacked, have no one program, and keep their codes all the same.
+        is_labelled = table.origin.program in ("SPSS", "Stata", "SAS") or (
+            bool(variable.value_labels) and column.dtype != "str"
+        )
+        if column.dtype.kind != "O" or (is_labelled and _is_coded(column, variable, program)):
             if program == "SPSS" and name in survey.entries:
                 variables[name] = _declared(variable, scale, table.origin.program)
         elif scale.level == "measurement":
