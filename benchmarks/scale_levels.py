@@ -7,6 +7,7 @@ import pandas as pd
 
 import ordim
 from benchmarks.harness import Row, dataset
+from tests.simulated import correlated
 
 N_SURVEYS = 400
 LOADINGS = np.tile(np.linspace(0.55, 0.8, 5), 2)
@@ -117,6 +118,20 @@ def coverage() -> Iterator[Row]:
         yield Row(work, ", ".join(f"{rate:.0f}" for rate in rates) + " %", "90 % or more", rates.min() >= 90)
 
 
+def finding() -> Iterator[Row]:
+    for n in (300, 1000):
+        shares = []
+        for r in (0.3, 0.5, 0.7):
+            truth = [{f"q{5 * k + j + 1}" for j in range(5)} for k in range(4)]
+            found = [ordim.scales(correlated(n, 4, r, seed=seed)).scales.values() for seed in range(25)]
+            are_pure = [
+                len(own) == 4 and all(set(a) <= b for a, b in zip(own, truth, strict=True)) for own in found
+            ]
+            n_kept = np.mean([sum(map(len, own)) for own in found])
+            shares.append(f"r = {r}: {sum(are_pure)} of 25, with {n_kept:.1f} of 20 items")
+        yield Row(f"Four true scales found, {n:,} people", "; ".join(shares))
+
+
 def item_response_tests() -> Iterator[Row]:
     for n_traits, name in ((1, "simple"), (2, "simple"), (1, "weights"), (1, "clusters")):
         rng, of_model, of_items = np.random.default_rng(5), [], []
@@ -141,4 +156,4 @@ def item_response_tests() -> Iterator[Row]:
         yield Row(work, f"{rates[0]:.1f} and {rates[1]:.1f} %", "at most 9 %", rates.max() <= 9)
 
 
-BENCHMARKS = [levels, biased_items, random_halves, coverage, item_response_tests]
+BENCHMARKS = [levels, biased_items, random_halves, coverage, finding, item_response_tests]

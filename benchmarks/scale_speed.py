@@ -13,7 +13,7 @@ STEPS = """{
         model, data = x, ordered = names(x)[1:25], parameterization = "delta", ID.fac = "std.lv",
         ID.cat = "Wu.Estabrook.2016", group = "gender", group.equal = equal
     )), x, ordered = names(x)[1:25], group = "gender"))
-    list(fits[[4]], do.call(lavTestLRT, fits))
+    list(fits[[4]], lavTestLRT(fits[[1]], fits[[2]], fits[[3]], fits[[4]]))
 }"""
 
 
@@ -34,7 +34,11 @@ def confirmatory() -> Iterator[Row]:
     answers = dataset("bfi").loc[:, "A1":"O5"].dropna()
     ours, model = timed(lambda: ordim.ConfirmatoryFactorAnalysis(SCALES).fit(answers))
     peer = time_in_r(
-        "lavaan", answers, "fitMeasures(cfa(model, x, ordered = TRUE))", 'result[["chisq.scaled"]]', MODEL
+        "lavaan",
+        answers,
+        "fitMeasures(cfa(model, x, ordered = TRUE, std.lv = TRUE))",
+        'result[["chisq.scaled"]]',
+        MODEL,
     )
     yield against(
         "Confirmatory model with its fit indices, bfi", ours, model.statistics_["chi_square"], peer, 20

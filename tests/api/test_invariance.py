@@ -72,6 +72,18 @@ def test_a_trifle_is_not_flagged_in_a_huge_sample_though_the_test_rejects():
     assert result.table.loc["intercepts", "difference_p"] < 1e-6 and result.flagged == []
 
 
+def test_a_small_groups_noise_does_not_make_a_trifle_in_large_groups_matter():
+    large = groups(60_000, shift={1: 0.08, 2: -0.08, 4: 0.08, 5: -0.08})
+    for name in ("A small one", "Small"):
+        small = groups(60, gap=0, seed=1).assign(group=name)
+        assert (
+            ordim.invariance(
+                pd.concat([large, small], ignore_index=True).replace("A", "Ab"), SCALE, "group"
+            ).flagged
+            == []
+        )
+
+
 def test_a_scale_in_which_half_the_items_differ_is_not_to_be_compared():
     result = ordim.invariance(groups(shift={1: 0.6, 2: 0.6, 3: 0.6}), SCALE, "group")
     assert result.unsettled == ["s"] and "Do not compare the groups on s" in result.summary().lead[0]

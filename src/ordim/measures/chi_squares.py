@@ -6,6 +6,8 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import chdtrc, chndtr, fdtrc, ndtr
 
+from ordim.core.arrays import Floats
+
 # Past this, a noncentral chi-square is as good as normal, and its series is slow.
 _NEARLY_NORMAL = 1e5
 
@@ -16,6 +18,15 @@ def chi_square_p(statistic: float, freedom: float, design_freedom: float) -> flo
     if design_freedom == np.inf:
         return float(chdtrc(freedom, statistic))
     return float(fdtrc(freedom, freedom * design_freedom, statistic / freedom))
+
+
+def weighted_squares_p(statistic: float, weights: Floats, design_freedom: float) -> float:
+    """The upper tail of a sum of squared normal variables with these weights, by its first three moments."""
+    first, second, third = (weights[:, None] ** [1, 2, 3]).sum(axis=0)
+    if not third > 0:
+        return 1.0
+    freedom = second**3 / third**2
+    return chi_square_p(freedom + (statistic - first) * np.sqrt(freedom / second), freedom, design_freedom)
 
 
 @dataclass(frozen=True)
@@ -56,7 +67,7 @@ class ScaledTest:
 
 def rmsea(statistic: float, freedom: float, n: float) -> tuple[float, float, float]:
     """The root mean square error of approximation, and the ends of its 90 % interval."""
-    if not freedom or np.isnan(statistic):
+    if not freedom or np.isnan(statistic) or not n > 0:
         return np.nan, np.nan, np.nan
 
     def below(shift: float) -> float:

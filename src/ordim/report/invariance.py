@@ -131,9 +131,10 @@ def invariance_blocks(found: Comparability, reversed_items: Collection[str]) -> 
         ),
         FLAGGED_TITLE: (
             f"The difference is how much higher the group answers than {found.reference} does at the same "
-            "level of the scale, in the score's direction. The size also counts a difference in slope, in "
-            "standard deviations of the item's underlying response. An item is flagged from a size of "
-            f"{MATTERS}, if p is under {LEVEL} divided by the number of items."
+            "level of the scale, in the score's direction. The size and p set the group against all the "
+            "others. The size also counts a difference in slope, and is in standard deviations of the "
+            f"item's underlying response. An item is flagged from a size of {MATTERS}, if p is under "
+            f"{LEVEL} divided by the number of tests."
         ),
         GAPS_TITLE: (
             f"Each group's mean score less that of {found.reference}. d is the gap in pooled standard "

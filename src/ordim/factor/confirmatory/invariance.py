@@ -8,10 +8,11 @@ from scipy.special import ndtr
 
 from ordim.core.answers import Answers
 from ordim.core.arrays import Bools, Floats, Ints
+from ordim.core.cancelling import checkpoint
 from ordim.factor.confirmatory.model import Layout, Model
 from ordim.factor.confirmatory.sample import SampleStatistics
 from ordim.factor.confirmatory.solver import Solution, solve
-from ordim.measures.chi_squares import chi_square_p
+from ordim.measures.chi_squares import weighted_squares_p
 from ordim.measures.polychoric import thresholds
 
 STEPS = ("configural", "thresholds", "loadings", "intercepts")
@@ -30,7 +31,8 @@ class PartialInvariance:
     Attributes
     ----------
     sizes, p_values
-        How far each item departs from most of its scale, and its test: as it was freed, or else at the end.
+        Groups × items: how far the item departs in that group from the others, and the test of that. It is
+        the test as the item was freed, or else at the end.
     stuck
         The items that differ too, but were needed to link their scale.
     """
@@ -75,21 +77,22 @@ def free_items(fits: dict[str, Solution], hidden_sizes: Floats, hidden_p: Floats
     """
     fit, layout = fits["intercepts"], fits["intercepts"].model.layout
     sizes, n_items = np.hypot(_departures(fits["thresholds"]), hidden_sizes), len(layout.pattern)
-    hidden_p = np.where(hidden_sizes >= MATTERS, hidden_p, 1.0)
-    freed, p_values = np.zeros(n_items, dtype=bool), np.ones(n_items)
+    hidden_p, matters = np.where(hidden_sizes >= MATTERS, hidden_p, 1.0), sizes >= MATTERS
+    # Of two groups, each one's test is the other's.
+    level = LEVEL / (n_items * (len(sizes) if len(sizes) > 2 else 1))
+    freed, p_values = np.zeros(n_items, dtype=bool), np.ones(sizes.shape)
     while True:
-        suspects = np.flatnonzero(~freed & (sizes >= MATTERS))
-        p_values[suspects] = np.minimum(_item_tests(fit, suspects), hidden_p[suspects])
-        differ = ~freed & (sizes >= MATTERS) & (p_values < LEVEL / n_items)
-        is_closed = layout.pattern[~freed].sum(axis=0) <= _FEWEST_ANCHORS
-        n_before = freed.sum()
-        for j in np.argsort(-sizes, kind="stable"):
-            if differ[j] and not is_closed[layout.pattern[j]].any():
+        suspects = np.flatnonzero(~freed & matters.any(axis=0))
+        p_values[:, suspects] = np.minimum(_item_tests(fit, suspects), hidden_p[:, suspects])
+        clear = np.max(sizes * (~freed & matters & (p_values < level)), axis=0)
+        is_closed, n_before = layout.pattern[~freed].sum(axis=0) <= _FEWEST_ANCHORS, freed.sum()
+        for j in np.argsort(-clear, kind="stable"):
+            if clear[j] and not is_closed[layout.pattern[j]].any():
                 freed[j], is_closed = True, is_closed | layout.pattern[j]
         if freed.sum() == n_before:
-            others = np.flatnonzero(~freed & (sizes < MATTERS))
-            p_values[others] = _item_tests(fit, others)
-            return PartialInvariance(fit, freed, differ, sizes, p_values)
+            others = np.flatnonzero(~freed & ~matters.any(axis=0))
+            p_values[:, others] = _item_tests(fit, others)
+            return PartialInvariance(fit, freed, clear > 0, sizes, p_values)
         parts = layout.parts(values := fit.model.values.copy())
         for part, items in ((parts.loadings, layout.loaded[0]), (parts.thresholds, layout.threshold_items)):
             part /= np.where(freed, parts.spreads, 1.0)[:, items]
@@ -136,46 +139,65 @@ def _model(layout: Layout, values: Floats, step: str, freed: Bools | None = None
 
 
 def _departures(fit: Solution) -> Floats:
-    """For each item, the root mean square gap between its responses at equal levels of the factor.
+    """Groups × items: the root mean square gap from other groups' responses, at equal levels of a factor.
 
-    The groups' factors are linked by the median item, which a minority of biased ones cannot move. It is
-    the largest over the groups.
+    The groups' factors are linked to the largest group's by the median item, which a minority of biased
+    ones cannot move.
     """
     layout, parts = fit.model.layout, fit.model.layout.parts(fit.model.values)
-    loadings = layout.matrices(fit.model.values)[0]
+    loadings, n = layout.matrices(fit.model.values)[0], fit.sample.n_effective
+    base, shifts = loadings[n.argmax()], parts.intercepts - parts.intercepts[n.argmax()]
     means, spreads = np.zeros((2, len(loadings), layout.pattern.shape[1]))
-    for k, own in enumerate(loadings[0].T):
+    for k, own in enumerate(base.T):
         merit = layout.pattern[:, k] * (1 + (np.abs(own) >= _LINKING) + 2 * (layout.pattern.sum(axis=1) == 1))
         links = merit == merit.max()
-        means[:, k] = np.median(parts.intercepts[:, links] / own[links], axis=1)
+        means[:, k] = np.median(shifts[:, links] / own[links], axis=1)
         spreads[:, k] = np.median(loadings[:, links, k] / own[links], axis=1)
-    squares = (parts.intercepts - means @ loadings[0].T) ** 2
-    squares += np.sum((loadings - loadings[0] * spreads[:, None]) ** 2, axis=2)
+    less_others = less_the_others(n)
+    squares = (less_others @ (shifts - means @ base.T)) ** 2
+    squares += np.sum(np.tensordot(less_others, loadings - base * spreads[:, None], 1) ** 2, axis=2)
     cuts, owner = slice(len(layout.threshold_items)), layout.threshold_items
     left = fit.residuals[:, cuts] / fit.sample.weights[:, cuts]
     density = np.exp(-(parts.thresholds[0] ** 2) / 2)[:, None] * (
         owner[:, None] == np.arange(len(layout.pattern))
     )
-    return np.sqrt(squares + (left - left[0]) ** 2 @ (density / density.sum(axis=0))).max(axis=0)
+    return np.sqrt(squares + (less_others @ left) ** 2 @ (density / density.sum(axis=0)))
+
+
+def less_the_others(sizes: Floats) -> Floats:
+    """The matrix that takes from each group's figure the mean of all the other people's."""
+    return np.where(np.eye(len(sizes)), 1.0, -sizes / (sizes.sum() - sizes)[:, None])
 
 
 def _item_tests(fit: Solution, items: Ints) -> Floats:
-    """The p of the fall in the statistic that freeing each item promises, by its first three moments."""
+    """Groups × items: the score test of giving the group its own thresholds and loadings for the item."""
     layout, sample, values = fit.model.layout, fit.sample, fit.model.values
     everything = Model.of(layout, values, np.ones(values.shape, dtype=bool))
-    columns, p_values = everything.jacobian(sample.weights).tocsc(), []
-    for j in items:
-        ways = columns[:, everything.numbers[1:, layout.of_item(j)].ravel()].toarray()
-        least = 1e-8 * np.sum(ways**2, axis=0).max()
-        ways -= fit.jacobian @ (fit.inverse @ (fit.jacobian.T @ ways))
-        lengths, axes = np.linalg.eigh(ways.T @ ways)
-        basis = ways @ (axes[:, lengths > least] / np.sqrt(lengths[lengths > least]))
-        if not basis.size:
-            p_values.append(1.0)
-            continue
-        spread = sum(each.root.spread(each.root.rows @ basis[sample.places(each)]) for each in sample.blocks)
-        first, second, third = (np.linalg.eigvalsh(spread)[:, None] ** [1, 2, 3]).sum(axis=0)
-        fall, freedom = np.sum((fit.residuals.ravel() @ basis) ** 2), second**3 / third**2
-        statistic = freedom + (fall - first) * np.sqrt(freedom / second)
-        p_values.append(chi_square_p(statistic, freedom, sample.design_freedom))
-    return np.array(p_values)
+    columns, p_values = everything.jacobian(sample.weights).tocsc(), np.ones((len(values), len(items)))
+    for k, j in enumerate(items):
+        checkpoint()
+        ways = columns[:, everything.numbers[:, layout.of_item(j)].ravel()].tocsr()
+        # What the free parameters can do instead is taken out of these ways.
+        across, raw = fit.jacobian.T @ ways, (ways.T @ ways).toarray()
+        instead = (across.T @ fit.inverse).T
+        lengths, gradient, spread = (
+            raw - across.T @ instead,
+            ways.T @ fit.residuals.ravel(),
+            np.zeros_like(raw),
+        )
+        for block, (root, used, mapped) in zip(sample.blocks, fit.mapped, strict=True):
+            own = ways[sample.places(block)]
+            reached = np.flatnonzero(np.diff(own.indptr))
+            spread += root.spread(root.rows[:, reached] @ own[reached].toarray() - mapped @ instead[used])
+        for g, places in enumerate(np.arange(len(raw)).reshape(len(values), -1)):
+            among = np.ix_(places, places)
+            sizes, axes = np.linalg.eigh(lengths[among])
+            kept = sizes > 1e-7 * raw[among].max()
+            if kept.any():
+                basis = axes[:, kept] / np.sqrt(sizes[kept])
+                fall, weights = (
+                    np.sum((gradient[places] @ basis) ** 2),
+                    np.linalg.eigvalsh(basis.T @ spread[among] @ basis),
+                )
+                p_values[g, k] = weighted_squares_p(fall, weights, sample.design_freedom)
+    return p_values

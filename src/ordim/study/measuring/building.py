@@ -207,13 +207,13 @@ def _everybody(
 def _exploratory(
     answers: Answers, found: Found | None, asked: Dimensions | None, n_scales: int
 ) -> pd.DataFrame | None:
-    """The fit over the range that was asked for, or else round the number of factors."""
+    """The fit over the range that was asked for, or else up to two more factors. Many factors get one row."""
     if found is None and asked is None:
         return None
     answers = informative_rows(answers).compact()
     answers = answers.select(np.flatnonzero(answers.sizes > 1))
     size = found.pattern.shape[1] if found else asked if isinstance(asked, int) else n_scales
-    around = range(1, size + 3) if size <= _SMALL_RANGE else range(size - 1, size + 2)
+    around = range(1, size + 3) if size <= _SMALL_RANGE else range(size, size + 1)
     sizes, n_items = asked if isinstance(asked, range) else around, len(answers.items)
     if sizes[0] >= n_items or model_freedom(n_items, sizes[0]) < 0:
         return None

@@ -12,6 +12,7 @@ from ordim.core.errors import FitError
 from ordim.core.moments import pearson_moments
 from ordim.core.notes import Note, caution
 from ordim.core.text import counted, listed
+from ordim.factor.confirmatory.invariance import less_the_others
 from ordim.factor.confirmatory.specification import Specification
 from ordim.factor.correlations import coarsened, coarsening, merged
 from ordim.study.groups import Groups
@@ -33,7 +34,7 @@ class CommonGround:
     first, means
         Before any answers were merged: the first group's, and the means as groups × items.
     hidden_sizes, hidden_p
-        For each item, the largest gap that merging hides, in its standard deviations, and that gap's p.
+        Groups × items: the gap that merging hides, in the item's standard deviations, and that gap's p.
     lost, backwards
         The items that are left out, as a group has too few different answers, or runs the other way.
     """
@@ -101,7 +102,7 @@ def common_ground(keyed: KeyedScales, groups: Groups, notes: list[Note]) -> Comm
     means = np.column_stack([margins[j] @ answers.items[j].values / margins[j].sum(axis=1) for j in columns])
     sizes, p_values = np.array(
         [_hidden(answers.items[j].values, margins[j] / unit, tables[j]) for j in columns]
-    ).T
+    ).transpose(1, 2, 0)
     answers = merged(answers, tables).select(columns)
     rows, first = answers.informative, coarsened(parts[0].select(columns).compact())
     return CommonGround(
@@ -177,14 +178,10 @@ def _shared_categories(margins: Floats) -> Ints:
     return table
 
 
-def _hidden(values: Floats, margins: Floats, table: Ints) -> tuple[float, float]:
-    """The size and the p of the largest difference that lies within merged categories."""
-    everybody, sums = margins.sum(axis=0), _summed(margins, table)
-    within = values - (np.bincount(table, everybody * values) / sums.sum(axis=0))[table]
-    if not np.abs(within).max() > 1e-9:
-        return 0.0, 1.0
-    means, n = margins @ within / margins.sum(axis=1), margins.sum(axis=1)
-    spread = np.sqrt(np.cov(values, aweights=everybody, ddof=0))
-    errors = np.sqrt(np.average(within**2, weights=everybody) * (1 / n[1:] + 1 / n[0]))
-    gaps = np.abs(means[1:] - means[0])
-    return float(gaps.max() / spread), float(min(1.0, 2 * len(gaps) * ndtr(-np.max(gaps / errors))))
+def _hidden(values: Floats, margins: Floats, table: Ints) -> tuple[Floats, Floats]:
+    """For each group, the size and the p of its gap from the others within merged categories."""
+    everybody, n = margins.sum(axis=0), margins.sum(axis=1)
+    within = values - (np.bincount(table, everybody * values) / np.bincount(table, everybody))[table]
+    gaps = np.abs(less_the_others(n) @ (margins @ within / n))
+    errors = np.sqrt(np.average(within**2, weights=everybody) * (1 / n + 1 / (n.sum() - n))) + 1e-9
+    return gaps / np.sqrt(np.cov(values, aweights=everybody, ddof=0)), 2 * ndtr(-gaps / errors)

@@ -46,7 +46,7 @@ class Tested:
     steps
         A row of fit for each of `STEPS`, and one called "partial" if any item was freed.
     items
-        A row for each item and each later group.
+        A row for each item and group. Of two groups, the first has none.
     flagged, lost
         The items that work differently, and those that a group did not answer in enough ways to tell.
     unsettled
@@ -188,16 +188,22 @@ def _differences(
         figures = dict.fromkeys(
             ("adjusted_gap", "adjusted_low", "adjusted_high"), np.full(sums.shape[1], np.nan)
         )
+        left = np.full(len(main), np.nan)
         if g:
             expected, errors = expected_answers(fit, g, ground.first, sums)
             gaps, left = expected @ sums, ground.means[g] - ground.means[0] - expected
             figures = dict(zip(figures, (gaps, gaps - reach * errors, gaps + reach * errors), strict=True))
+        if g or len(ground.names) > 2:
             own = {
                 "scale": shares.columns[main],
                 "difference": left,
                 "effect_on_gap": left * sums[np.arange(len(main)), main],
             }
-            tests = {"size": partial.sizes, "p": partial.p_values, "flagged": partial.freed | partial.stuck}
+            tests = {
+                "size": partial.sizes[g],
+                "p": partial.p_values[g],
+                "flagged": partial.freed | partial.stuck,
+            }
             items.append(pd.DataFrame({"item": shares.index, "group": name, **own, **tests}))
         for prefix, each in (("latent", equal), ("adjusted_latent", fit)):
             is_known = ~layout.parts(each.unidentified[g]).means

@@ -13,6 +13,7 @@ from ordim.core.options import Rule, check_choice, check_dimensions
 from ordim.core.people import draw_people
 from ordim.core.rotation import rotate
 from ordim.core.seeds import generator
+from ordim.core.text import listed
 from ordim.core.variance import folds
 from ordim.estimator.result import informative_rows, score_names
 from ordim.factor.item_groups import SALIENT
@@ -61,10 +62,13 @@ def find_scales(answers: Answers, dimensions: Dimensions, seed: int, centered: b
     """Search among everybody. Raises `FitError` if there is no scale."""
     rules = Rules(answers, seed, centered)
     if (path := rules.path) is None:
-        raise FitError(
-            f"Scales cannot be found among fewer than {FEWEST_PEOPLE} respondents, or in items without an "
-            "order."
+        unordered = listed(item.name for item in answers.items if not item.ordered)
+        cause = (
+            f"in items without an order: {unordered}"
+            if unordered
+            else f"among fewer than {FEWEST_PEOPLE} respondents"
         )
+        raise FitError(f"Scales cannot be found {cause}.")
     names, rule = rules.people.names, None
     if isinstance(dimensions, str | range):
         check_choice(

@@ -36,7 +36,9 @@ def pooled_answers(columns: Sequence[Column]) -> Points | None:
 def on_word_scale(run: list[Column], sample: pd.DataFrame) -> list[Column]:
     """Give each column in words the run's whole scale, or else all its answers in no order."""
     worded = [column for column in run if column.kind != "labels" or _is_alphabetical(column, run)]
-    if all(column.kind != "words" and not column.scale.answers[0].label for column in worded):
+    if all(
+        column.kind != "words" and not any(a.label for a in column.scale.answers[:1]) for column in worded
+    ):
         return run
     counts = _pooled(worded)
     shared = _ordered(counts) or _without_one(counts, worded, sample)
