@@ -5,6 +5,7 @@ from scipy import stats
 
 import ordim
 from ordim import FitError
+from tests.simulated import correlated
 
 SCALE = {"s": "q1:q6"}
 
@@ -82,6 +83,14 @@ def test_a_small_groups_noise_does_not_make_a_trifle_in_large_groups_matter():
             ).flagged
             == []
         )
+
+
+def test_a_model_that_fits_badly_in_both_groups_alike_keeps_the_level_of_the_items_tests():
+    scales, p_values = {"a": "q1:q3,q5", "b": "q4,q6:q8"}, []
+    for seed in range(60):
+        frame = correlated(1000, 2, 0.2, size=4, seed=seed).assign(group=np.arange(1000) % 2)
+        p_values += ordim.invariance(frame, scales, "group").items["p"].tolist()
+    assert np.mean(np.array(p_values) < 0.05) < 0.09
 
 
 def test_a_scale_in_which_half_the_items_differ_is_not_to_be_compared():

@@ -135,6 +135,12 @@ def test_frequencies_act_as_repeated_rows_and_the_order_of_rows_is_nothing(frame
     pd.testing.assert_series_equal(counted.confirmation, repeated.confirmation, atol=1e-4)
 
 
+def test_the_methods_paragraph_states_what_was_added_to_the_model(frame, tmp_path):
+    result = ordim.scales(frame, DECLARED, cross_loadings={"b": "q1"}, correlated_residuals=["q3,q4"])
+    page = result.write(tmp_path).read_text(encoding="utf-8")
+    assert "cross-loading of q1 on b" in page and "residuals correlate: q3 with q4" in page
+
+
 def test_intervals_know_the_clusters(frame):
     copied = frame.loc[frame.index.repeat(3)].reset_index(names="psu")
     once, thrice = ordim.scales(frame, DECLARED).table, ordim.scales(copied, DECLARED, cluster="psu").table

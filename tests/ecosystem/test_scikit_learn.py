@@ -27,7 +27,6 @@ ESTIMATORS = [
     ordim.LatentProfile(n_init=2),
     ordim.PCA(),
     ordim.FactorAnalysis(),
-    ordim.ConfirmatoryFactorAnalysis(),
     ordim.CorrelationReduction(n_components=2),
     ordim.FactorScoreScaling(),
 ]

@@ -241,3 +241,14 @@ def test_limesurvey_codes_and_words_at_the_ends_alone(scale, codes):
     survey = read_survey(codes.map(dict(enumerate(scale, 1)).get))
     assert categories(survey) == {tuple(scale)}
     np.testing.assert_array_equal(survey.coded().values(), codes)
+
+
+def test_a_few_rows_of_numbers_between_ratings_and_measurements_are_read():
+    rng = np.random.default_rng(8)
+    numbers = pd.DataFrame(np.maximum(1, rng.integers(-8, int(rng.integers(12, 26)), (25, 3)))).add_prefix(
+        "q"
+    )
+    survey = read_survey(numbers, items="q*")
+    assert (
+        survey.answers[["q1", "q2"]].equals(numbers[["q1", "q2"]].astype(float)) and "q0" in survey.doubts[0]
+    )

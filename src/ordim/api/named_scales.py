@@ -70,8 +70,10 @@ def _signed(survey: Survey, signs: Mapping[str, int], *, is_keyed: bool) -> list
     return [_SIGNS[sign or as_read[item]] + item for item, sign in signs.items()]
 
 
-def item_signs(survey: Survey, subject: str, selection: str | Sequence[str]) -> dict[str, int]:
-    """The items that a selection means, each with its sign or 0."""
+def item_signs(
+    survey: Survey, subject: str, selection: str | Sequence[str], *, may_lack: bool = False
+) -> dict[str, int]:
+    """The items that a selection means, each with its sign or 0. It `may_lack` columns that were not read."""
     finder, items = Finder(survey.table.variables), list(survey.answers.columns)
     signs: dict[str, int] = {}
     for term, sign in _terms(subject, selection, finder, {*survey.table.variables, *items}):
@@ -81,7 +83,7 @@ def item_signs(survey: Survey, subject: str, selection: str | Sequence[str]) -> 
             for c, is_named in columns.items()
             if c not in survey.entries and (is_named or c not in survey.layout.skipped)
         ]
-        if absent:
+        if absent and not may_lack:
             remedy = (
                 "Read it as an item too, or take it out"
                 if subject.startswith("the scale")
@@ -100,12 +102,9 @@ def item_signs(survey: Survey, subject: str, selection: str | Sequence[str]) -> 
 
 def codebook_scales(survey: Survey) -> dict[str, list[str]] | None:
     """The codebook's scales, for a job that may have chosen only some of their items."""
-    items = list(survey.answers.columns)
     found = {}
     for name, own in survey.codebook.named_scales.items():
-        if signs := {
-            item: sign for item, sign in (signed_name(term, items) for term in own) if item in items
-        }:
+        if signs := item_signs(survey, f"the scale {name}", own, may_lack=True):
             found[name] = _signed(survey, signs, is_keyed=survey.codebook.keyed)
     return found or None
 

@@ -9,7 +9,7 @@ from ordim.core.charts import Chart, Heatmap
 from ordim.core.loadings import loading_order
 from ordim.core.notes import Note
 from ordim.core.reversal import marked_charts, marked_tables
-from ordim.core.text import counted
+from ordim.core.text import counted, listed
 from ordim.factor.confirmatory.estimator import loadings_with_intervals
 from ordim.factor.confirmatory.exploratory import fit_chart
 from ordim.factor.confirmatory.measurement import Measurement
@@ -260,12 +260,31 @@ def _methods(study: ScaleStudy, source: Source) -> list[str]:
         f"squares ({cite('muthen')}), in the delta parameterisation, with sandwich errors and the scaled "
         f"and shifted test (WLSMV; {cite('asparouhov')}). Fit was judged by the robust CFI and RMSEA "
         f"({cite('savalei')}) and the SRMR.",
+        *_model_sentences(study),
         origin_sentence(study) if study.origin != "declared" else "",
         fit_sentence(study.confirmation or study.stated),
     ]
     last = [
         invariance_methods(study.comparability) if study.comparability else "",
         *source.design_methods(resampled=False),
-        software_sentence(plan.seed),
+        software_sentence(plan.earlier.get("seed", plan.seed)),
     ]
     return [" ".join(filter(None, each)) for each in (first, second, last)]
+
+
+def _model_sentences(study: ScaleStudy) -> list[str]:
+    spec = study.keyed.spec
+    relation = {
+        "correlated": "Each scale had one factor, and the factors were free to correlate.",
+        "second-order": "Each scale had one factor, and these loaded on a second-order factor.",
+        "bifactor": "A general factor stood beside one factor for each scale, and all were uncorrelated.",
+    }[study.plan.structure]
+    crossing = listed(
+        (f"{spec.items[j]} on {spec.scales[k]}" for j, k in np.argwhere(spec.pattern & (spec.keys == 0))), 50
+    )
+    pairs = listed((" with ".join(pair) for pair in spec.pairs), 50)
+    return [
+        relation * (len(spec.scales) > 1),
+        f"We added the cross-loading of {crossing}." * bool(crossing),
+        f"We let these residuals correlate: {pairs}." * bool(pairs),
+    ]

@@ -1,7 +1,7 @@
 """The steps of measurement invariance (Wu and Estabrook, 2016), and the items that break it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtr
@@ -75,8 +75,9 @@ def free_items(fits: dict[str, Solution], hidden_sizes: Floats, hidden_p: Floats
 
     The `hidden_sizes` are differences within merged categories, which the model cannot see.
     """
-    fit, layout = fits["intercepts"], fits["intercepts"].model.layout
-    sizes, n_items = np.hypot(_departures(fits["thresholds"]), hidden_sizes), len(layout.pattern)
+    sample, layout = _without_shared_misfit(fits["configural"]), fits["intercepts"].model.layout
+    linked, fit = (solve(sample, fits[step].model) for step in ("thresholds", "intercepts"))
+    sizes, n_items = np.hypot(_departures(linked), hidden_sizes), len(layout.pattern)
     hidden_p, matters = np.where(hidden_sizes >= MATTERS, hidden_p, 1.0), sizes >= MATTERS
     # Of two groups, each one's test is the other's.
     level = LEVEL / (n_items * (len(sizes) if len(sizes) > 2 else 1))
@@ -92,7 +93,8 @@ def free_items(fits: dict[str, Solution], hidden_sizes: Floats, hidden_p: Floats
         if freed.sum() == n_before:
             others = np.flatnonzero(~freed & ~matters.any(axis=0))
             p_values[:, others] = _item_tests(fit, others)
-            return PartialInvariance(fit, freed, clear > 0, sizes, p_values)
+            final = solve(fits["intercepts"].sample, fit.model) if freed.any() else fits["intercepts"]
+            return PartialInvariance(final, freed, clear > 0, sizes, p_values)
         parts = layout.parts(values := fit.model.values.copy())
         for part, items in ((parts.loadings, layout.loaded[0]), (parts.thresholds, layout.threshold_items)):
             part /= np.where(freed, parts.spreads, 1.0)[:, items]
@@ -136,6 +138,19 @@ def _model(layout: Layout, values: Floats, step: str, freed: Bools | None = None
     free[:, layout.variances] = later & (stage >= 2)
     can.means[:] = later & (stage == 3)
     return Model.of(layout, values, free, equal)
+
+
+def _without_shared_misfit(configural: Solution) -> SampleStatistics:
+    """The statistics less the residuals that all the groups have alike.
+
+    Those say nothing of a difference, and would make the items' tests, which assume a true model, too eager.
+    """
+    sample = configural.sample
+    precisions = np.sum(sample.weights**2, axis=0)
+    shared = np.sum(configural.residuals * sample.weights, axis=0) / np.where(
+        precisions > 0, precisions, np.inf
+    )
+    return replace(sample, values=sample.values - shared)
 
 
 def _departures(fit: Solution) -> Floats:

@@ -258,11 +258,13 @@ def _in_groups(keyed: KeyedScales, compared: Comparability) -> dict[str, tuple[A
     if (tested := compared.tested) is None:
         return {}
 
-    def one(number: int) -> tuple[Attempt, pd.DataFrame]:
-        rows = np.flatnonzero((compared.groups.codes == tested.groups[number]) & keyed.answers.informative)
-        sample, scales = tested.sample.group(number), analyse_items(keyed, rows).scales
-        fit = attempt(sample, tested.spec, float(keyed.answers.counts[rows].sum()))
-        return fit, _with_omega(scales, omegas(sample, tested.spec, keyed)[0])
+    def one(group: int) -> tuple[Attempt, pd.DataFrame]:
+        # The tests' own statistics may have merged answers, and lack items.
+        rows = np.flatnonzero((compared.groups.codes == group) & keyed.answers.informative)
+        sample, spec, n = statistics_of(keyed.answers.take(rows), keyed.spec)
+        return attempt(sample, spec, n), _with_omega(
+            analyse_items(keyed, rows).scales, omegas(sample, spec, keyed)[0]
+        )
 
     names = [compared.groups.names[g] for g in tested.groups]
-    return dict(zip(names, thread_map(one, range(len(names))), strict=True))
+    return dict(zip(names, thread_map(one, tested.groups.tolist()), strict=True))

@@ -21,7 +21,7 @@ from ordim.factor.confirmatory.invariance import (
     free_items,
     invariance_steps,
 )
-from ordim.factor.confirmatory.sample import SampleStatistics, sample_statistics
+from ordim.factor.confirmatory.sample import sample_statistics
 from ordim.factor.confirmatory.solver import Solution
 from ordim.factor.confirmatory.specification import Specification
 from ordim.factor.confirmatory.testing import baseline_test, difference_test, fit_indices
@@ -57,7 +57,6 @@ class Tested:
 
     groups: Ints
     spec: Specification
-    sample: SampleStatistics
     steps: pd.DataFrame
     items: pd.DataFrame
     flagged: list[str]
@@ -157,9 +156,7 @@ def _test(keyed: KeyedScales, groups: Groups, notes: list[Note]) -> tuple[Tested
         name for name in keyed.answers.names if name in (*np.array(spec.items)[differ], *ground.backwards)
     ]
     unsettled = np.array(spec.scales)[is_unsettled].tolist()
-    return Tested(
-        large, spec, sample, _steps(fits), items, flagged, ground.lost, unsettled, not faults
-    ), adjusted
+    return Tested(large, spec, _steps(fits), items, flagged, ground.lost, unsettled, not faults), adjusted
 
 
 def _steps(fits: dict[str, Solution]) -> pd.DataFrame:
