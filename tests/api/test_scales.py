@@ -141,6 +141,12 @@ def test_the_methods_paragraph_states_what_was_added_to_the_model(frame, tmp_pat
     assert "cross-loading of q1 on b" in page and "residuals correlate: q3 with q4" in page
 
 
+def test_the_number_of_threads_changes_nothing(frame):
+    frame = frame.assign(group=np.arange(900) % 3)
+    one, two = (repr(ordim.scales(frame, by="group", n_jobs=n)) for n in (1, 2))
+    assert one == two
+
+
 def test_intervals_know_the_clusters(frame):
     copied = frame.loc[frame.index.repeat(3)].reset_index(names="psu")
     once, thrice = ordim.scales(frame, DECLARED).table, ordim.scales(copied, DECLARED, cluster="psu").table

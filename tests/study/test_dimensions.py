@@ -47,7 +47,7 @@ def test_correlated_factors_are_all_found(n, n_factors, r):
 
 def test_groups_of_items_show_factors_that_no_eigenvalue_does():
     found = [rules(correlated(150, 6, 0.7, seed=seed)) for seed in range(8)]
-    by_eigenvalues = [each._path.n_detected(10) for each in found]
+    by_eigenvalues = [each.path.n_detected(10) for each in found]
     assert sum(each.retention.n_major == 6 for each in found) >= by_eigenvalues.count(6) + 4
 
 

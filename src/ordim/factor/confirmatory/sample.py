@@ -80,7 +80,7 @@ class SampleStatistics:
     def n_independent(self) -> float:
         """The size of a simple sample that would be as precise."""
         effect = sum(block.root.diagonal.sum() for block in self.blocks) / np.count_nonzero(self.weights)
-        return float(self.n_effective.sum() / (effect if self.design_freedom < np.inf else 1.0))
+        return float(self.n_effective.sum() / (effect if effect and self.design_freedom < np.inf else 1.0))
 
     @cached_property
     def without_thresholds(self) -> "SampleStatistics":
