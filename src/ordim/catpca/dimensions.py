@@ -71,7 +71,7 @@ def parallel_analysis(answers: Answers, seed: int, most: int) -> Scree:
 def varying_items(answers: Answers) -> Answers:
     """The items and categories from which a number of dimensions is chosen."""
     answers = answers.compact()
-    answers = answers.select(np.flatnonzero(answers.sizes > 1))
+    answers = answers.varying()
     if len(answers.items) < 2:
         raise InputError("Choosing the number of dimensions needs at least 2 items whose answers vary.")
     return answers

@@ -199,6 +199,10 @@ class Answers:
             self, codes=self.codes.take(columns, axis=1), items=tuple(self.items[j] for j in columns)
         )
 
+    def varying(self) -> Self:
+        """The items that have more than one category."""
+        return self.select(np.flatnonzero(self.sizes > 1))
+
     def blank(self, columns: Sequence[int] | Ints) -> Self:
         """The same answers, with these items missing for everybody."""
         codes = self.codes.copy()

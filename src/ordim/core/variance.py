@@ -70,10 +70,7 @@ class CovarianceRoot:
     @classmethod
     def of(cls, sample: Sampled, contributions: Contributions, width: int) -> "CovarianceRoot":
         """That of `covariance`, in no more rows than the sample has units, or the matrix has columns."""
-        design = sample.design
-        has_clusters = design is not None and design.clusters is not None
-        n_units = len(np.unique(design.places)) if design and has_clusters else len(sample.counts)
-        if n_units < width:
+        if n_units(sample) < width:
             parts = [(sign, part[part.any(axis=1)]) for sign, part in _roots(sample, contributions, 500)]
             signs = np.concatenate([np.full(len(part), float(sign)) for sign, part in parts])
             return cls(np.concatenate([part for _, part in parts]), signs)
@@ -109,6 +106,12 @@ class CovarianceRoot:
     def _gram(self) -> Floats:
         checkpoint()
         return self.rows @ self.rows.T
+
+
+def n_units(sample: Sampled) -> int:
+    """The number of these rows' clusters, or else of the rows."""
+    clusters = sample.design.clusters if sample.design else None
+    return len(sample.counts if clusters is None else np.unique(clusters))
 
 
 def degrees_of_freedom(sample: Sampled) -> float:

@@ -145,11 +145,6 @@ class FitResult(ABC):
         return None
 
     @property
-    def signed_loadings(self) -> pd.DataFrame | None:
-        """Items × scores, for the items that have a direction, if the method has loadings."""
-        return None
-
-    @property
     def formulas(self) -> Sequence[str]:
         """A sentence for each score that says how to work it out by hand, if one can."""
         return ()

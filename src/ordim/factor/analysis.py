@@ -149,9 +149,7 @@ class FactorAnalysis(FactorAnalysisOptions, Reducer[FactorResult]):
         finished = begin(progress, "Fitting each size", len(sizes))
         models = {size: finished(clone(self).set_params(n_components=size).fit(X)) for size in sizes}
         answers = informative_rows(X.compact())
-        table = exploratory_fits(
-            sample_statistics(coarsened(answers.select(np.flatnonzero(answers.sizes > 1)))), sizes
-        )
+        table = exploratory_fits(sample_statistics(coarsened(answers.varying())), sizes)
         notes = merged_notes(
             {f"With {counted(size, 'factor')}": each.notes_ for size, each in models.items()}
         )

@@ -30,7 +30,6 @@ def declared_scales(
     scales: Mapping[str, Sequence[str]],
     items: Sequence[Item],
     columns: Collection[str],
-    option: str = "scales",
 ) -> Declared:
     """The scales on these `items`. They may name any of the `columns`, of which some were left out.
 
@@ -38,7 +37,7 @@ def declared_scales(
     count as they were read.
     """
     if not isinstance(scales, Mapping) or not scales or any(isinstance(own, str) for own in scales.values()):
-        raise InputError(f'`{option}` must give each name a list of items, as in {{"Trust": ["q1", "q2"]}}.')
+        raise InputError('`scales` must give each name a list of items, as in {"Trust": ["q1", "q2"]}.')
     members, signs = [], []
     for name, own in scales.items():
         stated = dict(signed_name(str(term), columns) for term in own)

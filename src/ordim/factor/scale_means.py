@@ -123,7 +123,7 @@ class ScaleMeans(ScaleMeansOptions, Reducer[ScaleMeansResult]):
         """Centring blurs the groups, so they are found beside a random intercept, and then declared."""
         if self.scales is not None:
             return clone(self), []
-        answers = answers.select(np.flatnonzero(answers.sizes > 1))
+        answers = answers.varying()
         n_scales = check_dimensions(self.n_components, len(answers.items), answers.n_respondents)
         path = FactorPath(correlate(coarsened(answers), "polychoric"), directions(answers.items))
         members, names = _found(path, n_scales)[0], np.array(answers.names)

@@ -5,7 +5,7 @@ import numpy as np
 from ordim.core.arrays import Floats
 from ordim.core.moments import Moments, SmoothedMatrix
 from ordim.factor.design import DesignedSample
-from ordim.measures.chi_squares import chi_square_p
+from ordim.measures.chi_squares import cumulant_p
 
 
 def model_freedom(n_items: int, n_factors: int) -> int:
@@ -61,9 +61,7 @@ def sphericity(moments: Moments, expected_counts: Floats, design: DesignedSample
     statistic = likelihood_ratio(moments.correlations, np.empty((n_items, 0)), n_people)
     rarity, shares = 1 / expected_counts[pairs], effects[pairs] / effects[pairs].mean()
     second, third = shares**2 @ (2 + rarity), shares**3 @ (8 + 22 * rarity + rarity**2)
-    stretch, freedom = third / (4 * second), 8 * second**3 / third**2
-    shifted = freedom + (statistic - len(rarity)) / stretch
-    p = chi_square_p(shifted, freedom, design.freedom if design else np.inf)
+    p = cumulant_p(statistic - len(rarity), second, third, design.freedom if design else np.inf)
     figures = {"chi-square": statistic, "degrees of freedom": len(rarity), "p": p}
     return {f"Bartlett's {name}": figure for name, figure in figures.items()}
 

@@ -24,11 +24,10 @@ from ordim.items import design, validation
 from ordim.items.scale_selection import scale_figures, scale_forms, shortest_form
 from ordim.items.selection import Constraints, ItemSubset, select
 from ordim.items.validation import ItemCovariances
-from ordim.measures.alpha import alpha, pairwise_covariances
+from ordim.measures.alpha import RELIABLE, alpha, pairwise_covariances
 from ordim.survey.answers.sampling import Sampling
 
 FEWEST_RESPONDENTS = 30
-_RELIABLE = 0.7
 _MOST_CHARTED_ITEMS = 40
 _DEMANDS = Demands("Shortening", True, False, False, lambda items: (), "")
 
@@ -139,7 +138,8 @@ def shorten_items(
             f"{FEWEST_RESPONDENTS}. There are {answers.n_respondents:g}."
         )
     constraints = _constraints(answers.names, keep, include, exclude)
-    slopes = None if scales is None else scales.reindex(answers.names, fill_value=0.0).to_numpy()
+    scales = None if scales is None else scales.reindex(answers.names, fill_value=0.0)
+    slopes = None if scales is None else scales.to_numpy()
     if slopes is not None and keep < (fewest := shortest_form(slopes, constraints)):
         text = (
             f"Keeping {counted(slopes.shape[1], 'scale')} takes {fewest} items or more, and `keep` is {keep}."
@@ -174,9 +174,7 @@ def shorten_items(
         table = None
         if scales is not None and slopes is not None:
             held_out = validation.held_out_scales(blocks, slopes, constraints, keep)
-            table = _scale_table(
-                scales.reindex(answers.names, fill_value=0.0), everybody, selection.kept, held_out
-            )
+            table = _scale_table(scales, everybody, selection.kept, held_out)
     items = pd.Index(answers.names, name="item")
     by_length = pd.DataFrame(
         losses, pd.Index(constraints.lengths, name="items kept"), validation.RULES
@@ -245,9 +243,9 @@ def _cautions(
 ) -> list[Note]:
     texts = {}
     if scales is not None:
-        if weak := listed(scales.index[~(scales["alpha, short"].round(2) >= _RELIABLE)]):
+        if weak := listed(scales.index[~(scales["alpha, short"].round(2) >= RELIABLE)]):
             texts["weak-short-scales"] = (
-                f"The short form's alpha is under {_RELIABLE:.2f}, or there is none, for {weak}."
+                f"The short form's alpha is under {RELIABLE:.2f}, or there is none, for {weak}."
             )
     elif losses["selection"] > 0.99 * np.mean(~kept):
         texts["nothing-predicted"] = (

@@ -39,7 +39,7 @@ class ItemMap(NamedObjectMap):
 def map_items(given: FitInput, options: MDSOptions) -> ItemMap:
     answers = given.every_row
     if constant := [item.name for item in answers.items if item.size < 2]:
-        answers = answers.select(np.flatnonzero(answers.sizes > 1))
+        answers = answers.varying()
     matrix, ones = _item_dissimilarities(answers, options.dissimilarity)[None], np.ones(len(answers.items))
     pairs, point_of = matrix_pairs(matrix, ones, ones, None)
     fitted, percent = map_objects(pairs, answers.names, point_of, ones, options, given.start)

@@ -7,6 +7,9 @@ from ordim.core.answers import Totals
 from ordim.core.arrays import Floats
 from ordim.core.moments import moments_from_sums, smooth
 
+RELIABLE = 0.7
+"""The usual least reliability of a scale."""
+
 
 def pairwise_covariances(sums: Totals, n_factors: int = 1) -> Floats:
     """From `value_sums`, with divisor n − 1. So many factors of the others give an unknown one."""

@@ -20,13 +20,19 @@ def chi_square_p(statistic: float, freedom: float, design_freedom: float) -> flo
     return float(fdtrc(freedom, freedom * design_freedom, statistic / freedom))
 
 
+def cumulant_p(excess: float, second: float, third: float, design_freedom: float) -> float:
+    """The upper tail of the shifted and stretched chi-square that has a statistic's first three cumulants.
+
+    `excess` is the statistic less its mean.
+    """
+    stretch, freedom = third / (4 * second), 8 * second**3 / third**2
+    return chi_square_p(freedom + excess / stretch, freedom, design_freedom)
+
+
 def weighted_squares_p(statistic: float, weights: Floats, design_freedom: float) -> float:
-    """The upper tail of a sum of squared normal variables with these weights, by its first three moments."""
-    first, second, third = (weights[:, None] ** [1, 2, 3]).sum(axis=0)
-    if not third > 0:
-        return 1.0
-    freedom = second**3 / third**2
-    return chi_square_p(freedom + (statistic - first) * np.sqrt(freedom / second), freedom, design_freedom)
+    """The upper tail of a sum of squared normal variables with these weights."""
+    first, second, third = (weights[:, None] ** [1, 2, 3]).sum(axis=0) * [1, 2, 8]
+    return cumulant_p(statistic - first, second, third, design_freedom) if third > 0 else 1.0
 
 
 @dataclass(frozen=True)

@@ -22,14 +22,13 @@ GAPS_TITLE, _ADJUSTED, _LATENT, _EVERY_ITEM = (
     "Every item by group",
 )
 _MOST_PANELS, _MOST_GAPS = 12, 6
-_INTERVAL = {"low": "95 % low", "high": "95 % high"}
 
 
 def invariance_tables(found: Comparability, reversed_items: Collection[str]) -> dict[str, pd.DataFrame]:
     def columns(**headings: str) -> pd.DataFrame:
         return found.means[list(headings)].rename(columns=headings)
 
-    low, high = _INTERVAL.values()
+    low, high = "95 % low", "95 % high"
     tables = {
         GAPS_TITLE: columns(n="n", mean="mean", sd="SD", gap="gap", gap_low=low, gap_high=high, p="p", d="d")
     }

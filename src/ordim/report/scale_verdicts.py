@@ -2,16 +2,17 @@
 
 import numpy as np
 
+from ordim.core.reversal import REVERSED
 from ordim.core.text import counted, listed
 from ordim.factor.confirmatory.measurement import Measurement
+from ordim.measures.alpha import RELIABLE
 from ordim.report.content import Wording
 from ordim.report.invariance import invariance_lead
-from ordim.report.sections import Source
+from ordim.report.sections import Source, span
 from ordim.study.measuring.building import TOO_ALIKE, ScaleStudy
 from ordim.study.measuring.item_analysis import score_range
 from ordim.study.measuring.models import ONE_FACTOR, Attempt
 
-_RELIABLE = 0.7
 # For each index: its name, and the usual limits of a close and of an acceptable fit.
 _LIMITS = {
     "robust_cfi": ("robust CFI", 0.95, 0.9),
@@ -40,7 +41,7 @@ def direction(study: ScaleStudy, scale: int, wording: Wording) -> str:
     own = study.items[study.items["scale"] == name].sort_values("item_rest", ascending=False, kind="stable")
     for item in own.drop_duplicates("reversed")["item"]:
         key = keyed.slopes[keyed.answers.names.index(item), scale] * keyed.signs[item]
-        question = wording.question(item).removesuffix(" (reversed)")
+        question = wording.question(item).removesuffix(REVERSED)
         parts.append(f"towards “{wording.poles[item][bool(key > 0)]}” on “{question}”")
     low, high = score_range(keyed, scale)
     return f"From {low:g} to {high:g}. A high score means answers {' and '.join(parts)}."
@@ -133,11 +134,11 @@ def _scales(study: ScaleStudy, source: Source) -> list[str]:
     sentences = [
         f"From {source.described()}, {verb} {counted(len(table), 'scale')}: {listed(table['scale'], 12)}."
     ]
-    if len(known := table["omega"].dropna()):
-        span = " to ".join(dict.fromkeys(f"{each:.2f}" for each in (known.min(), known.max())))
-        sentences.append(f"{'Its' if len(table) == 1 else 'Their'} reliability (omega) is {span}.")
-    if weak := listed(table["scale"][table["omega"].fillna(table["alpha"]).round(2) < _RELIABLE]):
-        sentences.append(f"It is under the usual {_RELIABLE:.2f} for {weak}.")
+    if table["omega"].notna().any():
+        whose = "Its" if len(table) == 1 else "Their"
+        sentences.append(f"{whose} reliability (omega) is {span(table['omega'])}.")
+    if weak := listed(table["scale"][table["omega"].fillna(table["alpha"]).round(2) < RELIABLE]):
+        sentences.append(f"It is under the usual {RELIABLE:.2f} for {weak}.")
     if unrelated := listed(study.unrelated):
         sentences.append(
             f"The items of {unrelated} are no more related than by chance, so they are no scale."

@@ -126,6 +126,13 @@ def in_sentence(method: Method) -> str:
     return method.title[0].lower() + method.title[1:]
 
 
+def span(figures: pd.Series) -> str:
+    """Such as '0.64 to 0.81'."""
+    known = figures.dropna()
+    ends = dict.fromkeys(f"{each:.2f}" for each in (known.min(), known.max()))
+    return " to ".join(ends) if len(known) else "unknown"
+
+
 def titled(title: str, source: Source) -> str:
     return f"{title}: {source.name}" if source.name else title
 

@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 
-import pandas as pd
-
 from ordim.core.charts import Chart
 from ordim.core.summary import Summary
 from ordim.core.text import counted, listed
 from ordim.items.shortening import Shortening
 from ordim.report.content import Bullets, Report, Section, Table, Text
 from ordim.report.references import software_sentence
-from ordim.report.sections import Source, data_section, titled
+from ordim.report.sections import Source, data_section, span, titled
 
 
 def shortening_lead(shortening: Shortening, source: Source) -> list[str]:
@@ -19,7 +17,7 @@ def shortening_lead(shortening: Shortening, source: Source) -> list[str]:
     scales = []
     if (table := shortening.scales) is not None:
         short, long, r = (
-            _span(table[name]) for name in ("alpha, short", "alpha, long", "r with the long form")
+            span(table[name]) for name in ("alpha, short", "alpha, long", "r with the long form")
         )
         scales = [
             f"They were chosen to keep {counted(len(table), 'scale')}. The short form's alpha is {short}, "
@@ -62,13 +60,4 @@ def shortening_report(
     ]
     return Report(
         titled("A shorter questionnaire", source), summary.lead, sections, source.wording, source.doubts
-    )
-
-
-def _span(figures: pd.Series) -> str:
-    known = figures.dropna()
-    return (
-        " to ".join(dict.fromkeys(f"{each:.2f}" for each in (known.min(), known.max())))
-        if len(known)
-        else "unknown"
     )

@@ -43,10 +43,6 @@ class CenteredResult(FitResult):
         return np.nan_to_num(self.method.transform(self.given(answers)))
 
     @property
-    def signed_loadings(self) -> pd.DataFrame | None:
-        return self.method.result_.signed_loadings
-
-    @property
     def formulas(self) -> list[str]:
         less = " Each answer is first taken less the respondent's mean answer to all the items."
         return [formula + less for formula in self.method.result_.formulas]

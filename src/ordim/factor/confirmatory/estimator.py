@@ -15,17 +15,16 @@ from ordim.core.notes import Note
 from ordim.core.stored import record
 from ordim.core.text import listed
 from ordim.estimator.reducer import Fitted, Reducer
-from ordim.estimator.result import FitInput, FitResult, Labels, informative_rows
+from ordim.estimator.result import FitInput, FitResult, Labels
 from ordim.factor.confirmatory.fitting import short_scale_notes
 from ordim.factor.confirmatory.measurement import Measurement, measure
 from ordim.factor.confirmatory.sample import sample_statistics
 from ordim.factor.confirmatory.specification import Specification
 from ordim.factor.correlations import MOST_POINTS, coarsened, coarsening
+from ordim.factor.extraction import LEAST_UNIQUENESS
 from ordim.factor.keys import declared_scales, first_factors, keyed
 from ordim.factor.options import ConfirmatoryOptions
 from ordim.measures.polychoric import normal_scores
-
-_LEAST_UNIQUENESS = 0.005
 
 
 @record("ConfirmatoryFactorAnalysis")
@@ -90,7 +89,7 @@ class ConfirmatoryFactorAnalysis(ConfirmatoryOptions, Reducer[ConfirmatoryResult
         return np.array(names)[declared_scales(self.scales, items, names).members.any(axis=1)].tolist()
 
     def _fit(self, given: FitInput) -> ConfirmatoryResult:
-        answers = informative_rows(given.every_row)
+        answers = given.answers
         scales: Any = self.scales or {f"{self.prefix}_1": answers.names}
         declared = declared_scales(scales, answers.items, given.columns)
         sample = sample_statistics(coarsened(answers))
@@ -101,14 +100,12 @@ class ConfirmatoryFactorAnalysis(ConfirmatoryOptions, Reducer[ConfirmatoryResult
         if self.structure != "correlated" and len(spec.scales) < 2:
             raise InputError(f"A {self.structure} model needs several scales.")
         model = measure(sample, spec, self.structure)
-        margins = zip(coarsening(answers), answers.margins(), strict=True)
+        margins = answers.margins()
         scores = [
             normal_scores(np.bincount(table, margin).astype(float)[None])[0][table]
-            for table, margin in margins
+            for table, margin in zip(coarsening(answers), margins, strict=True)
         ]
-        kept = np.array(
-            [np.average(z * z, weights=own) for z, own in zip(scores, answers.margins(), strict=True)]
-        )
+        kept = np.array([np.average(z * z, weights=own) for z, own in zip(scores, margins, strict=True)])
         return ConfirmatoryResult(
             labels=Labels(answers.items, model.factors),
             n_respondents=answers.n_respondents,
@@ -147,7 +144,7 @@ def _scorer(model: Measurement, kept: Floats) -> LinearScores:
     values, axes = np.linalg.eigh(model.correlations)
     root = axes * np.sqrt(np.maximum(values, 0))
     loadings = model.loadings @ root * np.sqrt(kept)[:, None]
-    left = np.maximum(1 - np.sum(loadings**2, axis=1), _LEAST_UNIQUENESS)
+    left = np.maximum(1 - np.sum(loadings**2, axis=1), LEAST_UNIQUENESS)
     implied, (j, k) = loadings @ loadings.T + np.diag(left), model.pairs.T
     implied[j, k] = implied[k, j] = implied[j, k] + model.pair_covariances * np.sqrt(kept[j] * kept[k])
     coefficients = np.linalg.lstsq(implied, loadings @ root.T)[0]

@@ -14,10 +14,11 @@ from ordim.factor.confirmatory.model import Layout, Model, one_group
 from ordim.factor.confirmatory.sample import SampleStatistics, pair_numbers
 from ordim.factor.confirmatory.solver import Solution
 from ordim.factor.confirmatory.testing import baseline_test, fit_indices, robust_indices
+from ordim.factor.extraction import LEAST_UNIQUENESS
 from ordim.factor.path import least_squares
 from ordim.factor.statistics import model_freedom
 
-_MOST_COMMUNALITY = 0.995
+_MOST_COMMUNALITY = 1 - LEAST_UNIQUENESS
 
 
 def exploratory_fits(sample: SampleStatistics, sizes: Sequence[int]) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from ordim.core.text import listed
 from ordim.core.variance import critical_value
 from ordim.factor.confirmatory.fitting import factor_names, fit_model, require_identified, solution_notes
 from ordim.factor.confirmatory.omega import OrderedSum
-from ordim.factor.confirmatory.sample import SampleStatistics, pair_numbers
+from ordim.factor.confirmatory.sample import SampleStatistics
 from ordim.factor.confirmatory.specification import Specification
 from ordim.factor.confirmatory.testing import baseline_test, fit_indices, robust_indices
 from ordim.factor.keys import AGAINST
@@ -152,8 +152,7 @@ def measure(
     found, errors = layout.parts(fit.model.values[0]), layout.parts(fit.errors[0])
     loading_errors = np.zeros_like(loadings)
     loading_errors[layout.pattern] = errors.loadings
-    implied = layout.implied(fit.model.values)[0][pair_numbers(len(loadings))]
-    np.fill_diagonal(implied, 1.0)
+    implied = fit.implied_correlations
     statistics = fit_indices(fit, baseline_test(correlations)) | robust_indices(fit)
     hierarchy: dict[str, Floats] = {}
     if structure != "correlated" and not faults:

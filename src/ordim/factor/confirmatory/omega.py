@@ -12,7 +12,7 @@ from scipy.special import expit, logit, ndtr
 from ordim.core.arrays import Floats
 from ordim.core.variance import critical_value
 from ordim.factor.confirmatory.fitting import fit_model, solution_notes
-from ordim.factor.confirmatory.sample import SampleStatistics, pair_numbers
+from ordim.factor.confirmatory.sample import SampleStatistics
 from ordim.factor.confirmatory.specification import Specification
 
 _MOST_TERMS = 1000
@@ -75,8 +75,7 @@ def scale_omega(sample: SampleStatistics, spec: Specification, slopes: Floats) -
         return np.nan, np.nan, np.nan
     layout, answers = fit.model.layout, OrderedSum(sample, slopes)
     loadings = layout.parts(fit.model.values[0]).loadings
-    implied = layout.implied(fit.model.values)[0, sample.pairs][pair_numbers(len(loadings))]
-    true, whole = answers.shared(np.outer(loadings, loadings)), answers.total(implied)
+    true, whole = answers.shared(np.outer(loadings, loadings)), answers.total(fit.implied_correlations)
     omega = float(np.clip(true.value / whole.value, 1e-9, 1 - 1e-9))
     gradient = np.concatenate(
         [

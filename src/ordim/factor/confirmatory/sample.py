@@ -15,7 +15,7 @@ from ordim.core.counts import burt_table, category_starts
 from ordim.core.memory import require_memory
 from ordim.core.notes import Note, caution
 from ordim.core.text import listed
-from ordim.core.variance import Contributions, CovarianceRoot, People, degrees_of_freedom, variances
+from ordim.core.variance import Contributions, CovarianceRoot, People, degrees_of_freedom, n_units, variances
 from ordim.measures.pair_design import cell_contributions
 from ordim.measures.polychoric import paired_items, person_weight, polychoric, thin_notes, thresholds
 from ordim.measures.polychoric_intervals import estimate_influence
@@ -132,17 +132,19 @@ def sample_statistics(answers: Answers, groups: Ints | None = None) -> SampleSta
     members, n_items = grouped(groups), len(answers.items)
     linked = _linked(answers, groups)
     width = int(np.sum(answers.sizes - 1)) + n_items * (n_items - 1) // 2
-    held = [(len(own) * width, _n_units(answers, np.isin(groups, own))) for own in linked]
+    block_rows = [np.concatenate([members[g] for g in own]) for own in linked]
+    samples = [
+        People(answers.counts[rows], answers.design and answers.design.take(rows)) for rows in block_rows
+    ]
+    held = [(len(own) * width, n_units(people)) for own, people in zip(linked, samples, strict=True)]
     require_memory(
-        20.0 * sum(columns * min(columns, n_units) for columns, n_units in held),
+        20.0 * sum(columns * min(columns, units) for columns, units in held),
         f"Testing a model of {n_items:,} items" + f" in {len(members)} groups" * (len(members) > 1),
         "Choose fewer items" + " or groups" * (len(members) > 1) + ".",
     )
     parts = [_Estimates.of(answers if len(members) == 1 else answers.take(rows)) for rows in members]
     weights, blocks = np.zeros((len(parts), width)), []
-    for own in linked:
-        rows = np.concatenate([members[g] for g in own])
-        people = People(answers.counts[rows], answers.design and answers.design.take(rows))
+    for own, people in zip(linked, samples, strict=True):
         root = CovarianceRoot.of(people, _side_by_side([parts[g] for g in own], width), len(own) * width)
         for g in own:
             weights[g] = parts[g].weights(None if answers.design else root.diagonal)
@@ -219,15 +221,6 @@ def _linked(answers: Answers, groups: Ints) -> list[Ints]:
         return grouped(np.arange(groups.max() + 1))
     in_strata = sparse.csr_array((np.ones(len(groups)), (groups, answers.design.strata)))
     return grouped(connected_components(in_strata @ in_strata.T)[1])
-
-
-def _n_units(answers: Answers, rows: Bools) -> int:
-    design = answers.design
-    return (
-        int(rows.sum())
-        if design is None or design.clusters is None
-        else len(np.unique(design.clusters[rows]))
-    )
 
 
 def _pair_notes(sample: SampleStatistics) -> list[Note]:

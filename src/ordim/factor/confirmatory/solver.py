@@ -12,7 +12,7 @@ from ordim.core.arrays import Bools, Floats, Ints
 from ordim.core.cancelling import checkpoint
 from ordim.core.variance import CovarianceRoot
 from ordim.factor.confirmatory.model import Model
-from ordim.factor.confirmatory.sample import SampleStatistics
+from ordim.factor.confirmatory.sample import SampleStatistics, pair_numbers
 
 _MAX_STEPS = 300
 _LEAST_DAMPING, _MOST_DAMPING = 1e-9, 1e10
@@ -27,12 +27,20 @@ class Solution:
     sample: SampleStatistics
     model: Model
     converged: bool = True
-    n_iter: int = 0
 
     @cached_property
     def residuals(self) -> Floats:
         """Groups × statistics."""
         return (self.sample.values - self.model.layout.implied(self.model.values)) * self.sample.weights
+
+    @cached_property
+    def implied_correlations(self) -> Floats:
+        """The first group's, as items × items."""
+        pairs, n_items = (
+            self.model.layout.implied(self.model.values)[0, self.sample.pairs],
+            len(self.sample.items),
+        )
+        return np.where(np.eye(n_items), 1.0, pairs[pair_numbers(n_items)])
 
     @cached_property
     def jacobian(self) -> sparse.csr_array:
@@ -87,8 +95,12 @@ class Solution:
         return product
 
     @cached_property
+    def inverse_times_spread(self) -> Floats:
+        return self.times_spread(self.inverse)
+
+    @cached_property
     def covariance(self) -> Floats:
-        return self.times_spread(self.inverse) @ self.inverse
+        return self.inverse_times_spread @ self.inverse
 
     @property
     def errors(self) -> Floats:
@@ -99,7 +111,7 @@ class Solution:
 def solve(sample: SampleStatistics, start: Model) -> Solution:
     """Gauss-Newton steps with Marquardt's damping, which also carry a model that is not identified."""
     now, damping = Solution(sample, start), 1e-4
-    for step in range(_MAX_STEPS):
+    for _ in range(_MAX_STEPS):
         checkpoint()
         loss, gradient = np.sum(now.residuals**2), now.jacobian.T @ now.residuals.ravel()
         own = np.diag(now.information) + 1e-9 * np.diag(now.information).max(initial=0) + 1e-12
@@ -108,7 +120,7 @@ def solve(sample: SampleStatistics, start: Model) -> Solution:
             move = cho_solve(factor, gradient, check_finite=False)
             # The fall that the step promises is in squared standard errors.
             if gradient @ move < (1e-8 + 1e-12 * loss) / (1 + damping):
-                return Solution(sample, now.model.moved(move), True, step)
+                return Solution(sample, now.model.moved(move))
             tried = Solution(sample, now.model.moved(move))
             gain = (loss - np.sum(tried.residuals**2)) / (gradient @ move)
             damping = max(damping / 10, _LEAST_DAMPING) if gain > 0.5 else damping * (1 if gain > 0.1 else 10)
@@ -117,7 +129,7 @@ def solve(sample: SampleStatistics, start: Model) -> Solution:
                 break
         else:
             break
-    return Solution(sample, now.model, False, step + 1)
+    return Solution(sample, now.model, converged=False)
 
 
 def generalised_inverse(information: Floats) -> Floats:

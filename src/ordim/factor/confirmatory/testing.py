@@ -39,7 +39,7 @@ def model_test(fit: Solution) -> ScaledTest:
     sample, squared = fit.sample, 0.0
     for root, used, mapped in fit.mapped:
         squared += float(np.vdot(fit.inverse[np.ix_(used, used)], root.squared_spread(mapped)))
-    taken = fit.times_spread(fit.inverse)
+    taken = fit.inverse_times_spread
     trace = sum(block.root.diagonal.sum() for block in sample.blocks) - np.trace(taken)
     square = (
         sum(block.root.trace_of_square for block in sample.blocks) - 2 * squared + np.vdot(taken, taken.T)
@@ -105,8 +105,7 @@ def robust_indices(fit: Solution) -> dict[str, float]:
     They are for one group without thresholds, and NaN unless both matrices are positive definite.
     """
     sample, n_items, freedom = fit.sample, len(fit.sample.items), fit.freedom
-    implied = fit.model.layout.implied(fit.model.values)[0][pair_numbers(n_items)]
-    np.fill_diagonal(implied, 1.0)
+    implied = fit.implied_correlations
     observed = np.where(np.isnan(sample.correlations[0]), implied, sample.correlations[0])
     found, values = np.full(4, np.nan), [np.linalg.eigvalsh(each) for each in (observed, implied)]
     if freedom and min(each[0] for each in values) > 1e-8:

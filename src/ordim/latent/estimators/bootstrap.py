@@ -95,7 +95,7 @@ def _gain(small: Model, large: Model, answers: Answers, covariates: pd.DataFrame
     scaled by the weights of the people on whom the two models disagree, which makes the two comparable.
     """
     answers = answers.compact()
-    answers = answers.select(np.flatnonzero(answers.sizes > 1))
+    answers = answers.varying()
     if len(answers.items) < 2:
         return np.nan
     given = FitInput(answers, small.columns_, small.prefix, covariates)

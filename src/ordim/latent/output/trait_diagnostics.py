@@ -19,6 +19,7 @@ from ordim.latent.trait.diagnostics import (
 )
 from ordim.latent.trait.items import GradedItems
 from ordim.measures.chi_squares import rmsea
+from ordim.measures.polychoric import person_weight
 
 _N_PAIRS = 10
 _DEPENDENT, _CLEAR = 0.1, 3.0
@@ -75,7 +76,7 @@ def _overall(population: Population, answers: Answers) -> tuple[dict[str, float]
     """C2's figures, the weight that holds as much information as one person, and notes."""
     complete, effect = (
         answers.take(answers.n_answered == len(answers.items)),
-        answers.n_respondents / answers.n_effective,
+        person_weight(answers),
     )
     causes = {
         f"it takes up to {MOST_MOMENTS:,} thresholds and pairs of items": n_moments(answers.sizes)

@@ -211,7 +211,7 @@ def _exploratory(
     if found is None and asked is None:
         return None
     answers = informative_rows(answers).compact()
-    answers = answers.select(np.flatnonzero(answers.sizes > 1))
+    answers = answers.varying()
     size = found.pattern.shape[1] if found else asked if isinstance(asked, int) else n_scales
     around = range(1, size + 3) if size <= _SMALL_RANGE else range(size, size + 1)
     sizes, n_items = asked if isinstance(asked, range) else around, len(answers.items)

@@ -15,6 +15,7 @@ from ordim.core.text import counted, listed
 from ordim.factor.confirmatory.invariance import less_the_others
 from ordim.factor.confirmatory.specification import Specification
 from ordim.factor.correlations import coarsened, coarsening, merged
+from ordim.measures.polychoric import person_weight
 from ordim.study.groups import Groups
 from ordim.study.measuring.keying import KeyedScales
 
@@ -97,7 +98,7 @@ def common_ground(keyed: KeyedScales, groups: Groups, notes: list[Note]) -> Comm
         notes.append(caution("scale-not-compared", text))
     columns, unit = (
         [answers.names.index(name) for name in spec.items],
-        answers.n_respondents / answers.n_effective,
+        person_weight(answers),
     )
     means = np.column_stack([margins[j] @ answers.items[j].values / margins[j].sum(axis=1) for j in columns])
     sizes, p_values = np.array(

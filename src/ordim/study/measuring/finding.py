@@ -124,13 +124,12 @@ def same_scales(found: Found, declared: Mapping[str, Sequence[str]]) -> Found | 
 
 
 def _pattern(path: FactorPath, n_factors: int) -> Floats:
-    found = path.at(n_factors)
-    pattern = rotate(found.loadings / np.sqrt(1 - found.variance), "geomin", 30).pattern
     if n_factors > 1 and path.n_detected(n_factors) < n_factors:
         # A factor that no eigenvalue shows is rough, and its items are then better told by moving them.
         grouped = groups_at(path, path.pattern(n_factors), regroup=True)
         return np.eye(n_factors)[grouped.groups] * grouped.loadings[:, None]
-    return pattern
+    found = path.at(n_factors)
+    return rotate(found.loadings / np.sqrt(1 - found.variance), "geomin", 30).pattern
 
 
 def _reasons(pattern: Floats) -> np.ndarray:
