@@ -122,7 +122,7 @@ def robust_indices(fit: Solution) -> dict[str, float]:
 
 def fit_table(rows: pd.DataFrame) -> pd.DataFrame:
     """Rows of fit under a paper's headings, without the columns that are empty."""
-    kept = [name for name in _HEADINGS if name in rows and (rows[name].fillna("") != "").any()]
+    kept = [name for name in _HEADINGS if name in rows and (rows[name].dropna() != "").any()]
     whole = {name: "Int64" for name in ("n", "df", "difference_df") if name in kept}
     return rows[kept].round(dict.fromkeys(whole, 0)).astype(whole).rename(columns=_HEADINGS)
 
