@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -185,3 +187,13 @@ def test_it_writes_a_report(tmp_path):
         ordim.invariance(groups(shift={2: 0.5}), SCALE, "group").write(tmp_path).read_text(encoding="utf-8")
     )
     assert "1 item works differently: q2" in page and "Estabrook" in page
+
+
+@pytest.mark.parametrize("job", [ordim.invariance, ordim.scales])
+def test_the_results_keep_the_reference_and_the_key_of_an_item_in_no_scale(job, tmp_path):
+    frame = groups()
+    frame["q6"] = 6 - frame["q6"]
+    survey = ordim.read_survey(frame, codebook=ordim.scales(frame, SCALE).codebook)
+    page = job(survey, {"s": "q1:q5"}, "group", reference="B").write(tmp_path).read_text(encoding="utf-8")
+    assert json.loads((tmp_path / "results.json").read_bytes())["settings"]["reference"] == "B"
+    assert "q6 (reversed)" in page

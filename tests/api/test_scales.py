@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -6,7 +7,9 @@ import pytest
 
 import ordim
 from ordim import FitError
+from ordim.study.measuring.building import build_scales
 from ordim.study.measuring.finding import find_in_half
+from ordim.study.measuring.models import Attempt
 from tests.simulated import clustered, correlated, likert
 
 DECLARED = {"a": "q1:q4", "b": "q5:q8"}
@@ -60,6 +63,19 @@ def test_a_small_sample_is_never_a_confirmation(frame):
     assert result.confirmation is None and "is no confirmation" in lead(result)
     again = ordim.scales(ordim.read_survey(frame[:300], codebook=result.codebook))
     assert "is no confirmation" in lead(again)
+
+
+def test_a_model_that_fails_among_everybody_is_nowhere_said_to_fit(frame, monkeypatch, tmp_path):
+    def failing(*arguments):
+        study = build_scales(*arguments)
+        assert study.confirmation.sound
+        return replace(study, models=study.models | {"correlated": Attempt(900, None, "It has no solution.")})
+
+    monkeypatch.setattr("ordim.api.scale_building.build_scales", failing)
+    ordim.scales(frame).write(tmp_path)
+    results = json.loads((tmp_path / "results.json").read_bytes())
+    methods = str(results["report"]["sections"][-1])
+    assert results["fit"] is None and "It has no solution." in methods and "χ²" not in methods
 
 
 def test_renaming_changes_no_figure_and_editing_ends_the_confirmation(frame, command, tmp_path):

@@ -71,7 +71,7 @@ class Invariance(Result):
 
     def _report(self) -> Report:
         found, summary = self._found, self.summary()
-        source = self._respondents.source_with_reversed(self._keyed.reversed)
+        source = self._respondents.keyed_source(self._keyed)
         paragraph = " ".join([invariance_methods(found), *source.design_methods(resampled=False)])
         blocks = [Bullets(summary.notes), gap_chart(found), *invariance_blocks(found, self._keyed.reversed)]
         sections = [
@@ -83,7 +83,8 @@ class Invariance(Result):
 
     def _facts(self) -> dict[str, Any]:
         results = {"invariance": self.table.to_dict("index"), "flagged": self.flagged}
-        return self._respondents.facts(scales=self._keyed.model.scales, by=self._by, seed=None) | results
+        settings = {"scales": self._keyed.model.scales, "by": self._by, "reference": self.reference}
+        return self._respondents.facts(**settings, seed=None) | results
 
     def _write_data(self, folder: Path, report: Report) -> None:
         write_tables_and_figures(folder, "scales", self.summary(), [gap_chart(self._found)], report.wording)

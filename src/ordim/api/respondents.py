@@ -1,7 +1,7 @@
 """The respondents of a job: who is analysed, and where their scores go."""
 
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +21,7 @@ from ordim.report.content import Wording
 from ordim.report.sections import Source
 from ordim.study.checks import check_data
 from ordim.study.groups import Groups, find_groups, split_bands
+from ordim.study.measuring.keying import KeyedScales
 from ordim.study.trials import MethodFit
 from ordim.survey.answers.sampling import design_notes
 from ordim.survey.answers.weights import check_spread
@@ -107,9 +108,10 @@ class Respondents:
         groups = find_groups(self.column(name), self.answers, cuts)
         return groups if reference is None else groups.led_by(str(reference))
 
-    def source_with_reversed(self, names: Collection[str]) -> Source:
-        """With just these items marked as reversed, and their poles to match."""
-        old, changed = self.source.wording, self.survey.reversed ^ set(names)
+    def keyed_source(self, keyed: KeyedScales) -> Source:
+        """With the scales' items marked as they are keyed, and their poles to match."""
+        names = keyed.reversed | (self.survey.reversed - set(keyed.signs))
+        old, changed = self.source.wording, self.survey.reversed ^ names
         labels = (
             by_shown_name(marked_wording({k: text.removesuffix(REVERSED) for k, text in own.items()}, names))
             for own in (self.survey.labels, self.survey.row_labels, self.survey.short_labels)

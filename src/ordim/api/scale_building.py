@@ -64,7 +64,7 @@ class Scales(Result):
 
     def __init__(self, study: ScaleStudy, respondents: Respondents, by: str | None) -> None:
         survey, keyed = respondents.survey, study.keyed
-        self._source = respondents.source_with_reversed(keyed.reversed | (survey.reversed - set(keyed.signs)))
+        self._source = respondents.keyed_source(keyed)
         words = [direction(study, k, self._source.wording) for k in range(len(keyed.names))]
         self._study = replace(study, table=study.table.assign(direction=words))
         self._respondents, self._by = respondents, by
@@ -137,7 +137,8 @@ class Scales(Result):
             "correlated_residuals",
             "seed",
         )
-        settings = {name: getattr(plan, name) for name in options} | {"by": self._by}
+        groups = {"by": self._by, "reference": study.comparability and study.comparability.reference}
+        settings = {name: getattr(plan, name) for name in options} | groups
         tested = study.comparability and study.comparability.tested
         results = {
             "scales": self.scales,
@@ -145,7 +146,7 @@ class Scales(Result):
             "table": self.table.to_dict("records"),
             "statistics": self.statistics.to_dict(),
             "confirmation": None if self.confirmation is None else self.confirmation.to_dict(),
-            "fit": fit_grade((study.confirmation or study.stated).sound) or None,
+            "fit": fit_grade(study.judged.sound) or None,
             "invariance": tested.steps.to_dict("index") if tested else None,
             "flagged": self.flagged,
         }

@@ -151,10 +151,7 @@ def _scales(study: ScaleStudy, source: Source) -> list[str]:
 
 
 def _fit(study: ScaleStudy) -> list[str]:
-    judged = study.confirmation if study.confirmation and study.stated.sound else study.stated
-    return (
-        [origin_sentence(study), fit_sentence(judged)] if fit_grade(judged.sound) else [fit_sentence(judged)]
-    )
+    return [origin_sentence(study)] * bool(fit_grade(study.judged.sound)) + [fit_sentence(study.judged)]
 
 
 def _distinctness(study: ScaleStudy) -> list[str]:

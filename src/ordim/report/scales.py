@@ -262,7 +262,7 @@ def _methods(study: ScaleStudy, source: Source) -> list[str]:
         f"({cite('savalei')}) and the SRMR.",
         *_model_sentences(study),
         origin_sentence(study) if study.origin != "declared" else "",
-        fit_sentence(study.confirmation or study.stated),
+        fit_sentence(study.judged),
     ]
     last = [
         invariance_methods(study.comparability) if study.comparability else "",

@@ -43,7 +43,7 @@ def shortening_report(
     )
     aim = (
         "that gave the highest sum of each scale's alpha and its correlation with the long form, with at "
-        "least two in a scale"
+        "least two in a scale and, before any scale had a fourth, three"
         if "Scales" in summary
         else "from which linear regression best predicts the other standardised items"
     )

@@ -98,6 +98,11 @@ class ScaleStudy:
         return self.models[self.plan.structure]
 
     @property
+    def judged(self) -> Attempt:
+        """The fit to report: that among held-out people, unless the model fails among everybody."""
+        return self.confirmation if self.confirmation and self.stated.sound else self.stated
+
+    @property
     def general(self) -> Measurement | None:
         """The model with a general factor that says whether the scales are one dimension, if one is sound.
 
