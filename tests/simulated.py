@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import hadamard
 from scipy.stats import norm
 
 
@@ -56,3 +57,13 @@ def clustered(n_strata=20, per_stratum=3, size=12, n_items=8, *, shared=0.25, lo
         weight=rng.uniform(0.4, 2.0, len(psu)).round(2),
         group=rng.choice(["a", "b", "c"], len(psu)),
     )
+
+
+def segmented(n=1000, shares=(0.5, 0.3, 0.2), items=12, gap=1.0, points=5, seed=0):
+    """Answers from 1 up, and each person's segment from 0. A segment is `gap` above or below each middle."""
+    rng = np.random.default_rng(seed)
+    signs = np.tile(hadamard(8)[1 : len(shares) + 1], items // 8 + 1)[:, 1 : items + 1]
+    segments = rng.choice(len(shares), n, p=shares)
+    latent = gap * signs[segments] + rng.standard_normal((n, items))
+    answers = np.clip(np.round(latent + (points + 1) / 2), 1, points)
+    return pd.DataFrame(answers, columns=[f"q{j + 1}" for j in range(items)]), segments

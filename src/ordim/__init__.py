@@ -15,11 +15,13 @@ _HOMES = {
     "Invariance": "api.group_invariance",
     "ParquetFolder": "survey.formats.partitions",
     "Scales": "api.scale_building",
+    "Segmentation": "api.segmentation",
     "ShortForm": "api.shortening",
     "Simulation": "api.simulation",
     "Survey": "survey.survey",
     "association": "measures.association",
     "association_tests": "measures.association",
+    "class_outcomes": "latent.estimators.outcomes",
     "compare": "api.comparison",
     "compare_dimensions": "mds.sweep",
     "compare_sizes": "latent.estimators.selection",
@@ -33,6 +35,7 @@ _HOMES = {
     "read_survey": "survey.reading",
     "save": "store.model_file",
     "scales": "api.scale_building",
+    "segment": "api.segmentation",
     "shorten": "api.shortening",
     "simulate": "api.simulation",
 }
@@ -43,6 +46,7 @@ if TYPE_CHECKING:
     from ordim.api.group_invariance import Invariance, invariance
     from ordim.api.means import group_means
     from ordim.api.scale_building import Scales, scales
+    from ordim.api.segmentation import Segmentation, segment
     from ordim.api.shortening import ShortForm, shorten
     from ordim.api.simulation import Simulation, simulate
     from ordim.catpca.estimator import CATPCA
@@ -56,7 +60,10 @@ if TYPE_CHECKING:
     from ordim.latent.estimators.latent_class import LatentClass
     from ordim.latent.estimators.latent_profile import LatentProfile
     from ordim.latent.estimators.latent_trait import LatentTrait
+    from ordim.latent.estimators.outcomes import class_outcomes
+    from ordim.latent.estimators.segments import Segments
     from ordim.latent.estimators.selection import compare_sizes
+    from ordim.latent.estimators.typing_tool import TypingTool
     from ordim.mds.estimator import MDS
     from ordim.mds.matrix_file import read_matrix
     from ordim.mds.sweep import compare_dimensions

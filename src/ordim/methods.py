@@ -20,6 +20,8 @@ from ordim.latent.options import (
     LatentClassOptions,
     LatentProfileOptions,
     LatentTraitOptions,
+    SegmentsOptions,
+    TypingToolOptions,
 )
 from ordim.mds.options import MDSOptions
 
@@ -178,6 +180,14 @@ _CONFIRMATORY = Method(
     ConfirmatoryOptions,
     "muthen",
 )
+# The two models of `ordim segment`.
+SEGMENT = Method(
+    "segment", "Segments", "ordim.latent.estimators.segments:Segments", SegmentsOptions, "magidson"
+)
+_TYPING = Method(
+    "segment", "Typing tool", "ordim.latent.estimators.typing_tool:TypingTool", TypingToolOptions, ""
+)
+_UNLISTED = (_CLASSICAL, _CONFIRMATORY, SEGMENT, _TYPING)
 
 # The paper's four methods, with SPSS's defaults and as many classes as dimensions.
 _SPSS_MDS = {"dissimilarity": "euclidean", "ties": "secondary"}
@@ -214,13 +224,14 @@ def choose_methods(
 
 def method_of(model: "Reducer[Any]") -> Method:
     """The row for an estimator, named as its scores are."""
-    return next(row for row in (*METHODS.values(), _CLASSICAL, _CONFIRMATORY) if row.prefix == model.prefix)
+    rows = [row for row in (*METHODS.values(), *_UNLISTED) if row.prefix == model.prefix]
+    return next((row for row in rows if isinstance(model, row.declaration)), rows[0])
 
 
 def estimator_homes() -> dict[str, str]:
     """The only estimators that a model file can name."""
     homes = [
-        *(method.estimator for method in (*METHODS.values(), _CONFIRMATORY)),
+        *(method.estimator for method in (*METHODS.values(), *_UNLISTED)),
         "ordim.study.centering:Centered",
     ]
     return {home.partition(":")[2]: home for home in homes}

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -257,4 +258,6 @@ def _compare_groups(
     begin(progress, "Comparing the groups")
     names = [*reversed(list(study.fits)), *([study.recommended] if study.recommended else [])]
     leaders = {study.fits[name].model.kind.are_posteriors: study.fits[name] for name in names}
-    return [compare_groups(groups, respondents.answers, leaders[is_class]) for is_class in sorted(leaders)]
+    fits = [leaders[is_class] for is_class in sorted(leaders)]
+    compared = [compare_groups(groups, respondents.answers, fit) for fit in fits]
+    return [replace(each, maps=[respondents.map(fits[0], groups)]) for each in compared[:1]] + compared[1:]

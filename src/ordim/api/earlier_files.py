@@ -23,8 +23,13 @@ _BESIDE_THE_REPORT = (
     "runs.csv",
     "scales.csv",
     "items.csv",
+    "segments.csv",
+    "typing.ordim",
+    "typing.xlsx",
 )
-_TABLE_OR_FIGURE = re.compile(rf"(?:{'|'.join([*METHODS, 'shorten', 'scales'])})-[^.]+\.(?:csv|pdf|png)")
+_TABLE_OR_FIGURE = re.compile(
+    rf"(?:{'|'.join([*METHODS, 'shorten', 'scales', 'segment'])})-[^.]+\.(?:csv|pdf|png)"
+)
 _STAGE = re.compile(rf"{UNFINISHED}(\d{{1,9}})-\w+|\.ordim-\w{{8}}")
 
 

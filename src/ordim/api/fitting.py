@@ -1,7 +1,7 @@
 """`ordim.fit`: one method in depth, with its report and files."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from threading import Event
@@ -10,11 +10,12 @@ from typing import Any
 import pandas as pd
 
 from ordim.api.named_scales import screen_groups
+from ordim.api.other_columns import Columns, OtherColumns, set_aside
 from ordim.api.respondents import Center, Respondents, as_survey
 from ordim.api.result import Result, write_tables_and_figures
 from ordim.core.charts import Chart
 from ordim.core.errors import InputError
-from ordim.core.notes import caution
+from ordim.core.notes import Note, caution
 from ordim.core.options import Rule, check_count
 from ordim.core.parallel import job
 from ordim.core.people import draw_people
@@ -64,7 +65,10 @@ class Analysis(Result):
         groups: GroupComparison | None = None,
         by: str | None = None,
         screening: Screening | None = None,
+        maps: Sequence[Chart] = (),
+        column_notes: Sequence[Note] = (),
     ) -> None:
+        self._maps, self._column_notes = maps, column_notes
         self._request, self._single, self._respondents = request, single, respondents
         self._inputs, self._groups, self._by, self._screening = inputs, groups, by, screening
         self._source = None if respondents is None else respondents.source
@@ -96,7 +100,9 @@ class Analysis(Result):
                 *(self._single.choice.notes if self._single.choice else ()),
                 *own.notes,
                 *(sizes.notes if sizes else ()),
-                *dict.fromkeys([*(self._groups.notes if self._groups else ()), *screened]),
+                *dict.fromkeys(
+                    [*self._column_notes, *(self._groups.notes if self._groups else ()), *screened]
+                ),
                 *holds,
             ],
             single_lead(self._single, self._source),
@@ -110,7 +116,8 @@ class Analysis(Result):
 
     @cached_property
     def _charts(self) -> list[Chart]:
-        return self.model.charts(None if self._respondents is None else self._respondents.answers)
+        answers = None if self._respondents is None else self._respondents.answers
+        return [*self.model.charts(answers), *self._maps]
 
     def _report(self) -> Report:
         seed, sample = self._request.seed, None
@@ -157,7 +164,11 @@ def fit(
     where: str | None = None,
     center: Center | None = None,
     by: str | None = None,
-    covariates: Sequence[str] = (),
+    color: str | None = None,
+    covariates: Columns = (),
+    numeric: Columns = (),
+    categorical: Columns = (),
+    reference: Mapping[str, Any] | None = None,
     lr_samples: int = 0,
     start: str | os.PathLike[str] | None = None,
     random_state: int = 0,
@@ -179,6 +190,10 @@ def fit(
         lower BIC. It may also be given by the estimator's name for it, `n_components` or `n_classes`.
     covariates : list of str
         Columns that predict the class, for a class model.
+    numeric, categorical, reference
+        How the covariates are read, as in `segment`.
+    color : str, optional
+        A column by whose groups a map of the respondents is coloured. The default is `by`.
     lr_samples : int
         With a range: the number of samples of the bootstrap likelihood-ratio test.
     start : path, optional
@@ -194,19 +209,27 @@ def fit(
     """
     row = choose_methods([method])[0]
     size = options.pop(row.kind.size_option, size) if size is None else size
-    covariates = [covariates] if isinstance(covariates, str) else covariates
     if options.get("random_intercept"):
         center = center or "respondent"
     elif center is not None and "random_intercept" in options:
         raise InputError(f"Centring gives {method} a random intercept. Leave out one of the two options.")
     respondents = Respondents(
-        as_survey(data, [by, *covariates], weight=weight, count=count, strata=strata, cluster=cluster),
+        as_survey(
+            data,
+            [by, color, *set_aside(data, covariates)],
+            weight=weight,
+            count=count,
+            strata=strata,
+            cluster=cluster,
+        ),
         where,
         center,
     )
     fit_params: dict[str, Any] = {}
-    if covariates:
-        fit_params["covariates"] = pd.concat([respondents.column(name) for name in covariates], axis=1)
+    columns = OtherColumns(respondents, numeric, categorical, reference)
+    columns.check(predictors := list(columns.named(covariates)))
+    if predictors:
+        fit_params["covariates"] = columns.read(predictors)
     if start is not None:
         coordinates = _read_start(Path(start), key_columns(respondents.survey))
         fit_params["init"] = (
@@ -217,15 +240,28 @@ def fit(
     request = Request(row, size, options, fit_params, seed, center is not None, lr_samples)
     with job(n_jobs, cancel):
         groups = None if by is None else respondents.groups(by)
+        colours = groups if color in (None, by) else respondents.groups(str(color))
         begin(progress, "Fitting")
         single = fit_single(request, respondents.answers, progress)
+        columns.record_in(single.fit.model)
+        maps = [] if colours is None else [respondents.map(single.fit, colours)]
         compared, screening = None, None
         if groups is not None:
             begin(progress, "Comparing the groups")
             compared = compare_groups(groups, respondents.answers, single.fit)
             screening = screen_groups(respondents, groups, seed)
     inputs = (*respondents.survey.table.origin.paths, None if start is None else Path(start))
-    return Analysis(request, single, respondents, inputs, compared, by, screening)
+    return Analysis(
+        request,
+        single,
+        respondents,
+        inputs,
+        compared,
+        by,
+        screening,
+        maps,
+        [*columns.notes, *(colours.notes if colours else ())],
+    )
 
 
 def fit_matrix(

@@ -12,6 +12,7 @@ import pandas as pd
 
 from ordim.core.answers import Answers
 from ordim.core.arrays import Bools, Floats
+from ordim.core.charts import Chart
 from ordim.core.errors import InputError
 from ordim.core.notes import Note, warn
 from ordim.core.options import check_choice
@@ -21,6 +22,7 @@ from ordim.report.content import Wording
 from ordim.report.sections import Source
 from ordim.study.checks import check_data
 from ordim.study.groups import Groups, find_groups, split_bands
+from ordim.study.maps import group_map, places_of
 from ordim.study.measuring.keying import KeyedScales
 from ordim.study.trials import MethodFit
 from ordim.survey.answers.sampling import design_notes
@@ -108,6 +110,11 @@ class Respondents:
         groups = find_groups(self.column(name), self.answers, cuts)
         return groups if reference is None else groups.led_by(str(reference))
 
+    def map(self, fit: MethodFit, groups: Groups) -> Chart:
+        """The respondents by this fit's scores, coloured by their groups."""
+        places = places_of(fit, self.answers, centered=self.center is not None)
+        return group_map(places, groups, self.answers.weights)
+
     def keyed_source(self, keyed: KeyedScales) -> Source:
         """With the scales' items marked as they are keyed, and their poles to match."""
         names = keyed.reversed | (self.survey.reversed - set(keyed.signs))
@@ -146,23 +153,36 @@ class Respondents:
     def scores(self, fits: Iterable[MethodFit]) -> "Scores":
         """The scores of these fits, with a row for each row of the survey."""
         columns: dict[str, Any] = {}
-        labels = {}
+        labels: dict[str, str] = {}
+        value_labels = {}
         for fit in fits:
-            values = self._for_every_row(fit.scores)
+            values, kind, names = self._for_every_row(fit.scores), fit.model.kind, fit.model.value_names
+            likeliest = kind.likeliest or f"{fit.method.prefix}_class"
+            if kind.likeliest:
+                # What a client uses comes first.
+                columns |= dict.fromkeys([likeliest, *[f"{likeliest}_name"] * bool(names)])
+                words = names or [f"{kind.one.capitalize()} {k + 1}" for k in range(values.shape[1])]
+                value_labels[likeliest] = {k + 1.0: word for k, word in enumerate(words)}
             for k, name in enumerate(fit.score_names):
-                columns[name], labels[name] = (
-                    values[:, k],
-                    f"{fit.method.title}: {fit.model.kind.label} {k + 1}",
+                columns[name] = values[:, k]
+                labels[name] = f"{fit.method.title}: {kind.label} {k + 1}" + (
+                    f", {names[k]}" if names else ""
                 )
             for name, errors in zip(
                 fit.score_names, () if fit.errors is None else self._for_every_row(fit.errors).T, strict=False
             ):
                 columns[f"{name}_se"], labels[f"{name}_se"] = errors, f"{labels[name]}, standard error"
-            if fit.model.kind.are_posteriors:
-                name = f"{fit.method.prefix}_class"
-                columns[name] = pd.arrays.IntegerArray(values.argmax(axis=1) + 1, np.isnan(values[:, 0]))
-                labels[name] = f"{fit.method.title}: likeliest class"
-        return Scores(self.survey, pd.DataFrame(columns, index=self.survey.answers.index, copy=False), labels)
+            if kind.are_posteriors:
+                places, is_blank = values.argmax(axis=1), np.isnan(values[:, 0])
+                columns[likeliest] = pd.arrays.IntegerArray(places + 1, is_blank)
+                labels[likeliest] = f"{fit.method.title}: likeliest {kind.one}"
+                if names:
+                    columns[f"{likeliest}_name"] = pd.Categorical.from_codes(
+                        np.where(is_blank, -1, places), names
+                    )
+                    labels[f"{likeliest}_name"] = f"{labels[likeliest]}, by name"
+        frame = pd.DataFrame(columns, index=self.survey.answers.index, copy=False)
+        return Scores(self.survey, frame, labels, value_labels)
 
     def _for_every_row(self, values: Floats) -> Floats:
         if len(values) == len(self.kept):
@@ -179,13 +199,14 @@ class Scores:
     survey: Survey
     frame: pd.DataFrame
     labels: dict[str, str]
+    value_labels: dict[str, dict[float, str]] = field(default_factory=dict)
 
     def write_alone(self, path: Path) -> None:
         """Write the survey's ids and the scores as CSV."""
         warn(write_with_ids(self.survey, self.frame, path), 4)
 
     def write_with_input(self, path: str | os.PathLike[str]) -> None:
-        warn(write_with_scores(self.survey, self.frame, Path(path), self.labels), 4)
+        warn(write_with_scores(self.survey, self.frame, Path(path), self.labels, self.value_labels), 4)
 
 
 def as_survey(data: Any, others: Sequence[str | None] = (), **columns: Any) -> Survey:

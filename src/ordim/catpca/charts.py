@@ -8,7 +8,7 @@ import numpy as np
 from ordim.catpca.result import CATPCAResult
 from ordim.core.answers import Answers
 from ordim.core.arrays import Floats, Ints
-from ordim.core.charts import Chart, Ellipses, Heatmap, Intervals, Line, Plane, Points
+from ordim.core.charts import Chart, Ellipses, Heatmap, Intervals, Line, Plane, Points, axis_labels
 from ordim.core.loadings import eigenvalue_plane, loadings_chart
 
 _MOST_ARROWS = 30
@@ -79,7 +79,7 @@ def _loading_planes(fit: CATPCAResult) -> Chart:
         if intervals is not None and len(shown):
             shapes = intervals.ellipses[np.ix_(shown, axes, axes)]
             layers.insert(0, Ellipses(intervals.centres[np.ix_(shown, axes)], shapes))
-        panels.append(_map([*layers, *centroids], axes))
+        panels.append(_map(fit, [*layers, *centroids], axes))
     caption = "Items whose arrows point the same way go together. A long arrow is well represented."
     if intervals is not None:
         caption += f" Ellipses are {100 * intervals.confidence:g} % bootstrap regions."
@@ -106,7 +106,7 @@ def _biplot(fit: CATPCAResult, answers: Answers) -> Chart:
         caption += f" A sample of {_MOST_DOTS:,} answer patterns is shown."
     centroids = _centroids(fit, _FIRST_PLANE)
     return Chart(
-        "Biplot", _caption(fit, caption, len(shown), centroids), [_map(layers + centroids, _FIRST_PLANE)]
+        "Biplot", _caption(fit, caption, len(shown), centroids), [_map(fit, layers + centroids, _FIRST_PLANE)]
     )
 
 
@@ -149,7 +149,10 @@ def _category_points(fit: CATPCAResult) -> list[Chart]:
     candidates.sort(key=lambda j: fit.levels[j] != "multiple_nominal")
     panels = [
         _map(
-            [_category_layer(fit, int(j), _FIRST_PLANE, _MOST_LABELS)], _FIRST_PLANE, fit.labels.items[j].name
+            fit,
+            [_category_layer(fit, int(j), _FIRST_PLANE, _MOST_LABELS)],
+            _FIRST_PLANE,
+            fit.labels.items[j].name,
         )
         for j in sorted(candidates[:_MOST_CATEGORY_ITEMS])
     ]
@@ -211,5 +214,6 @@ def _names(fit: CATPCAResult, items: Ints) -> list[str]:
     return [fit.labels.items[j].name for j in items]
 
 
-def _map(layers: Sequence[Points | Ellipses], axes: Ints, title: str = "") -> Plane:
-    return Plane(layers, f"Dimension {axes[0] + 1}", f"Dimension {axes[1] + 1}", title, is_map=True)
+def _map(fit: CATPCAResult, layers: Sequence[Points | Ellipses], axes: Ints, title: str = "") -> Plane:
+    x, y = axis_labels([f"Dimension {k + 1}" for k in axes], fit.variance_shares[axes])
+    return Plane(layers, x, y, title, is_map=True)

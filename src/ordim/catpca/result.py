@@ -72,6 +72,10 @@ class CATPCAResult(FitResult):
         return self.spectrum[: self.n_components].copy()
 
     @property
+    def variance_shares(self) -> Floats:
+        return self.item_weights @ self.variance_by_item / self.item_weights.sum()
+
+    @property
     def signed_items(self) -> Ints:
         """The items that have loadings. A multiple nominal item has no direction, and only centroids."""
         return np.flatnonzero(np.array(self.levels) != "multiple_nominal")

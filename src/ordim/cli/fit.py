@@ -40,6 +40,7 @@ def _command(method: Method) -> Callable[..., None]:
         _fit(method, **given)
 
     unusable = {"method", "own"} | _ONLY_IF_TAKEN - {*method.declaration.takes, method.kind.many}
+    unusable |= {"numeric", "categorical", "reference"} if "covariates" in unusable else set()
     shared = [parameter for name, parameter in signature(_fit).parameters.items() if name not in unusable]
     return with_reading(with_parameters(command, [*shared, *method_parameters(method)]))
 
@@ -63,7 +64,10 @@ def _fit(
             help="The number of classes, or a range such as 1:8. By default, BIC chooses.",
         ),
     ] = None,
-    covariates: Annotated[str | None, Option(metavar="LIST", help="Columns that predict the class.")] = None,
+    covariates: options.Covariates = None,
+    numeric: options.Numeric = None,
+    categorical: options.Categorical = None,
+    reference: options.References = None,
     lr_samples: Annotated[
         int,
         Option(
@@ -77,6 +81,7 @@ def _fit(
         Path | None, Option(metavar="FILE", help="A matrix of weights, for --dissimilarity precomputed.")
     ] = None,
     by: options.By = None,
+    color: options.Color = None,
     scores: options.ScoresFile = None,
     *,
     reading: Reading,
@@ -101,6 +106,7 @@ def _fit(
                 "sheet": None,
                 "encoding": None,
                 "by": by,
+                "color": color,
                 "scores": scores,
                 "where": where,
                 "center": center,
@@ -137,7 +143,11 @@ def _fit(
                 where=where,
                 center=center,
                 by=by,
-                covariates=options.names(covariates),
+                color=color,
+                covariates=covariates or (),
+                numeric=numeric or (),
+                categorical=categorical or (),
+                reference=options.references(reference),
                 lr_samples=lr_samples,
                 start=start,
                 random_state=seed,
@@ -145,7 +155,7 @@ def _fit(
                 **method_options(method, own, list(data.answers.columns)),
             )
         report = running.write(result, output, progress, scores)
-    most_tables = _MOST_PRINTED_TABLES + isinstance(size, range) + (by is not None)
+    most_tables = _MOST_PRINTED_TABLES + isinstance(size, range) + (by is not None) + bool(covariates)
     terminal.show_summary(result.summary(), most_tables, short_labels=short_labels)
     terminal.note(f"The report is {report}")
 

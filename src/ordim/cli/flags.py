@@ -34,7 +34,9 @@ _RENAMED = {
 _OF_JOBS = (
     "aim",
     "by",
+    "categorical",
     "center",
+    "color",
     "correlated_residuals",
     "covariates",
     "exclude",
@@ -42,9 +44,13 @@ _OF_JOBS = (
     "keep",
     "label",
     "lr_samples",
+    "names",
+    "numeric",
+    "profile",
     "reference",
     "start",
     "structure",
+    "typing",
     "where",
 )
 

@@ -18,6 +18,7 @@ from ordim.cli.flags import with_reading
 from ordim.cli.inspect import inspect
 from ordim.cli.scales import scales
 from ordim.cli.score import score
+from ordim.cli.segment import segment
 from ordim.cli.shorten import shorten
 from ordim.cli.simulate import simulate
 from ordim.core.errors import InputError, OrdimWarning
@@ -29,6 +30,7 @@ for command in (
     compare,
     inspect,
     scales,
+    segment,
     shorten,
     with_reading(score, "sheet", "encoding"),
     simulate,

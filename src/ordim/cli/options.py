@@ -10,6 +10,7 @@ from ordim.core.options import Rule
 
 READING = "Reading the survey"
 _RUNNING = "Running"
+_COLUMNS = "Other columns"
 _MOST_SIZES = 100
 
 SurveyFiles = Annotated[
@@ -50,6 +51,40 @@ Scale = Annotated[
         help="A scale, as in Trust=q1:q5. Give it once for each. A minus marks reversed items, as in "
         "Trust=q1:q5,-q3. By default the scales are the codebook's, or else they are found.",
     ),
+]
+Covariates = Annotated[
+    str | None,
+    Option(
+        metavar="LIST", help="Columns that predict the class, within the model.", rich_help_panel=_COLUMNS
+    ),
+]
+Numeric = Annotated[
+    str | None,
+    Option(
+        metavar="LIST",
+        help="Those of the other columns whose labels count as numbers.",
+        rich_help_panel=_COLUMNS,
+    ),
+]
+Categorical = Annotated[
+    str | None,
+    Option(
+        metavar="LIST",
+        help="Those of the other columns whose numbers are categories.",
+        rich_help_panel=_COLUMNS,
+    ),
+]
+References = Annotated[
+    list[str] | None,
+    Option(
+        metavar="COLUMN=CATEGORY",
+        help="The category of a covariate with which its others are compared. Give it once for each.",
+        rich_help_panel=_COLUMNS,
+    ),
+]
+Color = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="Draw a map of the respondents, coloured by this column's groups."),
 ]
 ScoresFile = Annotated[
     Path | None,
@@ -92,17 +127,23 @@ def names(text: str | None) -> list[str]:
     return [name.strip() for name in (text or "").split(",") if name.strip()]
 
 
-def named(flag: str, texts: list[str] | None) -> dict[str, str] | None:
+def named(
+    flag: str, texts: list[str] | None, wanted: str = 'a name and its items, as in "Trust=q1:q5"'
+) -> dict[str, str] | None:
     """What the uses of a flag such as --scale hold."""
     found: dict[str, str] = {}
     for text in texts or ():
         name, _, items = (part.strip() for part in text.partition("="))
         if not name or not items:
-            raise InputError(f'{flag} is {text!r}, and must be a name and its items, as in "Trust=q1:q5".')
+            raise InputError(f"{flag} is {text!r}, and must be {wanted}.")
         if name in found:
-            raise InputError(f"{flag} names {name} twice. Give all its items at once, with commas between.")
+            raise InputError(f"{flag} names {name} twice. Give it once, with commas between any items.")
         found[name] = items
     return found or None
+
+
+def references(texts: list[str] | None) -> dict[str, str] | None:
+    return named("--reference", texts, 'a covariate and its category, as in "region=North"')
 
 
 def sizes(flag: str, text: str, other: str = "") -> int | range:

@@ -15,7 +15,7 @@ def score(
     model: Annotated[
         Path,
         Argument(
-            metavar="MODEL", help="A model that 'ordim fit' or 'ordim scales' saved.", show_default=False
+            metavar="MODEL", help="A model that 'ordim fit', 'scales' or 'segment' saved.", show_default=False
         ),
     ],
     survey: options.SurveyFiles,

@@ -12,7 +12,10 @@ from ordim.core.arrays import Floats
 
 @dataclass(frozen=True, eq=False)
 class Points:
-    """Dots, or arrows from the origin. Labels are moved apart; `weights` set the dots' areas."""
+    """Dots, or arrows from the origin. Labels are moved apart; `weights` set the dots' areas.
+
+    `centres` are drawn large, as the means of the crowd of the same name.
+    """
 
     x: Floats
     y: Floats
@@ -20,18 +23,22 @@ class Points:
     labels: Sequence[str] = ()
     weights: Floats | None = None
     arrows: bool = False
+    centres: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Line:
-    """A curve, with a band from `low` to `high` if given. A guide is a thin reference line."""
+    """A curve, with a band from `low` to `high` if given. A guide is a thin reference line.
+
+    A ribbon is the band alone.
+    """
 
     x: Floats
     y: Floats
     name: str = ""
     low: Floats | None = None
     high: Floats | None = None
-    style: Literal["marked", "smooth", "guide"] = "marked"
+    style: Literal["marked", "smooth", "guide", "ribbon"] = "marked"
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +59,7 @@ class Plane:
     title: str = ""
     ticks: Sequence[str] = ()
     is_map: bool = False
+    has_y_axis: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,3 +106,10 @@ class Chart:
     title: str
     caption: str
     panels: Sequence[Panel]
+
+
+def axis_labels(names: Sequence[str], shares: Floats | None) -> list[str]:
+    """The names of a map's axes, with their shares of the variance if they have any."""
+    if shares is None:
+        return list(names)
+    return [f"{name} ({100 * share:.0f} % of variance)" for name, share in zip(names, shares, strict=False)]

@@ -17,6 +17,8 @@ class ScoreKind:
         The option that sets their number.
     are_posteriors
         Whether they are probabilities that add up to 1, and so span one dimension fewer than their number.
+    likeliest
+        For those, the name of the column that holds the likeliest one, if not after the method.
     """
 
     one: str = "dimension"
@@ -25,6 +27,7 @@ class ScoreKind:
     label: str = "score"
     mean: str = "mean score"
     are_posteriors: bool = False
+    likeliest: str = ""
 
     def counted(self, n_scores: int) -> str:
         return counted(n_scores, self.one, self.many)
@@ -36,6 +39,7 @@ class ScoreKind:
 DIMENSIONS = ScoreKind()
 SCALES = ScoreKind("scale", "scales", label="scale")
 CLASSES = ScoreKind("class", "classes", "n_classes", "probability of class", "class share", True)
+SEGMENTS = ScoreKind("segment", "segments", "n_classes", "probability of segment", "share", True, "segment")
 
 
 class Declaration:

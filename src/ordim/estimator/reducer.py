@@ -246,6 +246,11 @@ class Reducer(Declaration, TransformerMixin, BaseEstimator, ABC, Generic[Result]
         return False
 
     @property
+    def value_names(self) -> Sequence[str]:
+        """The user's name for each class, if there are any."""
+        return ()
+
+    @property
     def _keeps_constant_items(self) -> bool:
         return False
 

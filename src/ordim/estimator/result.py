@@ -145,6 +145,11 @@ class FitResult(ABC):
         return None
 
     @property
+    def variance_shares(self) -> Floats | None:
+        """Each dimension's share of the items' variance, if the method has such a figure."""
+        return None
+
+    @property
     def formulas(self) -> Sequence[str]:
         """A sentence for each score that says how to work it out by hand, if one can."""
         return ()

@@ -67,6 +67,10 @@ class FactorResult(FitResult):
         return self.scorer(answers.lookup(tables) if tables else answers.values())
 
     @property
+    def variance_shares(self) -> Floats:
+        return np.mean(self.loadings * (self.loadings @ self.factor_correlations), axis=0)
+
+    @property
     def signed_loadings(self) -> pd.DataFrame:
         return self.labels.items_by_scores(self.loadings)
 
@@ -234,7 +238,7 @@ class FactorAnalysis(FactorAnalysisOptions, Reducer[FactorResult]):
 
     def _tables(self) -> dict[str, pd.DataFrame]:
         fit, loadings = self.result_, self.loadings_
-        explained = (loadings * (loadings @ self.factor_correlations_)).sum()
+        explained = pd.Series(fit.variance_shares * len(loadings), loadings.columns)
         # A model of format 1 holds only the measures of the analysed correlations.
         kind = _NAMES[fit.correlation] if fit.n_supported is None else "Pearson"
         if fit.intercept_loadings is not None:

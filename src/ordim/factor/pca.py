@@ -27,6 +27,10 @@ class PCAResult(LinearResult):
     component_correlations: Floats
 
     @property
+    def variance_shares(self) -> Floats:
+        return self.explained_variance / self.eigenvalues.sum()
+
+    @property
     def signed_loadings(self) -> pd.DataFrame:
         return self.labels.items_by_scores(self.loadings)
 

@@ -1,15 +1,17 @@
 """The options of the latent models."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY
 from functools import partial
 from typing import Any, Literal
 
-from ordim.core.declaration import CLASSES, Declaration, dimensions
+from ordim.core.declaration import CLASSES, SEGMENTS, Declaration, dimensions
 from ordim.core.options import ByItem, Rotation, declared, option, seed
 
 Response = Literal["nominal", "ordinal"]
 StandardErrors = Literal["auto", "observed", "sandwich", "outer", "none"]
 CountOrAuto = int | Literal["auto"]
+MOST_QUESTIONS = 40
 
 _n_classes = partial(option, 2, "The number of classes.", least=1, called="The number of classes")
 _random_intercept = partial(
@@ -65,6 +67,39 @@ class LatentClassOptions(Declaration):
     tol: float = _tol()
     standard_errors: StandardErrors = _standard_errors()
     random_state: int | None = seed("The seed of the starts.")
+
+
+_names = partial(option, (), "A name for each segment, in the order of their numbers.")
+
+
+@declared
+class SegmentsOptions(LatentClassOptions):
+    kind = SEGMENTS
+
+    _: KW_ONLY
+    response: ByItem[Response] = option(
+        "ordinal",
+        "As in `LatentClass`, but an item is ordinal unless it is named or its answers have no order.",
+    )
+    prior: float = option(1, "As in `LatentClass`. One imaginary respondent keeps every answer possible.")
+    names: Sequence[str] = _names()
+
+
+@declared
+class TypingToolOptions(Declaration):
+    kind = SEGMENTS
+
+    n_questions: int = option(
+        8, "The number of questions to keep.", least=1, most=MOST_QUESTIONS, called="The number of questions"
+    )
+    _: KW_ONLY
+    response: ByItem[Response] = option(
+        "ordinal",
+        'An "ordinal" item earns each segment the same points for every step up its scale. The answers to a '
+        '"nominal" one, or to one without an order, each have their own.',
+    )
+    names: Sequence[str] = _names()
+    random_state: int | None = seed("The seed of the folds, and of a large survey's sample.")
 
 
 @declared

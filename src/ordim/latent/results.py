@@ -85,6 +85,10 @@ class ClassResult(LatentResult):
     covariate_moments
         The second moments of the constant and the centred terms, from which a blank is integrated out.
         A model from a file of format 1 has none, and uses covariates only when it is given them.
+    wald_statistics
+        One for each covariate, if there are standard errors.
+    names
+        What tables and charts call the classes, if not "class 1" and so on.
     """
 
     class_shares: Floats
@@ -93,6 +97,8 @@ class ClassResult(LatentResult):
     covariates: tuple[CovariateCoding, ...] = ()
     coefficients: Floats | None = None
     covariate_moments: Floats | None = None
+    wald_statistics: Floats | None = None
+    names: tuple[str, ...] = ()
 
     @abstractmethod
     def profiles(self) -> Profiles: ...
@@ -100,6 +106,14 @@ class ClassResult(LatentResult):
     @abstractmethod
     def log_density(self, answers: Answers) -> Floats:
         """Classes × rows."""
+
+    def as_fitted(self, answers: Answers) -> Answers:
+        """The answers as the `profiles` take them."""
+        return answers
+
+    @property
+    def class_names(self) -> list[str]:
+        return list(self.names) or numbered("class", len(self.class_shares))
 
     @property
     def needed_covariates(self) -> tuple[CovariateCoding, ...]:
@@ -136,7 +150,8 @@ class ClassResult(LatentResult):
         self, answers: Answers, covariates: pd.DataFrame | None, rng: np.random.Generator
     ) -> Answers:
         shares = self.class_shares[None] if covariates is None else np.exp(self._log_shares(covariates)[0]).T
-        return self.profiles().draw(answers, draw_categories(shares, answers.n_rows, rng), rng)
+        classes = draw_categories(shares, answers.n_rows, rng)
+        return self.profiles().draw(self.as_fitted(answers), classes, rng)
 
     def _log_shares(self, frame: pd.DataFrame, unasked: Collection[str] = ()) -> tuple[Floats, list[Note]]:
         """Classes × rows, and notes on values that count as blank."""

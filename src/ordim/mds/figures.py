@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ordim.core.arrays import Floats
-from ordim.core.charts import Chart, Line, Plane, Points
+from ordim.core.charts import Chart, Line, Plane, Points, axis_labels
 from ordim.mds.diagnostics import SourceFit
 from ordim.mds.mapping import MAX_DOTS
 from ordim.mds.pairs import systematic_sample
@@ -33,7 +33,7 @@ def map_charts(result: MDSResult, brief: bool) -> list[Chart]:
         labels = pd.Series(result.objects).groupby(result.point_of).agg(" = ".join).tolist()
         sources = list(result.sources)
     shown, masses = systematic_sample(fitted.masses, MAX_DOTS, np.random.default_rng(0))
-    planes = _planes(fitted.points[shown], labels, _uneven(masses), is_map=True)
+    planes = _planes(fitted.points[shown], labels, _uneven(masses), True, result.variance_shares)
     diagrams = [_shepard_plane(*each) for each in zip(fitted.sources, sources or [""], strict=True)]
     if not sources:
         caption = f"{_MAP}, so the map may be turned or mirrored."
@@ -56,10 +56,12 @@ def map_charts(result: MDSResult, brief: bool) -> list[Chart]:
     ]
 
 
-def _planes(points: Floats, labels: Sequence[str], weights: Floats | None, is_map: bool) -> list[Plane]:
+def _planes(
+    points: Floats, labels: Sequence[str], weights: Floats | None, is_map: bool, shares: Floats | None = None
+) -> list[Plane]:
     """Pairs of dimensions: all pairs of up to three, and otherwise 1 and 2, 3 and 4, and so on."""
     n_axes, labels = points.shape[1], labels if len(labels) <= _MOST_LABELS else ()
-    names, dots = axis_names(n_axes), partial(Points, labels=labels, weights=weights)
+    names, dots = axis_labels(axis_names(n_axes), shares), partial(Points, labels=labels, weights=weights)
     if n_axes == 1:
         ranks = np.argsort(np.argsort(points[:, 0])) + 1.0
         return [Plane([dots(points[:, 0], ranks)], names[0], "Rank")]

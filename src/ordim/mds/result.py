@@ -13,6 +13,10 @@ class MDSResult(FitResult):
     map: FittedMap
 
     @property
+    def variance_shares(self) -> Floats | None:
+        return None if (variances := self.map.variances) is None else variances[:-1] / variances[-1]
+
+    @property
     @abstractmethod
     def embedding(self) -> Floats:
         """A point for each of the given objects, of which identical ones share a point of the map."""

@@ -12,7 +12,7 @@ from ordim.core.charts import Ellipses, Line, Plane, Points
 from ordim.plot.axis import finite
 from ordim.plot.keys import SAMPLE_WIDTH
 from ordim.plot.marks import Areas, Dots, Mark, Strokes, known_rows, parted, places, segments
-from ordim.plot.style import BLUE, MUTED, VERMILION, Look, look
+from ordim.plot.style import BLUE, INK, MUTED, PAPER, VERMILION, Look, look
 
 Layer = Points | Line | Ellipses
 ToPage = Callable[[ArrayLike, ArrayLike], Floats]
@@ -20,6 +20,7 @@ ToPage = Callable[[ArrayLike, ArrayLike], Floats]
 _GUIDE = Look(MUTED, dash=(5.0, 3.0))
 _BACKGROUND = Look("#a3acb7")
 _CROWD = 60
+_RIBBON = 0.5
 
 
 class Series:
@@ -55,6 +56,8 @@ class Series:
             return _GUIDE
         if _is_background(layer, plane):
             return _BACKGROUND
+        if isinstance(layer, Line) and layer.style == "ribbon":
+            return Look(INK)
         over_dots = isinstance(layer, Line) and any(_is_crowd(other) for other in plane.layers)
         return Look(VERMILION if over_dots else BLUE)
 
@@ -85,6 +88,8 @@ def _sample(layer: Points | Line, style: Look) -> list[Mark]:
     middle = Dots(places(SAMPLE_WIDTH / 2, 0), style.colour, 2.3, style.shape)
     if isinstance(layer, Points):
         return _arrows(places(0, 0), places(SAMPLE_WIDTH, 0), style) if layer.arrows else [middle]
+    if layer.style == "ribbon":
+        return [Strokes(segments(0, 0, SAMPLE_WIDTH, 0), style.colour, 7, opacity=_RIBBON)]
     line = Strokes(
         segments(0, 0, SAMPLE_WIDTH, 0), style.colour, 0.7 if _is_guide(layer) else 1.2, style.dash
     )
@@ -121,6 +126,11 @@ def layer_marks(layer: Layer, style: Look, to_page: ToPage, side: float) -> list
         return _curve(layer, xy, style, to_page, side)
     if layer.arrows:
         return _arrows(to_page(0, 0), xy, style)
+    if layer.centres:
+        return [
+            Dots(xy, colour, size, style.shape)
+            for colour, size in ((PAPER, 6.4), (INK, 5.4), (style.colour, 4.4))
+        ]
     return _dots(xy, layer.weights, style, side, labelled=len(layer.labels) > 0)
 
 
@@ -137,6 +147,8 @@ def _curve(line: Line, xy: Floats, style: Look, to_page: ToPage, side: float) ->
     marks: list[Mark] = []
     if line.low is not None and line.high is not None:
         low, high = to_page(line.x, line.low), to_page(line.x, line.high)
+        if line.style == "ribbon":
+            return [Areas(np.vstack([low, high[::-1]]), style.colour, _RIBBON)]
         known = known_rows(low + high)
         for run in np.split(np.arange(len(known)), np.flatnonzero(np.diff(known)) + 1):
             if len(run) > 1:

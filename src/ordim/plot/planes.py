@@ -67,16 +67,17 @@ def upright_plane(
         body = value_axis(across, plane.x_label, bottom)
     values, words = up.ticks(36 if plane.is_map else 24)
     y = up(values)
-    body.marks.insert(0, Strokes(segments(0, y, width, y), GRID, 0.6))
-    body.marks.append(Strokes(segments(0, up.zero(), width, up.zero()), RULE, 0.6))
-    body.marks.append(Strokes(segments(0, 0, 0, bottom), RULE, 0.6))
+    if plane.has_y_axis:
+        body.marks.insert(0, Strokes(segments(0, y, width, y), GRID, 0.6))
+        body.marks.append(Strokes(segments(0, up.zero(), width, up.zero()), RULE, 0.6))
+        body.marks.append(Strokes(segments(0, 0, 0, bottom), RULE, 0.6))
 
     def to_page(x: ArrayLike, y: ArrayLike) -> Floats:
         return places(across(x), up(y))
 
     body.marks += _layers(plane, series, to_page, width)
     body.marks += label_marks(_labels(plane, wordings, to_page), places([0, width], [0, bottom]))
-    if plane.is_map and np.ptp(np.append(extent(plane.layers)[1], 0)) == 0:
+    if not plane.has_y_axis or (plane.is_map and np.ptp(np.append(extent(plane.layers)[1], 0)) == 0):
         y, words = y[:0], []
     return _y_axis(y, words, plane.y_label, bottom), body
 
@@ -115,8 +116,9 @@ def _layers(plane: Plane, series: Series, to_page: ToPage, side: float) -> list[
     marks: list[Mark] = []
     for layer in plane.layers:
         style = series.look(layer, plane)
+        has_band = isinstance(layer, Line) and layer.style != "ribbon"
         for mark in layer_marks(layer, style, to_page, side):
-            (bands if isinstance(layer, Line) and isinstance(mark, Areas) else marks).append(mark)
+            (bands if has_band and isinstance(mark, Areas) else marks).append(mark)
     fade = min(1.0, 4 / max(1, len(bands)))
     return [replace(band, opacity=band.opacity * fade) for band in bands if isinstance(band, Areas)] + marks
 

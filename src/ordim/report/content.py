@@ -27,12 +27,16 @@ class Bullets:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """A table. An index level named ``item`` or ``other item`` is shown with the questions' wording."""
+    """A table. An index level named ``item`` or ``other item`` is shown with the questions' wording.
+
+    A long one is folded away, unless it `is_open`.
+    """
 
     title: str
     frame: pd.DataFrame
     caption: str = ""
     decimals: int = 4
+    is_open: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -62,7 +62,11 @@ def groups_section(
             for score, rows in each.means.groupby("score", sort=False)
         ]
         caption = f"Each group's weighted {what}, with its 95 % interval."
-        blocks += [Chart(title, caption, panels[:_MOST_PANELS]), Table(title, each.means, decimals=3)]
+        blocks += [
+            Chart(title, caption, panels[:_MOST_PANELS]),
+            *each.maps,
+            Table(title, each.means, decimals=3),
+        ]
     if (found := screening.found) and (keyed := screening.keyed) and (tested := found.tested):
         scales = "; ".join(
             f"{name} ({listed(tested.spec.items_of(k), 12)})" for k, name in enumerate(tested.spec.scales)

@@ -14,6 +14,16 @@ _WORKS = {
         "Asparouhov, T., & Muthén, B. (2010). Simple second order chi-square correction. Mplus "
         "technical appendix.",
     ),
+    "bakk": (
+        "Bakk et al., 2014",
+        "Bakk, Z., Oberski, D. L., & Vermunt, J. K. (2014). Relating latent class assignments to external "
+        "variables: Standard errors for correct inference. Political Analysis, 22, 520–540.",
+    ),
+    "bolck": (
+        "Bolck et al., 2004",
+        "Bolck, A., Croon, M., & Hagenaars, J. (2004). Estimating latent structure models with categorical "
+        "variables: One-step versus three-step estimators. Political Analysis, 12, 3–27.",
+    ),
     "epstein": (
         "Epstein, 1969",
         "Epstein, E. S. (1969). A scoring system for probability forecasts of ranked categories. "
@@ -39,6 +49,11 @@ _WORKS = {
         "Green & Yang, 2009",
         "Green, S. B., & Yang, Y. (2009). Reliability of summed item scores using structural equation "
         "modeling: An alternative to coefficient alpha. Psychometrika, 74, 155–167.",
+    ),
+    "hennig": (
+        "Hennig, 2007",
+        "Hennig, C. (2007). Cluster-wise assessment of cluster stability. Computational Statistics & Data "
+        "Analysis, 52, 258–271.",
     ),
     "henseler": (
         "Henseler et al., 2015",
@@ -104,6 +119,11 @@ _WORKS = {
         "Rao, J. N. K., & Wu, C. F. J. (1988). Resampling inference with complex survey data. Journal of the "
         "American Statistical Association, 83, 231–241.",
     ),
+    "rao-scott": (
+        "Rao & Scott, 1984",
+        "Rao, J. N. K., & Scott, A. J. (1984). On chi-squared tests for multiway contingency tables with "
+        "cell proportions estimated from survey data. The Annals of Statistics, 12, 46–60.",
+    ),
     "samejima": (
         "Samejima, 1969",
         "Samejima, F. (1969). Estimation of latent ability using a response pattern of graded scores. "
@@ -129,6 +149,11 @@ _WORKS = {
         "Velicer, 1976",
         "Velicer, W. F. (1976). Determining the number of components from the matrix of partial "
         "correlations. Psychometrika, 41, 321–327.",
+    ),
+    "vermunt": (
+        "Vermunt, 2010",
+        "Vermunt, J. K. (2010). Latent class modeling with covariates: Two improved three-step approaches. "
+        "Political Analysis, 18, 450–469.",
     ),
     "wu": (
         "Wu & Estabrook, 2016",

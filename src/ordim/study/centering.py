@@ -43,6 +43,10 @@ class CenteredResult(FitResult):
         return np.nan_to_num(self.method.transform(self.given(answers)))
 
     @property
+    def variance_shares(self) -> Floats | None:
+        return self.method.result_.variance_shares
+
+    @property
     def formulas(self) -> list[str]:
         less = " Each answer is first taken less the respondent's mean answer to all the items."
         return [formula + less for formula in self.method.result_.formulas]

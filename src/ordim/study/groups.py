@@ -10,16 +10,16 @@ import pandas as pd
 
 from ordim.core.answers import Answers
 from ordim.core.arrays import Ints
+from ordim.core.charts import Chart
 from ordim.core.errors import InputError
 from ordim.core.notes import Note
+from ordim.core.people import SMALLEST_GROUP
 from ordim.core.text import counted, listed, number
 from ordim.methods import Method
 from ordim.study.means import means_by_group
 from ordim.study.trials import MethodFit
 
 MOST_GROUPS = 50
-SMALLEST_GROUP = 5
-"""The name and means of a smaller group could point to a person."""
 _BANDS = re.compile(r"(.+):((?: *-?\d+(?:\.\d+)? *,)* *-?\d+(?:\.\d+)? *)")
 
 
@@ -49,6 +49,7 @@ class GroupComparison:
     method: Method
     means: pd.DataFrame
     notes: Sequence[Note]
+    maps: Sequence[Chart] = ()
 
 
 def find_groups(column: pd.Series, answers: Answers, cuts: Sequence[float] = ()) -> Groups:

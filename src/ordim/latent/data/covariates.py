@@ -1,7 +1,7 @@
 """Covariates of class membership: from a table to the columns of a regression."""
 
-from collections.abc import Collection, Hashable, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import field, replace
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -10,13 +10,12 @@ import pandas as pd
 from ordim.core.arrays import Floats
 from ordim.core.errors import InputError
 from ordim.core.notes import Note, caution
+from ordim.core.people import SMALLEST_GROUP
 from ordim.core.stored import record
 from ordim.core.text import listed, number
 from ordim.survey.columns.background import without_no_answer_codes
 
 MAX_LEVELS = 50
-SMALLEST_LEVEL = 5
-"""The name and coefficient of a rarer category could point to a person."""
 OTHER = "(other)"
 # So many people who leave a covariate blank are enough to tell whether their classes differ.
 _FEWEST_BLANKS = 25
@@ -28,7 +27,7 @@ class CovariateCoding:
 
     A last level named `OTHER` pools the rare and the new ones.
     `means` holds the average of each of its terms in the fit. Where the people who left it blank have a
-    term of their own, `blank_share` is their share.
+    term of their own, `blank_share` is their share. `points` holds the numbers for which any words stand.
     """
 
     name: str
@@ -37,6 +36,7 @@ class CovariateCoding:
     low: float = 0.0
     high: float = 1.0
     blank_share: float = 0.0
+    points: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def terms(self) -> list[str]:
@@ -85,7 +85,7 @@ def describe(frame: pd.DataFrame, weights: Floats, counts: Floats) -> tuple[Cova
 def coding_notes(frame: pd.DataFrame, covariates: Sequence[CovariateCoding], counts: Floats) -> list[Note]:
     notes = []
     if pooled := [covariate.name for covariate in covariates if OTHER in covariate.levels]:
-        rare = f"the categories of fewer than {SMALLEST_LEVEL} respondents"
+        rare = f"the categories of fewer than {SMALLEST_GROUP} respondents"
         notes.append(Note("pooled-categories", f"In {listed(pooled)}, {rare} are pooled as {OTHER}."))
     n_blank = zip(frame.columns, counts @ frame.isna().to_numpy(), strict=True)
     if blanks := [f"{name} ({count:,.0f})" for name, count in n_blank if count]:
@@ -99,13 +99,13 @@ def coding_notes(frame: pd.DataFrame, covariates: Sequence[CovariateCoding], cou
 
 def _check_overlap(names: Sequence[str], together: Floats) -> None:
     """`together` counts the respondents who gave each two covariates."""
-    if len(rare := np.flatnonzero(np.diag(together) < SMALLEST_LEVEL)):
+    if len(rare := np.flatnonzero(np.diag(together) < SMALLEST_GROUP)):
         raise InputError(
-            f"Fewer than {SMALLEST_LEVEL} respondents gave the covariate {names[rare[0]]}. Leave it out."
+            f"Fewer than {SMALLEST_GROUP} respondents gave the covariate {names[rare[0]]}. Leave it out."
         )
-    if len(apart := np.argwhere(together < SMALLEST_LEVEL)):
+    if len(apart := np.argwhere(together < SMALLEST_GROUP)):
         raise InputError(
-            f"Fewer than {SMALLEST_LEVEL} respondents gave both {listed(names[j] for j in apart[0])}, so "
+            f"Fewer than {SMALLEST_GROUP} respondents gave both {listed(names[j] for j in apart[0])}, so "
             "their effects cannot be told apart. Leave one of them out."
         )
 
@@ -128,10 +128,10 @@ def _described(column: pd.Series, weights: Floats, counts: Floats) -> CovariateC
             "Group them, or make it a number."
         )
     shares = np.bincount(codes, weights) / weights.sum()
-    common = np.bincount(codes, counts) >= SMALLEST_LEVEL
+    common = np.bincount(codes, counts) >= SMALLEST_GROUP
     if not common.any():
         raise InputError(
-            f"No category of the covariate {name} has {SMALLEST_LEVEL} respondents. Leave it out."
+            f"No category of the covariate {name} has {SMALLEST_GROUP} respondents. Leave it out."
         )
     words = tuple(map(_wording, levels[common]))
     if not common.all():

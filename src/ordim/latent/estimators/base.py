@@ -18,7 +18,8 @@ from ordim.estimator.result import FitInput
 from ordim.estimator.sweep import Sweep
 from ordim.latent.data.covariates import CovariateCoding
 from ordim.latent.estimators.selection import sweep_sizes
-from ordim.latent.output.tables import coefficient_table
+from ordim.latent.inference.information import ParameterMap
+from ordim.latent.output.tables import coefficient_table, wald_table
 from ordim.latent.results import ClassResult, LatentResult
 from ordim.survey.answers.sampling import Sampling
 from ordim.survey.formats.partitions import partitions_of
@@ -91,6 +92,8 @@ class ClassModel(LatentModel[Classes]):
         With covariates, averaged over the respondents. The standard errors are None if not computed.
     coefficients_ : DataFrame or None
         With covariates: the log odds of each class against the first, with standard errors.
+    covariate_tests_ : DataFrame or None
+        Wald's test of each covariate, over all its terms and classes.
     covariates_, covariate_moments_ : tuple of CovariateCoding, ndarray or None
     assigned_ : ndarray
         Classes × classes: the summed posteriors (columns) of those whose likeliest class is the row's.
@@ -99,9 +102,14 @@ class ClassModel(LatentModel[Classes]):
     class_shares_ = Fitted[Floats]()
     class_share_errors_ = Fitted[Floats | None]()
     coefficients_ = Fitted(coefficient_table)
+    covariate_tests_ = Fitted(wald_table)
     covariates_ = Fitted[tuple[CovariateCoding, ...]]()
     covariate_moments_ = Fitted[Floats | None]()
     assigned_ = Fitted[Floats]()
+
+    @abstractmethod
+    def parameter_map(self) -> ParameterMap | None:
+        """That of the fitted classes, but for a random intercept. None if they can have no errors."""
 
     def fit(
         self,

@@ -20,6 +20,8 @@ from ordim.latent.estimators.base import ClassModel, nominal_names, residual_mat
 from ordim.latent.fitting.assessment import assess, pair_residuals, slope_fields, with_errors, with_table_fit
 from ordim.latent.fitting.search import MixtureProblem, MixtureSolution, pose, search, search_with_intercept
 from ordim.latent.fitting.shares import by_size, class_fields, class_membership
+from ordim.latent.inference.information import ParameterMap
+from ordim.latent.inference.parameter_maps import multinomial_map, ordinal_map
 from ordim.latent.intercept.categorical import InterceptLogit
 from ordim.latent.intercept.dispatch import Categorical, categorical_map, fitted_profiles
 from ordim.latent.mixture.fitted import CategoricalProfiles, FittedMixture
@@ -29,7 +31,7 @@ from ordim.latent.mixture.multinomial import Multinomial
 from ordim.latent.mixture.ordinal import OrdinalLogit
 from ordim.latent.options import LatentClassOptions
 from ordim.latent.output import figures, tables
-from ordim.latent.results import ClassResult, numbered
+from ordim.latent.results import ClassResult
 
 
 @record("LatentClass")
@@ -51,13 +53,13 @@ class LatentClassResult(ClassResult):
 
 
 def _by_answer(fit: LatentClassResult, values: Floats | None) -> pd.DataFrame:
-    return tables.labelled(values, tables.cell_index(fit.labels.items), "class")
+    return tables.by_class(fit, values, tables.cell_index(fit.labels.items))
 
 
 def _by_term(fit: LatentClassResult, values: Floats | None) -> pd.DataFrame | None:
     if values is None:
         return None
-    return tables.labelled(values, tables.slope_index(fit.labels.items, fit.nominal), "class", first=2)
+    return tables.by_class(fit, values, tables.slope_index(fit.labels.items, fit.nominal))
 
 
 class LatentClass(LatentClassOptions, ClassModel[LatentClassResult]):
@@ -102,7 +104,7 @@ class LatentClass(LatentClassOptions, ClassModel[LatentClassResult]):
 
     def estimate(self, given: FitInput, for_test: bool = False) -> LatentClassResult:
         problem, named = pose(self, self.title, given, for_test), nominal_names(self, given.columns)
-        nominal = [item.name in named for item in problem.answers.items]
+        nominal = [item.name in named or not item.ordered for item in problem.answers.items]
         solution = _search(problem, int(self.n_classes), nominal, float(self.prior))
         measurement, state = cast(Categorical, solution.model.measurement), solution.unpack()[1]
         order, logits = by_size(solution, problem.rows)
@@ -129,7 +131,17 @@ class LatentClass(LatentClassOptions, ClassModel[LatentClassResult]):
             labels=given.labels(len(order)),
             probabilities=profiles.probabilities.T,
             probability_errors=None if errors is None else np.where((zero | one).T, np.nan, errors),
-            bivariate_residuals=pair_residuals(fit, profiles),
+            bivariate_residuals=None if for_test else pair_residuals(fit, profiles),
+        )
+
+    def parameter_map(self) -> ParameterMap:
+        fit, pseudo_count = self.result_, float(self.prior) / self.n_scores_
+        if fit.slopes is None:
+            return multinomial_map(fit.profiles().sizes, self.n_scores_, pseudo_count)
+        dummies, shares = class_dummies(self.n_scores_), fit.probabilities @ fit.class_shares
+        places = fit.random_intercept.places if fit.random_intercept else None
+        return ordinal_map(
+            OrdinalLogit(self.items_, fit.nominal, dummies, shares, pseudo_count, places=places), dummies
         )
 
     def _tables(self) -> dict[str, pd.DataFrame]:
@@ -139,14 +151,14 @@ class LatentClass(LatentClassOptions, ClassModel[LatentClassResult]):
             found["Mean answers"] = means
         found["Answer probabilities"] = tables.beside(self.probabilities_, self.probability_errors_)
         if (slopes := self.slopes_) is not None:
-            found["Slopes against class 1"] = tables.beside(slopes, self.slope_errors_)
+            found[f"Slopes against {fit.class_names[0]}"] = tables.beside(slopes, self.slope_errors_)
         return found | tables.residual_tables(fit, fit.bivariate_residuals)
 
     def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
-        fit, names = self.result_, numbered("class", self.n_scores_)
+        fit, names = self.result_, self.result_.class_names
         charts = [figures.answer_probabilities(fit.profiles().probabilities, self.items_, names)]
         if ordered := [item for item in self.items_ if item.ordered]:
-            charts.insert(0, figures.class_profiles(_mean_answers(fit).to_numpy(), ordered, fit.class_shares))
+            charts.insert(0, figures.class_profiles(_mean_answers(fit).to_numpy(), ordered, fit))
         return charts[:1] if brief else charts + figures.shares_by_covariate(fit)
 
 
@@ -184,4 +196,4 @@ def _mean_answers(fit: LatentClassResult) -> pd.DataFrame:
     items = fit.labels.items
     cells = zip(tables.split_cells(fit.profiles().probabilities, items), items, strict=True)
     means = np.array([table @ item.values + item.offset for table, item in cells])
-    return tables.labelled(means, fit.labels.item_index, "class")[[item.ordered for item in items]]
+    return tables.by_class(fit, means, fit.labels.item_index)[[item.ordered for item in items]]

@@ -24,7 +24,8 @@ from ordim.latent.estimators.base import ClassModel
 from ordim.latent.fitting.assessment import Assessment, assess, with_errors
 from ordim.latent.fitting.search import MixtureProblem, MixtureSolution, pose, search, search_with_intercept
 from ordim.latent.fitting.shares import by_size, class_fields, class_membership
-from ordim.latent.inference.parameter_maps import normal_map, with_shared
+from ordim.latent.inference.information import ParameterMap
+from ordim.latent.inference.parameter_maps import normal_map, ordinal_map, with_shared
 from ordim.latent.inference.statistics import CRITERIA
 from ordim.latent.intercept.categorical import InterceptLogit
 from ordim.latent.intercept.dispatch import categorical_map, fitted_profiles
@@ -67,12 +68,10 @@ class LatentProfileResult(ClassResult):
         return _normal_profiles(self.means.T, self.covariances, self.labels.items, slope)
 
     def log_density(self, answers: Answers) -> Floats:
-        return self.profiles().log_density(on_points(answers, self.points) if self.points else answers)
+        return self.profiles().log_density(self.as_fitted(answers))
 
-    def simulate(
-        self, answers: Answers, covariates: pd.DataFrame | None, rng: np.random.Generator
-    ) -> Answers:
-        return super().simulate(on_points(answers, self.points) if self.points else answers, covariates, rng)
+    def as_fitted(self, answers: Answers) -> Answers:
+        return on_points(answers, self.points) if self.points else answers
 
 
 class LatentProfile(LatentProfileOptions, ClassModel[LatentProfileResult]):
@@ -132,6 +131,18 @@ class LatentProfile(LatentProfileOptions, ClassModel[LatentProfileResult]):
             found = _fit_normal(problem, membership, normal)
         return LatentProfileResult(**found, labels=given.labels(membership.n_classes))
 
+    def parameter_map(self) -> ParameterMap | None:
+        fit, equal = self.result_, self.variances == "equal"
+        dummies = class_dummies(self.n_scores_)
+        if fit.points and isinstance(profiles := fit.profiles(), InterceptProfiles):
+            shares, places = fit.class_shares @ profiles.probabilities, profiles.levels.scales.places
+            nominal = [False] * len(fit.points)
+            ordinal = OrdinalLogit(fit.points, nominal, dummies, shares, places=places, curved=not equal)
+            return ordinal_map(ordinal, dummies)
+        if self.covariance == "full":
+            return None
+        return normal_map(np.sqrt(fit.covariances.mean(axis=0)), self.n_scores_, equal)
+
     def _tables(self) -> dict[str, pd.DataFrame]:
         fit = self.result_
         deviations = np.sqrt(NormalProfiles(fit.means.T, fit.covariances).variances).T
@@ -142,7 +153,7 @@ class LatentProfile(LatentProfileOptions, ClassModel[LatentProfileResult]):
         }
 
     def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
-        profiles = figures.class_profiles(self.result_.coded_means, self.items_, self.class_shares_)
+        profiles = figures.class_profiles(self.result_.coded_means, self.items_, self.result_)
         return [profiles] if brief else [profiles, *figures.shares_by_covariate(self.result_)]
 
 

@@ -80,6 +80,10 @@ class LatentTraitResult(LatentResult):
     n_jobs: int | None
 
     @property
+    def variance_shares(self) -> Floats:
+        return np.mean(self.loadings * (self.loadings @ self.factor_correlations), axis=0)
+
+    @property
     def signed_loadings(self) -> pd.DataFrame:
         return _by_trait(self, self.loadings)
 

@@ -7,17 +7,17 @@ import numpy as np
 from ordim.core.arrays import Floats, Ints
 from ordim.core.errors import InputError
 from ordim.core.notes import Note, caution
+from ordim.core.people import SMALLEST_GROUP
 from ordim.core.text import listed
 from ordim.latent.data.blanks import expected
 from ordim.latent.data.patterns import PatternSource, ResponsePatterns
 from ordim.latent.fitting.assessment import Assessment
 from ordim.latent.fitting.search import MixtureProblem, MixtureSolution
-from ordim.latent.inference.regression import EFFECT_SD, coefficient_errors
+from ordim.latent.inference.regression import EFFECT_SD, coefficient_root, wald_statistics
 from ordim.latent.mixture.membership import FreeShares, LogitShares, class_dummies, logit_shares
 from ordim.latent.mixture.model import Membership
 
 MAX_CLASSES = 100
-_FEWEST_MEMBERS = 5
 
 
 def class_membership(problem: MixtureProblem, n_classes: int, prior: float = 0.0) -> Membership:
@@ -52,9 +52,9 @@ def by_size(solution: MixtureSolution, everybody: PatternSource) -> tuple[Ints, 
 def class_fields(fit: Assessment, *own_notes: Note) -> dict[str, Any]:
     """Those of a `ClassResult`, but for its labels."""
     problem, shares, vcov = fit.problem, fit.members.shares, fit.vcov
-    if len(small := np.flatnonzero(shares * problem.answers.n_respondents < _FEWEST_MEMBERS)):
+    if len(small := np.flatnonzero(shares * problem.answers.n_respondents < SMALLEST_GROUP)):
         names = listed([f"class {r + 1}" for r in small])
-        text = f"Fewer than {_FEWEST_MEMBERS} respondents are in {names}. Try fewer classes."
+        text = f"Fewer than {SMALLEST_GROUP} respondents are in {names}. Try fewer classes."
         fit = fit.adding(caution("small-class", text))
     fit = fit.adding(*own_notes)
     if fit.solution.effect_precision is not None:
@@ -69,7 +69,11 @@ def class_fields(fit: Assessment, *own_notes: Note) -> dict[str, Any]:
         scaling = problem.regression.scaling
         logits = (fit.classes.coefficients[1:] - fit.classes.coefficients[0]) @ scaling.T
         kinds = () if fit.matrices is None else (vcov, fit.matrices.vcov("outer"))
-        errors = [coefficient_errors(each, scaling, len(logits)) for each in kinds]
+        unknown = np.full((logits.size, 1), np.nan)
+        roots = [unknown if each is None else coefficient_root(each, scaling, len(logits)) for each in kinds]
+        errors = [np.linalg.norm(root, axis=1) for root in roots]
+        if roots:
+            found["wald_statistics"] = wald_statistics(logits, roots[0], problem.covariates)
         found["coefficients"] = np.column_stack([logits.ravel(), *errors])
         found |= {"covariates": problem.covariates, "covariate_moments": problem.regression.moments}
     return found

@@ -100,11 +100,28 @@ def _count_information(membership: LogitShares, parameters: Floats, rows: Respon
     return (share_information(membership.design, shares, expected(rows.covariates), rows.answers.weights)[0],)
 
 
-def coefficient_errors(vcov: ParameterCovariance | None, scaling: Floats, n_contrasts: int) -> Floats:
-    """The errors in the covariates' own units. Their coefficients are the last parameters."""
+def coefficient_root(vcov: ParameterCovariance, scaling: Floats, n_contrasts: int) -> Floats:
+    """Times its transpose, the covariance of the coefficients in the covariates' own units.
+
+    They are the last parameters. One that runs off to the boundary has a row of NaN.
+    """
     to_own_units = np.kron(np.eye(n_contrasts), scaling)
-    if vcov is None:
-        return np.full(len(to_own_units), np.nan)
     gradients = np.pad(to_own_units, ((0, 0), (len(vcov.root) - len(to_own_units), 0)))
-    from_blanks = np.linalg.norm(gradients @ vcov.imputation_errors, axis=1)
-    return np.hypot(vcov.errors(gradients, blank_boundary=True), from_blanks)
+    root = gradients @ np.hstack([vcov.root, vcov.imputation_errors])
+    root[np.isnan(vcov.errors(gradients, blank_boundary=True))] = np.nan
+    return root
+
+
+def wald_statistics(logits: Floats, root: Floats, covariates: Sequence[CovariateCoding]) -> Floats:
+    """For each covariate, Wald's χ² of all its own terms in all classes. `logits` is contrasts × terms."""
+    places, found = np.arange(logits.size).reshape(logits.shape), np.full(len(covariates), np.nan)
+    for j, terms in enumerate(term_slices(covariates)):
+        own = places[:, terms].ravel()
+        scales = np.linalg.norm(root[own], axis=1)
+        if len(own) and np.all(scales > 0):
+            unit = root[own] / scales[:, None]
+            values, vectors = np.linalg.eigh(unit @ unit.T)
+            # Fewer clusters than coefficients leave some of their combinations without any variance.
+            if values[0] > 1e-9:
+                found[j] = np.sum((logits.ravel()[own] / scales @ vectors) ** 2 / values)
+    return found

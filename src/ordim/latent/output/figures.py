@@ -11,16 +11,17 @@ from ordim.core.charts import Chart, Heatmap, Line, Plane, Stacks
 from ordim.latent.data.covariates import term_means, term_slices
 from ordim.latent.optimize.logit import log_softmax
 from ordim.latent.output.tables import split_cells
-from ordim.latent.results import ClassResult, numbered
+from ordim.latent.results import ClassResult
 
 MOST_PANELS = 12
 _MOST_LINES = 8
 _MOST_TICKS = 40
 
 
-def class_profiles(means: Floats, items: Sequence[Item], shares: Floats) -> Chart:
+def class_profiles(means: Floats, items: Sequence[Item], fit: ClassResult) -> Chart:
     """`means` is items × classes, in the file's codes. Lines where they are legible, else a heat map."""
-    names = [f"class {r + 1} ({share:.0%})" for r, share in enumerate(shares)]
+    shares = fit.class_shares
+    names = [f"{name} ({share:.0%})" for name, share in zip(fit.class_names, shares, strict=True)]
     lows, highs = np.array([(item.low + item.offset, item.high + item.offset) for item in items]).T
     label = "mean answer"
     if np.ptp(lows) or np.ptp(highs):
@@ -55,7 +56,7 @@ def shares_by_covariate(fit: ClassResult) -> list[Chart]:
     """One chart, or none without covariates."""
     if not (covariates := fit.covariates):
         return []
-    logits, classes = fit.logits, numbered("class", len(fit.class_shares))
+    logits, classes = fit.logits, fit.class_names
     means = np.append(1.0, term_means(covariates))
     panels = []
     for covariate, terms in zip(covariates[:MOST_PANELS], term_slices(covariates), strict=False):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr
+from scipy.special import chdtrc, fdtrc, stdtr
 
 from ordim.core.answers import Item
 from ordim.core.arrays import Floats
@@ -14,12 +14,21 @@ from ordim.latent.data.cells import first_cells
 from ordim.latent.data.covariates import all_terms
 from ordim.latent.results import ClassResult, LatentResult, numbered
 
+WALD_TITLE = "Covariates: Wald tests"
 
-def labelled(values: Floats | None, index: pd.Index, word: str, first: int = 1) -> Any:
-    """A table whose columns are numbered from `first`, as in "class 2". None if there are no values."""
+
+def labelled(values: Floats | None, index: pd.Index, word: str) -> Any:
+    """A table whose columns are numbered, as in "trait 2". None if there are no values."""
     if values is None:
         return None
-    return pd.DataFrame(values, index, [f"{word} {first + k}" for k in range(values.shape[1])], copy=True)
+    return pd.DataFrame(values, index, numbered(word, values.shape[1]), copy=True)
+
+
+def by_class(fit: ClassResult, values: Floats | None, index: pd.Index) -> Any:
+    """The same with a column for each class, or for each but the first."""
+    if values is None:
+        return None
+    return pd.DataFrame(values, index, fit.class_names[len(fit.class_shares) - values.shape[1] :], copy=True)
 
 
 def cell_index(items: Sequence[Item]) -> pd.MultiIndex:
@@ -56,7 +65,7 @@ def fit_table(fit: LatentResult) -> pd.DataFrame:
 def coefficient_table(fit: ClassResult) -> pd.DataFrame | None:
     if fit.coefficients is None:
         return None
-    rows = [numbered("class", len(fit.class_shares))[1:], ["intercept", *all_terms(fit.covariates)]]
+    rows = [fit.class_names[1:], ["intercept", *all_terms(fit.covariates)]]
     columns = ["coefficient", "SE", "outer-product SE"][: fit.coefficients.shape[1]]
     index = pd.MultiIndex.from_product(rows, names=["class", "term"])
     return pd.DataFrame(fit.coefficients, index, columns, copy=True)
@@ -64,16 +73,39 @@ def coefficient_table(fit: ClassResult) -> pd.DataFrame | None:
 
 def class_tables(fit: ClassResult) -> dict[str, pd.DataFrame]:
     sizes = fit.assigned.sum(axis=1)
-    classes = pd.DataFrame({"share": fit.class_shares}, pd.Index(numbered("class", len(sizes)), name="class"))
+    classes = pd.DataFrame({"share": fit.class_shares}, pd.Index(fit.class_names, name="class"))
     if fit.class_share_errors is not None:
         classes["SE"] = fit.class_share_errors
     classes["share assigned"] = sizes / sizes.sum()
     classes["mean posterior"] = np.diag(fit.assigned) / np.where(sizes > 0, sizes, np.nan)
     tables = {"Fit": fit_table(fit), "Classes": classes}
     if (coefficients := coefficient_table(fit)) is not None and len(coefficients):
-        freedom = fit.statistics.get("design degrees of freedom", np.inf)
-        tables["Covariates: log odds against class 1"] = _with_odds_ratios(coefficients, freedom)
+        if (tests := wald_table(fit)) is not None:
+            tables[WALD_TITLE] = tests
+        title = f"Covariates: log odds against {fit.class_names[0]}"
+        tables[title] = _with_odds_ratios(coefficients, _design_freedom(fit))
     return tables
+
+
+def wald_table(fit: ClassResult) -> pd.DataFrame | None:
+    """With a design, the test is Korn and Graubard's F, which allows for a covariance from few clusters."""
+    if fit.wald_statistics is None:
+        return None
+    kinds = [
+        f"categories, against {each.levels[0]}" if each.levels else "a number" for each in fit.covariates
+    ]
+    df = np.array([len(each.terms) for each in fit.covariates]) * (len(fit.class_shares) - 1)
+    index = pd.Index([each.name for each in fit.covariates], name="covariate")
+    table = pd.DataFrame({"taken as": kinds, "Wald": fit.wald_statistics, "df": df}, index)
+    if (freedom := _design_freedom(fit)) == np.inf:
+        return table.assign(p=chdtrc(df, fit.wald_statistics))
+    left = np.where(freedom >= df, freedom - df + 1, np.nan)
+    f = fit.wald_statistics * left / (freedom * df.clip(1))
+    return table.assign(F=f, **{"denominator df": left}, p=fdtrc(df, left, f))
+
+
+def _design_freedom(fit: ClassResult) -> float:
+    return fit.statistics.get("design degrees of freedom", np.inf)
 
 
 def _with_odds_ratios(coefficients: pd.DataFrame, freedom: float) -> pd.DataFrame:

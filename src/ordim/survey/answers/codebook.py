@@ -3,7 +3,7 @@
 import json
 import tomllib
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -90,6 +90,12 @@ class Codebook:
 
     def as_record(self) -> Self:
         return replace(self, is_record=True)
+
+    def only(self, names: Collection[str]) -> Self:
+        """The codebook of these items alone, without any named scales."""
+        return type(self)(
+            tuple(each for each in self.items if each.name in names), self.is_record, self.matched
+        )
 
     def is_matched(self, name: str) -> bool:
         return name in self.matched or "*" in self.matched

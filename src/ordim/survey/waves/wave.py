@@ -29,6 +29,7 @@ from ordim.survey.answers.turning import Mark, mark_of, pivot_of
 from ordim.survey.batteries.layout import find_layout
 from ordim.survey.columns.background import as_numbers, without_no_answer_codes
 from ordim.survey.columns.describing import Column
+from ordim.survey.columns.points import on_points
 from ordim.survey.columns.recoding import with_labels
 from ordim.survey.columns.scale import Answer, Scale, ScaleLevel
 from ordim.survey.formats.contents import DataTable, Variable, sample_rows
@@ -57,6 +58,9 @@ class Covariate(Protocol):
 
     @property
     def high(self) -> float: ...
+
+    @property
+    def points(self) -> Mapping[str, float]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,6 +150,8 @@ class Wave:
             found = [finder.one(stated)] if stated else finder.named(covariate.name)
             if found and covariate.levels:
                 columns[covariate.name] = survey.column(found[0])
+            elif found and covariate.points:
+                columns[covariate.name] = on_points(survey.column(found[0]), covariate.points)
             elif found:
                 # Which codes mean no answer follows from the fit, and not from the other rows.
                 variable = survey.table.variables[found[0]]

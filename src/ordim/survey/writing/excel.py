@@ -3,7 +3,7 @@
 import datetime
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from decimal import Decimal
 from functools import cache
 from itertools import chain
@@ -41,27 +41,43 @@ def write_workbook(table: DataTable, path: Path) -> list[Note]:
             f"Excel holds {_MOST_ROWS - 1:,} rows and {_MOST_COLUMNS:,} columns, and this table has "
             f"{n_rows:,} and {n_columns:,}. Write .csv or .parquet."
         )
+    with open_workbook(path, **_OPTIONS) as book:
+        writer = _Writer(book)
+        headings = [variable.heading for variable in table.variables.values()]
+        formats = [_number_format(each, table.data[name]) for name, each in table.variables.items()]
+        writer.write_sheet("Data", headings, table.data.itertuples(index=False, name=None), formats)
+        if described := list(_descriptions(table)):
+            writer.write_sheet("Labels", ["column", "label", "value labels", "missing codes"], described)
+    cut = f"Texts were cut to Excel's {_LONGEST_TEXT:,} characters in {writer.n_cut:,} cells."
+    return ([Note("texts-cut", cut)] if writer.n_cut else []) + zones_lost(table, "Excel")
+
+
+@contextmanager
+def open_workbook(path: Path, **options: Any) -> Iterator[Any]:
+    """An XlsxWriter workbook, which is written when the block ends."""
     # The rows wait in a file, which must not outlive a run that is stopped.
-    book = xlsxwriter.Workbook(path, {**_OPTIONS, "tmpdir": str(path.parent)})
+    book = xlsxwriter.Workbook(path, {**options, "tmpdir": str(path.parent)})
     try:
         with book:
-            writer = _Writer(book)
-            headings = [variable.heading for variable in table.variables.values()]
-            formats = [_number_format(each, table.data[name]) for name, each in table.variables.items()]
-            writer.write_sheet("Data", headings, table.data.itertuples(index=False, name=None), formats)
-            if described := list(_descriptions(table)):
-                writer.write_sheet("Labels", ["column", "label", "value labels", "missing codes"], described)
+            yield book
     except XlsxFileError as error:
         # XlsxWriter leaves its sheets' files open, and Windows would then not delete them.
-        for file in (each for sheet in book.worksheets() for each in (sheet.fh, sheet.row_data_fh)):
+        files = (each for sheet in book.worksheets() for each in (sheet.fh, sheet.row_data_fh))
+        for file in filter(None, files):
             with suppress(OSError):
                 file.close()
         if isinstance(error.__context__, OSError):
             clear_frames(error.__context__.__traceback__)  # They hold the open archive.
             raise error.__context__ from None
         raise InputError(f"Cannot write {path.name}: {error}.") from error
-    cut = f"Texts were cut to Excel's {_LONGEST_TEXT:,} characters in {writer.n_cut:,} cells."
-    return ([Note("texts-cut", cut)] if writer.n_cut else []) + zones_lost(table, "Excel")
+
+
+def write_text(sheet: Any, i: int, j: int, text: str, *look: Any) -> None:
+    """Write a cell that stays text, in the format `look` if one is given."""
+    if text.startswith("<r>"):  # XlsxWriter would take it for its own markup.
+        sheet.write_rich_string(i, j, text[0], text[1], text[2:_LONGEST_TEXT], *look)
+    else:
+        sheet.write_string(i, j, text[:_LONGEST_TEXT], *look)
 
 
 class _Writer:
@@ -102,10 +118,7 @@ class _Writer:
 
     def _write_text(self, sheet: Any, i: int, j: int, text: str) -> None:
         self.n_cut += len(text) > _LONGEST_TEXT
-        if text.startswith("<r>"):  # XlsxWriter would take it for its own markup.
-            sheet.write_rich_string(i, j, text[0], text[1], text[2:_LONGEST_TEXT])
-        else:
-            sheet.write_string(i, j, text[:_LONGEST_TEXT])
+        write_text(sheet, i, j, text)
 
 
 def _is_exact(cell: object) -> bool:

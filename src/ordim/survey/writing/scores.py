@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -32,6 +33,8 @@ _PROGRAMS: dict[str, Program] = {
 SUFFIXES = tuple(_PROGRAMS)
 _ROWS_TO_SEE = 1000
 
+ValueLabels = Mapping[str, Mapping[float, str]]
+
 
 def check_output(path: Path) -> None:
     """Raise unless scores can be written to a file of this name."""
@@ -41,11 +44,15 @@ def check_output(path: Path) -> None:
 
 
 def write_with_scores(
-    survey: Survey, scores: pd.DataFrame, path: Path, labels: Mapping[str, str] | None = None
+    survey: Survey,
+    scores: pd.DataFrame,
+    path: Path,
+    labels: Mapping[str, str] | None = None,
+    value_labels: ValueLabels | None = None,
 ) -> list[Note]:
     """Write the survey's columns and then `scores`, row for row, in the format that the suffix names.
 
-    `labels` describes the scores' columns. Returns notes on what the format could not keep.
+    The labels describe the scores' columns and codes. Returns notes on what the format could not keep.
     """
     path = Path(path)
     refuse_overwrite([path], survey.table.origin.paths)
@@ -55,11 +62,12 @@ def write_with_scores(
             f"There are {len(scores):,} rows of scores for {len(survey.data):,} rows of the survey."
         )
     program = _PROGRAMS[path.suffix.lower()]
-    table, notes = _joined(carried(survey, program), scores, labels or {})
+    own = carried(survey, program)
+    table, notes = _joined(own, scores, labels or {}, value_labels or {})
     if survey.table.person:
         text = f"{path.name} has a row for each respondent, where the input has one for each answer."
         notes.append(Note("written-wide", text))
-    if lost := _left_behind(table, program):
+    if lost := _left_behind(own, program):
         notes.append(Note("written-without", f"{path.name} is written without {listed(lost)}."))
     with staged_file(path) as staged:
         if program == "text":
@@ -127,7 +135,7 @@ def _left_behind(table: DataTable, program: Program) -> list[str]:
 
 
 def _joined(
-    table: DataTable, scores: pd.DataFrame, labels: Mapping[str, str]
+    table: DataTable, scores: pd.DataFrame, labels: Mapping[str, str], value_labels: ValueLabels
 ) -> tuple[DataTable, list[Note]]:
     """The table with the scores after its columns. If one's name is taken, all get the same new ending."""
     taken, scored = {name.casefold() for name in table.variables}, list(map(str, scores.columns))
@@ -136,7 +144,8 @@ def _joined(
     variables = dict(table.variables)
     for score, dtype in zip(scored, scores.dtypes, strict=True):
         name, measure = score + ending, "scale" if dtype.kind == "f" else "nominal"
-        variables[name] = Variable(name, name, labels.get(score, ""), measure=measure)
+        codes: dict[Any, str] = dict(value_labels.get(score, {}))
+        variables[name] = Variable(name, name, labels.get(score, ""), value_labels=codes, measure=measure)
     data = pd.concat([table.data, scores.reset_index(drop=True)], axis=1)
     renamed = listed(score + ending for score in scored)
     text = f"The survey has columns of the scores' names, so the new ones are {renamed}."

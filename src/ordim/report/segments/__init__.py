@@ -1,0 +1,1 @@
+"""The report on a segmentation: its sentences, tables and charts."""

@@ -1,0 +1,101 @@
+"""The charts of a segmentation."""
+
+import numpy as np
+
+from ordim.core.arrays import Floats
+from ordim.core.charts import Chart, Heatmap, Line, Plane, Points
+from ordim.core.reversal import marked_charts
+from ordim.report.segments.tables import neighbour_names
+from ordim.study.segments.building import Neighbour, SegmentStudy
+from ordim.study.segments.sizes import STABLE
+
+_MOST_ROWS = 40
+_GAP = 3.0
+_NODE = 0.03
+
+
+def gaps_chart(study: SegmentStudy) -> Chart:
+    items = sorted(
+        (each for each in study.profiles if each.is_item), key=lambda each: -np.nan_to_num(each.separation)
+    )
+    rows = [
+        (f"{own.name}: {own.rows[row]}" if own.is_share else own.name, own.gaps[row])
+        for own in items
+        for row in range(len(own.rows))
+    ]
+    names, gaps = [name for name, _ in rows[:_MOST_ROWS]], np.array([own for _, own in rows[:_MOST_ROWS]])
+    # Rows go by the segment that they set apart most.
+    known = np.nan_to_num(gaps)
+    order = np.lexsort((-known.max(axis=1), known.argmax(axis=1)))
+    reach = float(np.abs(known).max()) or 1.0
+    caption = "How far each segment lies above or below everybody, in standard deviations of the answers."
+    caption += f" The {_MOST_ROWS} rows that separate the segments most are shown." * (len(rows) > _MOST_ROWS)
+    cells = Heatmap(gaps[order], [names[j] for j in order], study.titles, (-reach, reach))
+    turned = {item.name for item in study.model.items_ if item.reversed}
+    return marked_charts([Chart("What sets the segments apart", caption, [cells])], turned)[0]
+
+
+def sizes_chart(study: SegmentStudy) -> Chart:
+    table, panels = study.table, []
+    x, ticks = np.arange(len(table), dtype=float), list(map(str, table.index))
+    for name, title in (
+        ("BIC", "BIC: lower is better"),
+        ("held-out gain", "Held-out gain"),
+        ("stability", "Stability"),
+    ):
+        y, chosen = table[name].to_numpy(), table.index == study.size
+        guides = [Line(x, np.full(len(x), STABLE), style="guide")] * (name == "stability")
+        layers: list[Line | Points] = [*guides, Line(x, y), Points(x[chosen], y[chosen], centres=True)]
+        panels.append(Plane(layers, "segments", title=title, ticks=ticks))
+    return Chart("Choosing the number of segments", "The large mark is the chosen number.", panels)
+
+
+def flow_chart(study: SegmentStudy) -> Chart:
+    """Ribbons from each of our segments to the neighbours' that take its people."""
+    sides = {len(each.shares) - study.size: each for each in study.neighbours}
+    middle = float(-1 in sides)
+    own = study.neighbours[0].flows.sum(axis=0)
+    tops = _tops(100 * own / own.sum())
+    layers: list[Line | Points] = []
+    for side, neighbour in sides.items():
+        layers += _side(study, neighbour, tops, middle, side)
+    layers += _nodes(middle, tops, 100 * own / own.sum(), [str(k + 1) for k in range(study.size)])
+    ticks = [f"{size} segments" for size in sorted([study.size, *(study.size + side for side in sides)])]
+    caption = (
+        "Where the people of each segment go with one segment fewer or more. A ribbon is as wide as its "
+        "share of everybody."
+    )
+    return Chart("How people flow between solutions", caption, [Plane(layers, ticks=ticks, has_y_axis=False)])
+
+
+def _tops(heights: Floats) -> Floats:
+    """Of bars that hang one below the other, about 0."""
+    ends = np.cumsum(heights + _GAP)
+    return (ends[-1] - _GAP) / 2 - (ends - heights - _GAP)
+
+
+def _side(
+    study: SegmentStudy, neighbour: Neighbour, tops: Floats, middle: float, side: int
+) -> list[Line | Points]:
+    flows = 100 * np.nan_to_num(neighbour.shown) / neighbour.flows.sum()
+    order = np.argsort(flows @ np.arange(study.size) / flows.sum(axis=1).clip(1e-9), kind="stable")
+    order = order[flows[order].any(axis=1)]
+    flows, steps = flows[order], np.linspace(0, 1, 25)
+    others, bend = _tops(flows.sum(axis=1)), steps**2 * (3 - 2 * steps)
+    x = middle + side * (_NODE + steps * (1 - 2 * _NODE))
+    layers: list[Line | Points] = []
+    for k, r in np.argwhere(flows.T > 0):
+        start, end = tops[k] - flows[:r, k].sum(), others[r] - flows[r, :k].sum()
+        high = start + (end - start) * bend
+        layers.append(Line(x, high, study.titles[k], high - flows[r, k], high, "ribbon"))
+    names = neighbour_names(neighbour)
+    return layers + _nodes(middle + side, others, flows.sum(axis=1), [names[r] for r in order])
+
+
+def _nodes(x: float, tops: Floats, heights: Floats, labels: list[str]) -> list[Line | Points]:
+    across = np.array([x - _NODE, x + _NODE])
+    bars = [
+        Line(across, np.full(2, top), "", np.full(2, top - height), np.full(2, top), "ribbon")
+        for top, height in zip(tops, heights, strict=True)
+    ]
+    return [*bars, Points(np.full(len(tops), x), tops - heights / 2, labels=labels)]

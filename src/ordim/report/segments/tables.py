@@ -1,0 +1,159 @@
+"""The tables of a segmentation."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordim.core.people import without_few
+from ordim.core.reversal import REVERSED
+from ordim.core.text import printable
+from ordim.report.content import Wording
+from ordim.report.sections import Source
+from ordim.report.segments.words import sets_apart
+from ordim.study.segments.building import Neighbour, SegmentStudy
+from ordim.study.segments.profiles import LETTERS, Profile
+from ordim.study.segments.sizes import flaws
+
+SIZES, SEGMENTS, PROFILE = "Fit by number of segments", "The segments", "Profile"
+_TOTAL = "Total"
+_TESTS = ("F", "df", "denominator df", "p")
+
+
+def sizes_table(study: SegmentStudy) -> pd.DataFrame:
+    remarks = flaws(study.table)
+    chosen = "recommended" if len(study.asked) > 1 else "as asked"
+    remarks[study.size] = ", but ".join(filter(None, [chosen, remarks[study.size]]))
+    return study.table.assign(remark=remarks)
+
+
+def n_assigned(study: SegmentStudy, source: Source) -> np.ndarray:
+    answers = source.answers
+    return np.bincount(study.segments[answers.informative], answers.counts[answers.informative], study.size)
+
+
+def segments_table(study: SegmentStudy, source: Source) -> pd.DataFrame:
+    fit = study.model.result_
+    columns = {
+        "share": fit.class_shares,
+        "SE": np.nan if fit.class_share_errors is None else fit.class_share_errors,
+        "people": n_assigned(study, source).round().astype(int),
+        "mean probability": np.diag(fit.assigned) / fit.assigned.sum(axis=1),
+        "stability": study.stabilities,
+    }
+    return pd.DataFrame(columns, pd.Index(study.titles, name="segment")).dropna(axis=1, how="all")
+
+
+def _in_order(study: SegmentStudy) -> Iterator[tuple[str, Profile, int, int]]:
+    """The rows of the profile: each one's name and variable, its place in that, and its unit."""
+    turned = {item.name for item in study.model.items_ if item.reversed}
+    for own in study.profiles:
+        name = own.name + REVERSED * (own.is_item and own.name in turned)
+        yield from ((name, own, row, 100 if own.is_share else 1) for row in range(len(own.rows)))
+
+
+def profile_table(study: SegmentStudy, source: Source, questions: dict[str, str]) -> pd.DataFrame:
+    """segments.csv: the figures as numbers. `questions` has the wording of the other columns."""
+    titles, people = study.titles, n_assigned(study, source)
+    fit = study.model.result_
+
+    def by_segment(figures: Any, before: str = "") -> dict[str, Any]:
+        return {before + title: figure for title, figure in zip(titles, figures, strict=True)}
+
+    errors = {} if fit.class_share_errors is None else by_segment(100 * fit.class_share_errors, "SE: ")
+    rows = [
+        {
+            "variable": "(size)",
+            "question": "",
+            "answer": "",
+            "unit": "%",
+            _TOTAL: 100.0,
+            **by_segment(100 * fit.class_shares),
+            **errors,
+        },
+        {
+            "variable": "(size)",
+            "question": "",
+            "answer": "",
+            "unit": "people",
+            _TOTAL: people.sum(),
+            **by_segment(people),
+        },
+    ]
+    for name, own, row, unit in _in_order(study):
+        rows.append(
+            {
+                "variable": name,
+                "question": (source.wording.labels if own.is_item else questions).get(name, ""),
+                "answer": own.rows[row] if own.is_share else "",
+                "unit": "%" if own.is_share else own.rows[row],
+                _TOTAL: unit * own.total[row],
+                **by_segment(unit * own.figures[row]),
+                **by_segment(own.indexes[row], "index: "),
+                **{f"{title} ({LETTERS[k]}) exceeds": own.letters[row][k] for k, title in enumerate(titles)},
+                **by_segment(unit * own.errors[row], "SE: "),
+                "n": own.n,
+                "separation": own.separation,
+                **dict(zip(_TESTS, own.test, strict=True)),
+                "method": "item" if own.is_item else "three-step",
+            }
+        )
+    return pd.DataFrame(rows, columns=list(rows[-1]))
+
+
+def shown_profile(study: SegmentStudy, source: Source, questions: dict[str, str]) -> pd.DataFrame:
+    """The same for a reader: a segment's figure, its index and its letters share a cell."""
+    people, blank = n_assigned(study, source), ["", ""]
+    keys = [("Share", "%"), ("People", "n")]
+    rows = [
+        ["100", *(f"{100 * share:.0f}" for share in study.model.class_shares_), *blank],
+        [f"{people.sum():,.0f}", *(f"{n:,.0f}" for n in people), *blank],
+    ]
+    for name, own, row, unit in _in_order(study):
+        decimals = 0 if own.is_share or abs(own.total[row]) >= 1000 else 1 if abs(own.total[row]) >= 20 else 2
+        cells = zip(unit * own.figures[row], own.indexes[row], own.letters[row], strict=True)
+        question = source.wording.question(name) if own.is_item else questions.get(name) or name
+        keys.append(
+            ("" if row else printable(question), f"{own.rows[row]}, %" if own.is_share else own.rows[row])
+        )
+        separation, p = own.separation, own.test[-1]
+        tests = [
+            "" if np.isnan(separation) else f"{separation:.2f}",
+            "" if np.isnan(p) else "< .001" if p < 0.001 else f"{p:.3f}".lstrip("0"),
+        ]
+        rows.append(
+            [
+                f"{unit * own.total[row]:z,.{decimals}f}",
+                *(_cell(*cell, decimals) for cell in cells),
+                *(blank if row else tests),
+            ]
+        )
+    headings = [f"{title} ({letter})" for title, letter in zip(study.titles, LETTERS, strict=False)]
+    index = pd.MultiIndex.from_tuples(keys, names=["question", "figure"])
+    return pd.DataFrame(rows, index, [_TOTAL, *headings, "separation", "p"])
+
+
+def _cell(figure: float, index: float, letters: str, decimals: int) -> str:
+    if np.isnan(figure):
+        return ""
+    return " ".join(
+        filter(None, [f"{figure:z,.{decimals}f}", "" if np.isnan(index) else f"({index:.0f})", letters])
+    )
+
+
+def neighbour_names(neighbour: Neighbour) -> list[str]:
+    """A number always means a segment of the chosen solution, so these have the size and a small letter."""
+    return [f"{letter} of {len(neighbour.shares)}" for letter in LETTERS[: len(neighbour.shares)].lower()]
+
+
+def flow_table(study: SegmentStudy, neighbour: Neighbour, wording: Wording) -> pd.DataFrame:
+    index = pd.Index(neighbour_names(neighbour), name="its segment")
+    table = pd.DataFrame(neighbour.shown.round(), index, study.titles).astype("Int64")
+    sizes = neighbour.counts.sum(axis=1)
+    table.insert(0, "share", without_few(neighbour.shares, sizes.clip(1e-9)))
+    is_shown = table["share"].notna()
+    words = [
+        sets_apart(neighbour.profiles, k, wording, 3) if shown else "" for k, shown in enumerate(is_shown)
+    ]
+    return table.assign(**{"what sets it apart": words})
