@@ -67,3 +67,13 @@ def segmented(n=1000, shares=(0.5, 0.3, 0.2), items=12, gap=1.0, points=5, seed=
     latent = gap * signs[segments] + rng.standard_normal((n, items))
     answers = np.clip(np.round(latent + (points + 1) / 2), 1, points)
     return pd.DataFrame(answers, columns=[f"q{j + 1}" for j in range(items)]), segments
+
+
+def ticked(n=2000, shares=(0.5, 0.5), items=6, chance=0.7, seed=0):
+    """Answers of 0 or 1, and each person's class. An item is ticked with `chance`, or with 1 − `chance`."""
+    rng = np.random.default_rng(seed)
+    likely = np.tile(hadamard(8)[: len(shares)], items // 8 + 1)[:, 1 : items + 1] > 0
+    likely[1] = False
+    classes = rng.choice(len(shares), n, p=shares)
+    answers = rng.random((n, items)) < np.where(likely, chance, 1 - chance)[classes]
+    return pd.DataFrame(1 * answers, columns=[f"q{j + 1}" for j in range(items)]), classes

@@ -42,6 +42,7 @@ def fitted_models():
     scales = {"odd": ["q1", "q3", "q5"], "even": ["q2", "q4", "q6"]}
     level = {"random_intercept": True}
     with warnings.catch_warnings(action="ignore", category=ordim.OrdimWarning):
+        segments = ordim.Segments(names=["One", "Other"]).fit(survey)
         return {name: method.build(2, seed=0).fit(survey) for name, method in METHODS.items()} | {
             "catpca-options": ordim.CATPCA(level=levels, rotation="promax", n_bootstrap=50).fit(measured),
             "lca-covariates": ordim.LatentClass().fit(answers, covariates=covariates),
@@ -49,6 +50,8 @@ def fitted_models():
                 survey
             ),
             "scale-sums": ordim.ScaleMeans(scales=scales, scoring="sum", under_half="blank").fit(survey),
+            "segments": segments,
+            "typing-tool": ordim.TypingTool(3, names=segments.names).fit(survey, segments.transform(survey)),
             "mds-items": ordim.MDS(objects="items").fit(answers),
             "pca-centered": ordim.Centered(ordim.PCA()).fit(answers),
             "lca-intercept": ordim.LatentClass(**level).fit(answers),

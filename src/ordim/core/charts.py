@@ -14,7 +14,7 @@ from ordim.core.arrays import Floats
 class Points:
     """Dots, or arrows from the origin. Labels are moved apart; `weights` set the dots' areas.
 
-    `centres` are drawn large, as the means of the crowd of the same name.
+    `centres` are drawn large, as the means of the crowd of the same name, and hold a label of a sign or two.
     """
 
     x: Floats

@@ -11,8 +11,8 @@ from ordim.core.arrays import Floats
 from ordim.core.charts import Ellipses, Line, Plane, Points
 from ordim.plot.axis import finite
 from ordim.plot.keys import SAMPLE_WIDTH
-from ordim.plot.marks import Areas, Dots, Mark, Strokes, known_rows, parted, places, segments
-from ordim.plot.style import BLUE, INK, MUTED, PAPER, VERMILION, Look, look
+from ordim.plot.marks import Areas, Dots, Mark, Strokes, Texts, known_rows, parted, places, segments
+from ordim.plot.style import BLUE, INK, MUTED, PAPER, SMALL, VERMILION, Look, look
 
 Layer = Points | Line | Ellipses
 ToPage = Callable[[ArrayLike, ArrayLike], Floats]
@@ -56,7 +56,7 @@ class Series:
             return _GUIDE
         if _is_background(layer, plane):
             return _BACKGROUND
-        if isinstance(layer, Line) and layer.style == "ribbon":
+        if layer.centres if isinstance(layer, Points) else layer.style == "ribbon":
             return Look(INK)
         over_dots = isinstance(layer, Line) and any(_is_crowd(other) for other in plane.layers)
         return Look(VERMILION if over_dots else BLUE)
@@ -75,7 +75,7 @@ def _is_guide(layer: Layer) -> bool:
 
 
 def _is_crowd(layer: Layer) -> bool:
-    return isinstance(layer, Points) and not layer.arrows and not len(layer.labels)
+    return isinstance(layer, Points) and not (layer.arrows or layer.centres or len(layer.labels))
 
 
 def _is_background(layer: Layer, plane: Plane) -> bool:
@@ -116,7 +116,7 @@ def extent(layers: Sequence[Layer]) -> tuple[Floats, Floats]:
     return finite(x), finite(y)
 
 
-def layer_marks(layer: Layer, style: Look, to_page: ToPage, side: float) -> list[Mark]:
+def layer_marks(layer: Layer, plane: Plane, style: Look, to_page: ToPage, side: float) -> list[Mark]:
     """The marks of a layer, in a panel whose longer side is `side` points."""
     if isinstance(layer, Ellipses):
         rims = to_page(*_rims(layer).T)
@@ -127,11 +127,15 @@ def layer_marks(layer: Layer, style: Look, to_page: ToPage, side: float) -> list
     if layer.arrows:
         return _arrows(to_page(0, 0), xy, style)
     if layer.centres:
+        discs = [Dots(xy, colour, size, style.shape) for colour, size in ((PAPER, 6.8), (style.colour, 5.4))]
         return [
-            Dots(xy, colour, size, style.shape)
-            for colour, size in ((PAPER, 6.4), (INK, 5.4), (style.colour, 4.4))
+            *discs,
+            Texts(xy[: len(layer.labels)], list(layer.labels), size=SMALL, colour=PAPER, bold=True),
         ]
-    return _dots(xy, layer.weights, style, side, labelled=len(layer.labels) > 0)
+    # The crowds of a plane have dots of one size, or the smallest group would look the largest.
+    alike = [other for other in plane.layers if _is_crowd(other)] if _is_crowd(layer) else [layer]
+    n_dots = sum(len(other.x) for other in alike if isinstance(other, Points))
+    return _dots(xy, layer.weights, style, side, n_dots, labelled=len(layer.labels) > 0)
 
 
 def _rims(ellipses: Ellipses) -> Floats:
@@ -180,9 +184,11 @@ def _arrows(origin: Floats, tips: Floats, style: Look) -> list[Mark]:
     ]
 
 
-def _dots(xy: Floats, weights: Floats | None, style: Look, side: float, labelled: bool) -> list[Mark]:
-    radius = float(np.clip(0.16 * side / np.sqrt(max(1, len(xy))), 0.9, 2.5))
-    opacity = 1.0 if labelled else float(np.interp(len(xy), [30, 300, 2000], [0.9, 0.55, 0.35]))
+def _dots(
+    xy: Floats, weights: Floats | None, style: Look, side: float, n_dots: int, labelled: bool
+) -> list[Mark]:
+    radius = float(np.clip(0.16 * side / np.sqrt(max(1, n_dots)), 0.9, 2.5))
+    opacity = 1.0 if labelled else float(np.interp(n_dots, [30, 300, 2000], [0.9, 0.55, 0.35]))
     weights = np.zeros(0) if weights is None else np.nan_to_num(weights, posinf=0)
     if not np.any(weights > 0):
         return [Dots(xy, style.colour, radius, style.shape, opacity)]

@@ -21,7 +21,7 @@ _MOST_UPRIGHT_LETTERS = 90
 
 
 def n_labels(plane: Plane) -> int:
-    return sum(len(layer.labels) for layer in plane.layers if isinstance(layer, Points))
+    return sum(len(layer.labels) for layer in plane.layers if isinstance(layer, Points) and not layer.centres)
 
 
 def reads_downwards(plane: Plane, n_panels: int) -> bool:
@@ -117,7 +117,7 @@ def _layers(plane: Plane, series: Series, to_page: ToPage, side: float) -> list[
     for layer in plane.layers:
         style = series.look(layer, plane)
         has_band = isinstance(layer, Line) and layer.style != "ribbon"
-        for mark in layer_marks(layer, style, to_page, side):
+        for mark in layer_marks(layer, plane, style, to_page, side):
             (bands if has_band and isinstance(mark, Areas) else marks).append(mark)
     fade = min(1.0, 4 / max(1, len(bands)))
     return [replace(band, opacity=band.opacity * fade) for band in bands if isinstance(band, Areas)] + marks
@@ -126,7 +126,7 @@ def _layers(plane: Plane, series: Series, to_page: ToPage, side: float) -> list[
 def _labels(plane: Plane, wordings: dict[str, str], to_page: ToPage) -> list[Label]:
     labels = []
     for layer in plane.layers:
-        if isinstance(layer, Points) and len(layer.labels):
+        if isinstance(layer, Points) and len(layer.labels) and not layer.centres:
             xy = to_page(layer.x, layer.y)
             known = known_rows(xy)
             centre = (to_page(0, 0) if layer.arrows or not known.any() else xy[known]).mean(axis=0)

@@ -29,14 +29,14 @@ class Bullets:
 class Table:
     """A table. An index level named ``item`` or ``other item`` is shown with the questions' wording.
 
-    A long one is folded away, unless it `is_open`.
+    A long one is folded away, unless it `is_main`. That one may also be wider than the text.
     """
 
     title: str
     frame: pd.DataFrame
     caption: str = ""
     decimals: int = 4
-    is_open: bool = False
+    is_main: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -109,6 +109,8 @@ def write_typing_workbook(
         # The same tool then gives the same bytes.
         book.set_properties({"title": "Typing tool", "created": datetime.datetime(2000, 1, 1)})
         looks = {name: book.add_format(look) for name, look in _LOOKS.items()}
+        if any(isinstance(cell, str) for own in answers.values() for cell in list(own.codes)[: own.n_plain]):
+            looks["input"].set_num_format("@")  # Or Excel would make a date of an answer such as 1-2.
         one, many, points = (book.add_worksheet(name) for name in ("One person", "List", "Points"))
         formulas = _Formulas(_write_points(points, looks, tool, names, answers), len(names))
         _write_one(one, looks, formulas, tool, questions, answers)

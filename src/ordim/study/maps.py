@@ -61,7 +61,7 @@ def components(answers: Answers, n_wanted: int, *, centered: bool) -> Places:
 
 
 def group_map(places: Places, groups: Groups, weights: Floats, labels: Sequence[str] = ()) -> Chart:
-    """`labels` stand beside the centroids in place of the groups' names."""
+    """Any `labels`, such as the groups' numbers, stand in the centroids."""
     points, n_axes = places.points, places.points.shape[1]
     rows = np.flatnonzero((groups.codes >= 0) & np.isfinite(points).all(axis=1) & (weights > 0))
     codes, sizes = groups.codes[rows], np.bincount(groups.codes[rows], weights[rows], len(groups.names))
@@ -74,7 +74,7 @@ def group_map(places: Places, groups: Groups, weights: Floats, labels: Sequence[
             name, own = groups.names[k], drawn[groups.codes[drawn] == k]
             x, y = sums[[k]][:, [a, b]].T / sizes[k]
             crowds.append(Points(points[own, a], points[own, b], name))
-            centres.append(Points(x, y, name, [(labels or groups.names)[k]], centres=True))
+            centres.append(Points(x, y, name, labels[k : k + 1], centres=True))
         panels.append(Plane([*crowds, *centres], places.axes[a], places.axes[b], is_map=True))
     sampled = f" The dots are a random {_MOST_DOTS:,}, and the centroids are everybody's." * (
         len(rows) > _MOST_DOTS

@@ -133,8 +133,8 @@ class ForwardSelection:
                     for t in range(width)
                 ]
             )
-            own = squares.reshape(width, n_items, width, size, size).transpose(1, 0, 3, 2, 4)
-            left = own.reshape(n_items, width * size, -1) - mixed @ inverse @ mixed.swapaxes(1, 2)
+            own: Floats = squares.reshape(width, n_items, width, size, size).transpose(1, 0, 3, 2, 4)
+            left: Floats = own.reshape(n_items, width * size, -1) - mixed @ inverse @ mixed.swapaxes(1, 2)
             left += _RIDGE * np.eye(width * size)
             # What chance alone would add is taken off, or an item of many answers would be favoured.
             gains[items] = (

@@ -5,8 +5,8 @@ import numpy as np
 from ordim.core.arrays import Floats
 from ordim.core.charts import Chart, Heatmap, Line, Plane, Points
 from ordim.core.reversal import marked_charts
-from ordim.report.segments.tables import neighbour_names
 from ordim.study.segments.building import Neighbour, SegmentStudy
+from ordim.study.segments.profiles import LETTERS
 from ordim.study.segments.sizes import STABLE
 
 _MOST_ROWS = 40
@@ -88,8 +88,7 @@ def _side(
         start, end = tops[k] - flows[:r, k].sum(), others[r] - flows[r, :k].sum()
         high = start + (end - start) * bend
         layers.append(Line(x, high, study.titles[k], high - flows[r, k], high, "ribbon"))
-    names = neighbour_names(neighbour)
-    return layers + _nodes(middle + side, others, flows.sum(axis=1), [names[r] for r in order])
+    return layers + _nodes(middle + side, others, flows.sum(axis=1), [LETTERS[r].lower() for r in order])
 
 
 def _nodes(x: float, tops: Floats, heights: Floats, labels: list[str]) -> list[Line | Points]:
@@ -98,4 +97,4 @@ def _nodes(x: float, tops: Floats, heights: Floats, labels: list[str]) -> list[L
         Line(across, np.full(2, top), "", np.full(2, top - height), np.full(2, top), "ribbon")
         for top, height in zip(tops, heights, strict=True)
     ]
-    return [*bars, Points(np.full(len(tops), x), tops - heights / 2, labels=labels)]
+    return [*bars, Points(np.full(len(tops), x), tops - heights / 2, labels=labels, centres=True)]

@@ -103,7 +103,7 @@ class SegmentPages:
                 "The segments", [*self._shown(tables.SEGMENTS), *drawn["segments"], Bullets(notes, "Notes")]
             ),
             Section(
-                "Who they are", [Table(tables.PROFILE, self.tables[tables.PROFILE], caption, is_open=True)]
+                "Who they are", [Table(tables.PROFILE, self.tables[tables.PROFILE], caption, is_main=True)]
             ),
         ]
         if covariates := self._shown(*self._of_model("Covariates")):

@@ -142,13 +142,9 @@ def _cell(figure: float, index: float, letters: str, decimals: int) -> str:
     )
 
 
-def neighbour_names(neighbour: Neighbour) -> list[str]:
-    """A number always means a segment of the chosen solution, so these have the size and a small letter."""
-    return [f"{letter} of {len(neighbour.shares)}" for letter in LETTERS[: len(neighbour.shares)].lower()]
-
-
 def flow_table(study: SegmentStudy, neighbour: Neighbour, wording: Wording) -> pd.DataFrame:
-    index = pd.Index(neighbour_names(neighbour), name="its segment")
+    """A number always means a segment of the chosen solution, so the neighbour's have small letters."""
+    index = pd.Index(list(LETTERS[: len(neighbour.shares)].lower()), name="its segment")
     table = pd.DataFrame(neighbour.shown.round(), index, study.titles).astype("Int64")
     sizes = neighbour.counts.sum(axis=1)
     table.insert(0, "share", without_few(neighbour.shares, sizes.clip(1e-9)))

@@ -28,9 +28,13 @@ def sets_apart(profiles: Sequence[Profile], segment: int, wording: Wording, most
         column = np.nan_to_num(own.gaps[:, segment])
         row = int(column.argmax())
         gaps.append((float(column[row]), own, row))
-    gaps.sort(key=lambda each: -round(abs(each[0]), 9))
+    gaps = sorted(
+        (each for each in gaps if abs(each[0]) >= _CLEAR_GAP), key=lambda each: -round(abs(each[0]), 9)
+    )
+    # A third of the places go to the other direction, where there is one.
+    opposed = [each for each in gaps if each[0] * gaps[0][0] < 0][: most // 3]
     ways: dict[str, list[str]] = {}
-    for gap, own, row in [each for each in gaps if abs(each[0]) >= _CLEAR_GAP][:most]:
+    for gap, own, row in [*[each for each in gaps if each not in opposed][: most - len(opposed)], *opposed]:
         pole = wording.poles.get(own.name, ("low", "high"))[gap > 0]
         if own.is_share:
             way = f"{'more' if gap > 0 else 'less'} often “{own.rows[row]}” on"
@@ -67,9 +71,10 @@ def segments_lead(study: SegmentStudy, source: Source) -> list[str]:
     if not study.is_supported:
         return lead
     lead.append(" ".join([*_how_real(study), *_level(study)]))
-    for k, (title, share) in enumerate(zip(study.titles, study.model.class_shares_, strict=True)):
+    for k, share in enumerate(study.model.class_shares_):
+        title = f"Segment {k + 1}" + "".join(f", {name}" for name in study.model.value_names[k : k + 1])
         described = sets_apart(study.profiles, k, source.wording)
-        lead.append(f"{title} ({100 * share:.0f} %) is {described}.{_who(study.profiles, k)}")
+        lead.append(f"{title} ({100 * share:.0f} %): {described}.{_who(study.profiles, k)}")
     if study.typing:
         tool, n = study.typing.result_, len(study.typing.items_)
         lead.append(
