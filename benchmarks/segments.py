@@ -120,9 +120,19 @@ def against_stepmix() -> Iterator[Row]:
     outcome = truth + np.random.default_rng(1).standard_normal(len(truth))
     for ours, theirs in (("modal", "modal"), ("proportional", "soft")):
         peer = StepMix(
-            2, measurement="binary", structural="gaussian_unit", n_steps=3, correction="BCH", assignment=theirs,
-            n_init=20, abs_tol=1e-12, max_iter=5000, random_state=0, verbose=0, progress_bar=0,
-        )  # fmt: skip
+            2,
+            measurement="binary",
+            structural="gaussian_unit",
+            n_steps=3,
+            correction="BCH",
+            assignment=theirs,
+            n_init=20,
+            abs_tol=1e-12,
+            max_iter=5000,
+            random_state=0,
+            verbose=0,
+            progress_bar=0,
+        )
         seconds, _ = timed(lambda peer=peer: peer.fit(answers, outcome[:, None]), 1)
         own, table = timed(
             lambda ours=ours: ordim.class_outcomes(

@@ -38,7 +38,7 @@ def browser():
         yield driver.chromium.launch(executable_path=program, args=QUIET)
 
 
-@pytest.fixture(scope="module", params=["compare", "fit", "shorten"])
+@pytest.fixture(scope="module", params=["compare", "fit", "shorten", "segment"])
 def report(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("hostile")
     frame = likert(80, 6, factors=2).map(lambda code: ANSWERS[int(code) - 1]).set_axis(HOSTILE, axis=1)
@@ -55,6 +55,9 @@ def report(request, tmp_path_factory):
             survey, range(1, 3), methods="catpca,proxscal,item-drop,lca", by="group", where="id != secret-3"
         ),
         "fit": lambda: ordim.fit("catpca", survey, 2, by="group"),
+        "segment": lambda: ordim.segment(
+            survey, 2, profile="group", names=HOSTILE[:2], typing=3, color="group"
+        ),
         "shorten": lambda: ordim.shorten(survey, 3),
     }
     return jobs[request.param]().write(folder / "out")
