@@ -115,6 +115,13 @@ class Respondents:
         places = places_of(fit, self.answers, centered=self.center is not None)
         return group_map(places, groups, self.answers.weights)
 
+    def source_with(self, columns: Sequence[str]) -> Source:
+        """With the wording of these other columns too."""
+        old, variables = self.source.wording, self.survey.table.variables
+        own = {name: variables[name].label or name for name in columns}
+        wording = replace(old, labels={**own, **old.labels}, row_labels={**own, **old.row_labels})
+        return replace(self.source, wording=wording)
+
     def keyed_source(self, keyed: KeyedScales) -> Source:
         """With the scales' items marked as they are keyed, and their poles to match."""
         names = keyed.reversed | (self.survey.reversed - set(keyed.signs))

@@ -91,9 +91,8 @@ class Segmentation(Result):
             maps.append(
                 replace(other, title=f"{other.title}, the column") if other.title == maps[0].title else other
             )
-        questions = {name: survey.table.variables[name].label for name in settings["profile"]}
-        self._pages = SegmentPages(study, respondents.source, questions, maps)
-        self.table: pd.DataFrame = profile_table(study, respondents.source, questions)
+        self._pages = SegmentPages(study, respondents.source_with(settings["profile"]), maps)
+        self.table: pd.DataFrame = profile_table(study, self._pages.source)
         self.segments: pd.DataFrame = self._pages.tables[SEGMENTS]
         self.sizes: pd.DataFrame = self._pages.tables[SIZES]
 

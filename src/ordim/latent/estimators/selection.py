@@ -22,6 +22,7 @@ from ordim.estimator.reducer import Reducer
 from ordim.estimator.sweep import Sweep, merged_notes
 from ordim.latent.estimators.bootstrap import bootstrap_test, tested_people
 from ordim.latent.inference.statistics import CRITERIA
+from ordim.latent.intercept.one_class import same_answers
 
 Latent = TypeVar("Latent", bound=Reducer[Any])
 
@@ -106,7 +107,7 @@ def sweep_sizes(
         raise InputError(f"There is nothing to compare. Give at least one number of {unit}.")
     people = tested_people(X, **given) if check_count("n_bootstrap", n_bootstrap, 0) else None
     finished = begin(progress, "Fitting each size", len(sizes))
-    with muted():
+    with muted(), same_answers():
         # The largest goes first, so that a size which cannot be fitted is refused at once.
         resized = [clone(estimator).set_params(**{kind.size_option: size}) for size in sizes[::-1]]
         fitted = thread_map(lambda model: finished(model.fit(X, **given)), resized)

@@ -125,9 +125,9 @@ class ForwardSelection:
             checkpoint()
             flat, (_, n_items, width) = features.reshape(n_rows, -1), features.shape
             gradients = (flat.T @ residuals).reshape(n_items, width * size, 1)
-            mixed = (flat.T @ beside).reshape(n_items, width, len(information), size)
+            mixed: Floats = (flat.T @ beside).reshape(n_items, width, len(information), size)
             mixed = mixed.swapaxes(2, 3).reshape(n_items, width * size, -1)
-            squares = np.stack(
+            squares: Floats = np.stack(
                 [
                     (features * features[:, :, [t]]).reshape(n_rows, -1).T @ spreads.reshape(n_rows, -1)
                     for t in range(width)

@@ -4,7 +4,9 @@ Classes would make up for a wrong choice of either. Even steps and a normal leve
 that is clearly better.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -30,8 +32,29 @@ _WIDEST_GAP = 1.4
 _NONPARAMETRIC_GAP = 0.6
 
 
+_settled: ContextVar[dict[tuple[bool, ...], InterceptLogit] | None] = ContextVar("settled", default=None)
+
+
+@contextmanager
+def same_answers() -> Iterator[None]:
+    """A block that fits one model to the same answers at several sizes. These share the fit of one class."""
+    token = _settled.set({})
+    try:
+        yield
+    finally:
+        _settled.reset(token)
+
+
 def intercept_alone(ordinal: OrdinalLogit, sample: ResponsePatterns) -> InterceptLogit:
     """One class as it fits best, with its solution as `origin`."""
+    if (settled := _settled.get()) is None:
+        return _fit_alone(ordinal, sample)
+    if (key := tuple(ordinal.nominal)) not in settled:
+        settled[key] = _fit_alone(ordinal, sample)
+    return settled[key]
+
+
+def _fit_alone(ordinal: OrdinalLogit, sample: ResponsePatterns) -> InterceptLogit:
     one_class = OrdinalLogit(ordinal.items, ordinal.nominal, np.zeros((1, 0)), ordinal.margins, 1.0)
     ladders, answers = spacings(ordinal.items, ordinal.margins), sample.answers
     scales = CategoryScores(ordinal.sizes, ladders[0][0])

@@ -5,6 +5,8 @@ import numpy as np
 from ordim.core.arrays import Floats
 from ordim.core.charts import Chart, Heatmap, Line, Plane, Points
 from ordim.core.reversal import marked_charts
+from ordim.report.content import Wording
+from ordim.report.segments.tables import shared_poles
 from ordim.study.segments.building import Neighbour, SegmentStudy
 from ordim.study.segments.profiles import LETTERS
 from ordim.study.segments.sizes import STABLE
@@ -14,7 +16,7 @@ _GAP = 3.0
 _NODE = 0.03
 
 
-def gaps_chart(study: SegmentStudy) -> Chart:
+def gaps_chart(study: SegmentStudy, wording: Wording) -> Chart:
     items = sorted(
         (each for each in study.profiles if each.is_item), key=lambda each: -np.nan_to_num(each.separation)
     )
@@ -29,6 +31,7 @@ def gaps_chart(study: SegmentStudy) -> Chart:
     order = np.lexsort((-known.max(axis=1), known.argmax(axis=1)))
     reach = float(np.abs(known).max()) or 1.0
     caption = "How far each segment lies above or below everybody, in standard deviations of the answers."
+    caption += shared_poles(study, wording)
     caption += f" The {_MOST_ROWS} rows that separate the segments most are shown." * (len(rows) > _MOST_ROWS)
     cells = Heatmap(gaps[order], [names[j] for j in order], study.titles, (-reach, reach))
     turned = {item.name for item in study.model.items_ if item.reversed}

@@ -20,7 +20,7 @@ from ordim.report.segments.words import segment_methods, segments_lead
 from ordim.study.segments.building import SegmentStudy
 from ordim.study.segments.sizes import N_HALVES, STABLE
 
-_FEW = f"A blank is fewer than {SMALLEST_GROUP} people."
+_FEW = f"Any weights count, and a blank is fewer than {SMALLEST_GROUP} people."
 _CAPTIONS = {
     tables.SEGMENTS: (
         "The share is the model's estimate, in which a person counts towards each segment by its "
@@ -54,11 +54,10 @@ _OUTSIDE = (
 
 @dataclass(frozen=True, eq=False)
 class SegmentPages:
-    """What is shown of a study. `questions` has the wording of the profile's other columns."""
+    """What is shown of a study."""
 
     study: SegmentStudy
     source: Source
-    questions: dict[str, str]
     maps: Sequence[Chart]
 
     @cached_property
@@ -73,7 +72,7 @@ class SegmentPages:
             tables.SIZES: tables.sizes_table(study),
             tables.SEGMENTS: tables.segments_table(study, source),
             **self._of_model("Covariates"),
-            tables.PROFILE: tables.shown_profile(study, source, self.questions),
+            tables.PROFILE: tables.shown_profile(study, source),
             **self._flows,
         }
         return (
@@ -87,7 +86,9 @@ class SegmentPages:
         """By section."""
         study = self.study
         return {
-            "segments": [charts.gaps_chart(study), *self.maps] if study.size > 1 else list(self.maps),
+            "segments": [charts.gaps_chart(study, self.source.wording), *self.maps]
+            if study.size > 1
+            else list(self.maps),
             "sizes": [charts.sizes_chart(study)] if len(study.table) > 1 else [],
             "flows": [charts.flow_chart(study)] if study.neighbours else [],
             "covariates": shares_by_covariate(study.model.result_) if study.size > 1 else [],
@@ -97,6 +98,7 @@ class SegmentPages:
     def report(self, notes: Sequence[Note]) -> Report:
         study, source, drawn = self.study, self.source, self.charts
         caption = _CAPTIONS[tables.PROFILE] + _OUTSIDE * (not all(each.is_item for each in study.profiles))
+        caption += tables.shared_poles(study, source.wording)
         flows = f"People of that solution's segments (rows), by their segment in ours (columns). {_FEW}"
         sections = [
             Section(
@@ -148,7 +150,13 @@ class SegmentPages:
 
     def _of_model(self, *starts: str) -> dict[str, pd.DataFrame]:
         """The model's own tables whose titles begin so."""
-        return {title: table for title, table in self._model_tables.items() if title.startswith(starts)}
+        return {
+            title: table.drop(columns="outer-product SE", errors="ignore").rename_axis(
+                index=lambda name: "segment" if name == "class" else name
+            )
+            for title, table in self._model_tables.items()
+            if title.startswith(starts)
+        }
 
     def _shown(self, *titles: str) -> list[Block]:
         return [Table(title, self.tables[title], _CAPTIONS.get(title, ""), 3) for title in titles]

@@ -8,10 +8,9 @@ import pandas as pd
 
 from ordim.core.people import without_few
 from ordim.core.reversal import REVERSED
-from ordim.core.text import printable
 from ordim.report.content import Wording
 from ordim.report.sections import Source
-from ordim.report.segments.words import sets_apart
+from ordim.report.segments.words import sets_apart, worded_poles
 from ordim.study.segments.building import Neighbour, SegmentStudy
 from ordim.study.segments.profiles import LETTERS, Profile
 from ordim.study.segments.sizes import flaws
@@ -53,8 +52,20 @@ def _in_order(study: SegmentStudy) -> Iterator[tuple[str, Profile, int, int]]:
         yield from ((name, own, row, 100 if own.is_share else 1) for row in range(len(own.rows)))
 
 
-def profile_table(study: SegmentStudy, source: Source, questions: dict[str, str]) -> pd.DataFrame:
-    """segments.csv: the figures as numbers. `questions` has the wording of the other columns."""
+def _poles(own: Profile, wording: Wording) -> str:
+    """The words at the ends of an item's mean, if it has any. Agreement may well be 1."""
+    ends = worded_poles(own.name, wording) if own.is_item and not own.is_share else None
+    return "" if ends is None else f"“{ends[0]}” to “{ends[1]}”"
+
+
+def shared_poles(study: SegmentStudy, wording: Wording) -> str:
+    """A sentence for a caption, if the means of all the items run between the same words."""
+    ends = {_poles(own, wording) for own in study.profiles if own.is_item and not own.is_share}
+    return f" The items run from {min(ends)}." if len(ends) == 1 and min(ends) else ""
+
+
+def profile_table(study: SegmentStudy, source: Source) -> pd.DataFrame:
+    """segments.csv: the figures as numbers."""
     titles, people = study.titles, n_assigned(study, source)
     fit = study.model.result_
 
@@ -85,8 +96,8 @@ def profile_table(study: SegmentStudy, source: Source, questions: dict[str, str]
         rows.append(
             {
                 "variable": name,
-                "question": (source.wording.labels if own.is_item else questions).get(name, ""),
-                "answer": own.rows[row] if own.is_share else "",
+                "question": source.wording.labels.get(name, name),
+                "answer": own.rows[row] if own.is_share else _poles(own, source.wording),
                 "unit": "%" if own.is_share else own.rows[row],
                 _TOTAL: unit * own.total[row],
                 **by_segment(unit * own.figures[row]),
@@ -102,9 +113,10 @@ def profile_table(study: SegmentStudy, source: Source, questions: dict[str, str]
     return pd.DataFrame(rows, columns=list(rows[-1]))
 
 
-def shown_profile(study: SegmentStudy, source: Source, questions: dict[str, str]) -> pd.DataFrame:
+def shown_profile(study: SegmentStudy, source: Source) -> pd.DataFrame:
     """The same for a reader: a segment's figure, its index and its letters share a cell."""
     people, blank = n_assigned(study, source), ["", ""]
+    names_poles = not shared_poles(study, source.wording)
     keys = [("Share", "%"), ("People", "n")]
     rows = [
         ["100", *(f"{100 * share:.0f}" for share in study.model.class_shares_), *blank],
@@ -113,10 +125,11 @@ def shown_profile(study: SegmentStudy, source: Source, questions: dict[str, str]
     for name, own, row, unit in _in_order(study):
         decimals = 0 if own.is_share or abs(own.total[row]) >= 1000 else 1 if abs(own.total[row]) >= 20 else 2
         cells = zip(unit * own.figures[row], own.indexes[row], own.letters[row], strict=True)
-        question = source.wording.question(name) if own.is_item else questions.get(name) or name
-        keys.append(
-            ("" if row else printable(question), f"{own.rows[row]}, %" if own.is_share else own.rows[row])
-        )
+        figure = [
+            f"{own.rows[row]}, %" if own.is_share else own.rows[row],
+            _poles(own, source.wording) * names_poles,
+        ]
+        keys.append(("" if row else source.wording.question(name), ": ".join(filter(None, figure))))
         separation, p = own.separation, own.test[-1]
         tests = [
             "" if np.isnan(separation) else f"{separation:.2f}",

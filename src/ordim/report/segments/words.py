@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ordim.core.text import clipped, counted, listed
+from ordim.core.text import counted, listed
 from ordim.latent.estimators.typing_tool import N_FOLDS
 from ordim.report.content import Wording
 from ordim.report.references import cite, software_sentence
@@ -21,6 +21,12 @@ _CLOSE_BIC = 6
 _OFFER = '`center="respondent"` adds a random intercept, which takes out how high each person answers'
 
 
+def worded_poles(name: str, wording: Wording) -> tuple[str, str] | None:
+    """The answers at an item's two ends, unless they are bare numbers."""
+    poles = wording.poles.get(name, ("low", "high"))
+    return None if poles == ("low", "high") or all(as_number(each) is not None for each in poles) else poles
+
+
 def sets_apart(profiles: Sequence[Profile], segment: int, wording: Wording, most: int = 6) -> str:
     """Such as 'higher on “Opera”; lower on “Cars”', from the items' largest gaps to everybody."""
     gaps = []
@@ -35,13 +41,13 @@ def sets_apart(profiles: Sequence[Profile], segment: int, wording: Wording, most
     opposed = [each for each in gaps if each[0] * gaps[0][0] < 0][: most // 3]
     ways: dict[str, list[str]] = {}
     for gap, own, row in [*[each for each in gaps if each not in opposed][: most - len(opposed)], *opposed]:
-        pole = wording.poles.get(own.name, ("low", "high"))[gap > 0]
+        poles = worded_poles(own.name, wording)
         if own.is_share:
             way = f"{'more' if gap > 0 else 'less'} often “{own.rows[row]}” on"
-        elif pole in ("low", "high") or as_number(pole) is not None:
+        elif poles is None:
             way = "higher on" if gap > 0 else "lower on"
         else:
-            way = f"nearer “{pole}” on"
+            way = f"more towards “{poles[gap > 0]}” on"
         ways.setdefault(way, []).append(f"“{wording.question(own.name)}”")
     return (
         "; ".join(f"{way} {listed(questions)}" for way, questions in ways.items())
@@ -49,13 +55,13 @@ def sets_apart(profiles: Sequence[Profile], segment: int, wording: Wording, most
     )
 
 
-def _who(profiles: Sequence[Profile], segment: int) -> str:
+def _who(profiles: Sequence[Profile], segment: int, wording: Wording) -> str:
     """The two other columns in which the segment differs most, of those that differ significantly."""
     found = []
     for own in (each for each in profiles if not each.is_item and each.test[-1] < LEVEL):
         column = np.nan_to_num(own.gaps[:, segment])
         row = int(column.argmax())
-        figure, total, name = own.figures[row, segment], own.total[row], clipped(own.name)
+        figure, total, name = own.figures[row, segment], own.total[row], f"“{wording.question(own.name)}”"
         words = f"{name} averages {figure:,.1f}, against {total:,.1f} in all"
         if own.is_share:
             words = (
@@ -74,7 +80,7 @@ def segments_lead(study: SegmentStudy, source: Source) -> list[str]:
     for k, share in enumerate(study.model.class_shares_):
         title = f"Segment {k + 1}" + "".join(f", {name}" for name in study.model.value_names[k : k + 1])
         described = sets_apart(study.profiles, k, source.wording)
-        lead.append(f"{title} ({100 * share:.0f} %): {described}.{_who(study.profiles, k)}")
+        lead.append(f"{title} ({100 * share:.0f} %): {described}.{_who(study.profiles, k, source.wording)}")
     if study.typing:
         tool, n = study.typing.result_, len(study.typing.items_)
         lead.append(

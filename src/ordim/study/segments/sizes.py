@@ -1,6 +1,6 @@
 """How many segments: each size's fit to everybody, and to halves of the sample."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -12,12 +12,13 @@ from sklearn.base import clone
 from ordim.core.answers import Answers
 from ordim.core.arrays import Floats, Ints
 from ordim.core.errors import InputError
-from ordim.core.parallel import job_map, thread_map
+from ordim.core.parallel import job_map
 from ordim.core.people import SMALLEST_GROUP, cross_table, draw_people, without_few
 from ordim.core.progress import Progress, begin
 from ordim.core.seeds import generator
 from ordim.core.variance import folds
 from ordim.latent.estimators.segments import Segments
+from ordim.latent.intercept.one_class import same_answers
 from ordim.latent.options import Response
 
 N_HALVES = 10
@@ -61,7 +62,7 @@ class Sizes:
     people: Answers
     halved: Answers
     halved_rows: Ints
-    models: dict[int, Segments]
+    models: Mapping[int, Segments]
     segments: dict[int, Ints]
     halves: dict[int, Halves]
 
@@ -98,11 +99,7 @@ def compare_segmentations(
 ) -> Sizes:
     """`people` all have an answer and a weight. One segment is always fitted, as the baseline."""
     sizes, rng = sorted({1, *sizes}), generator(estimator.random_state)
-    finished = begin(progress, "Fitting each number of segments", len(sizes))
-    resized = [clone(estimator).set_params(n_classes=size, standard_errors="none") for size in sizes[::-1]]
-    models = dict(
-        zip(sizes, thread_map(lambda model: finished(model.fit(people)), resized)[::-1], strict=True)
-    )
+    models = clone(estimator).set_params(standard_errors="none").sweep(people, sizes, progress).models
     segments = {size: model.transform(people).argmax(axis=1) for size, model in models.items()}
 
     halved, rows = draw_people(people, MOST_HALVED, rng)
@@ -130,8 +127,9 @@ def _fit_half(
     is_seen, seed = task
     # The design only bears on errors and criteria, which these fits do not need.
     seen, found = replace(people.take(is_seen), design=None), []
-    for size in sizes:
-        model = quick(estimator, n_classes=size, random_state=seed).fit(seen)
+    with same_answers():
+        models = [quick(estimator, n_classes=size, random_state=seed).fit(seen) for size in sizes]
+    for model in models:
         joint = log_joint(model, people)
         found.append((logsumexp(joint, axis=0) * ~is_seen, joint.argmax(axis=0).astype(np.int8)))
     return found
