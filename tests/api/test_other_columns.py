@@ -150,3 +150,41 @@ def test_every_kind_of_method_has_a_map(method, size, label):
         chart.title == "Respondents by group"
         and pd.Series([chart.panels[0].x_label]).str.fullmatch(label).all()
     )
+
+
+@pytest.mark.parametrize("ends", [("0", "10"), ("0 - Never", "10 - Always"), ("Never", "Always")])
+def test_a_scale_from_0_to_10_that_is_coded_from_1_is_the_number_that_people_saw(frame, ends, tmp_path):
+    seen = frame["trust"].replace(88, 5)
+    labels = dict(enumerate([ends[0], *map(str, range(1, 10)), ends[1]], 1))
+    coded = frame.filter(like="q").assign(nps=seen + 1)
+    pyreadstat.write_sav(coded, tmp_path / "nps.sav", variable_value_labels={"nps": labels})
+    result = fitted(tmp_path / "nps.sav", covariates="nps")
+    plain = ordim.LatentClass(2, response="ordinal").fit(
+        frame.filter(like="q"), covariates=seen.rename("nps")
+    )
+    pd.testing.assert_frame_equal(result.model.coefficients_, plain.coefficients_, atol=1e-6)
+    for wave in (tmp_path / "nps.sav", coded):
+        np.testing.assert_allclose(
+            result.model.transform(wave)[:, 0], result.scores["lc_cluster_1"], atol=1e-8
+        )
+    with pytest.raises(ordim.InputError, match="does not show which of the two"):
+        result.model.transform(coded[seen.between(2, 8)])
+
+
+def test_a_later_wave_may_have_a_labelled_covariates_bare_codes(frame, path, tmp_path):
+    result = fitted(path, covariates="school,trust", reference={"school": 3})
+    frame.to_csv(tmp_path / "codes.csv", index=False)
+    expected = result.scores["lc_cluster_1"]
+    np.testing.assert_allclose(result.model.transform(tmp_path / "codes.csv")[:, 0], expected, atol=1e-8)
+    np.testing.assert_allclose(result.model.transform(frame[20:21])[:, 0], expected[20:21], atol=1e-8)
+
+
+def test_rare_categories_are_pooled_or_else_blank(frame):
+    answers = frame.filter(like="q")
+
+    def terms(rare):
+        column = pd.Series(rare + list(np.resize(["a", "b"], 500 - len(rare))), name="g")
+        return list(ordim.LatentClass(2).fit(answers, covariates=column).coefficients_.loc["class 2"].index)
+
+    assert terms(list("xxxyy")) == ["intercept", "g: b", "g: (other)"]
+    assert terms(list("xxy")) == ["intercept", "g: b"]

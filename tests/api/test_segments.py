@@ -121,7 +121,7 @@ def test_other_columns_have_three_step_figures_tests_and_letters(result, table):
 
 def test_no_table_shows_a_group_of_under_five(result, folder):
     region = rows_of(result, "region")
-    assert list(region.index) == ["North", "South", "(other)"]
+    assert list(region.index) == ["North", "South", "(rarer answers)"]
     assert (
         region["Total"].sum() == pytest.approx(100)
         and region[result.segments.index].sum().round(6).eq(100).all()
@@ -214,7 +214,7 @@ def test_segments_that_differ_in_the_shape_of_their_answers_get_nominal_items():
     truth = rng.integers(2, size=500)
     chances = np.array([[0.05, 0.15, 0.6, 0.15, 0.05], [0.4, 0.08, 0.04, 0.08, 0.4]]).cumsum(axis=1)
     found = ordim.segment(1 + np.sum(rng.random((500, 8, 1)) > chances[truth, None], axis=2), range(1, 5))
-    assert found.model.response == "nominal" and found.n_classes == 2
+    assert found.model.response == "nominal" and found.n_classes == 2 and "more often “3”" in repr(found)
     assert adjusted_rand_score(truth, found.scores["segment"]) > 0.9
 
 
@@ -309,3 +309,34 @@ def test_the_manuals_walk_through(shared, command, tmp_path):
         .mean()
     )
     assert [means["Physics"].idxmin(), *means.idxmax()[1:]] == names
+
+
+def test_labelled_codes_without_an_order_are_categories(tmp_path):
+    answers, truth = segmented(400, items=6)
+    party = np.where(np.random.default_rng(1).random(400) < 0.7, np.array([1, 4, 2])[truth], 3)
+    labels = {"party": {1: "Red", 2: "Green", 3: "Blue", 4: "Pirates"}}
+    pyreadstat.write_sav(answers.assign(party=party), tmp_path / "s.sav", variable_value_labels=labels)
+    survey = ordim.read_survey(tmp_path / "s.sav", items="q1:party")
+    found = ordim.segment(survey, 3, typing=2)
+    assert list(rows_of(found, "party").index) == ["Red", "Green", "Blue", "Pirates"]
+    assert "nominal-items" in [note.code for note in found.notes] and "“Pirates” on “party”" in repr(found)
+    found.write(tmp_path / "out")
+    assert list(ordim.load(tmp_path / "out" / "model.ordim").predict(tmp_path / "s.sav")) == list(
+        found.scores["segment"]
+    )
+    stated = ordim.segment(survey, 3, response={"party": "ordinal", "q1": "nominal"})
+    assert list(rows_of(stated, "party")["unit"]) == ["mean, 1 to 4"] and len(rows_of(stated, "q1")) == 5
+    assert list(stated.model.predict(survey)) == list(stated.scores["segment"])
+
+
+def test_tick_boxes_with_blanks_and_answers_that_a_handful_gave():
+    answers, truth = segmented(300, items=6, gap=2)
+    seen = np.where(truth == 0, "Seen", None)
+    frame = answers.assign(film=seen, odd=["X"] * 3 + ["Y"] * 297)
+    found = ordim.segment(ordim.read_survey(frame, items="q*"), 3, profile="film,odd")
+    assert rows_of(found, "film")["Total"].to_dict() == {"Seen": pytest.approx(100 * np.mean(truth == 0))}
+    assert rows_of(found, "odd").empty and {"tick-boxes", "small-groups"} <= {
+        note.code for note in found.notes
+    }
+    with pytest.raises(ordim.InputError, match="as a tick box does"):
+        ordim.segment(ordim.read_survey(frame, items="q1:film"))

@@ -95,3 +95,19 @@ def test_the_questions_and_names_stay_text(written):
     cells = [*book["One person"]["A"][4:10], *book["List"][3][1:7], *book["Points"][3][5:]]
     assert [cell.value for cell in cells] == [*QUESTIONS, *QUESTIONS, *NAMES]
     assert {cell.data_type for cell in cells} == {"s"}
+
+
+def test_where_labels_are_other_numbers_than_their_codes_a_bare_number_is_a_code(tmp_path):
+    answers = segmented(200, items=4, gap=1.5)[0]
+    shifted = {code: str(code - 1) for code in range(1, 6)}
+    labels = {"q1": shifted, "q2": shifted, "q3": {code: str(6 - code) for code in range(1, 6)}}
+    pyreadstat.write_sav(answers, tmp_path / "survey.sav", variable_value_labels=labels)
+    result = ordim.segment(ordim.read_survey(tmp_path / "survey.sav", items="q*"), 3, typing=4)
+    result.write(tmp_path / "out")
+    assert "more towards “1” on “q3”" in repr(result)
+    book = openpyxl.load_workbook(tmp_path / "out" / "typing.xlsx")
+    assert "counts as the file's code" in book["List"]["D1"].value
+    for (i, j), code in np.ndenumerate(answers):
+        put(book["List"], 5 + i, 2 + j, code)
+    found = [cell.value for cell in recalculated(book, tmp_path)["List"]["F"][4:204]]
+    assert found == list(ordim.load(tmp_path / "out" / "typing.ordim").predict(tmp_path / "survey.sav"))

@@ -7,6 +7,7 @@ import pytest
 
 from ordim.core.errors import InputError
 from ordim.survey.formats.sources import read_file
+from ordim.survey.reading import read_survey
 
 OFTEN = "Совершенно согласен"
 
@@ -102,3 +103,16 @@ def test_a_portable_file_that_is_cut_off(portable, write):
     for n_bytes in range(10, len(whole) - 100, 9):
         with pytest.raises(InputError, match="not a whole SPSS file"):
             read_file(write(whole[:n_bytes], "cut.por"))
+
+
+def test_labels_that_are_other_numbers_than_their_codes_keep_their_own_scale_and_a_codebook(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.integers(1, 6, (200, 4)), columns=["first", "b", "c", "d"])
+    frame["nps"] = rng.integers(1, 12, 200)
+    labels = {
+        name: {code: str(code - 1) for code in range(1, top + 1)} for name, top in (("first", 5), ("nps", 11))
+    }
+    pyreadstat.write_sav(frame, tmp_path / "survey.sav", variable_value_labels=labels)
+    survey = read_survey(tmp_path / "survey.sav", items="first:nps")
+    np.testing.assert_array_equal(survey.coded().values(), frame - [1, 0, 0, 0, 1])
+    assert type(survey.codebook).from_text(survey.codebook.to_text()) == survey.codebook

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 
@@ -12,7 +12,7 @@ from ordim.core.notes import Note
 from ordim.core.people import SMALLEST_GROUP
 from ordim.core.text import clipped, listed
 from ordim.estimator.reducer import Reducer
-from ordim.survey.columns.points import on_points, scale_points, shows_numbers
+from ordim.survey.columns.points import code_labels, on_points, scale_points, seen_numbers
 from ordim.survey.columns.scale import as_answer
 from ordim.survey.formats.frames import as_frame
 from ordim.survey.formats.sources import frame_table
@@ -86,7 +86,7 @@ class OtherColumns:
             is_number = pd.api.types.is_numeric_dtype(column) and column.dtype.kind != "b"
             if name in categorical:
                 column = self._with_reference(column.astype("category"))
-            elif not is_number and (name in numeric or shows_numbers(scale)):
+            elif not is_number and (name in numeric or seen_numbers(scale)):
                 column = self._as_numbers(column, scale_points(scale))
             elif is_number and name not in numeric and name in survey.layout.skipped:
                 unsure += [name] * (2 < column.nunique() <= _MOST_CODES and not (column.dropna() % 1).any())
@@ -97,10 +97,15 @@ class OtherColumns:
         return pd.concat(columns, axis=1)
 
     def record_in(self, model: Reducer[Any]) -> None:
-        """Let a fitted model read its covariates' labels as the same numbers in a later wave."""
-        if covariates := model.result_.needed_covariates:
-            known = tuple(replace(each, points=self.points.get(each.name, {})) for each in covariates)
-            model.result_ = replace(model.result_, covariates=known)
+        """Let a fitted model read its covariates alike in a later wave, from their labels or their codes."""
+        survey, known = self.respondents.survey, []
+        for each in model.result_.needed_covariates:
+            variable, points = survey.table.variables[each.name], self.points.get(each.name, {})
+            is_labelled = bool(variable.value_labels) and bool(points or each.levels)
+            labels = code_labels(variable, survey.layout.as_covariate(each.name).scale) if is_labelled else {}
+            known.append(replace(cast(Any, each), labels=labels, points=points))
+        if known:
+            model.result_ = replace(model.result_, covariates=tuple(known))
 
     @property
     def _references(self) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from threading import Event
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -15,14 +15,14 @@ from ordim.api.respondents import Center, Respondents, as_survey
 from ordim.api.result import Result, write_tables_and_figures
 from ordim.core.errors import InputError
 from ordim.core.notes import Note
-from ordim.core.options import check_count
+from ordim.core.options import by_item, check_count
 from ordim.core.parallel import job
 from ordim.core.progress import Progress, silent
 from ordim.core.reversal import REVERSED
 from ordim.core.summary import Summary
 from ordim.core.text import clipped, listed
 from ordim.latent.estimators.segments import checked_names
-from ordim.latent.options import MOST_QUESTIONS
+from ordim.latent.options import MOST_QUESTIONS, Response, SegmentsOptions
 from ordim.report.content import Report
 from ordim.report.segments.page import SegmentPages
 from ordim.report.segments.tables import PROFILE, SEGMENTS, SIZES, profile_table
@@ -31,6 +31,7 @@ from ordim.study.groups import Groups
 from ordim.study.maps import components, group_map
 from ordim.study.segments.building import SegmentPlan, SegmentStudy, build_segments
 from ordim.study.segments.reality import MOSTLY_LEVEL
+from ordim.survey.columns.points import shows_order
 from ordim.survey.columns.roles import Role
 from ordim.survey.writing.text import write_table
 
@@ -199,6 +200,7 @@ def segment(
         A column by whose groups a second map of the respondents is coloured.
     response : {"ordinal", "nominal"} or dict by item, optional
         As in `LatentClass`. By default, ordered answers are ordinal unless the data clearly ask for more.
+        An item that is named as nominal also counts as unordered in the profile.
     center, weight, count, strata, cluster, where, random_state, n_jobs, progress, cancel
         As in `compare`.
 
@@ -220,7 +222,7 @@ def segment(
     columns.check(predictors, list(columns.named(profile)))
     plan = SegmentPlan(
         n_classes,
-        response,
+        *_responses(columns, response),
         center is not None,
         columns.read(predictors) if predictors else None,
         columns.read(described) if described else None,
@@ -270,3 +272,31 @@ def _profiled(columns: OtherColumns, profile: Columns) -> list[str]:
     if passed:
         columns.notes.append(Note("columns-left-out", f"Left out of the profile: {listed(passed)}."))
     return names
+
+
+def _responses(columns: OtherColumns, response: Any) -> tuple[Response | None, list[str]]:
+    """How the ordered items are fitted, if the user says, and the items whose codes are only names."""
+    survey = columns.respondents.survey
+    names = list(survey.answers.columns)
+    said = by_item(SegmentsOptions(response="ordinal" if response is None else response), "response", names)
+    if isinstance(response, str):
+        return cast(Response, response), []
+    named = names if isinstance(response, Sequence) else map(str, response or ())
+    stated = {name: said[name] for name in named}
+    in_grids = {name for own in survey.layout.batteries if len(own.columns) > 2 for name in own.names}
+    doubtful = [
+        entry.name
+        for name, entry in survey.entries.items()
+        if survey.stated is None and entry.name not in stated and name not in in_grids
+        and survey.table.variables[name].value_labels and survey.table.variables[name].measure != "ordinal"
+        and entry.scale.level == "ordinal" and not shows_order(entry.scale)
+    ]  # fmt: skip
+    if doubtful:
+        text = (
+            f"The labels of {listed(clipped(name, 40) for name in doubtful)} show no order, so they are "
+            'nominal. If their codes are in order, give `response="ordinal"`, for all items or by item.'
+        )
+        columns.notes.append(Note("nominal-items", text))
+    return "ordinal" if stated else None, doubtful + [
+        name for name, own in stated.items() if own == "nominal"
+    ]

@@ -4,6 +4,7 @@ import atexit
 import gc
 import sys
 import warnings
+from functools import cache
 from io import TextIOWrapper
 from typing import Annotated
 
@@ -76,9 +77,9 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings(action="default", category=OrdimWarning):
-            warnings.showwarning = lambda message, *_, **__: terminal.notes(
-                getattr(message, "args", [message])[:1]
-            )
+            # A library that changes the filters makes Python forget which warnings it has shown.
+            once = cache(lambda note: terminal.notes([note]))
+            warnings.showwarning = lambda message, *_, **__: once(getattr(message, "args", [message])[0])
             # On Windows, Typer would take a pattern such as --items "q*" for the names of files.
             app(windows_expand_args=False)
     except (InputError, MemoryError, OSError) as error:

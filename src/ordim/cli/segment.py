@@ -93,5 +93,5 @@ def segment(
         )
         report = running.write(result, output, progress, scores)
     n_tables = 2 + bool(covariates and result.n_classes > 1)
-    terminal.show_summary(result.summary(), n_tables, decimals=3, short_labels=data.short_labels)
+    terminal.show_summary(result.summary(), n_tables, decimals=3)
     terminal.note(f"The report is {report}")

@@ -18,7 +18,6 @@ from ordim.estimator.coding import Coding, covariate_frame, has_names
 from ordim.estimator.result import FitResult
 from ordim.survey.answers.coding import encode_like, match, new_answers_note
 from ordim.survey.answers.turning import renamed
-from ordim.survey.columns.points import on_points
 from ordim.survey.formats.contents import Variable
 from ordim.survey.formats.frames import as_frame
 from ordim.survey.formats.partitions import DaskFrame, ParquetFolder, Score, partitions_of, warn_from_worker
@@ -146,10 +145,8 @@ class Scoring:
         return self.result.scores(answers), [caution("no-covariates", text)]
 
     def _given(self, answers: Answers, frame: pd.DataFrame, *, checked: bool) -> tuple[Floats, list[Note]]:
-        worded = (each for each in self.result.needed_covariates if each.points and each.name in frame)
-        frame = frame.assign(**{each.name: on_points(frame[each.name], each.points) for each in worded})
         if checked:
-            self.wave.check_covariates(frame, self.result.needed_covariates)
+            frame = self.wave.as_fitted(frame, self.result.needed_covariates)
         empty = [str(name) for name, column in frame.items() if not column.count()]
         return self.result.scores_given(answers, frame, list(filter(self.wave.is_matched, empty)))
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from xlsxwriter.utility import xl_col_to_name, xl_range_abs, xl_rowcol_to_cell
 
-from ordim.core.text import printable
+from ordim.core.text import listed, printable
 from ordim.latent.estimators.typing_tool import TypingTool
 from ordim.survey.words.cells import as_wording
 from ordim.survey.writing.excel import open_workbook, write_text
@@ -115,6 +115,10 @@ def write_typing_workbook(
         formulas = _Formulas(_write_points(points, looks, tool, names, answers), len(names))
         _write_one(one, looks, formulas, tool, questions, answers)
         _write_list(many, looks, formulas, tool.result_.names, questions)
+        if coded := [name for name, own in answers.items() if own.needs_codes]:
+            text = f"For {listed(coded)}, a bare number counts as the file's code, and not as its label."
+            for sheet, row, column in ((one, 2, 0), (many, 0, 3)):
+                _write_row(sheet, row, column, [text], looks["warning"])
 
 
 def _write_row(sheet: Any, row: int, first: int, texts: Sequence[str], look: Any) -> None:

@@ -27,7 +27,8 @@ class CovariateCoding:
 
     A last level named `OTHER` pools the rare and the new ones.
     `means` holds the average of each of its terms in the fit. Where the people who left it blank have a
-    term of their own, `blank_share` is their share. `points` holds the numbers for which any words stand.
+    term of their own, `blank_share` is their share. `labels` holds the file's label for each code, and
+    `points` the numbers for which any labels stand.
     """
 
     name: str
@@ -36,6 +37,7 @@ class CovariateCoding:
     low: float = 0.0
     high: float = 1.0
     blank_share: float = 0.0
+    labels: Mapping[float, str] = field(default_factory=dict)
     points: Mapping[str, float] = field(default_factory=dict)
 
     @property
@@ -59,6 +61,23 @@ def term_slices(covariates: Sequence[CovariateCoding]) -> list[slice]:
     return [
         slice(*ends) for ends in pairwise(accumulate((len(each.means) for each in covariates), initial=1))
     ]
+
+
+def without_lone_categories(frame: pd.DataFrame, counts: Floats) -> tuple[pd.DataFrame, list[Note]]:
+    """With blanks for the rare categories that are too few to show even when they are pooled."""
+    frame, names = frame.copy(deep=False), []
+    for name, column in frame.items():
+        if not _is_number(column.dropna()) and column.dtype.kind not in "mM":
+            codes = pd.factorize(column)[0] + 1
+            is_rare = (np.bincount(codes, counts) < SMALLEST_GROUP)[codes] & (codes > 0)
+            if 0 < counts[is_rare].sum() < SMALLEST_GROUP:
+                frame[name] = column.mask(is_rare)
+                names.append(name)
+    text = (
+        f"In {listed(names)}, the rarest categories have under {SMALLEST_GROUP} respondents in all, and "
+        "count as blank."
+    )
+    return frame, [Note("rare-categories", text)] * bool(names)
 
 
 def describe(frame: pd.DataFrame, weights: Floats, counts: Floats) -> tuple[CovariateCoding, ...]:
@@ -160,7 +179,8 @@ def regressors(frame: pd.DataFrame, covariates: Sequence[CovariateCoding]) -> tu
         # The last row, where the code of a blank points, is NaN.
         dummies = np.vstack([np.eye(len(covariate.levels))[:, 1:], np.full(len(covariate.means), np.nan)])
         columns.append(dummies[np.append(places, -1)[codes]])
-    columns += [frame[[each.name]].isna().to_numpy(float) for each in covariates if each.blank_share]
+    owns = zip(covariates, columns[1:], strict=True)
+    columns += [1.0 * np.isnan(own[:, :1]) for each, own in owns if each.blank_share]
     return np.hstack(columns), notes
 
 

@@ -23,6 +23,7 @@ from ordim.latent.output.tables import coefficient_table, wald_table
 from ordim.latent.results import ClassResult, LatentResult
 from ordim.survey.answers.sampling import Sampling
 from ordim.survey.formats.partitions import partitions_of
+from ordim.survey.formats.sources import is_survey_file
 
 Result = TypeVar("Result", bound=LatentResult)
 Classes = TypeVar("Classes", bound=ClassResult)
@@ -148,7 +149,7 @@ class ClassModel(LatentModel[Classes]):
 
     def predict_proba(self, X: Any, covariates: Any = None) -> Floats:
         """The posteriors as in `transform`, always as an array."""
-        if partitions_of(X) is not None:
+        if not is_survey_file(X) and partitions_of(X) is not None:
             raise InputError("This needs the answers in memory. `transform` scores a table in parts.")
         posterior, notes = self.scoring_.scores(X, covariates)
         warn(() if isinstance(X, Answers) else notes)

@@ -54,7 +54,7 @@ class TypingResult(FitResult):
     names: tuple[str, ...]
     base: Floats
     points: tuple[Floats, ...]
-    ranked: tuple[str, ...]
+    ranked: tuple[Item, ...]
     agreements: Floats
     confusion: Floats
     hit_rates: Floats
@@ -69,7 +69,7 @@ class TypingResult(FitResult):
 
 def _by_length(fit: TypingResult) -> pd.DataFrame:
     index = pd.MultiIndex.from_arrays(
-        [np.arange(len(fit.ranked)) + 1, fit.ranked], names=["questions", "item"]
+        [np.arange(len(fit.ranked)) + 1, [item.name for item in fit.ranked]], names=["questions", "item"]
     )
     is_kept = np.arange(len(fit.ranked)) < len(fit.points)
     return pd.DataFrame({"agreement": fit.agreements, "in the tool": is_kept}, index)
@@ -146,6 +146,10 @@ class TypingTool(TypingToolOptions, Reducer[TypingResult]):
     def value_names(self) -> Sequence[str]:
         return checked_names(self.names)
 
+    @property
+    def _reversed(self) -> set[str]:
+        return {item.name for item in self.result_.ranked if item.reversed}
+
     def _nominal_items(self, items: Sequence[Item]) -> set[str]:
         return nominal_names(self, [item.name for item in items]) | {i.name for i in items if not i.ordered}
 
@@ -183,9 +187,9 @@ class TypingTool(TypingToolOptions, Reducer[TypingResult]):
             names=names,
             base=rule.base,
             points=rule.points,
-            ranked=tuple(items[j].name for j in rules[-1].items),
+            ranked=tuple(items[j] for j in rules[-1].items),
             agreements=np.array([np.trace(each) / (each.sum() or np.nan) for each in tables]),
-            confusion=without_few(table, counts),
+            confusion=without_few(counts, counts),
             hit_rates=without_few(
                 np.diag(table) / np.where(table.any(axis=1), table.sum(axis=1), np.nan), counts.sum(axis=1)
             ),

@@ -13,7 +13,13 @@ from ordim.core.memory import require_memory
 from ordim.core.notes import Note
 from ordim.core.seeds import generator
 from ordim.estimator.result import FitInput
-from ordim.latent.data.covariates import CovariateCoding, coding_notes, describe, regressors
+from ordim.latent.data.covariates import (
+    CovariateCoding,
+    coding_notes,
+    describe,
+    regressors,
+    without_lone_categories,
+)
 from ordim.latent.data.patterns import PatternSource, ResponsePatterns, pattern_source, search_rows, stages
 from ordim.latent.inference.regression import ClassRegression, effect_precision, regression, runs_away
 from ordim.latent.intercept.nonparametric import NonparametricLogit
@@ -75,8 +81,9 @@ def pose(options: MixtureOptions, title: str, given: FitInput, for_test: bool) -
     if frame is None:
         return MixtureProblem(options, title, for_test, answers, pattern_source(answers))
     frame, notes = without_no_answer_codes(frame)
+    frame, rare = without_lone_categories(frame, answers.counts)
     covariates = describe(frame, answers.weights, answers.counts)
-    notes += coding_notes(frame, covariates, answers.counts)
+    notes += rare + coding_notes(frame, covariates, answers.counts)
     terms = regression(answers, regressors(frame, covariates)[0], covariates)
     return MixtureProblem(options, title, for_test, answers, terms.rows, covariates, terms, tuple(notes))
 

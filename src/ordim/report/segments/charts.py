@@ -25,11 +25,12 @@ def gaps_chart(study: SegmentStudy, wording: Wording) -> Chart:
         for own in items
         for row in range(len(own.rows))
     ]
-    names, gaps = [name for name, _ in rows[:_MOST_ROWS]], np.array([own for _, own in rows[:_MOST_ROWS]])
+    names = [name for name, _ in rows[:_MOST_ROWS]]
+    gaps = np.reshape([own for _, own in rows[:_MOST_ROWS]], (-1, study.size))
     # Rows go by the segment that they set apart most.
     known = np.nan_to_num(gaps)
     order = np.lexsort((-known.max(axis=1), known.argmax(axis=1)))
-    reach = float(np.abs(known).max()) or 1.0
+    reach = float(np.abs(known).max(initial=0)) or 1.0
     caption = "How far each segment lies above or below everybody, in standard deviations of the answers."
     caption += shared_poles(study, wording)
     caption += f" The {_MOST_ROWS} rows that separate the segments most are shown." * (len(rows) > _MOST_ROWS)
@@ -40,7 +41,7 @@ def gaps_chart(study: SegmentStudy, wording: Wording) -> Chart:
 
 def sizes_chart(study: SegmentStudy) -> Chart:
     table, panels = study.table, []
-    x, ticks = np.arange(len(table), dtype=float), list(map(str, table.index))
+    x = table.index.to_numpy(float)
     for name, title in (
         ("BIC", "BIC: lower is better"),
         ("held-out gain", "Held-out gain"),
@@ -49,7 +50,7 @@ def sizes_chart(study: SegmentStudy) -> Chart:
         y, chosen = table[name].to_numpy(), table.index == study.size
         guides = [Line(x, np.full(len(x), STABLE), style="guide")] * (name == "stability")
         layers: list[Line | Points] = [*guides, Line(x, y), Points(x[chosen], y[chosen], centres=True)]
-        panels.append(Plane(layers, "segments", title=title, ticks=ticks))
+        panels.append(Plane(layers, "segments", title=title))
     return Chart("Choosing the number of segments", "The large mark is the chosen number.", panels)
 
 
@@ -80,7 +81,7 @@ def _tops(heights: Floats) -> Floats:
 def _side(
     study: SegmentStudy, neighbour: Neighbour, tops: Floats, middle: float, side: int
 ) -> list[Line | Points]:
-    flows = 100 * np.nan_to_num(neighbour.shown) / neighbour.flows.sum()
+    flows = 100 * neighbour.flows * ~np.isnan(neighbour.shown) / neighbour.flows.sum()
     order = np.argsort(flows @ np.arange(study.size) / flows.sum(axis=1).clip(1e-9), kind="stable")
     order = order[flows[order].any(axis=1)]
     flows, steps = flows[order], np.linspace(0, 1, 25)

@@ -20,7 +20,7 @@ from ordim.report.segments.words import segment_methods, segments_lead
 from ordim.study.segments.building import SegmentStudy
 from ordim.study.segments.sizes import N_HALVES, STABLE
 
-_FEW = f"Any weights count, and a blank is fewer than {SMALLEST_GROUP} people."
+_FEW = f"The counts are unweighted, and a blank is fewer than {SMALLEST_GROUP} people."
 _CAPTIONS = {
     tables.SEGMENTS: (
         "The share is the model's estimate, in which a person counts towards each segment by its "
@@ -37,7 +37,7 @@ _CAPTIONS = {
         "A cell has the segment's mean or percentage, in brackets its index (the total is 100), and the "
         "letters of the segments that it exceeds at the 5 % level. Separation is the share of an item's "
         "variance that lies between the segments. The segments were made from the items, so the items' tests "
-        "and letters only describe them."
+        "and letters only describe them. The base n is those who answered."
     ),
     WALD_TITLE: "Whether each covariate tells the segments apart, given the other covariates.",
     BY_LENGTH: (
@@ -111,7 +111,17 @@ class SegmentPages:
         if covariates := self._shown(*self._of_model("Covariates")):
             sections.append(Section("Covariates", [*covariates, *drawn["covariates"]]))
         neighbours = [Table(title, table, flows, 2) for title, table in self._flows.items()]
-        blocks = [*self._shown(tables.SIZES), *drawn["sizes"], *drawn["flows"], *neighbours]
+        before = (
+            "These solutions have no covariates, so the chosen one's figures differ a little from the "
+            "final model's."
+        )
+        blocks = [
+            *[Text(before)] * bool(covariates),
+            *self._shown(tables.SIZES),
+            *drawn["sizes"],
+            *drawn["flows"],
+            *neighbours,
+        ]
         sections.append(Section("How many segments", blocks))
         if study.typing:
             use = Text(

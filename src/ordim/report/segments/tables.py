@@ -110,12 +110,12 @@ def profile_table(study: SegmentStudy, source: Source) -> pd.DataFrame:
                 "method": "item" if own.is_item else "three-step",
             }
         )
-    return pd.DataFrame(rows, columns=list(rows[-1]))
+    return pd.DataFrame(rows, columns=list(rows[-1] if study.profiles else rows[0]))
 
 
 def shown_profile(study: SegmentStudy, source: Source) -> pd.DataFrame:
     """The same for a reader: a segment's figure, its index and its letters share a cell."""
-    people, blank = n_assigned(study, source), ["", ""]
+    people, blank = n_assigned(study, source), ["", "", ""]
     names_poles = not shared_poles(study, source.wording)
     keys = [("Share", "%"), ("People", "n")]
     rows = [
@@ -132,26 +132,27 @@ def shown_profile(study: SegmentStudy, source: Source) -> pd.DataFrame:
         keys.append(("" if row else source.wording.question(name), ": ".join(filter(None, figure))))
         separation, p = own.separation, own.test[-1]
         tests = [
+            f"{own.n:,.0f}",
             "" if np.isnan(separation) else f"{separation:.2f}",
             "" if np.isnan(p) else "< .001" if p < 0.001 else f"{p:.3f}".lstrip("0"),
         ]
         rows.append(
             [
-                f"{unit * own.total[row]:z,.{decimals}f}",
+                f"{unit * own.total[row]:z.{decimals}f}",
                 *(_cell(*cell, decimals) for cell in cells),
                 *(blank if row else tests),
             ]
         )
     headings = [f"{title} ({letter})" for title, letter in zip(study.titles, LETTERS, strict=False)]
     index = pd.MultiIndex.from_tuples(keys, names=["question", "figure"])
-    return pd.DataFrame(rows, index, [_TOTAL, *headings, "separation", "p"])
+    return pd.DataFrame(rows, index, [_TOTAL, *headings, "n", "separation", "p"])
 
 
 def _cell(figure: float, index: float, letters: str, decimals: int) -> str:
     if np.isnan(figure):
         return ""
     return " ".join(
-        filter(None, [f"{figure:z,.{decimals}f}", "" if np.isnan(index) else f"({index:.0f})", letters])
+        filter(None, [f"{figure:z.{decimals}f}", "" if np.isnan(index) else f"({index:.0f})", letters])
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ordim.core.reversal import REVERSED
 from ordim.core.text import counted, listed
 from ordim.latent.estimators.typing_tool import N_FOLDS
 from ordim.report.content import Wording
@@ -22,9 +23,13 @@ _OFFER = '`center="respondent"` adds a random intercept, which takes out how hig
 
 
 def worded_poles(name: str, wording: Wording) -> tuple[str, str] | None:
-    """The answers at an item's two ends, unless they are bare numbers."""
+    """The answers at an item's two ends, unless they are bare numbers that say no more than its mean."""
     poles = wording.poles.get(name, ("low", "high"))
-    return None if poles == ("low", "high") or all(as_number(each) is not None for each in poles) else poles
+    low, high = map(as_number, poles)
+    is_plain = (
+        low is not None and high is not None and (low < high) != wording.question(name).endswith(REVERSED)
+    )
+    return None if poles == ("low", "high") or is_plain else poles
 
 
 def sets_apart(profiles: Sequence[Profile], segment: int, wording: Wording, most: int = 6) -> str:
@@ -48,7 +53,9 @@ def sets_apart(profiles: Sequence[Profile], segment: int, wording: Wording, most
             way = "higher on" if gap > 0 else "lower on"
         else:
             way = f"more towards “{poles[gap > 0]}” on"
-        ways.setdefault(way, []).append(f"“{wording.question(own.name)}”")
+        # An answer's words are those that people saw, so a reversal is beside the point.
+        question = wording.question(own.name)
+        ways.setdefault(way, []).append(f"“{question.removesuffix(REVERSED) if poles else question}”")
     return (
         "; ".join(f"{way} {listed(questions)}" for way, questions in ways.items())
         or "near the average throughout"
@@ -62,7 +69,7 @@ def _who(profiles: Sequence[Profile], segment: int, wording: Wording) -> str:
         column = np.nan_to_num(own.gaps[:, segment])
         row = int(column.argmax())
         figure, total, name = own.figures[row, segment], own.total[row], f"“{wording.question(own.name)}”"
-        words = f"{name} averages {figure:,.1f}, against {total:,.1f} in all"
+        words = f"{name} averages {figure:.1f}, against {total:.1f} in all"
         if own.is_share:
             words = (
                 f"{name} is “{own.rows[row]}” for {100 * figure:.0f} %, against {100 * total:.0f} % in all"
@@ -76,6 +83,7 @@ def segments_lead(study: SegmentStudy, source: Source) -> list[str]:
     lead = [" ".join([*opening, *source.only_scored(study.fit), *source.design_sentences()])]
     if not study.is_supported:
         return lead
+    lead += [note for note in study.model.notes_ if note.code in ("unidentified", "not-converged")]
     lead.append(" ".join([*_how_real(study), *_level(study)]))
     for k, share in enumerate(study.model.class_shares_):
         title = f"Segment {k + 1}" + "".join(f", {name}" for name in study.model.value_names[k : k + 1])
@@ -188,7 +196,9 @@ def segment_methods(study: SegmentStudy, source: Source) -> list[str]:
         "ordinal": f"adjacent-category logits for ordered answers ({cite('magidson')})",
         "nominal": f"free answer probabilities in each class ({cite('goodman')})",
     }
-    response = kinds.get(str(plan.response), f"{kinds['ordinal']}, and free probabilities for some items")
+    response = kinds[str(plan.response)]
+    if plan.response == "ordinal" and not all(item.ordered for item in model.items_):
+        response += ", free probabilities for unordered ones"
     level = f", and a random intercept for each respondent's level ({cite('maydeu')})" * plan.centered
     choice = f"The number of segments, {study.size}, was set by us."
     if len(asked) > 1:

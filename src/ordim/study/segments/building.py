@@ -1,8 +1,7 @@
 """From coded answers to a finished segmentation."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,13 +14,21 @@ from ordim.core.notes import Note, caution
 from ordim.core.people import SMALLEST_GROUP, cross_table, draw_people, without_few
 from ordim.core.progress import Progress, begin
 from ordim.core.seeds import generator
-from ordim.core.text import counted, listed
+from ordim.core.text import clipped, counted, listed
 from ordim.estimator.result import informative_rows
 from ordim.latent.estimators.outcomes import known_model_notes, three_step
 from ordim.latent.estimators.segments import Segments, segment_titles
 from ordim.latent.estimators.typing_tool import TypingTool
+from ordim.latent.options import Response
 from ordim.methods import SEGMENT
-from ordim.study.segments.profiles import LETTERS, Profile, column_profiles, column_variable, item_profiles
+from ordim.study.segments.profiles import (
+    LETTERS,
+    Profile,
+    column_profiles,
+    column_variable,
+    is_tick_box,
+    item_profiles,
+)
 from ordim.study.segments.reality import Reality, against_continuum, level_share
 from ordim.study.segments.sizes import Sizes, choose_response, compare_segmentations, recommend
 from ordim.study.trials import MethodFit
@@ -29,16 +36,21 @@ from ordim.study.trials import MethodFit
 DEFAULT_SIZES = range(1, 9)
 MOST_SEGMENTS = len(LETTERS)
 MOST_COMPARED = 20_000
+_MANY_BLANKS = 0.1
 PEOPLE_PER_SEGMENT = 2 * SMALLEST_GROUP
 """So that each half of the sample can have a group's worth in each."""
 
 
 @dataclass(frozen=True, eq=False)
 class SegmentPlan:
-    """`covariates` and `profile` have a row for each row of the answers. `response` None is for the data."""
+    """`covariates` and `profile` have a row for each row of the answers. `response` None is for the data.
+
+    The `unordered` items count as having no order, whatever their codes say.
+    """
 
     sizes: int | range | None = None
-    response: Any = None
+    response: Response | None = None
+    unordered: Collection[str] = ()
     centered: bool = False
     covariates: pd.DataFrame | None = None
     profile: pd.DataFrame | None = None
@@ -49,7 +61,7 @@ class SegmentPlan:
 
 @dataclass(frozen=True, eq=False)
 class Neighbour:
-    """The solution with one segment fewer or more. `flows` is its segments × ours, in weighted people."""
+    """A solution of one segment fewer or more. `flows`, weighted, and `counts` are its segments × ours."""
 
     shares: Floats
     profiles: Sequence[Profile]
@@ -58,7 +70,7 @@ class Neighbour:
 
     @property
     def shown(self) -> Floats:
-        return without_few(self.flows, self.counts)
+        return without_few(self.counts, self.counts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,10 +119,16 @@ class SegmentStudy:
 
 
 def build_segments(answers: Answers, plan: SegmentPlan, progress: Progress) -> SegmentStudy:
+    items = (replace(each, ordered=False) if each.name in plan.unordered else each for each in answers.items)
+    answers = replace(answers, items=tuple(items))
     used, everybody = answers.informative, informative_rows(answers)
     asked, notes = _asked(plan, everybody)
     profile = pd.DataFrame() if plan.profile is None else plan.profile[used]
     variables = [column_variable(column, everybody.counts) for _, column in profile.items()]
+    if ticks := [clipped(str(name), 40) for name, column in profile.items() if is_tick_box(column)]:
+        notes.append(
+            Note("tick-boxes", (f"Taken as tick boxes, in which a blank is not ticked: {listed(ticks)}."))
+        )
     rows: Ints = np.arange(everybody.n_rows)
     people = everybody
     if everybody.n_respondents > MOST_COMPARED:
@@ -118,7 +136,7 @@ def build_segments(answers: Answers, plan: SegmentPlan, progress: Progress) -> S
         text = f"The numbers of segments were compared on a random sample of {MOST_COMPARED:,} respondents."
         notes.append(Note("sampled", f"{text} The chosen one was then fitted to everybody."))
     estimator = Segments(random_intercept=plan.centered, random_state=plan.seed)
-    estimator.set_params(response=plan.response or choose_response(estimator, people))
+    estimator.set_params(response=(response := plan.response or choose_response(estimator, people)))
     beside = [asked[0] - 1, asked[0] + 1] if isinstance(plan.sizes, int) else []
     most = min(everybody.n_respondents / SMALLEST_GROUP, MOST_SEGMENTS)
     sizes = compare_segmentations(
@@ -140,12 +158,19 @@ def build_segments(answers: Answers, plan: SegmentPlan, progress: Progress) -> S
     if (n_assigned := np.bincount(segments, everybody.counts, size)).min() < SMALLEST_GROUP:
         raise _empty(n_assigned)
     fitted = model.scoring_.read(everybody)[0]
-    profiles = list(item_profiles(fitted, posterior))
+    profiles = list(item_profiles(fitted, posterior, is_nominal=model.response == "nominal"))
     separations = {each.name: each.separation for each in profiles}
     if variables:
         steps = three_step(model, fitted)[0]
         profiles += column_profiles(variables, steps)
         notes += known_model_notes(steps)
+    shown = {each.name for each in profiles}
+    if alike := [clipped(name, 40) for name in (*fitted.names, *map(str, profile)) if name not in shown]:
+        text = (
+            f"Not in the profile, as under {SMALLEST_GROUP} respondents differ from the rest: "
+            f"{listed(alike)}."
+        )
+        notes.append(Note("small-groups", text))
     reality = None
     if size > 1:
         tested = model.scoring_.read(sizes.halved)[0]
@@ -162,7 +187,7 @@ def build_segments(answers: Answers, plan: SegmentPlan, progress: Progress) -> S
         )
         typing.fit(everybody, posterior)
     return SegmentStudy(
-        replace(plan, response=model.response),
+        replace(plan, response=response),
         asked,
         sizes,
         table,
@@ -196,7 +221,17 @@ def _asked(plan: SegmentPlan, people: Answers) -> tuple[list[int], list[Note]]:
         )
     if plan.names and len(sizes) == 1:
         segment_titles(plan.names, sizes[0])
-    if (plan.n_questions or 0) > (n_items := int(np.sum(people.compact().sizes > 1))):
+    n_answers = people.compact().sizes
+    if ticks := [
+        clipped(name, 40)
+        for name, own, size in zip(people.names, people.codes.T, n_answers, strict=True)
+        if size == 1 and np.mean(own < 0) > _MANY_BLANKS
+    ]:
+        raise InputError(
+            f"{listed(ticks)} has one answer and many blanks, as a tick box does, and a blank is no answer. "
+            "Put 0 into the boxes that were not ticked, or leave them out of the `items`."
+        )
+    if (plan.n_questions or 0) > (n_items := int(np.sum(n_answers > 1))):
         raise InputError(
             f"`typing` asks for {plan.n_questions} questions, and there are only {n_items} items."
         )
@@ -223,4 +258,9 @@ def _neighbour(sizes: Sizes, size: int, segments: Ints, n_segments: int) -> Neig
         for amounts in (people.weights, people.counts)
     )
     some = model.scoring_.read(sizes.halved)[0]
-    return Neighbour(model.class_shares_, list(item_profiles(some, model.transform(some))), flows, counts)
+    return Neighbour(
+        model.class_shares_,
+        list(item_profiles(some, model.transform(some), is_nominal=model.response == "nominal")),
+        flows,
+        counts,
+    )

@@ -15,12 +15,13 @@ from ordim.core.errors import InputError
 from ordim.core.people import SMALLEST_GROUP
 from ordim.core.text import clipped, counted, number
 from ordim.core.variance import covariance, degrees_of_freedom
-from ordim.latent.data.covariates import MAX_LEVELS, OTHER
+from ordim.latent.data.covariates import MAX_LEVELS
 from ordim.latent.inference.three_step import ClassMeans, ThreeStep
 from ordim.survey.words.cells import as_wording
 
 LETTERS = ascii_uppercase
 LEVEL = 0.05
+_RARE = "(rarer answers)"
 _CELLS_AT_ONCE = 500_000
 
 
@@ -44,6 +45,11 @@ class Variable:
     answers: Sequence[str] = ()
     unit: str = "mean"
     n_hidden: int = 0
+
+    @property
+    def can_be_shown(self) -> bool:
+        """Not if all but a handful gave one answer, since its share would then tell of them."""
+        return len(self.answers) > 1 or self.cells.dtype.kind == "f"
 
     def values(self) -> Floats:
         """Rows × the number, or the categories' dummies."""
@@ -80,16 +86,26 @@ class Profile:
     test: tuple[float, float, float, float]
 
 
-def item_variable(item: Item, codes: Ints, counts: Floats) -> Variable:
+def _item_variables(item: Item, codes: Ints, counts: Floats, *, is_nominal: bool) -> list[Variable]:
+    """The ways to show an item: a rating by its mean, and in a nominal model also by its answers."""
     given = codes >= 0
-    if item.ordered and item.high - item.low > 1:
-        unit = f"mean, {number(item.low + item.offset)} to {number(item.high + item.offset)}"
-        return Variable(item.name, given, item.values[codes[given]] + item.offset, unit=unit)
     if item.size == 2:
-        return _categories(
-            item.name, given, 1 - codes[given], item.categories[::-1], counts[given], is_tick=True
-        )
-    return _categories(item.name, given, codes[given], item.categories, counts[given])
+        return [
+            _categories(
+                item.name, given, 1 - codes[given], item.categories[::-1], counts[given], is_tick=True
+            )
+        ]
+    found = []
+    if item.ordered:
+        unit = f"mean, {number(item.low + item.offset)} to {number(item.high + item.offset)}"
+        found.append(Variable(item.name, given, item.values[codes[given]] + item.offset, unit=unit))
+    if not item.ordered or (is_nominal and item.is_rating):
+        found.append(_categories(item.name, given, codes[given], item.categories, counts[given]))
+    return found
+
+
+def is_tick_box(column: pd.Series) -> bool:
+    return bool(column.nunique() == 1 and column.isna().any())
 
 
 def column_variable(column: pd.Series, counts: Floats) -> Variable:
@@ -99,6 +115,9 @@ def column_variable(column: pd.Series, counts: Floats) -> Variable:
         raise InputError(
             f"Fewer than {SMALLEST_GROUP} respondents have {clipped(name)}. Leave it out of the `profile`."
         )
+    if is_tick_box(column):
+        answers = [as_wording(column[given].iloc[0]), "not ticked"]
+        return _categories(name, np.full(len(given), True), 1 - given, answers, counts, is_tick=True)
     if column.dtype.kind in "iuf" and column.nunique() > 2:
         if np.isinf(values := column[given].to_numpy(float)).any():
             raise InputError(f"{clipped(name)} holds infinity, which has no mean. Make it blank.")
@@ -125,25 +144,31 @@ def _categories(
     pooled = len(shown) if sizes[~is_common].sum() >= SMALLEST_GROUP else -1
     cells = np.where(is_common, np.cumsum(is_common) - 1, pooled)[codes]
     n_hidden = int(is_tick and is_common.all())
-    return Variable(name, given, cells, shown + [OTHER] * (pooled >= 0), n_hidden=n_hidden)
+    return Variable(name, given, cells, shown + [_RARE] * (pooled >= 0), n_hidden=n_hidden)
 
 
-def item_profiles(answers: Answers, posterior: Floats) -> Iterator[Profile]:
-    """People count towards each segment by their posterior, as they do in the model."""
+def item_profiles(answers: Answers, posterior: Floats, *, is_nominal: bool) -> Iterator[Profile]:
+    """People count towards each segment by their posterior, as they do in the model.
+
+    An item is shown in the way that separates the segments most.
+    """
     lean, everybody = answers.select([]), ClassMeans.of(answers, posterior)
     for item, codes in zip(answers.items, answers.codes.T, strict=True):
-        variable = item_variable(item, np.ascontiguousarray(codes), answers.counts)
-        given = variable.given
-        if answers.counts[given].sum() >= SMALLEST_GROUP and (
-            variable.answers or variable.cells.dtype.kind == "f"
-        ):
+        codes, given = np.ascontiguousarray(codes), codes >= 0
+        ways = [
+            own
+            for own in _item_variables(item, codes, answers.counts, is_nominal=is_nominal)
+            if own.can_be_shown
+        ]
+        if ways and answers.counts[given].sum() >= SMALLEST_GROUP:
             classes = everybody if given.all() else ClassMeans.of(lean.take(given), posterior[given])
-            yield _profile(variable, classes, answers.weights[given], is_item=True)
+            profiles = (_profile(own, classes, answers.weights[given], is_item=True) for own in ways)
+            yield max(profiles, key=lambda own: own.separation)
 
 
 def column_profiles(variables: Sequence[Variable], steps: ThreeStep) -> Iterator[Profile]:
     given, classes = np.empty(0, dtype=bool), None
-    for variable in variables:
+    for variable in (own for own in variables if own.can_be_shown):
         if classes is None or not np.array_equal(variable.given, given):
             given, classes = variable.given, steps.among(variable.given)
         yield _profile(variable, classes, steps.answers.weights[given], is_item=False)

@@ -92,7 +92,7 @@ def level_share(model: Segments) -> float:
     items, shares = model.items_, model.class_shares_
     tables = np.split(model.result_.probabilities, np.cumsum([item.size for item in items])[:-1])
     means = np.array(
-        [item.values @ own / (item.high - item.low) for item, own in zip(items, tables, strict=True)]
+        [item.values @ own / np.ptp(item.values) for item, own in zip(items, tables, strict=True)]
     )
     signs = directions(items)
     gaps = ((means - (means @ shares)[:, None]) * signs[:, None])[signs != 0]

@@ -14,7 +14,7 @@ from ordim.core.answers import MAX_CATEGORIES
 from ordim.core.errors import InputError
 from ordim.core.text import clipped, counted, listed, number
 from ordim.survey.columns.scale import Answer, Scale, ScaleLevel
-from ordim.survey.words.cells import spelling
+from ordim.survey.words.cells import as_number, spelling
 
 FORMAT = 1
 _LARGEST_FILE = 50_000_000
@@ -256,15 +256,20 @@ def _scale(name: str, fields: Any) -> Scale:
     if level != "measurement" and not 1 <= len(answers) <= MAX_CATEGORIES:
         raise _fault(place, f"there must be 1 to {MAX_CATEGORIES} answers")
     missing = [_answer(place, value) for value in fields.get("missing", [])]
-    meanings = [meaning for answer in answers for meaning in _meanings(answer)]
+    # One answer's label may be another's code, as where 1 to 11 are labelled 0 to 10.
+    has_both = all(answer.code is not None for answer in answers)
+    meanings = [meaning for answer in answers for meaning in _meanings(answer, is_apart=has_both)]
     meanings += {meaning for answer in missing for meaning in _meanings(answer)}
     if repeated := [meaning for meaning, times in Counter(meanings).items() if times > 1]:
-        raise _fault(place, f"{repeated[0]!r} is listed twice among the answers and the missing")
+        raise _fault(place, f"{repeated[0].strip()!r} is listed twice among the answers and the missing")
     return Scale(answers, tuple(each.label if each.code is None else each.code for each in missing), level)
 
 
-def _meanings(answer: Answer) -> set[str]:
-    return {spelling(answer.text)} if answer.code is None else {spelling(answer.text), number(answer.code)}
+def _meanings(answer: Answer, *, is_apart: bool = False) -> set[str]:
+    """If labels are kept apart from codes, a space marks a label that is a number."""
+    words = spelling(answer.text)
+    words = f"{words} " if is_apart and as_number(answer.text) is not None else words
+    return {words} if answer.code is None else {words, number(answer.code)}
 
 
 def _entry(index: int, fields: Any, scales: Mapping[str, Scale]) -> Entry:

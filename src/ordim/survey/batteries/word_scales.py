@@ -14,7 +14,7 @@ from ordim.survey.columns.describing import Column
 from ordim.survey.columns.recoding import places_of
 from ordim.survey.columns.scale import Answer, worded_answers
 from ordim.survey.columns.typed import SHARED_BY
-from ordim.survey.words.cells import spelling
+from ordim.survey.words.cells import as_number, spelling
 from ordim.survey.words.wording import (
     LONGEST_SCALE,
     is_scale_wording,
@@ -146,6 +146,8 @@ def _is_alphabetical(column: Column, run: Sequence[Column]) -> bool:
     """Whether the codes only number the words that happen to occur, as Stata's encode does."""
     by_code = [answer.label for answer in sorted(column.scale.answers, key=lambda answer: answer.code or 0)]
     if not (column.scale.codes and all(by_code) and by_code == sorted(by_code)):
+        return False
+    if all(as_number(label) is not None for label in by_code):
         return False
     return any(other.scale.keys != column.scale.keys for other in run)
 

@@ -29,7 +29,7 @@ from ordim.survey.answers.turning import Mark, mark_of, pivot_of
 from ordim.survey.batteries.layout import find_layout
 from ordim.survey.columns.background import as_numbers, without_no_answer_codes
 from ordim.survey.columns.describing import Column
-from ordim.survey.columns.points import on_points
+from ordim.survey.columns.points import as_labels, on_points
 from ordim.survey.columns.recoding import with_labels
 from ordim.survey.columns.scale import Answer, Scale, ScaleLevel
 from ordim.survey.formats.contents import DataTable, Variable, sample_rows
@@ -58,6 +58,9 @@ class Covariate(Protocol):
 
     @property
     def high(self) -> float: ...
+
+    @property
+    def labels(self) -> Mapping[float, str]: ...
 
     @property
     def points(self) -> Mapping[str, float]: ...
@@ -148,10 +151,8 @@ class Wave:
         for covariate in covariates:
             stated = self.matched.get(covariate.name)
             found = [finder.one(stated)] if stated else finder.named(covariate.name)
-            if found and covariate.levels:
+            if found and (covariate.levels or covariate.points):
                 columns[covariate.name] = survey.column(found[0])
-            elif found and covariate.points:
-                columns[covariate.name] = on_points(survey.column(found[0]), covariate.points)
             elif found:
                 # Which codes mean no answer follows from the fit, and not from the other rows.
                 variable = survey.table.variables[found[0]]
@@ -167,12 +168,14 @@ class Wave:
                     f'with `with_match("{covariate.name}=COLUMN")`, or score without it with '
                     f'`with_match("{covariate.name}")`.'
                 )
-        frame = pd.DataFrame(columns)
-        self.check_covariates(frame, covariates)
-        return frame
+        return pd.DataFrame(columns)
 
-    def check_covariates(self, frame: pd.DataFrame, covariates: Sequence[Covariate]) -> None:
-        """Refuse a covariate that is empty, or whose categories or numbers are not those of the fit."""
+    def as_fitted(self, frame: pd.DataFrame, covariates: Sequence[Covariate]) -> pd.DataFrame:
+        """The covariates with the fit's labels or numbers. One that is empty or has others is refused."""
+        frame = frame.copy(deep=False)
+        for each in (each for each in covariates if each.name in frame):
+            column = as_labels(frame[each.name], each.labels)
+            frame[each.name] = on_points(column, each.points) if each.points else column
         for each in covariates:
             if each.name in frame and not self.is_matched(each.name):
                 refuse_other_covariate(each.name, each.levels, frame[each.name])
@@ -180,6 +183,7 @@ class Wave:
                     ends = each.low, each.high
                     own = without_no_answer_codes(frame[[each.name]], {each.name: ends})[0]
                     refuse_other_numbers(each.name, *ends, as_numbers(own[each.name]))
+        return frame
 
     def _read_again(self, survey: Survey) -> Read:
         record = self.record

@@ -18,10 +18,14 @@ Cell = float | str
 
 @dataclass(frozen=True, eq=False)
 class Spellings:
-    """Each cell's code in a fitted item, or `MISSING`. The first `n_plain` are the scale as it was seen."""
+    """Each cell's code in a fitted item, or `MISSING`. The first `n_plain` are the scale as it was seen.
+
+    Where the labels are numbers other than their codes, a bare number is a code: it `needs_codes`.
+    """
 
     codes: dict[Cell, int]
     n_plain: int
+    needs_codes: bool
 
 
 def spellings(survey: Survey, item: Item) -> Spellings:
@@ -32,10 +36,12 @@ def spellings(survey: Survey, item: Item) -> Spellings:
     def coded(values: pd.Series) -> list[int]:
         return match(encode_like(values.to_frame(item.name), [item])[0], [item])[0].codes[:, 0].tolist()
 
+    clashing = [a for a in answers if a.code is not None and as_number(a.text) not in (None, a.code)]
     found: list[tuple[object, int]]
     if answers:
         places = coded(pd.Series(read.cat.categories, dtype=read.dtype))[:: -1 if entry.reversed else 1]
-        found = [(answer.text, code) for answer, code in zip(answers, places, strict=True)]
+        texts = (f"{a.text} (code {as_wording(a.code)})" if a in clashing else a.text for a in answers)
+        found = list(zip(texts, places, strict=True))
         n_plain = len(found)
         found += [(answer.code, code) for answer, code in zip(answers, places, strict=True)]
     else:
@@ -59,4 +65,4 @@ def spellings(survey: Survey, item: Item) -> Spellings:
         if value is not None and (text := " ".join(as_wording(value).split())):
             number = as_number(text) if as_wording(as_number(text)) == text else None
             codes.setdefault(text.lower(), (text if number is None else number, code))
-    return Spellings(dict(codes.values()), n_plain)
+    return Spellings(dict(codes.values()), n_plain, bool(clashing))
