@@ -13,7 +13,7 @@ from benchmarks.harness import DATA, Row, UnavailableError, dataset, run_alone, 
 from ordim.latent.estimators.outcomes import three_step
 from ordim.measures.clusters import adjusted_rand
 from ordim.study.segments.profiles import column_profiles, column_variable
-from tests.simulated import correlated, likert, segmented, ticked, with_level
+from tests.simulated import correlated, likert, segmented, skewed_trait, ticked, with_level
 
 N_SURVEYS = 20
 N_SAMPLES = 400
@@ -54,6 +54,7 @@ def no_segments() -> Iterator[Row]:
         "One factor, skewed, 1,000 × 10": lambda seed: correlated(
             1000, 1, 0, 10, cuts=(0.5, 1, 1.5, 2), seed=seed
         ),
+        "One factor that is not normal, 3,000 × 12": lambda seed: skewed_trait(seed=seed),
         "Three factors, 1,000 × 12": lambda seed: likert(1000, seed=seed),
         "Only a level, 1,000 × 12": lambda seed: with_level(np.zeros((1000, 12)), seed=seed),
         "Noise, 500 × 10": lambda seed: likert(500, 10, 1, loading=0, seed=seed),

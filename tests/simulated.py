@@ -77,3 +77,12 @@ def ticked(n=2000, shares=(0.5, 0.5), items=6, chance=0.7, seed=0):
     classes = rng.choice(len(shares), n, p=shares)
     answers = rng.random((n, items)) < np.where(likely, chance, 1 - chance)[classes]
     return pd.DataFrame(1 * answers, columns=[f"q{j + 1}" for j in range(items)]), classes
+
+
+def skewed_trait(n=3000, items=12, seed=0):
+    """Answers coded 1…5 to items of one factor, which has a gamma distribution."""
+    rng = np.random.default_rng(seed)
+    latent = 0.75 * (rng.gamma(2, size=(n, 1)) - 2) / np.sqrt(2) + 0.66 * rng.standard_normal((n, items))
+    return pd.DataFrame(
+        np.digitize(latent, [-1.2, -0.4, 0.4, 1.2]) + 1, columns=[f"q{j + 1}" for j in range(items)]
+    )

@@ -13,7 +13,7 @@ from sklearn.metrics import adjusted_rand_score
 import ordim
 from ordim.study.segments import building
 from ordim.study.segments.sizes import recommend
-from tests.simulated import likert, segmented, with_level
+from tests.simulated import likert, segmented, skewed_trait, with_level
 
 NAMES = ["Keen", "Casual, mostly", "Cold"]
 
@@ -171,6 +171,20 @@ def test_one_factor_is_called_a_continuum_and_a_level():
     lead = " ".join(found.summary().lead)
     assert found.verdict == "continuum" and "only slices of a continuum" in lead
     assert "mostly how high people answer" in lead and 'center="respondent"' in lead
+
+
+def test_a_skewed_trait_is_a_continuum_and_ordered_groups_with_gaps_are_not():
+    assert ordim.segment(skewed_trait(), 5).verdict == "continuum"
+    rng = np.random.default_rng(0)
+    answers = np.clip(np.round(rng.integers(2, 5, (600, 1)) + 0.8 * rng.standard_normal((600, 12))), 1, 5)
+    found = ordim.segment(answers, range(1, 6))
+    assert (found.n_classes, found.verdict) == (3, "distinct")
+
+
+def test_segments_that_differ_only_in_their_level_are_named():
+    truth = np.random.default_rng(1).integers(2, size=600)
+    found = ordim.segment(with_level(1.2 * hadamard(8)[1:3][truth], level=0.7), 4)
+    assert "differ in little but how high they answer" in repr(found)
 
 
 def test_the_random_intercept_finds_the_segments_under_a_level():

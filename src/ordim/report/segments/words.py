@@ -12,7 +12,7 @@ from ordim.report.references import cite, software_sentence
 from ordim.report.sections import Source
 from ordim.study.segments.building import SegmentStudy
 from ordim.study.segments.profiles import LEVEL, Profile
-from ordim.study.segments.reality import MOSTLY_LEVEL
+from ordim.study.segments.reality import MOSTLY_LEVEL, level_pairs
 from ordim.study.segments.sizes import DISSOLVED, LEAST_SHARE, N_HALVES, STABLE, flaws
 from ordim.survey.words.cells import as_number
 
@@ -167,9 +167,9 @@ def _how_real(study: SegmentStudy) -> list[str]:
             f"{gap}."
         ]
     return [
-        f"The segments are distinct groups, within which people also differ by degree. A model of {traits} "
-        f"fits better, by {gap}, but would leave {100 * found.unsure_in_continuum:.0f} % of people in the "
-        f"wrong segment, where the real answers leave {100 * found.unsure:.0f} %."
+        f"The segments are distinct groups: {100 * found.unsure:.0f} % of people are likely to be in the "
+        f"wrong one, where normally distributed traits would leave {100 * found.unsure_in_continuum:.0f} %. "
+        f"People also differ within them, as a model of {traits} fits better, by {gap}."
     ]
 
 
@@ -182,6 +182,8 @@ def _level(study: SegmentStudy) -> list[str]:
             f"They are mostly how high people answer: {share}. That is to be expected if all the items "
             f"measure one thing. Otherwise {_OFFER}."
         ]
+    if pairs := [f"{a + 1} and {b + 1}" for a, b in level_pairs(study.model)]:
+        return [f"Segments {'; '.join(pairs)} differ in little but how high they answer. {_OFFER}."]
     if study.level_share >= _MUCH_LEVEL or study.verdict == "continuum":
         return [
             f"Of their differences, {100 * study.level_share:.0f} % are the same shift in every item. "
@@ -227,8 +229,10 @@ def segment_methods(study: SegmentStudy, source: Source) -> list[str]:
         )
     if study.is_supported and (found := study.reality):
         first.append(
-            f"Against a graded response model ({cite('samejima')}) of {counted(found.n_traits, 'trait')}, "
-            f"the segments' BIC was {abs(found.bic_gain):,.0f} {'lower' if found.bic_gain > 0 else 'higher'}"
+            f"We set them against graded response models ({cite('samejima')}) and, if they beat those, "
+            "against one trait of any distribution. Beside the best, with "
+            f"{counted(found.n_traits, 'trait')}, the segments' BIC was {abs(found.bic_gain):,.0f} "
+            f"{'lower' if found.bic_gain > 0 else 'higher'}"
             + (", so we treat them as divisions of a continuum." if found.is_continuum else ".")
         )
     second = []

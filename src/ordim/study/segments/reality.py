@@ -1,6 +1,7 @@
 """Whether segments are groups apart, or slices of a continuum or of how high people answer."""
 
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -10,18 +11,22 @@ from ordim.core.answers import Answers
 from ordim.core.arrays import Floats
 from ordim.core.reversal import directions
 from ordim.core.seeds import generator
+from ordim.latent.estimators.discrete_factor import DiscreteFactor
 from ordim.latent.estimators.latent_trait import LatentTrait
 from ordim.latent.estimators.segments import Segments
+from ordim.latent.output.tables import split_cells
 from ordim.study.segments.sizes import log_joint, quick
 from ordim.study.trials import FAILURES
 
 MOSTLY_LEVEL = 0.6
-CLEAR_GAPS = 0.5
+CLEAR_GAPS, SOME_GAPS = 0.5, 0.75
 """The most that the share of unsure people may be of that in a continuum, for groups that stand apart."""
 MOST_TRAITS = 5
 _FEWEST_ITEMS = 3
 _MOST_CELLS = 150_000
 _SIMULATED = 6000
+_LEVELS = 11
+_ONLY_LEVEL = 0.8
 
 
 @dataclass(frozen=True)
@@ -31,19 +36,23 @@ class Reality:
     Attributes
     ----------
     n_traits, bic_gain
-        The graded response model that came closest, and how much lower the segments' BIC is.
+        The model of traits that came closest, and how much lower the segments' BIC is.
+    beats_normal
+        Whether the segments have a lower BIC than normally distributed traits.
     unsure, unsure_in_continuum
-        The expected share of people in the wrong segment, and the same in answers drawn from that model.
+        The expected share of people in the wrong segment, and the same in answers drawn from normal traits.
     """
 
     n_traits: int
     bic_gain: float
+    beats_normal: bool
     unsure: float
     unsure_in_continuum: float
 
     @property
     def has_gaps(self) -> bool:
-        return self.unsure < CLEAR_GAPS * self.unsure_in_continuum
+        # A trait of any distribution can mimic true groups on a line, so against it less will do.
+        return self.unsure < (SOME_GAPS if self.beats_normal else CLEAR_GAPS) * self.unsure_in_continuum
 
     @property
     def is_continuum(self) -> bool:
@@ -69,16 +78,21 @@ def against_continuum(model: Segments, people: Answers, separation: Floats) -> R
             if best is not None and traits.statistics_["BIC"] >= best.statistics_["BIC"]:
                 break
             best = traits
+        assert best is not None
+        rival, beats_normal = (best.statistics_["BIC"], best.n_scores_), own < best.statistics_["BIC"]
+        if beats_normal:
+            # Slices can also win by following a trait that is not normal, as a factor of many levels does.
+            shaped = DiscreteFactor(
+                1, n_levels=_LEVELS, n_init=3, tol=1e-5, standard_errors="none", **options
+            )
+            rival = min(rival, (shaped.fit(people).statistics_["BIC"], 1))
     except FAILURES:
         return None
-    assert best is not None
     coded = best.scoring_.read(people)[0]
     drawn = best.result_.simulate(
         coded.take(np.arange(max(_SIMULATED, coded.n_rows)) % coded.n_rows), None, rng
     )
-    return Reality(
-        best.n_scores_, best.statistics_["BIC"] - own, _unsure(classes, people), _unsure(classes, drawn)
-    )
+    return Reality(rival[1], rival[0] - own, beats_normal, _unsure(classes, people), _unsure(classes, drawn))
 
 
 def _unsure(model: Segments, people: Answers) -> float:
@@ -87,15 +101,28 @@ def _unsure(model: Segments, people: Answers) -> float:
     )
 
 
+def _heights(model: Segments) -> Floats:
+    """Ordered items × segments: the mean answers as seen, less everybody's, on a scale of length 1."""
+    items, signs = model.items_, directions(model.items_)
+    tables = split_cells(model.result_.probabilities.T, items)
+    means = np.array(
+        [own @ item.values / np.ptp(item.values) for item, own in zip(items, tables, strict=True)]
+    )
+    return ((means - (means @ model.class_shares_)[:, None]) * signs[:, None])[signs != 0]
+
+
 def level_share(model: Segments) -> float:
     """How much of the segments' differences on the ratings is the same shift in all of them."""
-    items, shares = model.items_, model.class_shares_
-    tables = np.split(model.result_.probabilities, np.cumsum([item.size for item in items])[:-1])
-    means = np.array(
-        [item.values @ own / np.ptp(item.values) for item, own in zip(items, tables, strict=True)]
-    )
-    signs = directions(items)
-    gaps = ((means - (means @ shares)[:, None]) * signs[:, None])[signs != 0]
+    gaps, shares = _heights(model), model.class_shares_
     if len(gaps) < _FEWEST_ITEMS or not (total := float(np.mean(gaps**2, axis=0) @ shares)):
         return np.nan
     return float(gaps.mean(axis=0) ** 2 @ shares) / total
+
+
+def level_pairs(model: Segments) -> list[tuple[int, int]]:
+    """The pairs of segments that differ in little but that shift."""
+    heights = _heights(model)
+    if len(heights) < _FEWEST_ITEMS:
+        return []
+    gaps = {(a, b): heights[:, a] - heights[:, b] for a, b in combinations(range(model.n_scores_), 2)}
+    return [pair for pair, own in gaps.items() if own.mean() ** 2 > _ONLY_LEVEL * np.mean(own**2)]
