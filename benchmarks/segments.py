@@ -1,8 +1,10 @@
 """Segments on simulated surveys: their number, the verdict, three-step estimates, tests, and speed."""
 
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -112,15 +114,19 @@ def three_step_means() -> Iterator[Row]:
         yield Row(f"A gap of 1: {name}", measured)
 
 
-def against_stepmix() -> Iterator[Row]:
+def _stepmix(n_classes: int, **options: Any) -> Any:
     try:
         from stepmix.stepmix import StepMix
     except ImportError as error:
         raise UnavailableError("StepMix is not installed") from error
+    return StepMix(n_classes, random_state=0, verbose=0, progress_bar=0, **options)
+
+
+def against_stepmix() -> Iterator[Row]:
     answers, truth = ticked(shares=(0.6, 0.4))
     outcome = truth + np.random.default_rng(1).standard_normal(len(truth))
     for ours, theirs in (("modal", "modal"), ("proportional", "soft")):
-        peer = StepMix(
+        peer = _stepmix(
             2,
             measurement="binary",
             structural="gaussian_unit",
@@ -130,9 +136,6 @@ def against_stepmix() -> Iterator[Row]:
             n_init=20,
             abs_tol=1e-12,
             max_iter=5000,
-            random_state=0,
-            verbose=0,
-            progress_bar=0,
         )
         seconds, _ = timed(lambda peer=peer: peer.fit(answers, outcome[:, None]), 1)
         own, table = timed(
@@ -173,15 +176,25 @@ def levels_of_the_tests() -> Iterator[Row]:
             variables = [
                 column_variable(pd.Series(own, name=key), people.counts) for key, own in columns.items()
             ]
-            profiles = list(column_profiles(variables, steps))
-            found.append(
-                [(own.test[-1] < 0.05, np.mean([any(row) for row in own.letters])) for own in profiles]
-            )
-        rates = zip(columns, np.mean(found, axis=0), strict=True)
+            for own in column_profiles(variables, steps):
+                found.append((own.name, own.test[-1] < 0.05, np.mean([any(row) for row in own.letters])))
+        rates = pd.DataFrame(found).groupby(0, sort=False).mean().iterrows()
         yield Row(
             f"False alarms, {name}",
             "; ".join(f"{key}: test {a:.1%}, letters {b:.1%}" for key, (a, b) in rates),
         )
+
+
+def sizes_against_stepmix() -> Iterator[Row]:
+    """The peer only fits each size once, where ordim also fits the halves, and profiles the segments."""
+    answers = dataset("bfi").loc[:, "A1":"O5"].dropna()
+    ours, result = timed(lambda: ordim.segment(answers, range(1, 6), response="nominal"), 1)
+    start = time.perf_counter()
+    for size in range(1, 6):
+        peer = _stepmix(size, measurement="categorical", n_init=20).fit(answers - 1)
+    found, expected = result.sizes["log-likelihood"].iloc[-1], peer.score(answers - 1) * len(answers)
+    measured = f"{ours:.1f} s; StepMix {time.perf_counter() - start:.0f} s; {found:.1f} and {expected:.1f}"
+    yield Row("One to five nominal segments, complete bfi", measured)
 
 
 def whole_job() -> Iterator[Row]:
@@ -209,5 +222,6 @@ BENCHMARKS = [
     three_step_means,
     against_stepmix,
     levels_of_the_tests,
+    sizes_against_stepmix,
     whole_job,
 ]

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from threading import Event
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,7 @@ from ordim.core.summary import Summary
 from ordim.core.text import clipped, listed
 from ordim.latent.estimators.segments import checked_names
 from ordim.latent.options import MOST_QUESTIONS, Response, SegmentsOptions
+from ordim.plot.export import file_stem
 from ordim.report.content import Report
 from ordim.report.segments.page import SegmentPages
 from ordim.report.segments.tables import PROFILE, SEGMENTS, SIZES, profile_table
@@ -89,9 +90,8 @@ class Segmentation(Result):
         ]
         if colours:
             other = group_map(places, colours, answers.weights)
-            maps.append(
-                replace(other, title=f"{other.title}, the column") if other.title == maps[0].title else other
-            )
+            is_taken = file_stem(other.title) == file_stem(maps[0].title)
+            maps.append(replace(other, title=other.title + ", the column" * is_taken))
         self._pages = SegmentPages(study, respondents.source_with(settings["profile"]), maps)
         self.table: pd.DataFrame = profile_table(study, self._pages.source)
         self.segments: pd.DataFrame = self._pages.tables[SEGMENTS]
@@ -279,10 +279,11 @@ def _responses(columns: OtherColumns, response: Any) -> tuple[Response | None, l
     survey = columns.respondents.survey
     names = list(survey.answers.columns)
     said = by_item(SegmentsOptions(response="ordinal" if response is None else response), "response", names)
-    if isinstance(response, str):
-        return cast(Response, response), []
-    named = names if isinstance(response, Sequence) else map(str, response or ())
-    stated = {name: said[name] for name in named}
+    is_for_all = isinstance(response, str)
+    if is_for_all and response == "ordinal":
+        return "ordinal", []
+    named = () if is_for_all or response is None else names if isinstance(response, Sequence) else response
+    stated = {str(name): said[str(name)] for name in named}
     in_grids = {name for own in survey.layout.batteries if len(own.columns) > 2 for name in own.names}
     doubtful = [
         entry.name
@@ -297,6 +298,5 @@ def _responses(columns: OtherColumns, response: Any) -> tuple[Response | None, l
             'nominal. If their codes are in order, give `response="ordinal"`, for all items or by item.'
         )
         columns.notes.append(Note("nominal-items", text))
-    return "ordinal" if stated else None, doubtful + [
-        name for name, own in stated.items() if own == "nominal"
-    ]
+    nominal = [name for name, own in stated.items() if own == "nominal"]
+    return "nominal" if is_for_all else "ordinal" if stated else None, doubtful + nominal

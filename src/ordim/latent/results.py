@@ -51,7 +51,7 @@ class RandomIntercept:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LatentResult(FitResult):
-    """Only the fits of a bootstrap test with survey weights have a `row_fit`."""
+    """Only the fits of a test with survey weights have a `row_fit`."""
 
     statistics: Mapping[str, Any]
     converged: bool

@@ -72,7 +72,7 @@ class LatentModel(Reducer[Result]):
 
     @abstractmethod
     def estimate(self, given: FitInput, for_test: bool = False) -> Result:
-        """The result of a fit. The many fits of a bootstrap test have no restarts, and keep a `row_fit`."""
+        """The result of a fit. A test's many fits have no restarts or residuals, and may keep a `row_fit`."""
 
     def _fit(self, given: FitInput) -> Result:
         return self.estimate(given)

@@ -1,9 +1,8 @@
 """Latent classes as a client uses them: named, and numbered from 1."""
 
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -69,12 +68,6 @@ class Segments(SegmentsOptions, LatentClass):
     def estimate(self, given: FitInput, for_test: bool = False) -> LatentClassResult:
         titles = segment_titles(self.names, int(self.n_classes))
         return replace(super().estimate(given, for_test), names=titles)
-
-    def with_names(self, names: Sequence[str]) -> Self:
-        """A copy of the fitted model with these names, in the order of the segments' numbers."""
-        model = copy(self).set_params(names=checked_names(names))
-        model.result_ = replace(self.result_, names=segment_titles(names, self.n_scores_))
-        return model
 
     def predict(self, X: Any, covariates: Any = None) -> Ints:
         """The number of the likeliest segment, from 1 as in the report. A blank row gets −1."""

@@ -24,9 +24,9 @@ from ordim.methods import SEGMENT
 from ordim.study.segments.profiles import (
     LETTERS,
     Profile,
+    Variable,
     column_profiles,
     column_variable,
-    is_tick_box,
     item_profiles,
 )
 from ordim.study.segments.reality import Reality, against_continuum, level_share
@@ -125,10 +125,6 @@ def build_segments(answers: Answers, plan: SegmentPlan, progress: Progress) -> S
     asked, notes = _asked(plan, everybody)
     profile = pd.DataFrame() if plan.profile is None else plan.profile[used]
     variables = [column_variable(column, everybody.counts) for _, column in profile.items()]
-    if ticks := [clipped(str(name), 40) for name, column in profile.items() if is_tick_box(column)]:
-        notes.append(
-            Note("tick-boxes", (f"Taken as tick boxes, in which a blank is not ticked: {listed(ticks)}."))
-        )
     rows: Ints = np.arange(everybody.n_rows)
     people = everybody
     if everybody.n_respondents > MOST_COMPARED:
@@ -157,20 +153,9 @@ def build_segments(answers: Answers, plan: SegmentPlan, progress: Progress) -> S
     segments = posterior.argmax(axis=1)
     if (n_assigned := np.bincount(segments, everybody.counts, size)).min() < SMALLEST_GROUP:
         raise _empty(n_assigned)
-    fitted = model.scoring_.read(everybody)[0]
-    profiles = list(item_profiles(fitted, posterior, is_nominal=model.response == "nominal"))
+    profiles, more = _profiles(model, everybody, posterior, variables)
     separations = {each.name: each.separation for each in profiles}
-    if variables:
-        steps = three_step(model, fitted)[0]
-        profiles += column_profiles(variables, steps)
-        notes += known_model_notes(steps)
-    shown = {each.name for each in profiles}
-    if alike := [clipped(name, 40) for name in (*fitted.names, *map(str, profile)) if name not in shown]:
-        text = (
-            f"Not in the profile, as under {SMALLEST_GROUP} respondents differ from the rest: "
-            f"{listed(alike)}."
-        )
-        notes.append(Note("small-groups", text))
+    notes += more
     reality = None
     if size > 1:
         tested = model.scoring_.read(sizes.halved)[0]
@@ -205,6 +190,24 @@ def build_segments(answers: Answers, plan: SegmentPlan, progress: Progress) -> S
         typing,
         notes,
     )
+
+
+def _profiles(
+    model: Segments, people: Answers, posterior: Floats, variables: Sequence[Variable]
+) -> tuple[list[Profile], list[Note]]:
+    fitted, notes = model.scoring_.read(people)[0], []
+    profiles = list(item_profiles(fitted, posterior, is_nominal=model.response == "nominal"))
+    if variables:
+        steps = three_step(model, fitted)[0]
+        profiles += column_profiles(variables, steps)
+        notes += known_model_notes(steps)
+    if ticks := listed(clipped(each.name, 40) for each in variables if each.is_tick_box):
+        notes.append(Note("tick-boxes", f"Taken as tick boxes, in which a blank is not ticked: {ticks}."))
+    shown, names = {each.name for each in profiles}, [*fitted.names, *(each.name for each in variables)]
+    if alike := listed(clipped(name, 40) for name in names if name not in shown):
+        text = f"Not in the profile, as under {SMALLEST_GROUP} respondents differ from the rest: {alike}."
+        notes.append(Note("small-groups", text))
+    return profiles, notes
 
 
 def _asked(plan: SegmentPlan, people: Answers) -> tuple[list[int], list[Note]]:

@@ -1,7 +1,7 @@
 """Who is in each segment: means and percentages beside the total, with their tests."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from string import ascii_uppercase
 
 import numpy as np
@@ -37,6 +37,8 @@ class Variable:
         The categories, if it has any. The last `n_hidden` of them need no row, as the others imply them.
     unit
         For a number, what it is, such as "mean, 1 to 5".
+    is_tick_box
+        Whether the column had one answer and blanks, which count as not ticked.
     """
 
     name: str
@@ -45,6 +47,7 @@ class Variable:
     answers: Sequence[str] = ()
     unit: str = "mean"
     n_hidden: int = 0
+    is_tick_box: bool = False
 
     @property
     def can_be_shown(self) -> bool:
@@ -104,10 +107,6 @@ def _item_variables(item: Item, codes: Ints, counts: Floats, *, is_nominal: bool
     return found
 
 
-def is_tick_box(column: pd.Series) -> bool:
-    return bool(column.nunique() == 1 and column.isna().any())
-
-
 def column_variable(column: pd.Series, counts: Floats) -> Variable:
     """`column` holds numbers or a categorical. Free text is refused."""
     name, given = str(column.name), column.notna().to_numpy()
@@ -115,9 +114,10 @@ def column_variable(column: pd.Series, counts: Floats) -> Variable:
         raise InputError(
             f"Fewer than {SMALLEST_GROUP} respondents have {clipped(name)}. Leave it out of the `profile`."
         )
-    if is_tick_box(column):
+    if column.nunique() == 1 and not given.all():
         answers = [as_wording(column[given].iloc[0]), "not ticked"]
-        return _categories(name, np.full(len(given), True), 1 - given, answers, counts, is_tick=True)
+        ticks = _categories(name, np.full(len(given), True), 1 - given, answers, counts, is_tick=True)
+        return replace(ticks, is_tick_box=True)
     if column.dtype.kind in "iuf" and column.nunique() > 2:
         if np.isinf(values := column[given].to_numpy(float)).any():
             raise InputError(f"{clipped(name)} holds infinity, which has no mean. Make it blank.")

@@ -15,7 +15,7 @@ from ordim.latent.estimators.discrete_factor import DiscreteFactor
 from ordim.latent.estimators.latent_trait import LatentTrait
 from ordim.latent.estimators.segments import Segments
 from ordim.latent.output.tables import split_cells
-from ordim.study.segments.sizes import log_joint, quick
+from ordim.study.segments.sizes import enough_people, log_joint, quick
 from ordim.study.trials import FAILURES
 
 MOSTLY_LEVEL = 0.6
@@ -23,7 +23,6 @@ CLEAR_GAPS, SOME_GAPS = 0.5, 0.75
 """The most that the share of unsure people may be of that in a continuum, for groups that stand apart."""
 MOST_TRAITS = 5
 _FEWEST_ITEMS = 3
-_MOST_CELLS = 150_000
 _SIMULATED = 6000
 _LEVELS = 11
 _ONLY_LEVEL = 0.8
@@ -64,7 +63,7 @@ def against_continuum(model: Segments, people: Answers, separation: Floats) -> R
     has_order = np.array([item.ordered or item.size == 2 for item in people.items])
     if has_order.sum() < _FEWEST_ITEMS or separation[has_order].sum() < 2 * separation[~has_order].sum():
         return None
-    people = people.select(np.flatnonzero(has_order)).take(slice(max(1000, _MOST_CELLS // has_order.sum())))
+    people = enough_people(people.select(np.flatnonzero(has_order)))
     people = replace(people, items=tuple(replace(item, ordered=True) for item in people.items))
     people, rng = people.take(people.informative), generator(model.random_state)
     options: dict[str, Any] = {"random_intercept": model.random_intercept, "random_state": model.random_state}

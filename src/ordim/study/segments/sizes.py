@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,8 @@ from ordim.core.people import SMALLEST_GROUP, cross_table, draw_people, without_
 from ordim.core.progress import Progress, begin
 from ordim.core.seeds import generator
 from ordim.core.variance import folds
+from ordim.estimator.result import FitInput
+from ordim.latent.estimators.latent_class import LatentClassResult
 from ordim.latent.estimators.segments import Segments
 from ordim.latent.intercept.one_class import same_answers
 from ordim.latent.options import Response
@@ -27,6 +30,7 @@ STABLE, DISSOLVED = 0.7, 0.5
 """The stability that a size needs, and the less that will do where BIC has its minimum."""
 LEAST_SHARE = 0.02
 _MOST_NOMINAL = 8
+_FEWEST_TO_TELL, _ANSWERS_TO_TELL = 1000, 150_000
 _QUICK = {"n_init": 5, "tol": 1e-4, "standard_errors": "none"}
 
 
@@ -135,9 +139,21 @@ def _fit_half(
     return found
 
 
-def quick(estimator: Segments, **options: object) -> Segments:
+class _Bare(Segments):
+    """Fitted without the bivariate residuals, which cost a third of a quick fit."""
+
+    def _fit(self, given: FitInput) -> LatentClassResult:
+        return self.estimate(given, for_test=True)
+
+
+def quick(estimator: Segments, **options: Any) -> Segments:
     """An unfitted copy with cheaper settings."""
-    return clone(estimator).set_params(**_QUICK | options)
+    return _Bare(**estimator.get_params() | _QUICK | options)
+
+
+def enough_people(people: Answers) -> Answers:
+    """The first of people in random order: the more items they have, the fewer tell two models apart."""
+    return people.take(slice(max(_FEWEST_TO_TELL, _ANSWERS_TO_TELL // len(people.items))))
 
 
 def log_joint(model: Segments, people: Answers) -> Floats:
@@ -152,20 +168,24 @@ def choose_response(estimator: Segments, people: Answers) -> Response:
     """
     if estimator.random_intercept or all(item.size < 3 or not item.ordered for item in people.items):
         return "ordinal"
-    people, best = draw_people(people, MOST_HALVED, generator(estimator.random_state))[0], None
+    people, best = enough_people(draw_people(people, MOST_HALVED, generator(estimator.random_state))[0]), None
     for size in range(1, min(_MOST_NOMINAL, int(people.n_respondents) // SMALLEST_GROUP) + 1):
         model = quick(estimator, n_classes=size, response="nominal", n_init=10).fit(people)
         if best is not None and model.statistics_["BIC"] >= best.statistics_["BIC"]:
             break
         best = model
-    if best is None or best.n_scores_ == 1 or (residuals := best.result_.bivariate_residuals) is None:
+    if best is None or best.n_scores_ == 1:
+        return "ordinal"
+    rival = quick(estimator, n_classes=best.n_scores_, response="ordinal", n_init=10).fit(people)
+    if rival.statistics_["BIC"] <= best.statistics_["BIC"]:
+        return "ordinal"
+    if (residuals := Segments(**best.get_params()).fit(people).result_.bivariate_residuals) is None:
         return "ordinal"
     sizes = np.array([item.size - 1 for item in best.items_])
     freedom = np.outer(sizes, sizes) * ~np.isnan(residuals)
-    if np.nansum(residuals * freedom) > 1.05 * freedom.sum() + 6 * np.sqrt(freedom.sum()):
-        return "ordinal"
-    rival = quick(estimator, n_classes=best.n_scores_, response="ordinal", n_init=10).fit(people)
-    return "nominal" if best.statistics_["BIC"] < rival.statistics_["BIC"] else "ordinal"
+    # Each pair is counted twice, so this allows three standard deviations of their summed χ².
+    is_explained = np.nansum(residuals * freedom) <= 1.05 * freedom.sum() + 6 * np.sqrt(freedom.sum())
+    return "nominal" if is_explained else "ordinal"
 
 
 def flaws(table: pd.DataFrame) -> pd.Series:
