@@ -253,7 +253,7 @@ def segment_methods(study: SegmentStudy, source: Source) -> list[str]:
             )
         )
     second.append(
-        f"Differences between segments were tested by F with the second-order correction of Rao and Scott "
+        f"Differences between segments were tested by F with a second-order design correction "
         f"({cite('rao-scott')}), and pairs by t with Holm's correction within each row."
     )
     if study.typing:
