@@ -98,3 +98,29 @@ def test_an_edited_order_is_followed(codes):
 def test_a_damaged_or_newer_codebook_is_refused(old, new, message):
     with pytest.raises(InputError, match=message):
         Codebook.from_text(FORMAT_1.read_text().replace(old, new, 1))
+
+
+def shifted_scale(answers, missing):
+    scale = f"[scales.s]\nanswers = [{answers}]\nmissing = [{missing}]"
+    return Codebook.from_text(f'format = 1\n{scale}\n[[items]]\nname = "q"\nscale = "s"\n')
+
+
+def test_a_label_may_be_the_code_of_another_answer_or_of_a_missing_one():
+    scale = shifted_scale('[1, "0"], [2, "1"]', "0").items[0].scale
+    assert [answer.text for answer in scale.answers] == ["0", "1"] and scale.missing == (0,)
+
+
+@pytest.mark.parametrize(
+    ("answers", "missing", "twice"),
+    [
+        ('[1, "0"], [2, "1"]', '"0"', "0"),
+        ('[1, "0"], [2, "1"]', '[99, "0"]', "0"),
+        ('[1, "0"], [2, "1"]', '"2"', "2"),
+        ('[1, "0"], [2, "0"]', "", "0"),
+        ('[1, "2"], 2', "", "2"),
+        ('[1, "0"], "1"', "", "1"),
+    ],
+)
+def test_a_number_that_could_mean_two_things_is_refused(answers, missing, twice):
+    with pytest.raises(InputError, match=f"'{twice}' is listed twice"):
+        shifted_scale(answers, missing)

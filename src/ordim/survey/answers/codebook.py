@@ -14,7 +14,7 @@ from ordim.core.answers import MAX_CATEGORIES
 from ordim.core.errors import InputError
 from ordim.core.text import clipped, counted, listed, number
 from ordim.survey.columns.scale import Answer, Scale, ScaleLevel
-from ordim.survey.words.cells import as_number, spelling
+from ordim.survey.words.cells import spelling
 
 FORMAT = 1
 _LARGEST_FILE = 50_000_000
@@ -256,20 +256,25 @@ def _scale(name: str, fields: Any) -> Scale:
     if level != "measurement" and not 1 <= len(answers) <= MAX_CATEGORIES:
         raise _fault(place, f"there must be 1 to {MAX_CATEGORIES} answers")
     missing = [_answer(place, value) for value in fields.get("missing", [])]
-    # One answer's label may be another's code, as where 1 to 11 are labelled 0 to 10.
-    has_both = all(answer.code is not None for answer in answers)
-    meanings = [meaning for answer in answers for meaning in _meanings(answer, is_apart=has_both)]
-    meanings += {meaning for answer in missing for meaning in _meanings(answer)}
-    if repeated := [meaning for meaning, times in Counter(meanings).items() if times > 1]:
-        raise _fault(place, f"{repeated[0].strip()!r} is listed twice among the answers and the missing")
+    if repeated := _listed_twice(answers, missing):
+        raise _fault(place, f"{repeated[0]!r} is listed twice among the answers and the missing")
     return Scale(answers, tuple(each.label if each.code is None else each.code for each in missing), level)
 
 
-def _meanings(answer: Answer, *, is_apart: bool = False) -> set[str]:
-    """If labels are kept apart from codes, a space marks a label that is a number."""
-    words = spelling(answer.text)
-    words = f"{words} " if is_apart and as_number(answer.text) is not None else words
-    return {words} if answer.code is None else {words, number(answer.code)}
+def _listed_twice(answers: Sequence[Answer], missing: Sequence[Answer]) -> list[str]:
+    """If all answers have codes, a label may equal another's code, as where 1 to 11 are labelled 0 to 10."""
+    lost = {meaning for answer in missing for meaning in _meanings(answer)}
+    codes = [number(answer.code) for answer in answers if answer.code is not None]
+    if len(codes) < len(answers):
+        groups = [[*(meaning for answer in answers for meaning in _meanings(answer)), *lost]]
+    else:
+        lost_labels = {spelling(answer.label) for answer in missing if answer.label}
+        groups = [[*codes, *lost], [*(spelling(answer.text) for answer in answers), *lost_labels]]
+    return [meaning for group in groups for meaning, times in Counter(group).items() if times > 1]
+
+
+def _meanings(answer: Answer) -> set[str]:
+    return {spelling(answer.text)} if answer.code is None else {spelling(answer.text), number(answer.code)}
 
 
 def _entry(index: int, fields: Any, scales: Mapping[str, Scale]) -> Entry:
