@@ -48,7 +48,7 @@ _CAPTIONS = {
 }
 _OUTSIDE = (
     " The other columns are corrected for people in the wrong segment, so their gaps are wider than in a "
-    "table by the column segment, and their tests are of something that the model never saw."
+    "table by the column segment. Their tests use the answers alone to tell who is in which segment."
 )
 
 
