@@ -260,4 +260,6 @@ def _compare_groups(
     leaders = {study.fits[name].model.kind.are_posteriors: study.fits[name] for name in names}
     fits = [leaders[is_class] for is_class in sorted(leaders)]
     compared = [compare_groups(groups, respondents.answers, fit) for fit in fits]
-    return [replace(each, maps=[respondents.map(fits[0], groups)]) for each in compared[:1]] + compared[1:]
+    if compared:
+        compared[0] = replace(compared[0], maps=[respondents.map(fits[0], groups)])
+    return compared

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, cast
 
 import pandas as pd
@@ -29,12 +30,12 @@ _MOST_CODES = 12
 
 def set_aside(data: Any, *selections: Columns) -> list[str]:
     """The columns of a table in memory that these selections mean, which are then no items."""
-    given = [each for each in selections if not isinstance(each, str | list | tuple) or len(each)]
-    for each in given:
+    for each in selections:
         if not isinstance(each, str | list | tuple):
             raise InputError(
                 f"Covariates and profiles are named by their columns, not given as a {type(each).__name__}."
             )
+    given = [each for each in selections if len(each)]
     if not given or isinstance(data, Survey) or paths_of(data):
         return []
     finder = Finder(frame_table(as_frame(data)).variables)
@@ -62,7 +63,7 @@ class OtherColumns:
 
     def named(self, selection: Columns) -> dict[str, bool]:
         """The columns of a selection, each with whether it was named on its own."""
-        return Finder(self.respondents.survey.table.variables).many(selection) if len(selection) else {}
+        return self._finder.many(selection) if len(selection) else {}
 
     def check(self, covariates: Sequence[str], others: Sequence[str] = ()) -> None:
         """Refuse what is said of a column that is not in use, or that contradicts itself."""
@@ -107,12 +108,15 @@ class OtherColumns:
         if known:
             model.result_ = replace(model.result_, covariates=tuple(known))
 
-    @property
+    @cached_property
+    def _finder(self) -> Finder:
+        return Finder(self.respondents.survey.table.variables)
+
+    @cached_property
     def _references(self) -> dict[str, Any]:
         if not isinstance(self.reference, Mapping | None):
             raise InputError('`reference` gives a covariate its category, as in {"region": "North"}.')
-        finder = Finder(self.respondents.survey.table.variables)
-        return {finder.one(name): level for name, level in (self.reference or {}).items()}
+        return {self._finder.one(name): level for name, level in (self.reference or {}).items()}
 
     def _as_numbers(self, column: pd.Series, points: dict[str, float]) -> pd.Series:
         if not points:

@@ -157,8 +157,12 @@ class ClassModel(LatentModel[Classes]):
 
     def predict(self, X: Any, covariates: Any = None) -> Ints:
         """The likeliest class, as a column of `predict_proba`, so counted from 0. A blank row gets −1."""
-        posterior = self.predict_proba(X, covariates)
-        return np.where(np.isnan(posterior[:, 0]), -1, posterior.argmax(axis=1))
+        return likeliest(self.predict_proba(X, covariates))
+
+
+def likeliest(posterior: Floats, first: int = 0) -> Ints:
+    """Each row's class, counted from `first`. A blank row gets −1."""
+    return np.where(np.isnan(posterior[:, 0]), -1, posterior.argmax(axis=1) + first)
 
 
 def nominal_names(options: Any, columns: Sequence[str]) -> set[str]:

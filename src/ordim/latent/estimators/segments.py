@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from ordim.core.answers import Item
-from ordim.core.arrays import Floats, Ints
+from ordim.core.arrays import Ints
 from ordim.core.errors import InputError
 from ordim.core.text import counted, listed
 from ordim.estimator.result import FitInput
+from ordim.latent.estimators.base import likeliest
 from ordim.latent.estimators.latent_class import LatentClass, LatentClassResult
 from ordim.latent.options import SegmentsOptions
 
@@ -36,10 +35,6 @@ def segment_titles(names: Any, n_segments: int, advice: str = "") -> tuple[str, 
             f"each, in the order of their numbers{advice}."
         )
     return tuple(f"{k + 1} {names[k]}" if names else f"Segment {k + 1}" for k in range(n_segments))
-
-
-def segment_numbers(posterior: Floats) -> Ints:
-    return np.where(np.isnan(posterior[:, 0]), -1, posterior.argmax(axis=1) + 1)
 
 
 class Segments(SegmentsOptions, LatentClass):
@@ -71,4 +66,4 @@ class Segments(SegmentsOptions, LatentClass):
 
     def predict(self, X: Any, covariates: Any = None) -> Ints:
         """The number of the likeliest segment, from 1 as in the report. A blank row gets −1."""
-        return segment_numbers(self.predict_proba(X, covariates))
+        return likeliest(self.predict_proba(X, covariates), first=1)

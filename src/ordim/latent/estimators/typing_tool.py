@@ -19,8 +19,8 @@ from ordim.core.text import counted
 from ordim.core.variance import folds
 from ordim.estimator.reducer import Fitted, Reducer
 from ordim.estimator.result import FitInput, FitResult
-from ordim.latent.estimators.base import nominal_names
-from ordim.latent.estimators.segments import checked_names, segment_numbers, segment_titles
+from ordim.latent.estimators.base import likeliest, nominal_names
+from ordim.latent.estimators.segments import checked_names, segment_titles
 from ordim.latent.fitting.question_selection import ForwardSelection, PointsRule, answered_enough, totals
 from ordim.latent.optimize.logit import log_softmax
 from ordim.latent.options import TypingToolOptions
@@ -140,7 +140,7 @@ class TypingTool(TypingToolOptions, Reducer[TypingResult]):
 
     def predict(self, X: Any) -> Ints:
         """The number of each person's segment, from 1, or −1 for somebody with too few answers."""
-        return segment_numbers(self._scores(X))
+        return likeliest(self._scores(X), first=1)
 
     @property
     def value_names(self) -> Sequence[str]:

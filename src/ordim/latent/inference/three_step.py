@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
+from scipy.special import softmax
 
 from ordim.core.answers import Answers
 from ordim.core.arrays import Bools, Floats, Ints
@@ -20,10 +21,11 @@ from ordim.latent.inference.information import ParameterMap, information
 from ordim.latent.inference.parameter_maps import with_shared
 from ordim.latent.inference.statistics import classify, is_complex_sample
 from ordim.latent.mixture.fitted import FittedMixture, Profiles
+from ordim.latent.optimize.em import squarem
 
 _MOST_ROWS = 5000
 _MOST_PARAMETERS = 2500
-_MOST_CYCLES = 200
+_MOST_PASSES, _SHARES_TOL = 600, 1e-14
 _BLOCK = 20_000
 
 
@@ -181,19 +183,13 @@ class ThreeStep:
 
 
 def _with_own_shares(likelihoods: Floats, weights: Floats, shares: Floats) -> Floats:
-    """The posteriors at the likeliest shares of these people. EM steps, every third of them extrapolated."""
+    """The posteriors at the likeliest shares of these people."""
 
-    def step(shares: Floats) -> Floats:
-        return shares * ((weights / (likelihoods @ shares)) @ likelihoods)
-
-    for _ in range(_MOST_CYCLES):
+    def step(logits: Floats) -> tuple[Floats, Floats]:
         checkpoint()
-        first = step(shares)
-        second = step(first)
-        move, bend = first - shares, second - 2 * first + shares
-        if np.abs(move).max() < 1e-9:
-            break
-        length = max(1.0, float(np.sqrt(move @ move / (bend @ bend + 1e-300))))
-        jump = shares + 2 * length * move + length**2 * bend
-        shares = step(jump) if np.all(jump > 0) else second
+        own = softmax(logits, axis=1)
+        densities = own @ likelihoods.T
+        return np.log(densities) @ weights, np.log((own * ((weights / densities) @ likelihoods)).clip(1e-300))
+
+    shares = softmax(squarem(step, np.log(shares)[None], _SHARES_TOL, _MOST_PASSES).parameters[0])
     return likelihoods * shares / (likelihoods @ shares)[:, None]

@@ -16,6 +16,7 @@ from ordim.core.progress import Progress, begin
 from ordim.core.seeds import generator
 from ordim.core.text import clipped, counted, listed
 from ordim.estimator.result import informative_rows
+from ordim.latent.estimators.base import likeliest
 from ordim.latent.estimators.outcomes import known_model_notes, three_step
 from ordim.latent.estimators.segments import Segments, segment_titles
 from ordim.latent.estimators.typing_tool import TypingTool
@@ -177,7 +178,7 @@ def build_segments(answers: Answers, plan: SegmentPlan, progress: Progress) -> S
         sizes,
         table,
         fit,
-        np.where(np.isnan(fit.scores[:, 0]), -1, fit.scores.argmax(axis=1)),
+        likeliest(fit.scores),
         sizes.stabilities(size, segments[rows]),
         [
             _neighbour(sizes, k, segments[rows], size)

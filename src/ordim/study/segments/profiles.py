@@ -15,6 +15,7 @@ from ordim.core.errors import InputError
 from ordim.core.people import SMALLEST_GROUP
 from ordim.core.text import clipped, counted, number
 from ordim.core.variance import covariance, degrees_of_freedom
+from ordim.items.pair_tests import holm
 from ordim.latent.data.covariates import MAX_LEVELS
 from ordim.latent.inference.three_step import ClassMeans, ThreeStep
 from ordim.survey.words.cells import as_wording
@@ -267,8 +268,7 @@ def _letters(
     p = 2 * stdtr(freedom, -np.abs(gaps) / np.sqrt(spreads.clip(1e-20)))
     letters = [[""] * len(is_shown) for _ in p]
     for row, own, signs in zip(letters, p, gaps, strict=True):
-        order = np.argsort(own)
-        for pair in order[np.logical_and.accumulate(own[order] * np.arange(len(own), 0, -1) < LEVEL)]:
+        for pair in np.flatnonzero(holm(own, LEVEL)):
             high, low = (first[pair], second[pair])[:: 1 if signs[pair] > 0 else -1]
             row[high] = "".join(sorted(row[high] + LETTERS[low]))
     return letters
