@@ -12,6 +12,7 @@ from ordim.methods import estimator_class, estimator_homes
 _HOMES = {
     "Analysis": "api.fitting",
     "Comparison": "api.comparison",
+    "Description": "api.description",
     "Invariance": "api.group_invariance",
     "ParquetFolder": "survey.formats.partitions",
     "Scales": "api.scale_building",
@@ -25,6 +26,7 @@ _HOMES = {
     "compare": "api.comparison",
     "compare_dimensions": "mds.sweep",
     "compare_sizes": "latent.estimators.selection",
+    "describe": "api.description",
     "dissimilarities": "measures.dissimilarity",
     "draw": "plot.drawing",
     "fit": "api.fitting",
@@ -42,6 +44,7 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from ordim.api.comparison import Comparison, compare
+    from ordim.api.description import Description, describe
     from ordim.api.fitting import Analysis, fit
     from ordim.api.group_invariance import Invariance, invariance
     from ordim.api.means import group_means

@@ -23,8 +23,8 @@ from ordim.report.comparison import comparison_report, main_table, reasons, swee
 from ordim.report.content import Report
 from ordim.report.dimensions import RULES_TITLE, rules_table
 from ordim.report.groups import groups_section, screening_notes, screening_tables
-from ordim.report.sections import response_style_note
-from ordim.report.verdict import opening, sampling_notes
+from ordim.report.meanings import response_style_note
+from ordim.report.verdict import comparison_lead, sampling_notes
 from ordim.study.comparison import ComparisonPlan, Study, run_comparison
 from ordim.study.groups import GroupComparison, Groups, compare_groups
 from ordim.study.measuring.screening import Screening
@@ -64,6 +64,8 @@ class Comparison(Result):
         Numbers of dimensions by methods, where a range was asked for.
     """
 
+    _name = "compare"
+
     def __init__(
         self,
         study: Study,
@@ -102,7 +104,7 @@ class Comparison(Result):
                 "Methods, by their recovery of hidden answers": main_table(study),
                 RULES_TITLE: rules_table(study.choice),
             },
-            opening(study, source),
+            comparison_lead(study, source),
         )
         if study.sweep is not None:
             tables["Recovery by number of dimensions"] = study.sweep.T.rename_axis("method")
@@ -130,7 +132,10 @@ class Comparison(Result):
     def _report(self) -> Report:
         source, by = self._respondents.source, self._settings["by"]
         extra = [groups_section(by, self._groups, self._screening, source)] if self._screening else []
-        return comparison_report(self._study, source, extra)
+        return comparison_report(self._study, source, self._groups[0].groups if self._groups else None, extra)
+
+    def _method_settings(self) -> dict[str, dict[str, Any]]:
+        return {fit.method.title: fit.model.settings() for fit in self._study.fits.values()}
 
     def _facts(self) -> dict[str, Any]:
         results = {
@@ -146,7 +151,7 @@ class Comparison(Result):
         numbers = self._respondents.source.numbers(next(iter(self._study.fits.values())))
         return self._respondents.facts(**self._settings) | numbers | results
 
-    def _write_data(self, folder: Path, report: Report) -> None:
+    def _write_data(self, folder: Path) -> None:
         write_table(self.table, folder / "comparison.csv")
         self._scores.write_alone(folder / "scores.csv")
 

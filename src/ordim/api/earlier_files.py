@@ -26,10 +26,13 @@ _BESIDE_THE_REPORT = (
     "segments.csv",
     "typing.ordim",
     "typing.xlsx",
+    "answers.csv",
+    "shares.csv",
+    "report.docx",
+    "tables.xlsx",
 )
-_TABLE_OR_FIGURE = re.compile(
-    rf"(?:{'|'.join([*METHODS, 'shorten', 'scales', 'segment'])})-[^.]+\.(?:csv|pdf|png)"
-)
+_JOBS = (*METHODS, "compare", "describe", "scales", "segment", "shorten", "simulate")
+_TABLE_OR_FIGURE = re.compile(rf"(?:{'|'.join(_JOBS)})-[^.]+\.(?:csv|svg|pdf|png)")
 _STAGE = re.compile(rf"{UNFINISHED}(\d{{1,9}})-\w+|\.ordim-\w{{8}}")
 
 

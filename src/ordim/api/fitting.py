@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from dataclasses import replace
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -12,11 +12,11 @@ import pandas as pd
 from ordim.api.named_scales import screen_groups
 from ordim.api.other_columns import Columns, OtherColumns, set_aside
 from ordim.api.respondents import Center, Respondents, as_survey
-from ordim.api.result import Result, write_tables_and_figures
+from ordim.api.result import Result
 from ordim.core.charts import Chart
 from ordim.core.errors import InputError
 from ordim.core.notes import Note, caution
-from ordim.core.options import Rule, check_count
+from ordim.core.options import FIGURE_FORMATS, Rule, check_count
 from ordim.core.parallel import job
 from ordim.core.people import draw_people
 from ordim.core.progress import Progress, begin, silent
@@ -56,6 +56,8 @@ class Analysis(Result):
         With the rows and the index of the input.
     """
 
+    _figure_formats = FIGURE_FORMATS
+
     def __init__(
         self,
         request: Request,
@@ -72,7 +74,7 @@ class Analysis(Result):
         self._request, self._single, self._respondents = request, single, respondents
         self._inputs, self._groups, self._by, self._screening = inputs, groups, by, screening
         self._source = None if respondents is None else respondents.source
-        self.model = single.fit.model
+        self.model, self._name = single.fit.model, single.fit.method.name
         if respondents is None:
             self._scores = None
             self.scores = pd.DataFrame(
@@ -114,20 +116,17 @@ class Analysis(Result):
             raise InputError("A matrix has no survey to write the scores into.")
         self._scores.write_with_input(path)
 
-    @cached_property
-    def _charts(self) -> list[Chart]:
-        answers = None if self._respondents is None else self._respondents.answers
-        return [*self.model.charts(answers), *self._maps]
-
     def _report(self) -> Report:
         seed, sample = self._request.seed, None
         if self._respondents is not None:
             people, rows = draw_people(self._respondents.answers, MOST_PEOPLE, generator(seed))
             sample = (centered(people, people.items) if self._request.centered else people, rows)
-        extra = []
+        extra, groups = [], self._groups.groups if self._groups else None
         if self._groups and self._screening and self._source:
             extra = [groups_section(str(self._by), [self._groups], self._screening, self._source)]
-        return single_report(self._single, self._charts, seed, self._source, sample, extra)
+        answers = None if self._respondents is None else self._respondents.answers
+        charts = [*(replace(chart, questions={}) for chart in self.model.charts(answers)), *self._maps]
+        return single_report(self._single, charts, seed, self._source, sample, groups, extra)
 
     def _facts(self) -> dict[str, Any]:
         method, model, seed = self._single.fit.method, self.model, self._request.seed
@@ -142,14 +141,13 @@ class Analysis(Result):
         counts = {"dimensions": self._single.choice.counts} if self._single.choice else {}
         return {"method": method.name, **facts, **size, **counts}
 
-    def _write_data(self, folder: Path, report: Report) -> None:
+    def _write_data(self, folder: Path) -> None:
         if self._scores is None:
             write_table(self.scores.reset_index(), folder / "scores.csv")
         else:
             self._scores.write_alone(folder / "scores.csv")
         save(self.model, folder / "model.ordim")
-        charts = self._charts if self._single.sizes is None else [self._single.sizes.chart, *self._charts]
-        write_tables_and_figures(folder, self._single.fit.method.name, self.summary(), charts, report.wording)
+        self._write_tables(folder, self.summary())
 
 
 def fit(

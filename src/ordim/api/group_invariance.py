@@ -9,23 +9,25 @@ import pandas as pd
 
 from ordim.api.named_scales import ScaleOption, named_scales, survey_with_scales
 from ordim.api.respondents import Respondents
-from ordim.api.result import Result, write_tables_and_figures
+from ordim.api.result import Result
 from ordim.api.scale_building import residual_pairs
 from ordim.core.errors import FitError, InputError
 from ordim.core.notes import warn
+from ordim.core.options import FIGURE_FORMATS
 from ordim.core.parallel import job
 from ordim.core.summary import Summary
 from ordim.factor.confirmatory.invariance import STEPS
-from ordim.report.content import Bullets, Report, Section, Text
+from ordim.report.content import Bullets, Opening, Report
 from ordim.report.invariance import (
     gap_chart,
-    invariance_blocks,
+    invariance_finding,
     invariance_lead,
     invariance_methods,
+    invariance_section,
     invariance_tables,
 )
-from ordim.report.references import reference_list
-from ordim.report.sections import data_section, titled
+from ordim.report.references import software_sentence
+from ordim.report.sections import survey_report
 from ordim.study.measuring.comparability import Comparability, compare_measurement
 from ordim.study.measuring.keying import KeyedScales, key_scales
 
@@ -54,6 +56,8 @@ class Invariance(Result):
         The group from which the gaps are taken.
     """
 
+    _name, _figure_formats = "scales", FIGURE_FORMATS
+
     def __init__(self, found: Comparability, keyed: KeyedScales, respondents: Respondents, by: str) -> None:
         assert found.tested
         self._found, self._keyed, self._respondents, self._by = found, keyed, respondents, by
@@ -72,22 +76,25 @@ class Invariance(Result):
     def _report(self) -> Report:
         found, summary = self._found, self.summary()
         source = self._respondents.keyed_source(self._keyed)
-        paragraph = " ".join([invariance_methods(found), *source.design_methods(resampled=False)])
-        blocks = [Bullets(summary.notes), gap_chart(found), *invariance_blocks(found, self._keyed.reversed)]
-        sections = [
-            Section(f"Groups by {found.groups.column}", blocks),
-            data_section(source),
-            Section("Methods, for a paper", [Text(paragraph), reference_list([paragraph])]),
+        sentences = [
+            f"We analysed {source.described()}.",
+            *source.sample_sentences(),
+            invariance_methods(found),
         ]
-        return Report(titled(summary.title, source), summary.lead, sections, source.wording, source.doubts)
+        paragraph = " ".join([*sentences, *source.design_methods(resampled=False), software_sentence()])
+        section = invariance_section(found, self._keyed.reversed, [Bullets(summary.notes)])
+        opening = Opening(invariance_finding(found), summary.lead[:1], gap_chart(found))
+        return survey_report(
+            summary.title, source, opening, summary.lead[1:], [section], [paragraph], found.groups
+        )
 
     def _facts(self) -> dict[str, Any]:
         results = {"invariance": self.table.to_dict("index"), "flagged": self.flagged}
         settings = {"scales": self._keyed.model.scales, "by": self._by, "reference": self.reference}
         return self._respondents.facts(**settings, seed=None) | results
 
-    def _write_data(self, folder: Path, report: Report) -> None:
-        write_tables_and_figures(folder, "scales", self.summary(), [gap_chart(self._found)], report.wording)
+    def _write_data(self, folder: Path) -> None:
+        self._write_tables(folder, self.summary())
 
 
 def invariance(

@@ -18,8 +18,8 @@ from ordim.core.notes import Note, warn
 from ordim.core.options import check_choice
 from ordim.core.reversal import REVERSED, by_shown_name, marked_wording
 from ordim.estimator.result import informative_rows
-from ordim.report.content import Wording
-from ordim.report.sections import Source
+from ordim.report.source import Source
+from ordim.report.wording import Wording
 from ordim.study.checks import check_data
 from ordim.study.groups import Groups, find_groups, split_bands
 from ordim.study.maps import group_map, places_of
@@ -83,6 +83,7 @@ class Respondents:
         return Source(
             name=survey.file_names,
             n_rows=len(survey.answers),
+            survey=self._analysed,
             answers=self.answers,
             wording=Wording(labels, row_labels, short_labels, survey.poles),
             notes=self._notes,

@@ -2,29 +2,39 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from ordim.api.earlier_files import checksums, keep_edited, stale_notes
-from ordim.core.charts import Chart
+from ordim.core.cancelling import checkpoint
+from ordim.core.charts import Charts
 from ordim.core.errors import InputError
 from ordim.core.files import all_or_none, files_in, refuse_overwrite, staged_folder
 from ordim.core.notes import Note, Spelling, as_python, reworded, warn
+from ordim.core.options import figure_formats
 from ordim.core.summary import Summary, flattened
+from ordim.core.text import file_stem
 from ordim.core.version import __version__
-from ordim.plot.export import file_stem, save_figure
-from ordim.report.content import Report, Wording
+from ordim.report.content import Report
 from ordim.report.data import as_json
 from ordim.report.page import as_html
 from ordim.report.references import versions
+from ordim.report.sections import settings_section
+from ordim.report.typesetting.edition import Edition
 from ordim.survey.writing.text import write_table
 
 
 class Result(ABC):
     """A finished job. It shows its summary in a terminal or a notebook."""
 
+    # How the names of its tables and figures begin, and the formats of the figures unless others are asked for.
+    _name: str
+    _figure_formats: Sequence[str] = ("svg",)
     _inputs: tuple[Path | None, ...] = ()
     _reading_notes: Sequence[Note] = ()
     # The user's codebook. Where a job would write its own in that place, the user's stays.
@@ -39,6 +49,8 @@ class Result(ABC):
         folder: str | os.PathLike[str],
         *,
         scores: str | os.PathLike[str] | None = None,
+        office: bool = False,
+        figures: str | Sequence[str] | None = None,
         spelling: Spelling = as_python,
     ) -> Path:
         """Write the result's files into `folder`, and return the path of the report.
@@ -51,14 +63,24 @@ class Result(ABC):
         folder : str or path
         scores : str or path, optional
             A file for `write_scores`, which is written together with the others.
+        office : bool
+            Also write the report as report.docx, and its tables as tables.xlsx.
+        figures : list of {"svg", "pdf", "png"}, or "none", optional
+            The formats of the files in the folder figures. By default `compare`, `describe` and `simulate`
+            write SVG, and the other jobs all three.
         spelling : callable, optional
             For an interface other than Python: its words for the options that the notes name.
         """
-        folder, report = Path(folder), self._report().spelled(spelling)
+        formats = self._figure_formats if figures is None else figure_formats(figures)
+        folder, report = Path(folder), self._whole_report.spelled(spelling)
+        edition = Edition(report)
         with all_or_none():
             with staged_folder(folder, self._inputs) as stage:
-                (stage / "report.html").write_text(as_html(report), encoding="utf-8")
-                self._write_data(stage, report)
+                (stage / "report.html").write_text(as_html(edition), encoding="utf-8")
+                self._write_data(stage)
+                _write_figures(edition, formats, stage / "figures", self._name)
+                if office:
+                    _write_for_office(edition, stage)
                 for name in files_in(stage):
                     if (folder / name).resolve() == self._codebook_path:
                         (stage / name).unlink()
@@ -73,6 +95,10 @@ class Result(ABC):
                 written.append(Path(scores))
         warn([*notes, *stale_notes(folder, written)])
         return folder / "report.html"
+
+    def charts(self) -> Charts:
+        """The report's figures, by place or by title, for `ordim.draw`."""
+        return Edition(self._whole_report).charts
 
     def write_scores(self, path: str | os.PathLike[str]) -> None:
         """Write the input's columns with the scores, if the job gives any."""
@@ -89,6 +115,16 @@ class Result(ABC):
     def _repr_html_(self) -> str:
         return replace(self.summary(), notes=self.notes)._repr_html_()
 
+    @cached_property
+    def _whole_report(self) -> Report:
+        report = self._report()
+        appendix = settings_section({"This run": self._facts()["settings"], **self._method_settings()})
+        return replace(report, sections=[*report.sections, appendix]).tidied()
+
+    def _method_settings(self) -> dict[str, dict[str, Any]]:
+        """Those of each method by its title, unless they are the run's own."""
+        return {}
+
     def _notes(self, report: Report, spelling: Spelling) -> dict[str, Any]:
         notes = [
             {"code": n.code, "severity": n.severity, "option": n.option, "text": reworded(n, spelling)}
@@ -104,16 +140,26 @@ class Result(ABC):
         """The top-level entries of results.json."""
 
     @abstractmethod
-    def _write_data(self, folder: Path, report: Report) -> None:
+    def _write_data(self, folder: Path) -> None:
         """Write the files that go beside the report."""
 
+    def _write_tables(self, folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:
+        (folder / "tables").mkdir()
+        for title, table in tables.items():
+            write_table(flattened(table), folder / "tables" / f"{file_stem(f'{self._name} {title}')}.csv")
 
-def write_tables_and_figures(
-    folder: Path, name: str, summary: Summary, charts: Sequence[Chart], wording: Wording
-) -> None:
-    """Write each table as CSV and each figure for a paper. Their files begin with `name`."""
-    (folder / "tables").mkdir()
-    for title, table in summary.items():
-        write_table(flattened(table), folder / "tables" / f"{file_stem(f'{name} {title}')}.csv")
-    for chart in charts:
-        save_figure(replace(chart, title=f"{name}: {chart.title}"), wording.short_labels, folder / "figures")
+
+def _write_figures(edition: Edition, formats: Sequence[str], folder: Path, name: str) -> None:
+    for picture in edition.pictures if formats else ():
+        checkpoint()
+        folder.mkdir(exist_ok=True)
+        for suffix, contents in picture.files(formats).items():
+            (folder / f"{name}-{file_stem(picture.chart.title)}.{suffix}").write_bytes(contents)
+
+
+def _write_for_office(edition: Edition, folder: Path) -> None:
+    from ordim.report.word import write_document
+    from ordim.report.workbook import write_tables_workbook
+
+    write_document(edition, folder / "report.docx")
+    write_tables_workbook(edition, folder / "tables.xlsx")

@@ -12,10 +12,10 @@ import pandas as pd
 
 from ordim.api.named_scales import ScaleOption, item_signs, keyed_codebook, named_scales, survey_with_scales
 from ordim.api.respondents import Respondents
-from ordim.api.result import Result, write_tables_and_figures
+from ordim.api.result import Result
 from ordim.core.errors import InputError
 from ordim.core.notes import Note
-from ordim.core.options import check_choice, check_count
+from ordim.core.options import FIGURE_FORMATS, check_choice, check_count
 from ordim.core.parallel import job
 from ordim.core.progress import Progress, silent
 from ordim.core.summary import Summary
@@ -25,7 +25,7 @@ from ordim.methods import METHODS
 from ordim.report.content import Report
 from ordim.report.invariance import invariance_tables
 from ordim.report.scale_verdicts import direction, fit_grade, scales_lead
-from ordim.report.scales import FIT, SCALES, scale_charts, scale_tables, scales_report
+from ordim.report.scales import FIT, SCALES, scale_tables, scales_report
 from ordim.store.model_file import save
 from ordim.study.measuring.building import ScalePlan, ScaleStudy, build_scales
 from ordim.study.measuring.finding import Dimensions
@@ -61,6 +61,8 @@ class Scales(Result):
     codebook : Codebook
         The survey's, with the scales and their keys.
     """
+
+    _name, _figure_formats = "scales", FIGURE_FORMATS
 
     def __init__(self, study: ScaleStudy, respondents: Respondents, by: str | None) -> None:
         survey, keyed = respondents.survey, study.keyed
@@ -152,15 +154,13 @@ class Scales(Result):
         }
         return self._respondents.facts(**settings) | self._source.numbers(self._fit) | results
 
-    def _write_data(self, folder: Path, report: Report) -> None:
+    def _write_data(self, folder: Path) -> None:
         write_table(self.table, folder / "scales.csv")
         write_table(self.items, folder / "items.csv")
         (folder / "codebook.toml").write_text(self.codebook.to_text(), encoding="utf-8")
         self._scores.write_alone(folder / "scores.csv")
         save(self.model, folder / "model.ordim")
-        write_tables_and_figures(
-            folder, "scales", self.summary(), list(scale_charts(self._study).values()), report.wording
-        )
+        self._write_tables(folder, self.summary())
 
 
 def scales(

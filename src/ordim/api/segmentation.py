@@ -12,18 +12,17 @@ import pandas as pd
 
 from ordim.api.other_columns import Columns, OtherColumns, set_aside
 from ordim.api.respondents import Center, Respondents, as_survey
-from ordim.api.result import Result, write_tables_and_figures
+from ordim.api.result import Result
 from ordim.core.errors import InputError
 from ordim.core.notes import Note
-from ordim.core.options import by_item, check_count
+from ordim.core.options import FIGURE_FORMATS, by_item, check_count
 from ordim.core.parallel import job
 from ordim.core.progress import Progress, silent
 from ordim.core.reversal import REVERSED
 from ordim.core.summary import Summary
-from ordim.core.text import clipped, listed
+from ordim.core.text import clipped, file_stem, listed
 from ordim.latent.estimators.segments import checked_names
 from ordim.latent.options import MOST_QUESTIONS, Response, SegmentsOptions
-from ordim.plot.export import file_stem
 from ordim.report.content import Report
 from ordim.report.segments.page import SegmentPages
 from ordim.report.segments.tables import PROFILE, SEGMENTS, SIZES, profile_table
@@ -62,6 +61,8 @@ class Segmentation(Result):
         It scores a later wave.
     typing : TypingTool or None
     """
+
+    _name, _figure_formats = "segment", FIGURE_FORMATS
 
     def __init__(
         self, study: SegmentStudy, columns: OtherColumns, colours: Groups | None, settings: Mapping[str, Any]
@@ -126,7 +127,7 @@ class Segmentation(Result):
         facts = self._respondents.facts(**self._settings, response=study.plan.response, seed=study.plan.seed)
         return facts | self._respondents.source.numbers(study.fit) | results
 
-    def _write_data(self, folder: Path, report: Report) -> None:
+    def _write_data(self, folder: Path) -> None:
         write_table(self.table, folder / "segments.csv")
         self._scores.write_alone(folder / "scores.csv")
         save(self.model, folder / "model.ordim")
@@ -134,8 +135,7 @@ class Segmentation(Result):
             save(self.typing, folder / "typing.ordim")
             self._write_workbook(folder / "typing.xlsx")
         tables = {title: table for title, table in self._pages.tables.items() if title != PROFILE}
-        charts = [chart for own in self._pages.charts.values() for chart in own]
-        write_tables_and_figures(folder, "segment", Summary("", tables), charts, report.wording)
+        self._write_tables(folder, tables)
 
     def _write_workbook(self, path: Path) -> None:
         from ordim.report.typing_workbook import write_typing_workbook

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -11,12 +10,11 @@ import pandas as pd
 
 from ordim.api.named_scales import ScaleOption, codebook_scales, named_scales, survey_with_scales
 from ordim.api.respondents import Respondents
-from ordim.api.result import Result, write_tables_and_figures
+from ordim.api.result import Result
 from ordim.core.answers import Answers
-from ordim.core.charts import Chart
 from ordim.core.errors import InputError
 from ordim.core.notes import Note
-from ordim.core.options import check_choice, check_count
+from ordim.core.options import FIGURE_FORMATS, check_choice, check_count
 from ordim.core.parallel import job
 from ordim.core.progress import Progress, begin, silent
 from ordim.core.reversal import marked_charts
@@ -43,6 +41,8 @@ class ShortForm(Result):
         If the choice keeps scales: each one's alpha in both forms, and the correlation between them.
     """
 
+    _name, _figure_formats = "shorten", FIGURE_FORMATS
+
     def __init__(self, shortening: Shortening, respondents: Respondents, settings: dict[str, Any]) -> None:
         self._shortening, self._respondents, self._settings = shortening, respondents, settings
         self._inputs, self._reading_notes = respondents.survey.table.origin.paths, respondents.source.notes
@@ -57,21 +57,18 @@ class ShortForm(Result):
             own, notes=[*source.design_notes, *own.notes], lead=shortening_lead(self._shortening, source)
         )
 
-    @cached_property
-    def _charts(self) -> list[Chart]:
-        return marked_charts(self._shortening.charts(), self._respondents.survey.reversed)
-
     def _report(self) -> Report:
         source, seed = self._respondents.source, self._settings["seed"]
-        return shortening_report(self.summary(), self._charts, len(self.kept), source, seed)
+        charts = marked_charts(self._shortening.charts(), self._respondents.survey.reversed)
+        return shortening_report(self.summary(), charts, len(self.kept), source, seed)
 
     def _facts(self) -> dict[str, Any]:
         results = {"kept": self.kept, "dropped": self.dropped, "loss": self._shortening.loss}
         results["scales"] = None if self.scales is None else self.scales.to_dict("index")
         return self._respondents.facts(**self._settings) | results
 
-    def _write_data(self, folder: Path, report: Report) -> None:
-        write_tables_and_figures(folder, "shorten", self.summary(), self._charts, report.wording)
+    def _write_data(self, folder: Path) -> None:
+        self._write_tables(folder, self.summary())
 
 
 def shorten(

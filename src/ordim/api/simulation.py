@@ -13,7 +13,7 @@ from ordim.core.progress import Progress, silent
 from ordim.core.summary import Summary
 from ordim.methods import Preset, choose_methods
 from ordim.report.content import Report
-from ordim.report.simulation import averaged, simulation_report, with_errors
+from ordim.report.simulation import averaged, simulation_lead, simulation_report, with_errors
 from ordim.study.monte_carlo import run_monte_carlo, scenarios, summarise
 from ordim.study.pairs import ReducedDistance
 from ordim.study.synthetic import Structure
@@ -31,16 +31,17 @@ class Simulation(Result):
         One row for each simulated survey and method.
     """
 
+    _name = "simulate"
+
     def __init__(self, runs: pd.DataFrame, settings: Mapping[str, Any]) -> None:
         self.runs = runs
         self.table = summarise(runs)
         self._settings = settings
 
     def summary(self) -> Summary:
-        report = self._report()
         groups = self.runs.groupby("structure", sort=False)
         tables = {f"True structure: {name}": with_errors(averaged(runs)) for name, runs in groups}
-        return Summary(report.title, tables, lead=report.lead)
+        return Summary("Monte Carlo comparison of methods", tables, lead=simulation_lead(self.runs))
 
     def _report(self) -> Report:
         return simulation_report(self.runs, self.table, self._settings["seed"])
@@ -52,7 +53,7 @@ class Simulation(Result):
             "table": self.table.to_dict("records"),
         }
 
-    def _write_data(self, folder: Path, report: Report) -> None:
+    def _write_data(self, folder: Path) -> None:
         write_table(self.table, folder / "simulation.csv")
         write_table(self.runs, folder / "runs.csv")
 

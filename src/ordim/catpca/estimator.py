@@ -23,6 +23,7 @@ from ordim.core.answers import Answers, Item
 from ordim.core.arrays import Floats
 from ordim.core.charts import Chart
 from ordim.core.errors import InputError
+from ordim.core.loadings import rotation_sentence, variance_sentence
 from ordim.core.notes import Note
 from ordim.core.options import by_item, check_count, check_dimensions
 from ordim.core.seeds import generator
@@ -98,6 +99,34 @@ class CATPCA(CATPCAOptions, Reducer[CATPCAResult]):
         return f"took the items at the {listed(levels)} level{'s' * (len(levels) > 1)}" + (
             "" if self.rotation in ("none", None) else f" and used {self.rotation} rotation"
         )
+
+    def procedure(self) -> str:
+        levels = listed(
+            {"spline": "monotone spline"}.get(level, level.replace("_", " "))
+            for level in dict.fromkeys(self.levels_)
+        )
+        fates = {
+            "passive": "were passive, so that they left the loss function",
+            "mode": "were replaced by the item's mode",
+            "extra": "formed a category of their own",
+            "listwise": "kept their respondent out of the fit",
+        }
+        used = dict.fromkeys(by_item(self, "missing", self.columns_, "passive").values())
+        bootstrap = (
+            f"Intervals come from {self.n_bootstrap:,} bootstrap samples, matched by Procrustes rotation."
+        )
+        sentences = [
+            f"The items were quantified at the {levels} level{'s' * (len(set(self.levels_)) > 1)} by "
+            "alternating least squares.",
+            f"Missing answers {' or, depending on the item, '.join(fates[each] for each in used)}.",
+            rotation_sentence(self.rotation, self.n_scores_),
+            bootstrap * bool(self.n_bootstrap),
+        ]
+        return " ".join(filter(None, sentences))
+
+    def how_well(self) -> str:
+        fit = self.result_
+        return variance_sentence(fit.eigenvalues.sum() / fit.item_weights.sum(), "the quantified items")
 
     def for_centred_answers(self, answers: Answers) -> tuple[Self, list[Note]]:
         text = (

@@ -36,6 +36,8 @@ def compare(
     reading: Reading,
     where: options.Where = None,
     center: options.Center = None,
+    office: options.Office = False,
+    figures: options.Figures = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
@@ -43,7 +45,9 @@ def compare(
     """Fit every method to a survey, and find which keeps the most of its structure."""
     wanted = options.dimensions(dimensions)
     choose_methods(methods, preset)
-    running.check_outputs(output, scores, [*survey, reading.codebook], ["scores.csv", "comparison.csv"])
+    running.check_outputs(
+        output, scores, [*survey, reading.codebook], ["scores.csv", "comparison.csv"], office=office
+    )
     with running.running(jobs, scheduler) as progress:
         from ordim.api import comparison
 
@@ -62,6 +66,6 @@ def compare(
             random_state=seed,
             progress=progress,
         )
-        report = running.write(result, output, progress, scores)
+        report = running.write(result, output, progress, office, figures, scores)
     terminal.show_summary(result.summary(), decimals=3)
     terminal.note(f"The report is {report}")

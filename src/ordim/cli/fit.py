@@ -87,6 +87,8 @@ def _fit(
     reading: Reading,
     where: options.Where = None,
     center: options.Center = None,
+    office: options.Office = False,
+    figures: options.Figures = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
@@ -94,7 +96,11 @@ def _fit(
 ) -> None:
     size = _size(method, dimensions, classes)
     running.check_outputs(
-        output, scores, [*survey, reading.codebook, start, pair_weights], ["scores.csv", "model.ordim"]
+        output,
+        scores,
+        [*survey, reading.codebook, start, pair_weights],
+        ["scores.csv", "model.ordim"],
+        office=office,
     )
     short_labels: dict[str, str] = {}
     with running.running(jobs, scheduler) as progress:
@@ -154,7 +160,7 @@ def _fit(
                 progress=progress,
                 **method_options(method, own, list(data.answers.columns)),
             )
-        report = running.write(result, output, progress, scores)
+        report = running.write(result, output, progress, office, figures, scores)
     most_tables = _MOST_PRINTED_TABLES + isinstance(size, range) + (by is not None) + bool(covariates)
     terminal.show_summary(result.summary(), most_tables, short_labels=short_labels)
     terminal.note(f"The report is {report}")

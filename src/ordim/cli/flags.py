@@ -40,6 +40,7 @@ _OF_JOBS = (
     "correlated_residuals",
     "covariates",
     "exclude",
+    "figures",
     "include",
     "keep",
     "label",

@@ -13,6 +13,7 @@ import typer
 from ordim.cli import terminal
 from ordim.cli.command import Command
 from ordim.cli.compare import compare
+from ordim.cli.describe import describe
 from ordim.cli.example import example
 from ordim.cli.fit import fit_commands
 from ordim.cli.flags import with_reading
@@ -30,6 +31,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 for command in (
     compare,
     inspect,
+    describe,
     scales,
     segment,
     shorten,

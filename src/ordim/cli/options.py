@@ -6,12 +6,18 @@ from typing import Annotated, Any, Literal, get_args
 from typer import Argument, Option
 
 from ordim.core.errors import InputError
-from ordim.core.options import Rule
+from ordim.core.options import Rule, figure_formats
 
 READING = "Reading the survey"
 _RUNNING = "Running"
 _COLUMNS = "Other columns"
 _MOST_SIZES = 100
+
+
+def _checked_formats(text: str | None) -> str | None:
+    figure_formats(text or "none")
+    return text
+
 
 SurveyFiles = Annotated[
     list[Path],
@@ -92,6 +98,18 @@ ScoresFile = Annotated[
         "--scores",
         metavar="FILE",
         help="Also write the input's columns with the scores: .csv, .xlsx, .sav, .dta or .parquet.",
+    ),
+]
+Office = Annotated[
+    bool,
+    Option("--office", help="Also write the report as report.docx, and its tables as tables.xlsx."),
+]
+Figures = Annotated[
+    str | None,
+    Option(
+        metavar="LIST",
+        help="The formats of the figures' files: any of svg, pdf and png, with commas between, or none.",
+        callback=_checked_formats,
     ),
 ]
 Methods = Annotated[

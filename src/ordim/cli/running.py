@@ -21,12 +21,18 @@ _CONNECT_SECONDS = 10
 
 
 def check_outputs(
-    folder: Path, scores: Path | None, inputs: Sequence[Path | None], writes: Sequence[str] = ()
+    folder: Path,
+    scores: Path | None,
+    inputs: Sequence[Path | None],
+    writes: Sequence[str] = (),
+    *,
+    office: bool = False,
 ) -> None:
     """Refuse, before the work, outputs that could not be written after it.
 
     `writes` names the files that the command puts beside its report.
     """
+    writes = [*writes, *["report.docx", "tables.xlsx"] * office]
     own = [folder / name for name in (*_OWN_FILES, *writes)]
     refuse_overwrite([folder, *own], inputs)
     check_folder(folder, ["report.html", "results.json", *writes])
@@ -62,9 +68,16 @@ def running(jobs: int | None = None, scheduler: str | None = None) -> Iterator[P
         yield stack.enter_context(terminal.progress())
 
 
-def write(result: "Result", folder: Path, progress: Progress, scores: Path | None = None) -> Path:
+def write(
+    result: "Result",
+    folder: Path,
+    progress: Progress,
+    office: bool,
+    figures: str | None,
+    scores: Path | None = None,
+) -> Path:
     progress("Writing the report", 0, 1)
-    return result.write(folder, scores=scores, spelling=spelling)
+    return result.write(folder, scores=scores, office=office, figures=figures, spelling=spelling)
 
 
 def _announce_compiling() -> None:

@@ -61,13 +61,15 @@ def scales(
     *,
     reading: Reading,
     where: options.Where = None,
+    office: options.Office = False,
+    figures: options.Figures = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
 ) -> None:
     """Build named scales: their scores, reliability, factor model and invariance."""
     declared, crossing = options.named("--scale", scale), options.named("--cross-loading", cross_loading)
     size = options.dimensions(dimensions)
-    running.check_outputs(output, scores, [*survey, reading.codebook], _FILES)
+    running.check_outputs(output, scores, [*survey, reading.codebook], _FILES, office=office)
     with running.running(jobs) as progress:
         from ordim.api import scale_building
 
@@ -86,7 +88,7 @@ def scales(
             random_state=seed,
             progress=progress,
         )
-        report = running.write(result, output, progress, scores)
+        report = running.write(result, output, progress, office, figures, scores)
     terminal.show_summary(
         result.summary(), 2 + 2 * (by is not None), decimals=3, short_labels=data.short_labels
     )

@@ -59,6 +59,8 @@ def segment(
     reading: Reading,
     where: options.Where = None,
     center: options.Center = None,
+    office: options.Office = False,
+    figures: options.Figures = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
@@ -69,7 +71,7 @@ def segment(
         options.references(reference),
     )
     files = [*_FILES, *["typing.ordim", "typing.xlsx"] * (typing is not None)]
-    running.check_outputs(output, scores, [*survey, reading.codebook], files)
+    running.check_outputs(output, scores, [*survey, reading.codebook], files, office=office)
     with running.running(jobs, scheduler) as progress:
         from ordim.api import segmentation
 
@@ -91,7 +93,7 @@ def segment(
             progress=progress,
             **method_options(SEGMENT, {"response": response}, list(data.answers.columns)),
         )
-        report = running.write(result, output, progress, scores)
+        report = running.write(result, output, progress, office, figures, scores)
     n_tables = 2 + bool(covariates and result.n_classes > 1)
     terminal.show_summary(result.summary(), n_tables, decimals=3)
     terminal.note(f"The report is {report}")

@@ -30,12 +30,14 @@ def shorten(
     *,
     reading: Reading,
     where: options.Where = None,
+    office: options.Office = False,
+    figures: options.Figures = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
 ) -> None:
     """Find which questions to keep in a shorter questionnaire, and what is lost."""
     declared = options.named("--scale", scale)
-    running.check_outputs(output, None, [*survey, reading.codebook])
+    running.check_outputs(output, None, [*survey, reading.codebook], office=office)
     with running.running(jobs) as progress:
         from ordim.api import shortening
 
@@ -51,6 +53,6 @@ def shorten(
             random_state=seed,
             progress=progress,
         )
-        report = running.write(result, output, progress)
+        report = running.write(result, output, progress, office, figures)
     terminal.show_summary(result.summary(), most_tables=2, decimals=3, short_labels=data.short_labels)
     terminal.note(f"The report is {report}")

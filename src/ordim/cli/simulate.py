@@ -31,12 +31,14 @@ def simulate(
     methods: options.Methods = None,
     preset: options.Preset = None,
     reduced_distance: options.ReducedDistance = "euclidean",
+    office: options.Office = False,
+    figures: options.Figures = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
 ) -> None:
     """Compare the methods on simulated surveys of known structure."""
-    running.check_outputs(output, None, [], ["simulation.csv", "runs.csv"])
+    running.check_outputs(output, None, [], ["simulation.csv", "runs.csv"], office=office)
     with running.running(jobs, scheduler) as progress:
         from ordim.api import simulation
 
@@ -56,7 +58,7 @@ def simulate(
             random_state=seed,
             progress=progress,
         )
-        report = running.write(result, output, progress)
+        report = running.write(result, output, progress, office, figures)
     terminal.show_summary(result.summary())
     terminal.note(f"The report is {report}")
 

@@ -1,13 +1,15 @@
 """What a figure shows, as data. `ordim.plot` decides how it looks.
 
-Wherever a label or a panel's title is an item's name, the figure shows that item's short wording.
+Wherever a label or a panel's title is an item's name, the figure shows that item's question.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, is_dataclass, replace
+from typing import Any, Literal
 
 from ordim.core.arrays import Floats
+from ordim.core.text import file_stem, listed
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,17 +77,34 @@ class Heatmap:
 
 @dataclass(frozen=True, eq=False)
 class Stacks:
-    """One bar for each row of `shares`, split into ordered parts that add up to 1."""
+    """One bar for each row of `shares`, split into ordered parts that add up to 1.
+
+    Diverging bars are lined up at the middle of their parts.
+    """
 
     shares: Floats
     rows: Sequence[str]
     parts: Sequence[str]
     title: str = ""
+    diverging: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Bars:
+    """One bar from 0 for each row, with its value. `ends` say what the left and the right side mean."""
+
+    values: Floats
+    rows: Sequence[str]
+    ends: tuple[str, str] = ("", "")
+    title: str = ""
 
 
 @dataclass(frozen=True, eq=False)
 class Intervals:
-    """One estimate with its interval for each row. Marked rows stand out."""
+    """One estimate with its interval for each row. Marked rows stand out.
+
+    A dashed line stands at any `guide`. With `decimals`, the estimates are also printed.
+    """
 
     estimates: Floats
     low: Floats
@@ -94,18 +113,45 @@ class Intervals:
     marked: Sequence[bool] = ()
     x_label: str = ""
     title: str = ""
+    guide: float = math.nan
+    decimals: int | None = None
 
 
-Panel = Plane | Heatmap | Stacks | Intervals
+Panel = Plane | Heatmap | Stacks | Bars | Intervals
 
 
 @dataclass(frozen=True, eq=False)
 class Chart:
-    """One figure. Its title also names its file, and its caption says how to read it."""
+    """One figure. Its title also names its file, and its caption says how to read it.
+
+    `questions` holds the wording that stands in for the items' names.
+    """
 
     title: str
     caption: str
     panels: Sequence[Panel]
+    questions: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+
+class Charts(list[Chart]):
+    """A list of charts that also finds one by its title, as in ``charts["Scree plot"]``, in any case."""
+
+    def keys(self) -> list[str]:
+        return [chart.title for chart in self]
+
+    def __getitem__(self, key: Any) -> Any:
+        if not isinstance(key, str):
+            return super().__getitem__(key)
+        if key not in self:
+            raise KeyError(f"No chart is called {key!r}. There are {listed(map(repr, self.keys()), 40)}.")
+        return next(chart for chart in self if file_stem(chart.title) == file_stem(key))
+
+    def __contains__(self, key: object) -> bool:
+        is_title = isinstance(key, str) and file_stem(key) in map(file_stem, self.keys())
+        return is_title or super().__contains__(key)
+
+    def __repr__(self) -> str:
+        return f"Charts({self.keys()!r})"
 
 
 def axis_labels(names: Sequence[str], shares: Floats | None) -> list[str]:
@@ -113,3 +159,17 @@ def axis_labels(names: Sequence[str], shares: Floats | None) -> list[str]:
     if shares is None:
         return list(names)
     return [f"{name} ({100 * share:.0f} % of variance)" for name, share in zip(names, shares, strict=False)]
+
+
+def with_texts(chart: Chart, change: Callable[[str], str]) -> Chart:
+    """The chart, with every text in its panels changed."""
+
+    def changed(part: Any) -> Any:
+        if is_dataclass(part) and not isinstance(part, type):
+            return replace(part, **{each.name: changed(getattr(part, each.name)) for each in fields(part)})
+        is_texts = getattr(getattr(part, "dtype", None), "kind", "") in ("O", "U")
+        if is_texts or isinstance(part, list | tuple):
+            return list(map(changed, part))
+        return change(part) if isinstance(part, str) else part
+
+    return replace(chart, panels=changed(chart.panels))

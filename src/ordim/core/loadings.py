@@ -34,3 +34,17 @@ def eigenvalue_plane(eigenvalues: Floats, guide: float, guide_name: str) -> Plan
     ranks = np.arange(1.0, len(shown) + 1)
     level = Line(ranks[[0, -1]], np.full(2, guide), guide_name, style="guide")
     return Plane([Line(ranks, shown, "Eigenvalues"), level], "Dimension", "Eigenvalue")
+
+
+def rotation_sentence(rotation: str | None, n_dimensions: int) -> str:
+    if n_dimensions < 2:
+        return ""
+    if rotation in ("none", None):
+        return "The solution was not rotated."
+    return f"The solution was rotated by {rotation}" + (
+        "." if rotation == "geomin" else ", with Kaiser's normalisation."
+    )
+
+
+def variance_sentence(share: float, of: str) -> str:
+    return f"The solution explains {100 * share:.0f} % of the variance of {of}."

@@ -181,3 +181,14 @@ def check_dimensions(value: object, n_items: int, n_respondents: float) -> int:
     if wanted >= n_respondents:
         raise InputError(f"Too few respondents: {wanted} dimensions need more than {n_respondents:g}.")
     return wanted
+
+
+FIGURE_FORMATS = ("svg", "pdf", "png")
+
+
+def figure_formats(given: str | Sequence[str]) -> list[str]:
+    """The formats that the option `figures` names."""
+    names = [str(name).strip().lower() for name in (given.split(",") if isinstance(given, str) else given)]
+    if names != ["none"] and not set(names) <= set(FIGURE_FORMATS):
+        raise InputError(f"`figures` is {given!r}, and must be none, or any of {', '.join(FIGURE_FORMATS)}.")
+    return [name for name in FIGURE_FORMATS if name in names]

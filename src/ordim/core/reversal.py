@@ -1,7 +1,6 @@
 """Reversed items: their direction, and the mark wherever their name or wording stands."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import pandas as pd
 
 from ordim.core.answers import Item
 from ordim.core.arrays import Floats
-from ordim.core.charts import Chart
+from ordim.core.charts import Chart, with_texts
 
 REVERSED = " (reversed)"
 _OF_SCALES = ("scale", "other scale", "factor", "other factor")
@@ -54,17 +53,7 @@ def marked_tables(tables: Mapping[str, pd.DataFrame], names: Collection[str]) ->
 
 def marked_charts(charts: list[Chart], names: Collection[str]) -> list[Chart]:
     """The charts, with these items marked in their panels."""
-    if not names:
-        return charts
-    mark = _marker(names)
-
-    def marked(part: Any) -> Any:
-        if is_dataclass(part) and not isinstance(part, type):
-            return replace(part, **{each.name: marked(getattr(part, each.name)) for each in fields(part)})
-        is_texts = getattr(getattr(part, "dtype", None), "kind", "") in ("O", "U")
-        return list(map(marked, part)) if is_texts or isinstance(part, list | tuple) else mark(part)
-
-    return [replace(chart, panels=marked(chart.panels)) for chart in charts]
+    return [with_texts(chart, _marker(names)) for chart in charts] if names else charts
 
 
 def _marked_axis(axis: pd.Index, mark: Callable[[Any], Any]) -> pd.Index:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufffe\uffff]+")
 _LONGEST_NAME = 40
+_LONGEST_STEM = 60
 WIDEST_CELL = 60
 
 
@@ -44,3 +45,8 @@ def listed(things: Iterable[object], most: int = 8) -> str:
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1:,} more"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def file_stem(title: str) -> str:
+    """A title as a file's name, such as ``component-loadings``."""
+    return "-".join(re.findall(r"[^\W_]+", title.lower()))[:_LONGEST_STEM].rstrip("-") or "figure"

@@ -16,14 +16,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from ordim.core.answers import Answers, Item
 from ordim.core.arrays import Floats
-from ordim.core.charts import Chart
+from ordim.core.charts import Chart, Charts
 from ordim.core.declaration import Declaration
 from ordim.core.errors import InputError
 from ordim.core.notes import Note, warn
 from ordim.core.options import check_options, reference
 from ordim.core.parallel import single_blas
 from ordim.core.progress import Progress
-from ordim.core.reversal import marked_charts, marked_tables
+from ordim.core.reversal import marked_charts, marked_tables, marked_wording
 from ordim.core.summary import Summary
 from ordim.estimator.coding import Coding, Demands, code, covariate_frame
 from ordim.estimator.result import FitInput, FitResult
@@ -33,6 +33,7 @@ from ordim.survey.answers.codebook import Codebook
 from ordim.survey.answers.sampling import Sampling
 from ordim.survey.formats.partitions import partitions_of
 from ordim.survey.waves.statements import parse_matches
+from ordim.survey.words.questions import own_words
 
 Result = TypeVar("Result", bound=FitResult)
 Value = TypeVar("Value")
@@ -160,12 +161,14 @@ class Reducer(Declaration, TransformerMixin, BaseEstimator, ABC, Generic[Result]
         check_is_fitted(self)
         return Summary(self.title, marked_tables(self._tables(), self._reversed), self.result_.notes)
 
-    def charts(self, X: Any = None, *, brief: bool = False) -> list[Chart]:
-        """The fit's figures, for `ordim.draw`. Some need the answers `X`. `brief` keeps the main ones."""
+    def charts(self, X: Any = None, *, brief: bool = False) -> Charts:
+        """The figures, by place or title. Some need the answers `X`. `brief` keeps the main ones."""
         check_is_fitted(self)
         with single_blas():
             charts = self._charts(None if X is None else self._read_new(X), brief)
-        return marked_charts(charts, self._reversed)
+        entries = self.codebook_.items if self.codebook_ else ()
+        questions = marked_wording(own_words({e.name: e.label or e.name for e in entries}), self._reversed)
+        return Charts(replace(chart, questions=questions) for chart in marked_charts(charts, self._reversed))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The names of the scores, such as ``catpca_1``."""
@@ -268,6 +271,14 @@ class Reducer(Declaration, TransformerMixin, BaseEstimator, ABC, Generic[Result]
 
     def main_choices(self) -> str:
         """What follows the method's name in a paper, such as "took the items at the ordinal level"."""
+        return ""
+
+    def procedure(self) -> str:
+        """Sentences for a paper on the estimator, any rotation, and what became of missing answers."""
+        return ""
+
+    def how_well(self) -> str:
+        """A sentence on the fit, in the method's own main figure."""
         return ""
 
     def own_size(self) -> tuple[int | None, str] | None:

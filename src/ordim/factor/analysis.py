@@ -12,6 +12,7 @@ from ordim.core.answers import Answers
 from ordim.core.arrays import Floats
 from ordim.core.charts import Chart
 from ordim.core.linear_scores import LinearScores
+from ordim.core.loadings import rotation_sentence, variance_sentence
 from ordim.core.moments import pearson_moments, smooth
 from ordim.core.options import check_dimensions
 from ordim.core.progress import Progress, begin
@@ -143,6 +144,24 @@ class FactorAnalysis(FactorAnalysisOptions, Reducer[FactorResult]):
 
     def main_choices(self) -> str:
         return f"used {self.correlation} correlations and {self.rotation} rotation"
+
+    def procedure(self) -> str:
+        how = {"minres": "minimum residuals", "ml": "maximum likelihood"}.get(
+            self.extraction, "principal axes"
+        )
+        sentences = [
+            f"The factors were extracted by {how} from {_NAMES[self.correlation]} correlations, each among "
+            "everybody who answered both items.",
+            rotation_sentence(self.rotation, self.n_scores_),
+            "Scores were estimated by "
+            f"{'regression' if self.scoring == 'regression' else 'the method of Bartlett'}, with a missing "
+            "answer predicted from the respondent's other answers.",
+        ]
+        return " ".join(filter(None, sentences))
+
+    def how_well(self) -> str:
+        of = "the responses that underlie the items" if self.correlation == "polychoric" else "the items"
+        return variance_sentence(self.result_.variance_shares.sum(), of)
 
     def sweep(
         self, X: Any, sizes: Sequence[int], progress: Progress, n_bootstrap: int = 0, **fit_params: Any

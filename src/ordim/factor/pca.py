@@ -8,6 +8,7 @@ from ordim.core.arrays import Floats
 from ordim.core.charts import Chart
 from ordim.core.errors import InputError
 from ordim.core.linear_scores import linear_scores
+from ordim.core.loadings import rotation_sentence, variance_sentence
 from ordim.core.moments import components, pearson_moments, smooth
 from ordim.core.options import by_item, check_dimensions
 from ordim.core.rotation import UNFINISHED_ROTATION, rotate
@@ -73,6 +74,16 @@ class PCA(PCAOptions, Reducer[PCAResult]):
 
     def main_choices(self) -> str:
         return "" if self.rotation in ("none", None) else f"used {self.rotation} rotation"
+
+    def procedure(self) -> str:
+        return (
+            "The components were extracted from Pearson's correlations, each among everybody who answered "
+            "both items. In the scores, a missing answer was predicted from the respondent's other "
+            f"answers. {rotation_sentence(self.rotation, self.n_scores_)}"
+        ).strip()
+
+    def how_well(self) -> str:
+        return variance_sentence(self.result_.variance_shares.sum(), "the items")
 
     def _fit(self, given: FitInput) -> PCAResult:
         answers, named = given.answers, by_item(self, "item_weights", given.columns, 1.0)

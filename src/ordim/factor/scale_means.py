@@ -119,6 +119,18 @@ class ScaleMeans(ScaleMeansOptions, Reducer[ScaleMeansResult]):
         is_found = self.result_.labels.scores == score_names(self.prefix, self.n_scores_)
         return "grouped the items by oblique factors" if is_found else "took the scales as declared"
 
+    def procedure(self) -> str:
+        grouped = (
+            "Each item joined its main factor in an oblimin solution of the pairwise polychoric "
+            "correlations. "
+        )
+        few = "got no score" if self.under_half == "blank" else "had that half made up with the sample's mean"
+        score = "mean of the answers given" + ", times the number of items" * (self.scoring == "sum")
+        return (
+            f"{grouped * (self.scales is None)}Items that ran against their scale were reversed, and a "
+            f"score is the {score}. Respondents who answered under half of a scale {few}."
+        )
+
     def for_centred_answers(self, answers: Answers) -> tuple[Self, list[Note]]:
         """Centring blurs the groups, so they are found beside a random intercept, and then declared."""
         if self.scales is not None:

@@ -17,7 +17,7 @@ from ordim.estimator.result import FitInput
 from ordim.items.options import CorrelationReductionOptions
 from ordim.items.pair_tests import PairTests
 from ordim.items.pairing import drop_items, merge_items
-from ordim.items.procedure import PaduaProcedure, PaduaResult, Standardized, heat_map
+from ordim.items.procedure import BLANKS, PaduaProcedure, PaduaResult, Standardized, heat_map
 
 
 @record("CorrelationReduction")
@@ -118,6 +118,14 @@ class CorrelationReduction(CorrelationReductionOptions, PaduaProcedure[Reduction
             "significant among many respondents. Set the number of dimensions to keep more."
         )
         return [Note("few-left", text)] * (self.n_components is None and n_left <= n_items / 10)
+
+    def procedure(self) -> str:
+        step = "the item was kept" if self.strategy == "drop" else "the weighted sum was formed"
+        return (
+            f"Pairs were taken in the order of their {self.correlation.capitalize()} correlation, which was "
+            f"tested at {self.alpha:g} with Holm's correction. Of each pair, {step} that left the lowest "
+            f"S-stress. {BLANKS}"
+        )
 
     def _tables(self) -> dict[str, pd.DataFrame]:
         coefficients, structure = self.coefficients_, self.structure_

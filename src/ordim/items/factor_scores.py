@@ -16,7 +16,7 @@ from ordim.core.text import listed
 from ordim.estimator.reducer import Fitted
 from ordim.estimator.result import FitInput
 from ordim.items.options import FactorScoreScalingOptions
-from ordim.items.procedure import PaduaProcedure, PaduaResult, Standardized, heat_map
+from ordim.items.procedure import BLANKS, PaduaProcedure, PaduaResult, Standardized, heat_map
 
 
 @record("FactorScoreScaling")
@@ -72,6 +72,13 @@ class FactorScoreScaling(FactorScoreScalingOptions, PaduaProcedure[FactorScoreRe
             text = f"Left out of their own factor, as they run against it: {lost}."
             notes.append(caution("items-not-turned", f"{text} Set `turn_items` to keep them."))
         return FactorScoreResult(**standardized.scored(coefficients, notes), loadings=rotated.pattern)
+
+    def procedure(self) -> str:
+        turned = ", after each item had been turned towards its main component" * self.turn_items
+        return (
+            "The scores keep the positive score coefficients of varimax-rotated principal components"
+            f"{turned}. {BLANKS}"
+        )
 
     def _tables(self) -> dict[str, pd.DataFrame]:
         return {

@@ -31,6 +31,8 @@ class PaduaResult(LinearResult):
 
 Padua = TypeVar("Padua", bound=PaduaResult)
 
+BLANKS = "A missing answer was predicted from the respondent's other answers by a factor model."
+
 
 class PaduaProcedure(Reducer[Padua]):
     """A subclass finds the coefficients of the `Standardized` answers."""
@@ -41,6 +43,12 @@ class PaduaProcedure(Reducer[Padua]):
     s_stress_ = Fitted[float]()
     unscaled_s_stress_ = Fitted[float]()
     orderings_kept_ = Fitted[float]()
+
+    def how_well(self) -> str:
+        return (
+            f"The scores keep {100 * self.orderings_kept_:.0f} % of the orderings of the distances between "
+            "respondents."
+        )
 
     def _distances_table(self) -> pd.DataFrame:
         names = ["Share of orderings kept", "S-stress at the best scale", "S-stress, unscaled"]

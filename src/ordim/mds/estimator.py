@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ordim.core.answers import Answers
 from ordim.core.arrays import Floats
-from ordim.core.charts import Chart
+from ordim.core.charts import Chart, Charts
 from ordim.core.errors import InputError
 from ordim.core.notes import warn
 from ordim.core.parallel import single_blas
@@ -26,7 +26,7 @@ from ordim.mds.options import MDSOptions
 from ordim.mds.respondents import RespondentMap, map_respondents
 from ordim.mds.result import MDSResult
 from ordim.mds.sweep import sweep_dimensions
-from ordim.mds.tables import map_tables, source_weights
+from ordim.mds.tables import fit_figures, map_tables, source_weights
 from ordim.survey.answers.sampling import Sampling
 
 
@@ -136,7 +136,7 @@ class MDS(MDSOptions, Reducer[MDSResult]):
         """Fit the map, and return what `transform` would, without placing anybody twice."""
         return self.fit(X, y, **fit_params).fitted_scores(X)
 
-    def charts(self, X: Any = None, *, brief: bool = False) -> list[Chart]:
+    def charts(self, X: Any = None, *, brief: bool = False) -> Charts:
         """The map, the Shepard diagram and any source weights. They show the fit, so `X` is not needed."""
         return super().charts(brief=brief)
 
@@ -153,6 +153,31 @@ class MDS(MDSOptions, Reducer[MDSResult]):
 
     def main_choices(self) -> str:
         return f"was fitted to the {self.dissimilarity} distance at the {self.level} level"
+
+    def procedure(self) -> str:
+        is_given = self.dissimilarity == "precomputed"
+        what = (
+            "the given proximities"
+            if is_given
+            else f"the {self.dissimilarity} distances between {self.objects}"
+        )
+        ties = f", with the {self.ties} approach to ties" * (self.level == "ordinal")
+        loss = "S-stress" if self.loss == "sstress" else "stress"
+        how = f"minimised {loss} for {what} at the {self.level} level{ties}"
+        search = self.result_.map.search
+        starts = f" It is the best of {search.n_starts} starts." if search and search.n_starts > 1 else ""
+        blanks = "" if is_given else " Each distance rests on the answers that both of the pair have."
+        return (
+            "The map "
+            f"{f'is the classical scaling of {what}' if self.loss == 'strain' else how}.{starts}{blanks}"
+        )
+
+    def how_well(self) -> str:
+        figures = fit_figures(self.result_.map)
+        return (
+            f"The map's Stress-1 is {figures['Stress-1']:.3f}, where 0 is perfect, and its RSQ is "
+            f"{figures['RSQ']:.2f}."
+        )
 
     def own_size(self) -> tuple[int | None, str] | None:
         return (2, "") if self.objects == "items" or self.dissimilarity == "precomputed" else None

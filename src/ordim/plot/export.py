@@ -1,39 +1,34 @@
-"""Charts as files: SVG for a report, PDF and PNG for a paper."""
+"""A chart as files: SVG for a report, PDF and PNG for a paper."""
 
-import re
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Collection
+from functools import cached_property
 
 from ordim.core.charts import Chart
 from ordim.plot.layout import lay_out
 from ordim.plot.lettering import clean
+from ordim.plot.style import PHONE_WIDTH
 from ordim.plot.svg import write_svg
 
-_PRINT_DPI = 300
-_LONGEST_NAME = 60
-_MOST_PIXELS = 2**15
-"""A longer side than this is more than many programs open."""
 
+class Picture:
+    """A chart that is laid out once, and drawn once in each format. Every run gives the same bytes."""
 
-def as_svg(chart: Chart, labels: Mapping[str, str] | None = None) -> str:
-    """The chart as a self-contained SVG of at most about 900 pixels in width, the same in every run."""
-    return write_svg(lay_out(chart, labels), clean(chart.title))
+    def __init__(self, chart: Chart) -> None:
+        self.chart, self.page = chart, lay_out(chart)
+        self._files = {"svg": write_svg(self.page, clean(chart.title)).encode()}
 
+    def files(self, formats: Collection[str]) -> dict[str, bytes]:
+        """The contents of its file in each of these formats."""
+        if undrawn := [suffix for suffix in formats if suffix not in self._files]:
+            # Matplotlib's figures take a while to import, and a page needs none of them.
+            from ordim.plot.printing import printed
 
-def file_stem(title: str) -> str:
-    """A title as a file's name, such as ``component-loadings``."""
-    return "-".join(re.findall(r"[^\W_]+", title.lower()))[:_LONGEST_NAME].rstrip("-") or "figure"
+            self._files |= printed(self.page, clean(self.chart.title), undrawn)
+        return {suffix: self._files[suffix] for suffix in formats}
 
-
-def save_figure(chart: Chart, labels: Mapping[str, str] | None, folder: Path) -> list[Path]:
-    """Write the chart into `folder` as PDF and as PNG at 300 dpi, named after its title."""
-    # Matplotlib's figures take a while to import, and a report needs none of them.
-    from ordim.plot.drawing import draw, house_style
-
-    figure = draw(chart, labels)
-    folder.mkdir(parents=True, exist_ok=True)
-    pdf, png = (folder / f"{file_stem(chart.title)}.{suffix}" for suffix in ("pdf", "png"))
-    with house_style():
-        figure.savefig(pdf, metadata={"Title": clean(chart.title), "CreationDate": None})
-        figure.savefig(png, dpi=min(_PRINT_DPI, _MOST_PIXELS // max(figure.get_size_inches())))
-    return [pdf, png]
+    @cached_property
+    def for_phone(self) -> bytes | None:
+        """An SVG that is laid out anew for a narrow screen, unless the usual one fits there."""
+        if self.page.width <= PHONE_WIDTH:
+            return None
+        return write_svg(lay_out(self.chart, PHONE_WIDTH), clean(self.chart.title)).encode()

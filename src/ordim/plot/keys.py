@@ -1,44 +1,84 @@
 """Titles, legends and colour bars."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from ordim.plot.axis import Axis, Limits
-from ordim.plot.lettering import BOLD_WIDENING, shorten_all, widest, width, wrap
-from ordim.plot.marks import Block, Mark, Pixels, Strokes, Texts, places, segments
-from ordim.plot.style import ANSWERS, BODY, LEADING, MUTED, ONE_SIDED, SMALL, TWO_SIDED, hex_colour, shades
+from ordim.plot.lettering import BOLD_WIDENING, widest, wrap
+from ordim.plot.marks import Anchor, Block, Mark, Pixels, Strokes, Texts, places, segments
+from ordim.plot.style import (
+    ANSWERS,
+    BODY,
+    INK,
+    LEADING,
+    MUTED,
+    ONE_SIDED,
+    SMALL,
+    TWO_SIDED,
+    hex_colour,
+    shades,
+)
 
 SAMPLE_WIDTH = 18.0
 _ROW = 11.5
 _BAR_LENGTH = 130.0
 
 
-def heading(title: str, room: float) -> Block:
-    lines = wrap(title, room / BOLD_WIDENING, BODY, 3)
-    rows = (np.arange(len(lines)) + 0.5) * BODY * LEADING
-    return Block(
-        widest(lines, BODY) * BOLD_WIDENING,
-        len(lines) * BODY * LEADING,
-        [Texts(places(0, rows), lines, "start", bold=True)],
+def paragraph(
+    text: str,
+    room: float,
+    anchor: Anchor = "start",
+    size: float = BODY,
+    colour: str = INK,
+    bold: bool = False,
+) -> Block:
+    """Text in as many lines as it needs. Unless it begins at the left, it takes all the room."""
+    widening = BOLD_WIDENING if bold else 1
+    lines = wrap(text, room / widening, size)
+    x, y = (
+        {"start": 0, "middle": room / 2, "end": room}[anchor],
+        (np.arange(len(lines)) + 0.5) * size * LEADING,
     )
+    return Block(
+        widest(lines, size) * widening if anchor == "start" else room,
+        len(lines) * size * LEADING,
+        [Texts(places(x, y), lines, anchor, size, colour, bold)],
+    )
+
+
+def heading(title: str, room: float) -> Block:
+    return paragraph(title, room, bold=True)
 
 
 def legend(entries: Sequence[tuple[str, list[Mark]]], room: float, sample: float = SAMPLE_WIDTH) -> Block:
     """Names with their samples, which run from (0, 0) to (`sample`, 0), in one row or else in columns."""
-    names = shorten_all([name for name, _ in entries], min(room - sample - 4, 200), SMALL)
-    widths = np.array([sample + width(name, SMALL) + 14 for name in names])
+    half = room / 2 - sample - 14
+    length = half if len(entries) > 8 and half > 150 else room - sample - 4
+    names = [paragraph(name, length, size=SMALL) for name, _ in entries]
+    widths = np.array([sample + name.width + 14 for name in names])
+    heights = np.array([max(_ROW, name.height + 3) for name in names])
     if widths.sum() - 10 <= room:
         corners = places(np.cumsum(widths) - widths, 0)
     else:
         n_rows = -(-len(names) // max(1, int((room + 10) / widths.max())))
-        column, row = np.divmod(np.arange(len(names)), n_rows)
-        corners = places(column * widths.max(), row * _ROW)
+        columns = [heights[k : k + n_rows] for k in range(0, len(names), n_rows)]
+        tops = np.concatenate([np.cumsum(column) - column for column in columns])
+        corners = places(np.arange(len(names)) // n_rows * widths.max(), tops)
     block = Block()
-    for name, (_, marks), entry_width, (x, y) in zip(names, entries, widths, corners, strict=True):
-        text = Texts(places(sample + 4, 0), [name], "start", SMALL)
-        block.put(Block(entry_width - 10, _ROW / 2, [*marks, text]), x, y + _ROW / 2)
+    for name, (_, marks), (x, y) in zip(names, entries, corners, strict=True):
+        block.put(Block(sample, _ROW / 2, marks), x, y + _ROW / 2)
+        block.put(name, x + sample + 4, y + (_ROW - SMALL * LEADING) / 2)
     return block
+
+
+def tags_key(tags: Mapping[str, str], room: float) -> Block:
+    """The wording for which each tag on a map stands."""
+    right = widest(tags, SMALL)
+    entries: list[tuple[str, list[Mark]]] = [
+        (text, [Texts(places(right, 0), [tag], "end", SMALL, MUTED)]) for tag, text in tags.items()
+    ]
+    return legend(entries, room, right)
 
 
 def part_colours(n_parts: int) -> list[str]:

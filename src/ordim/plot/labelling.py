@@ -1,14 +1,15 @@
 """Finding a place for each label on a map, where it covers no other."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import get_args
 
 import numpy as np
 
 from ordim.core.arrays import Floats
-from ordim.plot.lettering import shorten, widest, wrap
-from ordim.plot.marks import Anchor, Mark, Strokes, Texts, parted
+from ordim.core.reversal import REVERSED
+from ordim.plot.lettering import widest, wrap
+from ordim.plot.marks import Anchor, Mark, Strokes, Texts, parted, places
 from ordim.plot.style import BODY, LEADING, MUTED, SMALL
 
 _ANGLES = np.arange(24) * np.pi / 12
@@ -27,17 +28,40 @@ _MOST_SHAFTS = 60
 """More arrows than this are drawn so faintly that labels may lie on them."""
 _MOST_INK = 0.2
 """The share of a panel that labels may fill and still lie near their points."""
-_SETTINGS = ((BODY, 95, 2), (SMALL, 85, 2), (6.0, 70, 2), (6.0, 75, 1))
-"""The size of type, width and lines of a label, from roomy to tight."""
+_SETTINGS = ((BODY, 95), (SMALL, 85), (6.0, 75))
+"""The size of type and the width of a label, from roomy to tight."""
+_MOST_LINES = 3
+_LONGEST_TAG = 12
+
+
+class Wordings:
+    """The wording of a chart's labels. Where it has no room, a tag stands for it, which a key explains."""
+
+    def __init__(self, questions: Mapping[str, str]) -> None:
+        self._questions = questions
+        self._tags: dict[str, str] = {}
+
+    def __call__(self, name: str) -> str:
+        return self._questions.get(name, name)
+
+    def tag(self, name: str) -> str:
+        """The name if it is short, and else a number."""
+        if self(name) == name and len(name) <= _LONGEST_TAG:
+            return name
+        is_code = len(name.removesuffix(REVERSED)) <= _LONGEST_TAG and self(name) != name
+        return self._tags.setdefault(name, name if is_code else f"({len(self._tags) + 1})")
+
+    @property
+    def key(self) -> dict[str, str]:
+        return {tag: self(name) for name, tag in self._tags.items()}
 
 
 @dataclass(frozen=True, eq=False)
 class Label:
-    """A point's name and wording. The label prefers the side away from `centre`, where an arrow starts."""
+    """A point's name. The label prefers the side away from `centre`, where an arrow starts."""
 
     xy: Floats
     name: str
-    wording: str
     centre: Floats
     is_arrow: bool
 
@@ -89,14 +113,14 @@ class _Sheet:
         return bool(needs_leader)
 
 
-def label_marks(labels: Sequence[Label], corners: Floats) -> list[Mark]:
-    """The labels within `corners`, with leader lines where needed. One with no room is left out."""
+def placed_labels(
+    labels: Sequence[Label], corners: Floats, wordings: Wordings
+) -> Iterator[tuple[Label, Texts, Floats | None]]:
+    """Each label's lines within `corners`, and the end of any leader line. One with no room is left out."""
     if not labels:
-        return []
-    texts, size = _fitted(labels, corners[1] - corners[0])
+        return
+    texts, size = _fitted(labels, corners[1] - corners[0], wordings)
     sheet = _Sheet(labels, corners)
-    placed: dict[Anchor, list[tuple[Floats, str]]] = {"start": [], "middle": [], "end": []}
-    leaders = []
     # The outermost go first: they have the longest arrows, and matter most.
     for j in np.argsort([-np.hypot(*(label.xy - label.centre)) for label in labels], kind="stable"):
         half = _extent(texts[j], size) / 2
@@ -104,18 +128,23 @@ def label_marks(labels: Sequence[Label], corners: Floats) -> list[Mark]:
         if found is None:
             continue
         centre, touch = found
-        if sheet.add(labels[j].xy, centre, half, touch):
-            leaders.append([labels[j].xy, touch])
+        needs_leader = sheet.add(labels[j].xy, centre, half, touch)
         # Text hangs from the side that faces its point, so a narrower font leaves no gap there.
         side = round((centre[0] - touch[0]) / half[0])
         anchor: Anchor = ("end", "middle", "start")[side + 1]
-        for k, line in enumerate(texts[j]):
-            offset = [-side * (half[0] - _PADDING), (k - (len(texts[j]) - 1) / 2) * size * 1.05]
-            placed[anchor].append((centre + offset, line))
-    marks: list[Mark] = [Strokes(parted(np.array(leaders).reshape(-1, 2, 2)), MUTED, 0.35)]
-    for anchor, group in placed.items():
-        if group:
-            marks.append(Texts(np.array([xy for xy, _ in group]), [text for _, text in group], anchor, size))
+        rows = (np.arange(len(texts[j])) - (len(texts[j]) - 1) / 2) * size * 1.05
+        xy = centre + places(-side * (half[0] - _PADDING), rows)
+        yield labels[j], Texts(xy, texts[j], anchor, size), touch if needs_leader else None
+
+
+def label_marks(labels: Sequence[Label], corners: Floats, wordings: Wordings) -> list[Mark]:
+    placed = list(placed_labels(labels, corners, wordings))
+    leaders = [[label.xy, touch] for label, _, touch in placed if touch is not None]
+    marks: list[Mark] = [Strokes(parted(np.array(leaders).reshape(-1, 2, 2)), MUTED, 0.35)] * bool(labels)
+    for anchor in get_args(Anchor):
+        if group := [texts for _, texts, _ in placed if texts.anchor == anchor]:
+            lines = [line for texts in group for line in texts.texts]
+            marks.append(replace(group[0], xy=np.vstack([texts.xy for texts in group]), texts=lines))
     return marks
 
 
@@ -124,29 +153,15 @@ def _extent(lines: Sequence[str], size: float) -> Floats:
     return np.array([widest(lines, size) + 2 * _PADDING, size * LEADING * len(lines) + 2 * (len(lines) - 1)])
 
 
-def _fitted(labels: Sequence[Label], panel: Floats) -> tuple[list[list[str]], float]:
-    """The fullest wording, in lines, and the largest type that the panel holds; at last, the bare names."""
-    for texts in ([label.wording for label in labels], [label.name for label in labels]):
-        for size, room, n_lines in _SETTINGS:
-            wrapped = _distinct_lines(texts, min(room, panel[0] * 0.45), size, n_lines)
-            if (
-                sum(_extent(lines, size).prod() for lines in wrapped)
-                <= _MOST_INK * panel.prod() * (6 / size) ** 2
-            ):
+def _fitted(labels: Sequence[Label], panel: Floats, wordings: Wordings) -> tuple[list[list[str]], float]:
+    """The whole wording or else the tags, in lines, and the largest type that the panel holds."""
+    for word in (wordings, wordings.tag):
+        for size, room in _SETTINGS:
+            wrapped = [wrap(word(label.name), max(min(room, panel[0] * 0.45), 55), size) for label in labels]
+            ink = sum(_extent(lines, size).prod() for lines in wrapped)
+            if ink <= _MOST_INK * panel.prod() * (6 / size) ** 2 and max(map(len, wrapped)) <= _MOST_LINES:
                 return wrapped, size
     return wrapped, size
-
-
-def _distinct_lines(texts: Sequence[str], room: float, size: float, n_lines: int) -> list[list[str]]:
-    """Wrap each text. Those that would then look alike lose their middles, and not their ends."""
-    wrapped = {text: wrap(text, room, size, n_lines) for text in texts}
-    times = Counter(map(tuple, wrapped.values()))
-    return [
-        wrapped[text]
-        if times[tuple(wrapped[text])] == 1
-        else wrap(shorten(text, room * (0.6 * n_lines + 0.4), size, tail=0.8), room, size, n_lines)
-        for text in texts
-    ]
 
 
 def _overlaps(low: Floats, high: Floats, boxes: Floats) -> Floats:

@@ -102,9 +102,9 @@ def extent(layers: Sequence[Layer]) -> tuple[Floats, Floats]:
     y: list[ArrayLike] = []
     for layer in layers:
         if isinstance(layer, Ellipses):
-            rims = _rims(layer)
-            x.append(rims[:, 0])
-            y.append(rims[:, 1])
+            outlines = rims(layer)
+            x.append(outlines[:, 0])
+            y.append(outlines[:, 1])
             continue
         x.append(layer.x)
         y.append(layer.y)
@@ -119,8 +119,8 @@ def extent(layers: Sequence[Layer]) -> tuple[Floats, Floats]:
 def layer_marks(layer: Layer, plane: Plane, style: Look, to_page: ToPage, side: float) -> list[Mark]:
     """The marks of a layer, in a panel whose longer side is `side` points."""
     if isinstance(layer, Ellipses):
-        rims = to_page(*_rims(layer).T)
-        return [Areas(rims, style.colour, 0.08), Strokes(rims, style.colour, 0.4, opacity=0.5)]
+        outlines = to_page(*rims(layer).T)
+        return [Areas(outlines, style.colour, 0.08), Strokes(outlines, style.colour, 0.4, opacity=0.5)]
     xy = to_page(layer.x, layer.y)
     if isinstance(layer, Line):
         return _curve(layer, xy, style, to_page, side)
@@ -138,13 +138,13 @@ def layer_marks(layer: Layer, plane: Plane, style: Look, to_page: ToPage, side: 
     return _dots(xy, layer.weights, style, side, n_dots, labelled=len(layer.labels) > 0)
 
 
-def _rims(ellipses: Ellipses) -> Floats:
+def rims(ellipses: Ellipses) -> Floats:
     centres, shapes = np.asarray(ellipses.centres, dtype=float), np.asarray(ellipses.shapes, dtype=float)
     known = np.isfinite(centres).all(axis=1) & np.isfinite(shapes).all(axis=(1, 2))
     squares, axes = np.linalg.eigh(shapes[known])
     angles = np.linspace(0, 2 * np.pi, 37)
-    rims = (axes * np.sqrt(np.maximum(squares, 0))[:, None, :]) @ np.array([np.cos(angles), np.sin(angles)])
-    return parted(rims.transpose(0, 2, 1) + centres[known, None, :])
+    xy = (axes * np.sqrt(np.maximum(squares, 0))[:, None, :]) @ np.array([np.cos(angles), np.sin(angles)])
+    return parted(xy.transpose(0, 2, 1) + centres[known, None, :])
 
 
 def _curve(line: Line, xy: Floats, style: Look, to_page: ToPage, side: float) -> list[Mark]:

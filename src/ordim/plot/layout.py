@@ -1,25 +1,36 @@
 """Arranging a chart's panels, titles and legend on a page."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
-from ordim.core.charts import Chart, Ellipses, Heatmap, Intervals, Panel, Plane, Points, Stacks
+from ordim.core.charts import Bars, Chart, Ellipses, Heatmap, Intervals, Panel, Plane, Points, Stacks
 from ordim.core.reversal import by_shown_name
-from ordim.plot import rows
-from ordim.plot.keys import colour_bar, heading, legend, parts_legend
+from ordim.plot.keys import colour_bar, heading, legend, parts_legend, tags_key
+from ordim.plot.labelling import Wordings
 from ordim.plot.layers import Series
 from ordim.plot.lettering import clean, widest
 from ordim.plot.marks import Block, piled
 from ordim.plot.planes import n_labels, reads_downwards, turned_plane, upright_plane, y_limits
+from ordim.plot.rows import (
+    bar_limits,
+    bars,
+    category_names,
+    heatmap,
+    intervals,
+    named_rows,
+    stack_bars,
+    stack_limits,
+)
 from ordim.plot.style import BODY, PAGE_WIDTH
 
 _MARGIN = 8.0
 _GAP = 12.0
 _Y_AXIS = 38.0
-_NAMES_ROOM = 185.0
+_LEAST_SQUARE = 6.5
 
 
 @dataclass(eq=False)
@@ -32,30 +43,39 @@ class _Cell:
     key: Block = field(default_factory=Block)
 
 
-def lay_out(chart: Chart, labels: Mapping[str, str] | None = None) -> Block:
+def lay_out(chart: Chart, width: float = PAGE_WIDTH) -> Block:
     """The page that shows a chart's panels. Its title and caption are left to whoever shows the page."""
-    # An item that is named by a number keeps that name, as dimensions and answers are numbered too.
-    wordings = {
-        clean(name): clean(wording)
-        for name, wording in by_shown_name(labels or {}).items()
-        if clean(wording) and not clean(name).isdigit()
-    }
-    panels = [_worded(_as_list(panel), wordings) for panel in chart.panels]
+    panels, wordings = worded_panels(chart)
     series = Series([panel for panel in panels if isinstance(panel, Plane)])
-    sections = []
-    for row_names, run in groupby(panels, lambda panel: _row_names(panel, len(panels))):
-        if row_names is None:
-            sections.append(
-                _plane_grid([panel for panel in run if isinstance(panel, Plane)], wordings, series)
-            )
+    room, sections = width - 2 * _MARGIN, []
+    for (kind, row_names), group in groupby(
+        panels, lambda panel: (type(panel), _row_names(panel, len(panels)))
+    ):
+        run: list[Any] = list(group)
+        if kind is Bars:
+            sections.append(_bar_list(run, room))
+        elif row_names is None:
+            sections.append(_plane_grid(run, wordings, series, room))
         else:
-            sections.append(_row_grid(list(run), row_names, series))
+            sections.append(_row_grid(run, row_names, series, room))
     body = piled(sections, _GAP)
-    names, page = legend(series.entries, max(body.width, 300)), Block()
-    page.put(_with_key(body, names, max(0, body.width - names.width) / 2), _MARGIN, _MARGIN)
+    names, page = legend(series.entries, max(body.width, min(room, 300))), Block()
+    body = _with_key(body, names, max(0, body.width - names.width) / 2)
+    page.put(piled([body, tags_key(wordings.key, room)], 7), _MARGIN, _MARGIN)
     page.width += _MARGIN
     page.height += _MARGIN
     return page
+
+
+def worded_panels(chart: Chart) -> tuple[list[Panel], Wordings]:
+    """The panels with clean text and the items' questions, and the wordings for the labels of their maps."""
+    # An item that is named by a number keeps that name, as dimensions and answers are numbered too.
+    questions = {
+        clean(name): clean(question)
+        for name, question in by_shown_name(chart.questions).items()
+        if clean(question) and not clean(name).isdigit()
+    }
+    return [_worded(_as_list(panel), questions) for panel in chart.panels], Wordings(questions)
 
 
 def _as_list(panel: Panel) -> Panel:
@@ -69,7 +89,7 @@ def _as_list(panel: Panel) -> Panel:
 
 
 def _worded(panel: Panel, wordings: dict[str, str]) -> Panel:
-    """The panel with clean text, and items in their own words. Maps choose between name and wording later."""
+    """Maps choose between a tag and the wording later."""
 
     def word(text: str) -> str:
         return wordings.get(clean(text), clean(text))
@@ -83,6 +103,8 @@ def _worded(panel: Panel, wordings: dict[str, str]) -> Panel:
             return replace(panel, rows=words(panel.rows), columns=words(panel.columns))
         case Stacks():
             return replace(panel, rows=words(panel.rows), parts=[clean(part) for part in panel.parts])
+        case Bars():
+            return replace(panel, rows=words(panel.rows), ends=(clean(panel.ends[0]), clean(panel.ends[1])))
         case Intervals():
             return replace(panel, rows=words(panel.rows), x_label=word(panel.x_label))
     layers = []
@@ -103,7 +125,7 @@ def _row_names(panel: Panel, n_panels: int) -> Sequence[str] | None:
     """The names down a panel's side. Neighbours that have the same names share them."""
     if isinstance(panel, Plane):
         return panel.ticks if reads_downwards(panel, n_panels) else None
-    return panel.rows
+    return None if isinstance(panel, Bars) else panel.rows
 
 
 def _n_columns(n_panels: int, most: int) -> int:
@@ -111,11 +133,11 @@ def _n_columns(n_panels: int, most: int) -> int:
     return -(-n_panels // -(-n_panels // most))
 
 
-def _plane_grid(planes: list[Plane], wordings: dict[str, str], series: Series) -> Block:
+def _plane_grid(planes: list[Plane], wordings: Wordings, series: Series, room: float) -> Block:
     crowd = max(map(n_labels, planes))
     most = 1 if crowd > 12 else 2 if len(planes) <= 4 or crowd > 7 else 3 if len(planes) <= 9 else 4
-    n_columns = _n_columns(len(planes), most)
-    width = (PAGE_WIDTH - 2 * _MARGIN - 15 + _GAP) / n_columns - _GAP - (_Y_AXIS - 15)
+    n_columns = _n_columns(len(planes), max(1, int(most * room / PAGE_WIDTH + 0.2)))
+    width = (room - 15 + _GAP) / n_columns - _GAP - (_Y_AXIS - 15)
     width = min(width, 300 + 6 * crowd)
     one_y = len({plane.y_label for plane in planes}) == 1
     one_x = len({plane.x_label for plane in planes}) == 1
@@ -130,26 +152,25 @@ def _plane_grid(planes: list[Plane], wordings: dict[str, str], series: Series) -
             plane = replace(plane, x_label="")
         if below and below.ticks == plane.ticks and widest(plane.ticks, BODY) > width / 3:
             plane = replace(plane, ticks=[""] * len(plane.ticks))
-        height = width * (0.9 if plane.is_map or crowd > 3 else 0.62 if n_columns == 1 else 0.75)
+        height = width * (0.9 if plane.is_map or crowd > 3 else 0.62 if width > 250 else 0.75)
         left, body = upright_plane(plane, wordings, limits, series, width, height)
         cells.append(_Cell(body, left, heading(plane.title, width + 6)))
     return _grid(cells, n_columns)
 
 
-def _row_grid(panels: list[Panel], names: Sequence[str], series: Series) -> Block:
-    pitch = rows.row_pitch(len(names))
+def _row_grid(panels: list[Panel], names: Sequence[str], series: Series, whole: float) -> Block:
     n_across = max((len(panel.columns) for panel in panels if isinstance(panel, Heatmap)), default=0)
-    crowded = len(panels) > 3 or n_across > 30
-    left = rows.row_names(names, pitch, _NAMES_ROOM * (0.65 if crowded else 1))
-    room = PAGE_WIDTH - 2 * _MARGIN - left.width
-    narrow = isinstance(panels[0], Stacks) and widest((panel.title for panel in panels), BODY) < 75
+    stacks = [panel for panel in panels if isinstance(panel, Stacks)]
+    narrow = stacks and not stacks[0].diverging and widest((panel.title for panel in panels), BODY) < 75
+    wanted = n_across * 30 or (120 * len(panels) if len(panels) > 1 else 260)
+    rows = named_rows(names, float(np.clip(whole - wanted, 0.3 * whole + 25, 0.58 * whole)))
+    room = whole - rows.names.width
     least = max(30.0 if narrow else 95.0, min(n_across * 16, room))
     n_columns = _n_columns(len(panels), max(1, int((room + _GAP) // (least + _GAP))))
-    length = min((room + _GAP) / n_columns - _GAP, room if n_across else 280)
-    if n_across == len(names) and 0 < length / max(1, n_across) < pitch:
+    length = min((room + _GAP) / n_columns - _GAP, room if n_across or stacks else 300)
+    if n_across == len(names) and _LEAST_SQUARE < length / max(1, n_across) < rows.pitch:
         # A matrix of things against themselves keeps its cells square.
-        pitch = length / n_across
-        left = rows.row_names(names, pitch, left.width - 5)
+        rows = named_rows(names, rows.names.width - 4.9, length / n_across)
     limits = iter(y_limits([panel for panel in panels if isinstance(panel, Plane)]))
     shared_key = len({_key_of(panel) for panel in panels}) == 1
     cells = []
@@ -157,28 +178,47 @@ def _row_grid(panels: list[Panel], names: Sequence[str], series: Series) -> Bloc
         column_names = Block()
         match panel:
             case Heatmap():
-                cell = min(length / max(1, len(panel.columns)), 48)
-                body = rows.heatmap(panel, cell, pitch)
-                x = rows.middles(len(panel.columns), cell)
-                column_names = rows.category_names(panel.columns, x, cell, 110, above=True)
+                cell = min(length / max(1, len(panel.columns)), 60)
+                body = heatmap(panel, cell, rows)
+                x = (np.arange(len(panel.columns)) + 0.5) * cell
+                column_names = category_names(panel.columns, x, cell, above=True)
             case Stacks():
-                body = rows.stacks(panel, length, pitch)
+                body = stack_bars(panel, stack_limits(stacks), length, rows)
             case Intervals():
-                body = rows.intervals(panel, length, pitch)
+                body = intervals(panel, length, rows)
             case Plane():
-                body = turned_plane(panel, next(limits), series, length, pitch)
+                body = turned_plane(panel, next(limits), series, length, rows)
         top = piled([heading(panel.title, length + 6), column_names], 3)
         key = Block() if shared_key else _key(panel, length)
-        cells.append(_Cell(body, Block() if k % n_columns else left, top, key))
+        cells.append(_Cell(body, Block() if k % n_columns else rows.names, top, key))
     grid = _grid(cells, n_columns)
-    return _with_key(grid, _key(panels[0], room), left.width) if shared_key else grid
+    key = _key(panels[0], whole) if shared_key else Block()
+    indent = max(0, min(rows.names.width, whole - key.width))
+    return _with_key(grid, key, indent, is_first=any(panel.diverging for panel in stacks))
 
 
-def _with_key(body: Block, key: Block, indent: float) -> Block:
+def _bar_list(panels: list[Bars], whole: float) -> Block:
+    """Panels that each have their own rows, on one scale. They stand side by side if the names are short."""
+    longest = widest((name for panel in panels for name in panel.rows), BODY)
+    n_columns = _n_columns(len(panels), max(1, int((whole + _GAP) // (longest + 130 + _GAP))))
+    width = (whole + _GAP) / n_columns - _GAP
+    indent = min(longest, (0.58 if width > 300 else 0.48) * width) + 5.1
+    length, limits, cells = min(width - indent, 260), bar_limits(panels), []
+    for panel in panels:
+        rows, body = named_rows(panel.rows, indent - 5, 13.0), Block()
+        ends, drawn = bars(panel, limits, length, rows)
+        body.put(ends, indent, 0)
+        body.put(rows.names, indent - rows.names.width, ends.height + 2)
+        body.put(drawn, indent, ends.height + 2)
+        cells.append(_Cell(body, top=heading(panel.title, indent + length)))
+    return _grid(cells, n_columns)
+
+
+def _with_key(body: Block, key: Block, indent: float, is_first: bool = False) -> Block:
     """The key under the body, or above one so long that it would be out of sight."""
     indented = Block()
     indented.put(key, indent, 0)
-    return piled([indented, body] if body.height > PAGE_WIDTH else [body, indented], 7)
+    return piled([indented, body] if is_first or body.height > PAGE_WIDTH else [body, indented], 7)
 
 
 def _key_of(panel: Panel) -> tuple[object, ...]:

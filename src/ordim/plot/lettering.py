@@ -2,10 +2,9 @@
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cache, lru_cache
-from itertools import accumulate
+from itertools import accumulate, takewhile
 from pathlib import Path
 
 import matplotlib
@@ -53,33 +52,12 @@ def clean(text: object) -> str:
     return " ".join(_SURROGATES.sub("\ufffd", printable(text)).split())
 
 
-def _head(text: str, room: float, size: float) -> str:
-    """The longest beginning of `text` that fits."""
-    return text[: sum(size * end <= room for end in accumulate(map(_advance, text)))]
-
-
-def shorten(text: str, room: float, size: float, tail: float = 0.0) -> str:
-    """The text, with an ellipsis if it is too wide. `tail` is the share of the room that its end keeps."""
-    if width(text, size) <= room:
-        return text
-    room -= width("…", size)
-    end = _head(text[::-1], room * tail, size)[::-1].lstrip()
-    return f"{_head(text, room - width(end, size), size).rstrip()}…{end}"
-
-
-def shorten_all(texts: Sequence[str], room: float, size: float) -> list[str]:
-    """Shorten each text. Those that would then look alike lose their middles, and not their ends."""
-    short = {text: shorten(text, room, size) for text in texts}
-    times = Counter(short.values())
-    return [short[text] if times[short[text]] == 1 else shorten(text, room, size, 0.7) for text in texts]
-
-
-def wrap(text: str, room: float, size: float, most_lines: int = 2) -> list[str]:
-    """The text in lines that fit, broken at spaces where it has them."""
+def wrap(text: str, room: float, size: float) -> list[str]:
+    """The whole text in lines that fit, broken at spaces where it has them."""
     lines: list[str] = []
-    while len(lines) < most_lines - 1 and width(text, size) > room:
-        head = _head(text, room, size)
-        line = text[: len(head) + 1].rpartition(" ")[0] or head
-        lines.append(line)
-        text = text[len(line) :].lstrip()
-    return [*lines, shorten(text, room, size)] if text else lines
+    while text and width(text, size) > room:
+        ends = takewhile(lambda end: size * end <= room, accumulate(map(_advance, text)))
+        head = text[: max(1, len(list(ends)))]
+        lines.append(text[: len(head) + 1].rpartition(" ")[0] or head)
+        text = text[len(lines[-1]) :].lstrip()
+    return [*lines, text] if text else lines

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ordim.core.arrays import Bools, Floats
-from ordim.plot.style import BODY, INK, Shape
+from ordim.plot.style import BODY, INK, LEADING, Shape
 
 Anchor = Literal["start", "middle", "end"]
 
@@ -98,6 +98,20 @@ def parted(paths: Floats) -> Floats:
 def segments(x0: ArrayLike, y0: ArrayLike, x1: ArrayLike, y1: ArrayLike) -> Floats:
     """Separate straight lines."""
     return parted(np.column_stack(np.broadcast_arrays(x0, y0, x1, y1)).reshape(-1, 2, 2))
+
+
+def boxes(x0: ArrayLike, y0: ArrayLike, x1: ArrayLike, y1: ArrayLike) -> Floats:
+    """Separate rectangles, for `Areas`."""
+    return parted(np.column_stack(np.broadcast_arrays(x0, y0, x1, y0, x1, y1, x0, y1)).reshape(-1, 4, 2))
+
+
+def in_lines(
+    xy: Floats, texts: Sequence[Sequence[str]], size: float, angle: float = 0.0
+) -> tuple[Floats, list[str]]:
+    """The places and the lines of wrapped texts, each of which is centred on its row of `xy`."""
+    offsets = [(k - (len(lines) - 1) / 2) * size * LEADING for lines in texts for k in range(len(lines))]
+    shifts = np.outer(offsets, [1, 0] if angle else [0, 1])
+    return np.repeat(xy, list(map(len, texts)), axis=0) + shifts, [line for lines in texts for line in lines]
 
 
 def known_rows(xy: Floats) -> Bools:

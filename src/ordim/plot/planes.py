@@ -9,12 +9,13 @@ from numpy.typing import ArrayLike
 from ordim.core.arrays import Floats
 from ordim.core.charts import Line, Plane, Points
 from ordim.plot.axis import Axis, Limits, span
-from ordim.plot.labelling import Label, label_marks
+from ordim.plot.keys import paragraph
+from ordim.plot.labelling import Label, Wordings, label_marks
 from ordim.plot.layers import Series, ToPage, extent, layer_marks
-from ordim.plot.lettering import shorten, widest
-from ordim.plot.marks import Areas, Block, Mark, Strokes, Texts, known_rows, places, segments
-from ordim.plot.rows import category_names, striped_axis, value_axis
-from ordim.plot.style import BODY, GRID, MUTED, PAGE_WIDTH, RULE, SMALL
+from ordim.plot.lettering import widest, wrap
+from ordim.plot.marks import Areas, Block, Mark, Strokes, Texts, in_lines, known_rows, places, segments
+from ordim.plot.rows import Rows, category_names, striped_axis, value_axis
+from ordim.plot.style import BODY, GRID, LEADING, MUTED, PAGE_WIDTH, RULE, SMALL
 
 _MOST_UPRIGHT_TICKS = 14
 _MOST_UPRIGHT_LETTERS = 90
@@ -28,7 +29,7 @@ def reads_downwards(plane: Plane, n_panels: int) -> bool:
     """Whether the ticks are so many or so wordy that the plane is best turned, to give each a row."""
     n_letters = sum(character.isalpha() for character in "".join(plane.ticks))
     many = len(plane.ticks) > _MOST_UPRIGHT_TICKS and n_letters >= len(plane.ticks)
-    return many or (n_panels == 1 and n_letters > _MOST_UPRIGHT_LETTERS)
+    return many or n_letters > _MOST_UPRIGHT_LETTERS * (1 if n_panels == 1 else 2)
 
 
 def y_limits(planes: Sequence[Plane]) -> list[Limits]:
@@ -41,17 +42,21 @@ def y_limits(planes: Sequence[Plane]) -> list[Limits]:
     return [(low, high)] * len(own) if high - low < 3 * typical else own
 
 
-def turned_plane(plane: Plane, limits: Limits, series: Series, length: float, pitch: float) -> Block:
+def turned_plane(plane: Plane, limits: Limits, series: Series, length: float, rows: Rows) -> Block:
     """The plane with one row for each tick, drawn as the panels of `ordim.plot.rows` are."""
-    n_rows = len(plane.ticks)
-    across, down = Axis(limits, 0, length), Axis((-0.5, n_rows - 0.5), 0, n_rows * pitch)
-    block = striped_axis(across, plane.y_label, n_rows, pitch)
-    block.marks += _layers(plane, series, lambda x, y: places(across(y), down(x)), down.end)
+    across = Axis(limits, 0, length)
+    ticks, y = [-0.5, *range(len(plane.ticks)), len(plane.ticks) - 0.5], [0, *rows.middles, rows.bottom]
+
+    def to_page(x: ArrayLike, value: ArrayLike) -> Floats:
+        return places(across(value), np.interp(np.asarray(x, dtype=float), ticks, y))
+
+    block = striped_axis(across, plane.y_label, rows)
+    block.marks += _layers(plane, series, to_page, rows.bottom)
     return block
 
 
 def upright_plane(
-    plane: Plane, wordings: dict[str, str], limits: Limits, series: Series, width: float, height: float
+    plane: Plane, wordings: Wordings, limits: Limits, series: Series, width: float, height: float
 ) -> tuple[Block, Block]:
     """The y axis, and the rest of the plane. The frame is `width` wide, and about `height` high."""
     across, up = _axes(plane, limits, width, height)
@@ -59,10 +64,8 @@ def upright_plane(
     if len(plane.ticks):
         body = Block(width, bottom, [Strokes(segments(0, bottom, width, bottom), RULE, 0.6)])
         x = across(np.arange(len(plane.ticks)))
-        body.put(category_names(plane.ticks, x, width / len(x), 75, above=False), 0, bottom + 4)
-        if plane.x_label:
-            label = Texts(places(width / 2, 8), [shorten(plane.x_label, width, BODY)])
-            body.put(Block(width, 13, [label]), 0, body.height)
+        body.put(category_names(plane.ticks, x, width / len(x), above=False), 0, bottom + 4)
+        body.put(paragraph(plane.x_label, width, "middle"), 0, body.height + 3 * bool(plane.x_label))
     else:
         body = value_axis(across, plane.x_label, bottom)
     values, words = up.ticks(36 if plane.is_map else 24)
@@ -76,7 +79,7 @@ def upright_plane(
         return places(across(x), up(y))
 
     body.marks += _layers(plane, series, to_page, width)
-    body.marks += label_marks(_labels(plane, wordings, to_page), places([0, width], [0, bottom]))
+    body.marks += label_marks(labels_of(plane, to_page), places([0, width], [0, bottom]), wordings)
     if not plane.has_y_axis or (plane.is_map and np.ptp(np.append(extent(plane.layers)[1], 0)) == 0):
         y, words = y[:0], []
     return _y_axis(y, words, plane.y_label, bottom), body
@@ -103,10 +106,11 @@ def _axes(plane: Plane, limits: Limits, width: float, height: float) -> tuple[Ax
 
 
 def _y_axis(y: Floats, words: list[str], label: str, bottom: float) -> Block:
-    right = widest(words, SMALL) + (15 if label else 0)
-    marks: list[Mark] = [Texts(places(right, y), words, "end", SMALL, MUTED)]
-    if label:
-        marks.append(Texts(places(5, bottom / 2), [shorten(label, bottom + 12, BODY)], angle=90))
+    lines = wrap(label, bottom + 12, BODY)
+    thickness = len(lines) * BODY * LEADING
+    right = widest(words, SMALL) + thickness + 5 * bool(lines)
+    xy, _ = in_lines(places(thickness / 2, bottom / 2), [lines], BODY, angle=90)
+    marks: list[Mark] = [Texts(places(right, y), words, "end", SMALL, MUTED), Texts(xy, lines, angle=90)]
     return Block(right + 4, bottom, marks)
 
 
@@ -123,7 +127,7 @@ def _layers(plane: Plane, series: Series, to_page: ToPage, side: float) -> list[
     return [replace(band, opacity=band.opacity * fade) for band in bands if isinstance(band, Areas)] + marks
 
 
-def _labels(plane: Plane, wordings: dict[str, str], to_page: ToPage) -> list[Label]:
+def labels_of(plane: Plane, to_page: ToPage) -> list[Label]:
     labels = []
     for layer in plane.layers:
         if isinstance(layer, Points) and len(layer.labels) and not layer.centres:
@@ -131,7 +135,7 @@ def _labels(plane: Plane, wordings: dict[str, str], to_page: ToPage) -> list[Lab
             known = known_rows(xy)
             centre = (to_page(0, 0) if layer.arrows or not known.any() else xy[known]).mean(axis=0)
             labels += [
-                Label(xy[j], name, wordings.get(name, name), centre, layer.arrows)
+                Label(xy[j], name, centre, layer.arrows)
                 for j, name in enumerate(layer.labels)
                 if known[j] and name
             ]

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ordim.core.arrays import Floats
 
 PAGE_WIDTH = 500.0
+PHONE_WIDTH = 255.0
 BODY = 8.0
 SMALL = 7.0
 LEADING = 1.2
@@ -23,6 +24,8 @@ STRIPE = "#f4f4f4"
 PAPER = "#ffffff"
 BLUE = "#0072b2"
 VERMILION = "#d55e00"
+SIDES = ("#d9792b", "#2376b4")
+"""The colours of bars below and above 0."""
 
 # Okabe and Ito's colours without the yellow, which vanishes on white, and two of Paul Tol's.
 _COLOURS = (BLUE, VERMILION, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", INK, "#882255", "#999933")

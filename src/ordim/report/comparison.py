@@ -7,25 +7,20 @@ import pandas as pd
 
 from ordim.core.charts import Chart, Heatmap, Intervals, Line, Plane, Points
 from ordim.core.notes import Note, caution
+from ordim.core.number_formats import SHARE, TWO
 from ordim.core.text import listed
-from ordim.report.advice import ranking_notes
-from ordim.report.content import Block, Bullets, Detail, Report, Section, Table, Text
+from ordim.report.advice import finding, ranking_notes
+from ordim.report.content import Block, Bullets, Detail, Opening, Report, Section, Table, Text
 from ordim.report.dimensions import dimension_blocks
-from ordim.report.references import reference_list
-from ordim.report.sections import (
-    Source,
-    data_section,
-    in_sentence,
-    meaning_blocks,
-    meaning_section,
-    titled,
-)
-from ordim.report.verdict import methods_paragraph, opening, sampling_notes
+from ordim.report.meanings import meaning_chart, meaning_details, meaning_notes, meanings_of, with_score_names
+from ordim.report.sections import capitalised, first_cautions, in_prose, survey_report
+from ordim.report.source import Naming, Source, by_name
+from ordim.report.verdict import comparison_lead, methods_paragraphs, sampling_notes
 from ordim.study.comparison import DISTANCES, Study
+from ordim.study.groups import Groups
 from ordim.study.ranking import LEAST_RECOVERY, plateau
 
-_MOST_ITEMS_UNFOLDED = 30
-_MOST_CHARTED_PEOPLE = 2000
+_NEARLY_THE_SAME = 0.95
 _BY_DISTANCE = {
     "stress": "stress",
     "sstress": "S-stress",
@@ -34,27 +29,36 @@ _BY_DISTANCE = {
     "knn_error": "neighbour error",
     "cluster_agreement": "cluster agreement",
 }
+_DEFINED = (
+    " Trustworthiness and continuity say how well near neighbours are kept, and cluster agreement how well "
+    "clusters are. Neighbour error is the share of people whom their neighbours misclassify."
+)
+_MEASURES = {
+    "kendall": (
+        "The Kendall distance (1 − τb) sees the shape of a respondent's profile, and is blind to its level."
+    )
+    + _DEFINED,
+    "rank": "The rank distance sees both the shape and the level of a respondent's profile." + _DEFINED,
+}
 
 
-def comparison_report(study: Study, source: Source, extra: Sequence[Section] = ()) -> Report:
-    """The report. `extra` sections come after the agreement between methods."""
-    paragraph = methods_paragraph(study, source)
+def comparison_report(
+    study: Study, source: Source, groups: Groups | None = None, extra: Sequence[Section] = ()
+) -> Report:
+    """The report. `extra` sections come after those on the methods."""
+    source = with_score_names(source, list(study.fits.values()))
     sections = [
         *_meaning(study, source),
         _comparison(study, source),
         _dimensions(study),
-        *_agreement(study),
+        _alternatives(study, source),
         *extra,
-        _each_method(study, source),
-        data_section(source),
-        Section("Methods, for a paper", [Text(paragraph), reference_list([paragraph])]),
     ]
-    return Report(
-        titled("Comparison of methods", source),
-        opening(study, source),
-        sections,
-        source.wording,
-        source.doubts,
+    cautions = first_cautions(study.fits[study.recommended].notes) if study.recommended else []
+    opening = Opening(*finding(study), _ranking_chart(study), cautions)
+    lead = [each for each in comparison_lead(study, source, in_prose) if each not in opening.certainty]
+    return survey_report(
+        "Comparison of methods", source, opening, lead, sections, methods_paragraphs(study, source), groups
     )
 
 
@@ -78,10 +82,13 @@ def main_table(study: Study) -> pd.DataFrame:
     return pd.DataFrame(shown).rename_axis("method").rename(columns=str.strip)
 
 
-def reasons(study: Study) -> list[Note]:
+def reasons(study: Study, name: Naming = by_name) -> list[Note]:
     """Why each method that is not ranked is not."""
-    rows = study.table[study.table["reason"] != ""]
-    notes = [caution("not-ranked", f"{name} ({row.verdict}): {row.reason}") for name, row in rows.iterrows()]
+    rows, methods = study.table[study.table["reason"] != ""], {each.name: each for each in study.plan.methods}
+    notes = [
+        caution("not-ranked", f"{name(methods[str(key)])} ({row.verdict}): {row.reason}")
+        for key, row in rows.iterrows()
+    ]
     where = " That option is one of 'ordim fit'."
     return [caution(note.code, note + where) if note.option else note for note in notes]
 
@@ -91,64 +98,86 @@ def _spans(table: pd.DataFrame, name: str) -> list[str]:
     return ["" if np.isnan(low) else f"{low:z.3f} to {high:z.3f}" for low, high in ends]
 
 
+def _title(study: Study, name: str) -> str:
+    return study.fits[name].method.title
+
+
 def _meaning(study: Study, source: Source) -> list[Section]:
     if (name := study.recommended) is None:
         return []
-    fit = study.fits[name]
-    return [meaning_section(fit, study.people, study.scores_of_people(name), source, fit.notes)]
+    fit, scores = study.fits[name], study.scores_of_people(name)
+    meanings, title = meanings_of(fit, study.people, scores), f"What the {fit.method.kind.many} mean"
+    blocks: list[Block] = [
+        meaning_chart(fit, meanings, source, f"The {fit.method.kind.many} of {in_prose(fit.method)}"),
+        Bullets([*fit.notes, *meaning_notes(fit, study.people, scores, source)]),
+        Detail(f"The {fit.method.kind.many} in numbers", meaning_details(fit, meanings, source.wording)),
+    ]
+    return [Section(title, blocks)]
 
 
-def _interval_panel(study: Study, name: str, label: str) -> Intervals:
+def _ranking_chart(study: Study) -> Chart:
     table = study.table.loc[list(study.fits)]
-    rows = [f"{method} *" if fitted == "kendall" else method for method, fitted in table["fitted_to"].items()]
-    marked = [verdict in ("best", "tied") for verdict in table["verdict"]]
-    estimates, low, high = (table[f"{name}{end}"].to_numpy() for end in ("", "_low", "_high"))
-    if name == "recovery" and study.conclusion and study.advice:
-        label += f" (ceiling {study.conclusion.ceiling.value:.3f})"
-    return Intervals(estimates, low, high, rows=rows, marked=marked, x_label=name, title=label)
+    estimates, low, high = (100 * table[f"recovery{end}"].to_numpy() for end in ("", "_low", "_high"))
+    ceiling = 100 * study.conclusion.ceiling.value if study.conclusion and study.advice else np.nan
+    rows, marked = (
+        [_title(study, name) for name in table.index],
+        [name == study.recommended for name in table.index],
+    )
+    panel = Intervals(
+        estimates, low, high, rows, marked, "Recovery of hidden answers (%)", guide=ceiling, decimals=1
+    )
+    caption = "Estimates with 95 % intervals; higher is better."
+    if study.advice:
+        caption += (
+            f" The recommended method stands out, and the dashed line is the ceiling of {ceiling:.1f} %."
+        )
+    return Chart("How much each method keeps", caption, [panel] * bool(np.isfinite(estimates).any()))
+
+
+def _with_intervals(table: pd.DataFrame, name: str, heading: str) -> dict[str, pd.Series]:
+    return {
+        heading: table[name],
+        f"{heading}, low": table[f"{name}_low"],
+        f"{heading}, high": table[f"{name}_high"],
+    }
 
 
 def _comparison(study: Study, source: Source) -> Section:
     table = study.table
-    panels = [
-        _interval_panel(study, name, label)
-        for name, label in (("recovery", "Hidden answers"), ("spearman", "Distances between respondents"))
-        if table[name].notna().any()
-    ]
-    chart = Chart(
-        "How much each method keeps",
-        "Estimates with 95 % intervals; higher is better. The best method by recovery and those tied with "
-        "it stand out. A method marked * was fitted to the Kendall distance, on which spearman judges it.",
-        panels,
-    )
+    columns = {
+        "verdict": table["verdict"],
+        **_with_intervals(table, "recovery", "recovery"),
+        **({"of ceiling": table["share_of_ceiling"]} if study.advice else {}),
+        **_with_intervals(table, "spearman", "spearman"),
+        "stability": table["stability"],
+    }
+    marked = [f"{name} *" if fitted == "kendall" else name for name, fitted in table["fitted_to"].items()]
     reading = (
-        "Recovery is the share of the error in predicting hidden answers that the scores remove: 0 is none. "
-        "The next figure is its share of the ceiling, which is what all the answers recover, unreduced. "
-        "Spearman is the rank correlation between the respondents' Kendall distances and the distances of "
-        "their scores. Stability is the agreement between the solutions of different folds: 1 is the same "
-        "solution."
+        "Recovery is the share of the error in predicting hidden answers that the scores remove: 0 is "
+        "none. The ceiling is what all the answers recover, unreduced. Spearman is the rank correlation "
+        "between the respondents' Kendall distances and the distances of their scores, and a method marked "
+        "* was fitted to those. Stability is the agreement between the solutions of different folds: 1 is "
+        "the same solution."
     )
     differences = pd.DataFrame(
-        {
-            "recovery": table["recovery_difference"],
-            "95 % interval": _spans(table, "recovery_difference"),
-            "spearman": table["spearman_difference"],
-            "95 % interval ": _spans(table, "spearman_difference"),
-        }
+        _with_intervals(table, "recovery_difference", "recovery")
+        | _with_intervals(table, "spearman_difference", "spearman")
     ).rename_axis("method")
     paired = (
         "Each method less the highest, on the same resampled respondents. The intervals of a column hold "
         "together."
     )
+    notes = [*ranking_notes(study, in_prose), *sampling_notes(study, source)]
     blocks: list[Block] = [
         Text(
             "The ranking rests on recovery, which no method optimises and which is measured on respondents "
             "that the fit never saw. A method that is fitted to a distance tends to win on that distance."
         ),
-        *([chart] if panels else []),
-        Table("The ranking", main_table(study), reading, decimals=3),
-        Bullets([*reasons(study), *ranking_notes(study), *sampling_notes(study, source)]),
-        Detail("Differences from the best", [Table("Paired differences", differences, paired, decimals=3)]),
+        Table("The ranking", pd.DataFrame(columns).set_axis(pd.Index(marked, name="method")), reading),
+        Bullets(reasons(study, lambda method: method.title)),
+        Detail(
+            "Notes on the ranking", [Bullets(notes), Table("Differences from the best", differences, paired)]
+        ),
         Detail("Other measures, on two distances", _other_measures(study)),
         *([Detail("Shepard plots", [_shepard(study)])] if len(study.pairs.distances) else []),
     ]
@@ -159,9 +188,8 @@ def _other_measures(study: Study) -> list[Block]:
     table = study.table.loc[list(study.fits)].rename(columns={"spearman": "spearman_kendall"})
     blocks: list[Block] = [
         Text(
-            "The Kendall distance (1 − τb) sees the shape of a respondent's profile and is blind to its "
-            "level. The rank distance sees both. Lower is better for stress, S-stress and neighbour error, "
-            "and higher for the rest. A method marked * was fitted to that distance."
+            "Lower is better for stress, S-stress and neighbour error, and higher for the rest. A method "
+            "marked * was fitted to that distance."
         )
     ]
     for distance in DISTANCES:
@@ -169,7 +197,7 @@ def _other_measures(study: Study) -> list[Block]:
         part = table[[column for column in names if column in table]].rename(columns=names)
         marked = [f"{name} *" if fitted == distance else name for name, fitted in table["fitted_to"].items()]
         title = f"On the {'Kendall' if distance == 'kendall' else distance} distance"
-        blocks.append(Table(title, part.set_axis(pd.Index(marked, name="method")), decimals=3))
+        blocks.append(Table(title, part.set_axis(pd.Index(marked, name="method")), _MEASURES[distance], TWO))
     names = {
         "partition_coefficient": "partition coefficient",
         "silhouette": "silhouette",
@@ -178,12 +206,13 @@ def _other_measures(study: Study) -> list[Block]:
     }
     own = table[[column for column in names if column in table]].rename(columns=names).rename_axis("method")
     clear = "The first two say how clear the scores' fuzzy clusters are, not whether they are true."
-    return [*blocks, Table("On the scores alone", own, clear, decimals=3)]
+    return [*blocks, Table("On the scores alone", own, clear, TWO)]
 
 
 def _shepard(study: Study) -> Chart:
     panels = [
-        Plane([Points(x, y)], "1 − τb", "distance of scores", name) for name, (x, y) in study.shepard.items()
+        Plane([Points(x, y)], "1 − τb", "distance of scores", _title(study, name))
+        for name, (x, y) in study.shepard.items()
     ]
     caption = (
         "Each dot is a pair of respondents. A narrow, rising cloud means that the order of their distances "
@@ -195,7 +224,7 @@ def _shepard(study: Study) -> Chart:
 def _dimensions(study: Study) -> Section:
     blocks = dimension_blocks(study.choice)
     if study.sweep is not None:
-        blocks += _sweep(study.sweep.dropna(axis=1, how="all"))
+        blocks += _sweep(study, study.sweep.dropna(axis=1, how="all"))
     return Section("How many dimensions", blocks)
 
 
@@ -209,7 +238,7 @@ def sweep_sentence(sweep: pd.DataFrame) -> str:
     )
 
 
-def _sweep(sweep: pd.DataFrame) -> list[Block]:
+def _sweep(study: Study, sweep: pd.DataFrame) -> list[Block]:
     numbers, envelope = sweep.index.to_numpy(float), sweep.max(axis=1).to_numpy()
     plateaus = {name: plateau(curve) for name, curve in sweep.items()}
     panels = []
@@ -220,7 +249,14 @@ def _sweep(sweep: pd.DataFrame) -> list[Block]:
         ]
         if (enough := plateaus[name]) is not None:
             layers.append(Line(np.full(2, float(enough)), np.array([0.0, curve[enough]]), style="guide"))
-        panels.append(Plane(layers, "dimensions", "recovery", str(name)))
+        panels.append(
+            Plane(
+                layers,
+                "dimensions",
+                "recovery",
+                _title(study, str(name)) if name in study.fits else str(name),
+            )
+        )
     caption = (
         "The thin curve is the best method at each number. An upright line marks where more dimensions stop "
         "paying for that method. Here a class model has just one class more than the dimensions, unless the "
@@ -228,44 +264,79 @@ def _sweep(sweep: pd.DataFrame) -> list[Block]:
     )
     table = sweep.T.rename_axis("method").assign(enough=pd.Series(plateaus, dtype="Int64"))
     title = "Recovery by number of dimensions"
-    return [Text(sweep_sentence(sweep)), Chart(title, caption, panels), Table(title, table, decimals=3)]
+    return [
+        Text(sweep_sentence(sweep)),
+        Chart(title, caption, panels),
+        Detail(
+            "The same in numbers",
+            [Table(title, table, "Enough is where more dimensions stop paying.", SHARE)],
+        ),
+    ]
 
 
-def _agreement(study: Study) -> list[Section]:
+def _families(study: Study) -> list[list[str]]:
+    """The methods, in sets that give nearly the same scores as their first. The recommended one leads."""
+    families: list[list[str]] = []
+    for name in sorted(study.agreement.index, key=lambda name: name != study.recommended):
+        alike = (own for own in families if _are_alike(study, own[0], name))
+        if (family := next(alike, None)) is None:
+            families.append([name])
+        else:
+            family.append(name)
+    return families
+
+
+def _are_alike(study: Study, first: str, second: str) -> bool:
+    kinds = {study.fits[name].model.kind.are_posteriors for name in (first, second)}
+    return len(kinds) == 1 and study.agreement.loc[first, second] >= _NEARLY_THE_SAME
+
+
+def _alternatives(study: Study, source: Source) -> Section:
+    """One picture for each set of methods that see the survey otherwise."""
+
+    def named(names: Sequence[str]) -> str:
+        return listed((in_prose(study.fits[name].method) for name in names), 15)
+
+    blocks: list[Block] = []
+    views: list[Block] = []
+    for first, *alike in _families(study) if study.advice else ():
+        same = f"Nearly the same scores, but for a rotation, come from {named(alike)}."
+        if first == study.recommended:
+            alone = f"No other method gives nearly the same scores as {named([first])}."
+            blocks += [Text(same.replace(",", f" as those of {named([first])},", 1) if alike else alone)] * (
+                len(study.fits) > 1
+            )
+            continue
+        fit = study.fits[first]
+        meanings = meanings_of(fit, study.people, study.scores_of_people(first))
+        chart = meaning_chart(fit, meanings, source, f"The {fit.method.kind.many} of {named([first])}")
+        views += [chart, *[Text(same)] * bool(alike)]
+    noted: dict[Note, list[str]] = {}
+    for name, fit in study.fits.items():
+        for note in fit.model.notes_ if name != study.recommended else ():
+            noted.setdefault(note, []).append(name)
+    notes = [f"{capitalised(named(names))}: {note}" for note, names in noted.items()]
+    more = (
+        "'ordim fit METHOD' gives all the tables and figures of one method, and takes the options that its "
+        "notes name."
+    )
+    blocks += [
+        Detail("How the other methods see the survey", views),
+        Detail("Agreement between the methods", _agreement(study)),
+        Detail("Notes on the other methods", [Bullets([*notes, more] if notes else [])]),
+    ]
+    return Section("The other methods", blocks)
+
+
+def _agreement(study: Study) -> list[Block]:
     names = list(study.agreement.index)
-    if len(names) < 2:
-        return []
     caption = (
         "The Procrustes correlation of two methods' scores, after the best rotation. At 1 they place the "
         "respondents alike, and the choice between them does not matter."
     )
+    numbers = [str(k + 1) for k in range(len(names))]
+    rows = [f"{_title(study, name)} ({number})" for name, number in zip(names, numbers, strict=True)]
     chart = Chart(
-        "Procrustes agreement", caption, [Heatmap(study.agreement.to_numpy(), names, names, (0.0, 1.0))]
+        "Procrustes agreement", caption, [Heatmap(study.agreement.to_numpy(), rows, numbers, (0.0, 1.0))]
     )
-    blocks: list[Block] = [chart]
-    if (used := study.recommended) is not None:
-        alike = [name for name in names if name != used and study.agreement.loc[used, name] >= 0.95]
-        which = f"These methods give nearly the same scores as {used}: {listed(alike, 15)}."
-        blocks.insert(0, Text(which if alike else f"No other method gives nearly the same scores as {used}."))
-    return [Section("Agreement between methods", blocks)]
-
-
-def _each_method(study: Study, source: Source) -> Section:
-    blocks: list[Block] = [
-        Text(
-            "'ordim fit METHOD' gives all the tables and figures of one method, and takes the options that "
-            "its notes name."
-        )
-    ]
-    short = len(source.answers.items) <= _MOST_ITEMS_UNFOLDED
-    for name, fit in study.fits.items():
-        meanings = meaning_blocks(fit, study.people, study.scores_of_people(name), source)
-        parts: list[Block] = [
-            Bullets(fit.model.notes_),
-            *fit.model.charts(source.answers.take(study.rows[:_MOST_CHARTED_PEOPLE]), brief=True),
-            Detail("What its scores mean", meanings),
-        ]
-        blocks.append(
-            Detail(f"{name}: {in_sentence(fit.method)}", parts, is_open=short or name == study.recommended)
-        )
-    return Section("Each method", blocks)
+    return [chart] * (len(names) > 1)

@@ -1,17 +1,14 @@
-"""What a report says, apart from how it looks."""
+"""What a report says, apart from how it looks. The page, the Word file and the workbook all come from it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from textwrap import shorten
 
 import pandas as pd
 
 from ordim.core.charts import Chart
 from ordim.core.notes import Spelling, reworded
-from ordim.core.reversal import by_shown_name
-
-_LONGEST_QUESTION = 140
+from ordim.core.number_formats import Format
+from ordim.report.wording import Wording
 
 
 @dataclass(frozen=True)
@@ -27,25 +24,35 @@ class Bullets:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """A table. An index level named ``item`` or ``other item`` is shown with the questions' wording.
+    """A table of plain numbers. `typesetting/tables.py` says how its columns' names set their looks.
 
-    A long one is folded away, unless it `is_main`. That one may also be wider than the text.
+    Attributes
+    ----------
+    figures
+        The format of the columns that the glossary does not know, or one for each row.
+    own
+        The columns that bear the user's words, which are never looked up there.
+    level
+        That of its intervals.
+    questions
+        The items' wording, where it is not the report's own.
     """
 
     title: str
     frame: pd.DataFrame
     caption: str = ""
-    decimals: int = 4
-    is_main: bool = False
+    figures: Format | Sequence[Format] | None = field(default=None, repr=False)
+    own: Sequence[str] = field(default=(), repr=False)
+    level: float = field(default=0.95, repr=False)
+    questions: Mapping[str, str] = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True, eq=False)
 class Detail:
-    """Blocks that the reader can fold and unfold."""
+    """Blocks that are folded away on the page, and stand in the Word file's supplement."""
 
     title: str
     blocks: Sequence["Block"]
-    is_open: bool = False
 
 
 Block = Text | Bullets | Table | Chart | Detail
@@ -58,32 +65,38 @@ class Section:
 
 
 @dataclass(frozen=True, eq=False)
-class Wording:
-    """The questions by item: in full, without a grid's stem, in short, and the answers at their two ends."""
+class Opening:
+    """The first screen: the finding, how sure it is, what limits it, and one picture."""
 
-    labels: Mapping[str, str] = field(default_factory=dict)
-    row_labels: Mapping[str, str] = field(default_factory=dict)
-    short_labels: Mapping[str, str] = field(default_factory=dict)
-    poles: Mapping[str, tuple[str, str]] = field(default_factory=dict)
-
-    @cached_property
-    def _own_words(self) -> dict[str, str]:
-        return by_shown_name(self.row_labels)
-
-    def question(self, name: str) -> str:
-        """The item's own words, cut to fit a table."""
-        return shorten(self._own_words.get(name, name), _LONGEST_QUESTION, placeholder="…")
+    finding: str
+    certainty: Sequence[str]
+    picture: Chart | None = None
+    cautions: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Report:
-    """A report. It opens with any `doubts` about the data, and then the plain sentences of `lead`."""
+    """A report. `doubts` about the data stand in its opening, and the sentences of `lead` follow that."""
 
     title: str
+    opening: Opening
     lead: Sequence[str]
     sections: Sequence[Section]
     wording: Wording = field(default_factory=Wording)
     doubts: Sequence[str] = ()
+    sample: str = ""
+
+    def blocks(self) -> Iterator[tuple[Block, bool]]:
+        """Every block in the page's order, and whether it is folded away."""
+
+        def within(blocks: Sequence[Block], is_folded: bool) -> Iterator[tuple[Block, bool]]:
+            for block in blocks:
+                yield block, is_folded
+                yield from within(block.blocks, True) if isinstance(block, Detail) else ()
+
+        yield from within([self.opening.picture] if self.opening.picture else [], False)
+        for section in self.sections:
+            yield from within(section.blocks, False)
 
     def spelled(self, spelling: Spelling) -> "Report":
         """The report, with the options in its sentences as an interface spells them."""
@@ -91,10 +104,39 @@ class Report:
         def each(texts: Sequence[str]) -> list[str]:
             return [reworded(text, spelling) for text in texts]
 
-        def block(old: Block) -> Block:
-            if isinstance(old, Detail):
-                return replace(old, blocks=list(map(block, old.blocks)))
-            return replace(old, points=each(old.points)) if isinstance(old, Bullets) else old
+        opening = replace(
+            self.opening, certainty=each(self.opening.certainty), cautions=each(self.opening.cautions)
+        )
+        report = self._with_points(each)
+        return replace(report, opening=opening, lead=each(self.lead), doubts=each(self.doubts))
 
-        sections = [Section(old.title, list(map(block, old.blocks))) for old in self.sections]
-        return replace(self, lead=each(self.lead), sections=sections, doubts=each(self.doubts))
+    def tidied(self) -> "Report":
+        """The report without what is empty, and without the notes that it has already given."""
+        said = {*self.doubts, *self.opening.cautions, *self.lead}
+
+        def new(texts: Sequence[str]) -> list[str]:
+            fresh = [text for text in dict.fromkeys(texts) if text not in said]
+            said.update(fresh)
+            return fresh
+
+        picture = self.opening.picture
+        opening = replace(self.opening, picture=picture if picture and picture.panels else None)
+        return replace(self._with_points(new), opening=opening)
+
+    def _with_points(self, change: Callable[[Sequence[str]], list[str]]) -> "Report":
+        def changed(blocks: Sequence[Block]) -> list[Block]:
+            kept: list[Block] = []
+            for block in blocks:
+                match block:
+                    case Detail():
+                        kept += [replace(block, blocks=own)] if (own := changed(block.blocks)) else []
+                    case Bullets():
+                        kept += [replace(block, points=points)] if (points := change(block.points)) else []
+                    case Chart():
+                        kept += [block] * bool(block.panels)
+                    case _:
+                        kept += [] if isinstance(block, Table) and block.frame.empty else [block]
+            return kept
+
+        sections = [Section(old.title, changed(old.blocks)) for old in self.sections]
+        return replace(self, sections=[section for section in sections if section.blocks])

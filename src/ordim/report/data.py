@@ -33,6 +33,6 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple | range):
         return [_plain(each) for each in value]
     if is_dataclass(value):
-        parts = {part.name: _plain(getattr(value, part.name)) for part in fields(value)}
+        parts = {part.name: _plain(getattr(value, part.name)) for part in fields(value) if part.repr}
         return {"type": type(value).__name__.lower(), **parts}
     return None if value is pd.NA else str(value)

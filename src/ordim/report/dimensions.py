@@ -5,7 +5,7 @@ import pandas as pd
 
 from ordim.core.charts import Chart, Line, Plane, Points
 from ordim.core.text import counted, listed
-from ordim.report.content import Block, Bullets, Table
+from ordim.report.content import Block, Bullets, Detail, Table
 from ordim.report.references import cite
 from ordim.study.dimensions import DimensionChoice
 
@@ -86,13 +86,20 @@ def rules_table(choice: DimensionChoice) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, "index", columns=["dimensions", "what it counts"]).rename_axis("rule")
 
 
+def agreement_of_rules(choice: DimensionChoice) -> str:
+    counts = [n for rule, n in choice.counts.items() if rule != "detectable"]
+    low, high = min(counts), max(counts)
+    found = f"all find {low}" if low == high else f"find from {low} to {high}"
+    return f"The {len(counts)} rules for the number of dimensions {found}."
+
+
 def dimension_blocks(choice: DimensionChoice) -> list[Block]:
     fit = (
         f"Beyond sampling error, a factor model with {counted(choice.n_components, 'dimension')} misses the "
         f"items' correlations by {choice.misfit:.3f} (root mean square)."
     )
     table = Table(RULES_TITLE, rules_table(choice), "" if np.isnan(choice.misfit) else fit)
-    return [table, Bullets(choice.notes), scree_chart(choice)]
+    return [table, Bullets(choice.notes), Detail("The eigenvalues", [scree_chart(choice)])]
 
 
 def scree_chart(choice: DimensionChoice) -> Chart:

@@ -7,7 +7,7 @@ import pandas as pd
 from ordim.core.charts import Chart, Intervals
 from ordim.core.notes import Note, caution
 from ordim.core.text import listed
-from ordim.report.content import Block, Bullets, Section, Table, Text
+from ordim.report.content import Block, Bullets, Detail, Section, Table, Text
 from ordim.report.invariance import (
     FLAGGED_TITLE,
     STEPS_TITLE,
@@ -16,7 +16,8 @@ from ordim.report.invariance import (
     invariance_tables,
     untested,
 )
-from ordim.report.sections import Source
+from ordim.report.sections import in_prose
+from ordim.report.source import Source
 from ordim.study.groups import GroupComparison
 from ordim.study.measuring.screening import Screening
 
@@ -47,9 +48,12 @@ def groups_section(
 ) -> Section:
     notes = [*(note for each in comparisons for note in each.notes), *screening_notes(column, screening)]
     blocks: list[Block] = [Bullets(list(dict.fromkeys(notes)))]
+    details: list[Block] = []
     for each in comparisons:
         what = each.method.kind.mean
-        title = f"{what.capitalize()}s of {each.method.name} by group"
+        title = f"{what.capitalize()}s by {column}" + f", from {in_prose(each.method)}" * (
+            len(comparisons) > 1
+        )
         panels = [
             Intervals(
                 rows["mean"].to_numpy(),
@@ -61,21 +65,27 @@ def groups_section(
             )
             for score, rows in each.means.groupby("score", sort=False)
         ]
-        caption = f"Each group's weighted {what}, with its 95 % interval."
-        blocks += [
-            Chart(title, caption, panels[:_MOST_PANELS]),
-            *each.maps,
-            Table(title, each.means, decimals=3),
-        ]
+        caption = (
+            f"Each group's {'weighted ' * source.answers.has_survey_weights}{what}, with its 95 % interval."
+        )
+        is_share = each.method.kind.are_posteriors
+        table = Table(title, each.means.rename(columns={"mean": "share"} if is_share else {}))
+        blocks.append(Chart(title, caption, panels[:_MOST_PANELS]))
+        details += [table, *each.maps]
+    blocks.append(Detail("The groups in numbers, and on a map", details))
     if (found := screening.found) and (keyed := screening.keyed) and (tested := found.tested):
         scales = "; ".join(
             f"{name} ({listed(tested.spec.items_of(k), 12)})" for k, name in enumerate(tested.spec.scales)
         )
         rest = listed(name for name in source.answers.names if name not in tested.spec.items)
-        blocks.append(
-            Text(f"Invariance was tested on these scales: {scales}." + f" Not tested: {rest}." * bool(rest))
+        tested_on = Text(
+            f"Invariance was tested on these scales: {scales}." + f" Not tested: {rest}." * bool(rest)
         )
-        blocks += [
-            each for each in invariance_blocks(found, keyed.reversed) if getattr(each, "title", "") in _SHOWN
-        ]
+        tables = invariance_blocks(found, keyed.reversed)
+        blocks.append(
+            Detail(
+                "Whether the items work alike",
+                [tested_on, *(tables[title] for title in _SHOWN if title in tables)],
+            )
+        )
     return Section(f"Groups by {column}", blocks)

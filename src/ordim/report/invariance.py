@@ -1,6 +1,6 @@
 """What a report says on whether groups may be compared."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from ordim.core.reversal import marked_tables
 from ordim.core.text import counted, listed
 from ordim.factor.confirmatory.invariance import LEVEL, MATTERS, STEPS
 from ordim.factor.confirmatory.testing import fit_table
-from ordim.report.content import Block, Detail, Table
+from ordim.report.content import Block, Detail, Section, Table
 from ordim.report.references import cite
 from ordim.study.measuring.comparability import Comparability, Tested
 
@@ -121,7 +121,7 @@ def invariance_lead(found: Comparability, *, with_gaps: bool = True) -> list[str
     return [" ".join(verdict), *(_gap_sentence(found, tested) if with_gaps else [])]
 
 
-def invariance_blocks(found: Comparability, reversed_items: Collection[str]) -> list[Block]:
+def invariance_blocks(found: Comparability, reversed_items: Collection[str]) -> dict[str, Table]:
     captions = {
         STEPS_TITLE: (
             "Each step makes one more kind of parameter equal in the groups, and Δχ² tests it against the "
@@ -144,17 +144,35 @@ def invariance_blocks(found: Comparability, reversed_items: Collection[str]) -> 
             "comes from the model, and so may differ a little from the observed one even if no item is "
             "flagged."
         ),
+        _EVERY_ITEM: f"As for the items that work differently, with {found.reference} as the reference.",
         _LATENT: (
             "The gap in the factor, free of measurement error, in the standard deviations of "
             f"{found.reference}."
         ),
     }
-    tables = {
-        title: Table(title, table, captions.get(title, ""), 3)
+    return {
+        title: Table(title, table, captions.get(title, ""))
         for title, table in invariance_tables(found, reversed_items).items()
     }
-    every = tables.pop(_EVERY_ITEM, None)
-    return [*tables.values(), *([Detail(_EVERY_ITEM, [every])] if every else [])]
+
+
+def invariance_section(
+    found: Comparability, reversed_items: Collection[str], first: Sequence[Block], more: Sequence[Block] = ()
+) -> Section:
+    """`first` stands before the tables, and `more` is folded away with the details."""
+    tables = invariance_blocks(found, reversed_items)
+    shown = [tables.pop(title) for title in (GAPS_TITLE, STEPS_TITLE, FLAGGED_TITLE) if title in tables]
+    details = Detail("The groups in detail", [*tables.values(), *more])
+    return Section(f"Groups by {found.groups.column}", [*first, *shown, details])
+
+
+def invariance_finding(found: Comparability) -> str:
+    tested, groups = found.tested, f"the groups of {found.groups.column}"
+    if tested is None or not tested.is_sound:
+        return f"It is uncertain whether the items work alike in {groups}"
+    if tested.flagged:
+        return f"{counted(len(tested.flagged), 'item works', 'items work')} differently in {groups}"
+    return f"No item works clearly differently in {groups}"
 
 
 def gap_chart(found: Comparability) -> Chart:
@@ -176,7 +194,16 @@ def gap_chart(found: Comparability) -> Chart:
         if lines := [line for line in lines if np.isfinite(line[2:]).all()]:
             names, marked, gaps, low, high = zip(*lines, strict=True)
             panels.append(
-                Intervals(np.array(gaps), np.array(low), np.array(high), names, marked, f"Gap in {scale}")
+                Intervals(
+                    np.array(gaps),
+                    np.array(low),
+                    np.array(high),
+                    names,
+                    marked,
+                    "Gap in points",
+                    str(scale),
+                    guide=0.0,
+                )
             )
     caption = f"Each group's mean score less that of {found.reference}, with its 95 % interval."
     return Chart(f"Gaps by {found.groups.column}", caption, panels[:_MOST_PANELS])

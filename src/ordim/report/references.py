@@ -177,7 +177,7 @@ def cite(key: str) -> str:
 def reference_list(paragraphs: Iterable[str]) -> Bullets:
     """The works that these paragraphs cite."""
     text = " ".join(paragraphs)
-    return Bullets([entry for citation, entry in _WORKS.values() if citation in text], "References")
+    return Bullets([entry for citation, entry in _WORKS.values() if citation in text])
 
 
 def versions() -> dict[str, str]:
@@ -186,6 +186,5 @@ def versions() -> dict[str, str]:
     }
 
 
-def software_sentence(seed: int) -> str:
-    others = ", ".join(f"{name} {number}" for name, number in versions().items() if name != "ordim")
-    return f"We used ordim {__version__} ({others}) with the seed {seed}."
+def software_sentence(seed: int | None = None) -> str:
+    return f"We used ordim {__version__}" + ("." if seed is None else f" with the seed {seed}.")

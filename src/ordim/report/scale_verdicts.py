@@ -2,13 +2,15 @@
 
 import numpy as np
 
+from ordim.core.number_formats import p_text
 from ordim.core.reversal import REVERSED
 from ordim.core.text import counted, listed
 from ordim.factor.confirmatory.measurement import Measurement
 from ordim.measures.alpha import RELIABLE
-from ordim.report.content import Wording
-from ordim.report.invariance import invariance_lead
-from ordim.report.sections import Source, span
+from ordim.report.invariance import invariance_finding, invariance_lead
+from ordim.report.sections import span
+from ordim.report.source import Source
+from ordim.report.wording import Wording
 from ordim.study.measuring.building import TOO_ALIKE, ScaleStudy
 from ordim.study.measuring.item_analysis import score_range
 from ordim.study.measuring.models import ONE_FACTOR, Attempt
@@ -33,6 +35,45 @@ def scales_lead(study: ScaleStudy, source: Source) -> list[str]:
         groups[0] += f" The tests assume that the model fits in each group, and its fit is poor in {poor}."
     paragraphs = [[*_scales(study, source), *source.design_sentences()], _fit(study), _distinctness(study)]
     return [*filter(None, map(" ".join, paragraphs)), *groups]
+
+
+def scales_finding(study: ScaleStudy) -> tuple[str, list[str]]:
+    """The scales in a line, and how far they can be trusted."""
+    table, n_items = study.table, len(study.keyed.spec.items)
+    reliabilities = table["omega"].fillna(table["alpha"])
+    line = f"{counted(n_items, 'item forms', 'items form')} {counted(len(table), 'scale')}"
+    line += f", with a reliability of {span(reliabilities)}" * bool(reliabilities.notna().any())
+    n_weak, n_unrelated = int((reliabilities.round(2) < RELIABLE).sum()), len(study.unrelated)
+    sentences = [
+        f"{counted(n_weak, 'scale is', 'scales are')} under the usual reliability of {RELIABLE:.2f}."
+    ] * bool(n_weak)
+    if n_unrelated == len(table):
+        line = "These items form no scale"
+    sentences += [f"The items of {listed(study.unrelated)} are no more related than by chance."] * bool(
+        n_unrelated
+    )
+    if (grade := fit_grade(model := study.judged.sound)) and model:
+        is_test = study.origin == "declared" or study.confirmation is not None
+        where = " among people who had no part in finding the scales" * (study.confirmation is not None)
+        verdict = (
+            "The test does not reject the factor model"
+            if grade == "not rejected"
+            else f"The factor model's fit is {grade}"
+        )
+        sentences.append(f"{verdict}{where} ({_indices(model)}).")
+        sentences += ["The scales come from a search, and only a new sample can confirm them."] * (
+            not is_test
+        )
+    else:
+        sentences.append(fit_sentence(study.judged))
+    return line, sentences + ([f"{invariance_finding(study.comparability)}."] if study.comparability else [])
+
+
+def _indices(model: Measurement) -> str:
+    figures = model.statistics
+    return ", ".join(
+        f"{name} {figures[key]:.3f}" for key, (name, *_) in _LIMITS.items() if not np.isnan(figures[key])
+    )
 
 
 def direction(study: ScaleStudy, scale: int, wording: Wording) -> str:
@@ -101,11 +142,8 @@ def fit_sentence(attempt: Attempt) -> str:
     if not (grade := fit_grade(model)):
         return "The model has as many parameters as there are correlations, so its fit cannot be tested."
     figures = model.statistics
-    shown = ", ".join(
-        f"{name} {figures[key]:.3f}" for key, (name, *_) in _LIMITS.items() if not np.isnan(figures[key])
-    )
-    p = "p < .001" if figures["p"] < 0.001 else f"p = {figures['p']:.3f}"
-    numbers = f"χ²({figures['df']:,.0f}) = {figures['chi_square']:,.1f}, {p}, {shown}"
+    p = p_text(figures["p"])
+    numbers = f"χ²({figures['df']:,.0f}) = {figures['chi_square']:,.1f}, {p}, {_indices(model)}"
     if grade == "not rejected":
         return f"The test does not reject the model: {numbers}."
     if np.isnan(figures["robust_cfi"]):

@@ -1,6 +1,8 @@
 """The report on a set of scales."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +10,7 @@ import pandas as pd
 from ordim.core.charts import Chart, Heatmap
 from ordim.core.loadings import loading_order
 from ordim.core.notes import Note
+from ordim.core.number_formats import LOADING
 from ordim.core.reversal import marked_charts, marked_tables
 from ordim.core.text import counted, listed
 from ordim.factor.confirmatory.estimator import loadings_with_intervals
@@ -15,11 +18,14 @@ from ordim.factor.confirmatory.exploratory import fit_chart
 from ordim.factor.confirmatory.measurement import Measurement
 from ordim.factor.confirmatory.testing import fit_table
 from ordim.factor.item_groups import SALIENT
-from ordim.report.content import Block, Bullets, Detail, Report, Section, Table, Text
-from ordim.report.invariance import gap_chart, invariance_blocks, invariance_methods
-from ordim.report.references import cite, reference_list, software_sentence
-from ordim.report.scale_verdicts import fit_sentence, origin_sentence, scales_lead
-from ordim.report.sections import Source, data_section, titled
+from ordim.report.content import Block, Bullets, Detail, Opening, Report, Section, Table, Text
+from ordim.report.invariance import gap_chart, invariance_methods, invariance_section
+from ordim.report.meanings import item_bars
+from ordim.report.references import cite, software_sentence
+from ordim.report.scale_verdicts import fit_sentence, origin_sentence, scales_finding, scales_lead
+from ordim.report.sections import survey_report
+from ordim.report.source import Source
+from ordim.study.meanings import Meaning
 from ordim.study.measuring.building import TOO_ALIKE, ScaleStudy
 from ordim.study.measuring.finding import CROSS_LOADING
 
@@ -31,6 +37,8 @@ _GROUP_FIT, _GROUP_SCALES, _GROUP_LOADINGS = (
     "Reliability in each group",
     "Loadings in each group",
 )
+_MOST_OPEN_ITEMS = 30
+_MOST_CHARTED_ITEMS = 6
 _GENERAL = "The general factor's share"
 _RELIABILITY = {
     "n_items": "items",
@@ -75,7 +83,8 @@ _CAPTIONS = {
     ),
     _GENERAL: "Omega hierarchical is the share of a sum's variance that the general factor "
     "explains, and the explained common variance is its share of what all the factors explain.",
-    _PATTERN: "After geomin rotation, in the direction of the scores.",
+    _PATTERN: "After geomin rotation, in the direction of the scores. An item's largest loading is bold.",
+    _GROUP_LOADINGS: "Standardised, from the model fitted to each group alone.",
 }
 
 
@@ -119,13 +128,8 @@ def scale_charts(study: ScaleStudy) -> dict[str, Chart]:
         charts[_BY_FACTORS] = fit_chart(study.exploratory)
     if study.found:
         pattern = _pattern(study)
-        caption = (
-            f"How strongly each item (row) belongs to each factor. The columns are {', '.join(pattern)}."
-        )
-        columns = [str(k + 1) for k in range(pattern.shape[1])]
-        charts[_PATTERN] = Chart(
-            _PATTERN, caption, [Heatmap(pattern.to_numpy(), list(pattern.index), columns)]
-        )
+        cells = Heatmap(pattern.to_numpy(), list(pattern.index), list(pattern))
+        charts[_PATTERN] = Chart(_PATTERN, "How strongly each item (row) belongs to each factor.", [cells])
     if study.comparability and (gaps := gap_chart(study.comparability)).panels:
         charts["Gaps"] = gaps
     return dict(zip(charts, marked_charts(list(charts.values()), study.keyed.reversed), strict=True))
@@ -133,12 +137,18 @@ def scale_charts(study: ScaleStudy) -> dict[str, Chart]:
 
 def scales_report(study: ScaleStudy, source: Source, notes: Sequence[Note]) -> Report:
     tables, charts = scale_tables(study), scale_charts(study)
+    numbered = {name: f"Scale {name[6:]}" for name in study.keyed.names if re.fullmatch(r"scale_\d+", name)}
+    source = replace(source, wording=replace(source.wording, scores=numbered))
     model_used = f" These are from the {study.general.structure} model." if study.general else ""
     captions = _CAPTIONS | {_GENERAL: _CAPTIONS[_GENERAL] + model_used}
 
     def shown(*titles: str) -> list[Block]:
         return [
-            Table(title, tables[title], captions.get(title, ""), 3) for title in titles if title in tables
+            Table(title, tables[title], captions.get(title, ""), LOADING, list(tables[title]))
+            if title in (_PATTERN, _GROUP_LOADINGS)
+            else Table(title, tables[title], captions.get(title, ""))
+            for title in titles
+            if title in tables
         ]
 
     def drawn(title: str) -> list[Block]:
@@ -147,44 +157,64 @@ def scales_report(study: ScaleStudy, source: Source, notes: Sequence[Note]) -> R
     formulas = zip(
         study.keyed.names, study.table["direction"], study.keyed.model.result_.formulas, strict=True
     )
-    meanings = Bullets(
-        [f"{name}: {words} {formula}" for name, words, formula in formulas], "What the scores mean"
-    )
-    model = shown(FIT, _GENERAL, "Second-order loadings", "Largest residuals", "Correlated residuals")
-    model += [Detail("Loadings with their errors", [*drawn("Loadings"), *shown("Loadings")])] * (
-        "Loadings" in tables
-    )
-    sections = [
-        Section("The scales", [*shown(SCALES), meanings, *shown(_SCORES, _PAIRS), Bullets(notes, "Notes")]),
-        Section("The items", shown(_ITEMS, _ASIDE)),
-        Section("The factor model", model),
+    meanings = Bullets([f"{name}: {words} {formula}" for name, words, formula in formulas])
+    items = shown(_ITEMS, _ASIDE)
+    details = shown(_GENERAL, "Second-order loadings", "Largest residuals", "Correlated residuals")
+    scales: list[Block] = [
+        *shown(SCALES),
+        Bullets([note for note in notes if note.severity != "info"]),
+        *(items if len(study.items) <= _MOST_OPEN_ITEMS else [Detail("The items of each scale", items)]),
+        Detail("The scores, and how to work them out", [meanings, *shown(_SCORES)]),
+        Detail("How the scales correlate", shown(_PAIRS)),
+        Detail("Notes on the scales", [Bullets(notes)]),
     ]
-    if compared := study.comparability:
-        blocks = [
-            *drawn("Gaps"),
-            *invariance_blocks(compared, study.keyed.reversed),
-            *shown(_GROUP_SCALES, _GROUP_FIT),
-        ]
-        blocks += [Detail(_GROUP_LOADINGS, shown(_GROUP_LOADINGS))] * (_GROUP_LOADINGS in tables)
-        sections.append(Section(f"Groups by {compared.groups.column}", blocks))
-    if search := [*shown(_BY_FACTORS), *drawn(_BY_FACTORS), *drawn(_PATTERN)]:
+    model: list[Block] = [
+        *shown(FIT),
+        Detail("Loadings and residuals", [*drawn("Loadings"), *shown("Loadings"), *details]),
+    ]
+    if search := [*shown(_BY_FACTORS), *drawn(_BY_FACTORS), *drawn(_PATTERN), *shown(_PATTERN)]:
         who = (
             f"the {study.found.explored.n_respondents:,.0f} respondents of the search"
             if study.found
             else "everybody"
         )
-        search += [Detail("The loadings as numbers", shown(_PATTERN))] * (_PATTERN in tables)
-        sections.append(
-            Section("Exploratory factors", [Text(f"Fitted to all the items, among {who}."), *search])
-        )
-    paragraphs = _methods(study, source)
-    sections += [
-        data_section(source),
-        Section("Methods, for a paper", [*map(Text, paragraphs), reference_list(paragraphs)]),
-    ]
-    return Report(
-        titled("Scales", source), scales_lead(study, source), sections, source.wording, source.doubts
+        model.append(Detail("Exploratory factors", [Text(f"Fitted to all the items, among {who}."), *search]))
+    sections = [Section("The scales", scales), Section("The factor model", model)]
+    if compared := study.comparability:
+        more = shown(_GROUP_SCALES, _GROUP_FIT, _GROUP_LOADINGS)
+        sections.append(invariance_section(compared, study.keyed.reversed, drawn("Gaps"), more))
+    opening = Opening(*scales_finding(study), _scales_chart(study, source))
+    lead, methods = scales_lead(study, source), _methods(study, source)
+    return survey_report(
+        "Scales", source, opening, lead, sections, methods, compared.groups if compared else None
     )
+
+
+def _scales_chart(study: ScaleStudy, source: Source) -> Chart:
+    keyed, meanings = study.keyed, []
+    for k, row in enumerate(study.table.to_dict("records")):
+        own = study.items[study.items["scale"] == row["scale"]].sort_values(
+            "item_rest", ascending=False, kind="stable"
+        )
+        shown = own.head(_MOST_CHARTED_ITEMS).set_index("item")["item_rest"].dropna()
+        # An item of two scales may be keyed against one of them.
+        keys = [
+            np.sign(keyed.slopes[keyed.answers.names.index(item), k] * keyed.signs[item])
+            for item in shown.index
+        ]
+        size = counted(len(own), "item") + f" ({len(shown)} shown)" * (len(own) > len(shown))
+        reliability = "" if np.isnan(row["omega"]) else f", omega {row['omega']:.2f}"
+        meanings.append(
+            Meaning(
+                f"{row['scale']}: {size}{reliability}", tuple(zip(shown.index, shown * keys, strict=True))
+            )
+        )
+    caption = (
+        "A bar points to the end of the answers that makes for a high score, and gives the item's "
+        "correlation with the rest of its scale."
+    )
+    caption += f" In scores.csv, see {listed(keyed.names, 3)}." * bool(source.wording.scores)
+    return item_bars("What the scales measure", caption, meanings, source.wording)
 
 
 def _keyed_tables(model: Measurement, study: ScaleStudy) -> dict[str, pd.DataFrame]:
@@ -248,6 +278,7 @@ def _methods(study: ScaleStudy, source: Source) -> list[str]:
     )
     first = [
         f"We analysed {source.described()}.",
+        *source.sample_sentences(),
         *search,
         f"A scale's score is the {score}, for respondents who answered at least half. We report Cronbach's "
         f"alpha with Feldt's interval ({cite('feldt')}), and omega for ordered answers ({cite('green')}) "

@@ -3,12 +3,32 @@
 from collections.abc import Sequence
 
 from ordim.core.charts import Chart
+from ordim.core.number_formats import SHARE
 from ordim.core.summary import Summary
 from ordim.core.text import counted, listed
 from ordim.items.shortening import Shortening
-from ordim.report.content import Bullets, Report, Section, Table, Text
+from ordim.report.content import Bullets, Detail, Opening, Report, Section, Table
 from ordim.report.references import software_sentence
-from ordim.report.sections import Source, data_section, span, titled
+from ordim.report.sections import span, survey_report
+from ordim.report.source import Source
+
+_MOSTLY = 0.8
+_CAPTIONS = {
+    "Scales": (
+        "Each scale in the long and the short form. The short form's correlation r with the long form is "
+        "also given less the error that they share, and held-out figures are among people who had no part "
+        "in the choice."
+    ),
+    "Kept items": "An item stands in for the dropped ones that correlate most with it.",
+    "On held-out respondents": "R² is the share of the dropped items' variance that the kept ones predict.",
+    "Dropped items": (
+        "The stand-in is the kept item that correlates most with it. R² is the share of its variance that "
+        "all the kept ones predict."
+    ),
+    "Loss by length": (
+        "The share of the whole questionnaire's variance that is lost, by how the items are chosen."
+    ),
+}
 
 
 def shortening_lead(shortening: Shortening, source: Source) -> list[str]:
@@ -36,11 +56,11 @@ def shortening_lead(shortening: Shortening, source: Source) -> list[str]:
 def shortening_report(
     summary: Summary, charts: Sequence[Chart], n_kept: int, source: Source, seed: int
 ) -> Report:
-    tables = [Table(title, table, decimals=3) for title, table in summary.items()]
-    n_first, whole = (
-        1 + ("Scales" in summary),
-        "Clusters stayed whole in both. " * ("n_clusters" in (source.design or {})),
-    )
+    tables = {
+        title: Table(title, table, _CAPTIONS[title], SHARE if title == "Loss by length" else None)
+        for title, table in summary.items()
+    }
+    whole = "Clusters stayed whole in both. " * ("n_clusters" in (source.design or {}))
     aim = (
         "that gave the highest sum of each scale's alpha and its correlation with the long form, with at "
         "least two in a scale and, before any scale had a fourth, three"
@@ -49,15 +69,25 @@ def shortening_report(
     )
     paragraph = (
         f"From {source.described()}, we chose the {n_kept} items {aim}, by forward selection and exchanges. "
+        f"{' '.join(source.sample_sentences())} Each correlation used everybody who answered both items. "
         "What is lost was measured by cross-validation, with the selection repeated in each fold, and its "
         f"stability by bootstrap samples. {whole}{software_sentence(seed)}"
     )
+    losses, stability = charts
+    first = [tables.pop(title) for title in ("Kept items", "Scales") if title in tables]
     sections = [
-        Section("The short form", [*tables[:n_first], Bullets(summary.notes)]),
-        Section("What is lost", [*charts, *tables[n_first:]]),
-        data_section(source),
-        Section("Methods, for a paper", [Text(paragraph)]),
+        Section("The short form", [*first, Bullets(summary.notes)]),
+        Section(
+            "What is lost",
+            [losses, Detail("The loss in numbers, and the dropped items", list(tables.values()))],
+        ),
     ]
-    return Report(
-        titled("A shorter questionnaire", source), summary.lead, sections, source.wording, source.doubts
+    n_sure = int((summary["Kept items"]["share of samples"] >= _MOSTLY).sum())
+    sure = (
+        f"Of the {n_kept}, {n_sure} would be chosen again in at least {100 * _MOSTLY:.0f} % of bootstrap "
+        "samples."
     )
+    opening = Opening(
+        f"Keep {n_kept} of the {len(source.answers.items)} questions", [summary.lead[-1], sure], stability
+    )
+    return survey_report("A shorter questionnaire", source, opening, summary.lead[:-1], sections, [paragraph])

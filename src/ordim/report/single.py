@@ -6,35 +6,39 @@ from ordim.core.answers import Answers
 from ordim.core.arrays import Ints
 from ordim.core.charts import Chart
 from ordim.core.text import counted
-from ordim.report.content import Block, Bullets, Report, Section, Table, Text, Wording
-from ordim.report.dimensions import cautions, chosen_by, dimension_blocks, how_chosen, why_so_many
-from ordim.report.references import cite, reference_list, software_sentence
-from ordim.report.sections import Source, data_section, in_sentence, meaning_section, titled
+from ordim.report.content import Block, Bullets, Detail, Opening, Report, Section
+from ordim.report.dimensions import (
+    agreement_of_rules,
+    cautions,
+    chosen_by,
+    dimension_blocks,
+    how_chosen,
+    why_so_many,
+)
+from ordim.report.meanings import meaning_chart, meaning_details, meaning_notes, meanings_of, with_score_names
+from ordim.report.model_tables import model_tables
+from ordim.report.references import cite, software_sentence
+from ordim.report.sections import first_cautions, in_prose, in_sentence, methods_section, survey_report
+from ordim.report.source import Source
 from ordim.report.verdict import level_sentences
 from ordim.study.class_counts import MOST_CLASSES
+from ordim.study.groups import Groups
 from ordim.study.single import Single
 from ordim.study.trials import filled
 
-_LEFT_UNSAID = ("random_state", "n_jobs")
+_MOST_OPEN_ROWS = 30
+_IN_VIEW = (
+    "Loadings", "Model summary", "Variance explained", "Classes", "Mean answers", "Means", "Scales", "Groups",
+    "Coordinates", "Covariates: Wald tests",
+)  # fmt: skip
 
 
-def single_lead(single: Single, source: Source | None) -> list[str]:
+def single_lead(single: Single, source: Source | None, *, by_title: bool = False) -> list[str]:
     method = single.fit.method
-    what = method.kind.counted(single.fit.scores.shape[1])
-    fitted = f"We fitted {method.name} ({in_sentence(method)}) to {_data(single, source)}, in {what}."
-    lead = [
-        " ".join(
-            filter(
-                None,
-                [
-                    fitted,
-                    *_why(single),
-                    *_only_scored(single, source),
-                    *(source.design_sentences() if source else []),
-                ],
-            )
-        )
-    ]
+    name = in_prose(method) if by_title else f"{method.name} ({in_sentence(method)})"
+    fitted = f"We fitted {name} to {_data(single, source)}, in {_size(single)}."
+    design = source.design_sentences() if source else []
+    lead = [" ".join(filter(None, [fitted, *_why(single), *_only_scored(single, source), *design]))]
     return [*lead, caution] if (caution := _caution(single)) else lead
 
 
@@ -44,29 +48,78 @@ def single_report(
     seed: int,
     source: Source | None,
     sample: tuple[Answers, Ints] | None,
+    groups: Groups | None = None,
     extra: Sequence[Section] = (),
 ) -> Report:
     """The report. `sample` holds people and their rows; it and `source` are None for a matrix."""
-    fit, summary = single.fit, single.summary()
-    lead, sections = single_lead(single, source), []
-    if summary.notes:
-        sections.append(Section("Notes", [Bullets(summary.notes)]))
-    if sizes := single.sizes:
-        title = single.sizes_title
-        sections.append(Section(title, [Table(title, sizes.table), sizes.chart, Bullets(sizes.notes)]))
+    fit, summary, charts = single.fit, single.summary(), list(charts)
+    notes, meaning, picture = list(summary.notes), [], None
+    source = source and with_score_names(source, [fit])
     if source and sample and not single.doubt and all(item.ordered for item in source.answers.items):
-        people, rows = sample
-        sections.append(meaning_section(fit, people, filled(fit.scores[rows, : fit.n_supported]), source))
-    if single.choice:
-        sections.append(Section("How many dimensions", dimension_blocks(single.choice)))
-    tables: list[Block] = [Table(title, table) for title, table in summary.items()]
-    sections += [Section("Figures", charts), Section("Tables", tables), *extra]
-    sections += [] if source is None else [data_section(source)]
-    paragraph = _methods_paragraph(single, source, seed)
-    sections.append(Section("Methods, for a paper", [Text(paragraph), reference_list([paragraph])]))
+        people, scores = sample[0], filled(fit.scores[sample[1], : fit.n_supported])
+        meanings = meanings_of(fit, people, scores)
+        notes += meaning_notes(fit, people, scores, source)
+        meaning = meaning_details(fit, meanings, source.wording)
+        picture = meaning_chart(fit, meanings, source)
+    if picture is None or _is_map_of_objects(single):
+        charts += [picture] if picture else []
+        picture = None if single.doubt or not charts else charts.pop(0)
+    tables = model_tables(summary, fit.model.settings().get("confidence", 0.95))
+    shown = [
+        table for title, table in tables.items() if title in _IN_VIEW and len(table.frame) <= _MOST_OPEN_ROWS
+    ]
+    blocks: list[Block] = [
+        *shown,
+        Bullets(notes, "Notes"),
+        Detail("More figures", charts),
+        Detail("More tables", [*(table for table in tables.values() if table not in shown), *meaning]),
+    ]
+    sections = [Section("The solution", blocks), *_size_sections(single), *extra]
+    opening = Opening(_finding(single, source), _certainty(single), picture, first_cautions(summary.notes))
+    lead, methods = single_lead(single, source, by_title=True), _methods(single, source, seed)
+    # The opening has said any caution.
     if source is None:
-        return Report(fit.method.title, lead, sections, Wording())
-    return Report(titled(fit.method.title, source), lead, sections, source.wording, source.doubts)
+        return Report(fit.method.title, opening, lead[:1], [*sections, methods_section(methods)])
+    return survey_report(fit.method.title, source, opening, lead[:1], sections, methods, groups)
+
+
+def _is_map_of_objects(single: Single) -> bool:
+    return single.fit.model.settings().get("objects") == "items"
+
+
+def _size_sections(single: Single) -> list[Section]:
+    blocks: list[Block] = dimension_blocks(single.choice) if single.choice else []
+    if sizes := single.sizes:
+        (table,) = model_tables({single.sizes_title: sizes.table}).values()
+        blocks += [sizes.chart, Bullets(sizes.notes), Detail("The fit of each number", [table])]
+    return [Section(f"How many {single.fit.method.kind.many if single.sizes else 'dimensions'}", blocks)]
+
+
+def _finding(single: Single, source: Source | None) -> str:
+    if single.doubt:
+        return "No structure was found in these answers"
+    if source is None:
+        return f"A map of {counted(len(single.fit.scores), 'object')} in {_size(single)}"
+    if single.fit.model.kind.are_posteriors:
+        return f"The respondents are sorted into {_size(single)}"
+    n_supported, items = single.fit.n_supported, counted(len(source.answers.items), "item")
+    if n_supported < single.fit.model.n_scores_:
+        return f"The {items} support only {n_supported} of {_size(single)}"
+    return f"The {items} are summed up in {_size(single)}"
+
+
+def _certainty(single: Single) -> list[str]:
+    if single.doubt:
+        return [single.doubt]
+    is_class = single.fit.model.kind.are_posteriors
+    rules = agreement_of_rules(single.choice) if single.choice and not is_class else ""
+    tested = "For respondents that the fit never saw, its scores predict hidden answers better than chance."
+    sentences = [single.fit.model.how_well(), _caution(single), tested * single.is_validated, rules]
+    return list(filter(None, sentences))
+
+
+def _size(single: Single) -> str:
+    return single.fit.method.kind.counted(single.fit.scores.shape[1])
 
 
 def _why(single: Single) -> list[str]:
@@ -84,11 +137,21 @@ def _classes(single: Single) -> str:
 
 
 def _size_sentences(single: Single, source: Source | None) -> list[str]:
-    if single.choice is None or source is None:
-        return []
-    classes = [_classes(single)] * single.fit.model.kind.are_posteriors
-    followed = f"The number of dimensions followed {chosen_by(single.choice)}."
-    return [*how_chosen(single.choice, source.centered), followed, *classes]
+    kind = single.fit.model.kind
+    if single.choice and source:
+        followed = f"The number of dimensions followed {chosen_by(single.choice)}."
+        return [
+            *how_chosen(single.choice, source.centered),
+            followed,
+            *[_classes(single)] * kind.are_posteriors,
+        ]
+    if single.sizes:
+        first, last = single.sizes.table.index[[0, -1]]
+        how = "kept the number with the lowest BIC" if single.sizes.best else "report one of them"
+        return [f"We compared solutions with {first} to {last} {kind.many}, and {how}."]
+    if single.fit.model.settings().get(kind.size_option) is None:
+        return ["The steps went on until no pair was significantly correlated."]
+    return [f"The number of {kind.many} was fixed in advance."]
 
 
 def _data(single: Single, source: Source | None, *, level: bool = True) -> str:
@@ -100,7 +163,7 @@ def _data(single: Single, source: Source | None, *, level: bool = True) -> str:
 
 
 def _only_scored(single: Single, source: Source | None) -> list[str]:
-    return [] if source is None else source.only_scored(single.fit)
+    return [] if source is None else source.only_scored(single.fit, name=lambda method: "the model")
 
 
 def _caution(single: Single) -> str:
@@ -114,27 +177,21 @@ def _caution(single: Single) -> str:
     return ""
 
 
-def _methods_paragraph(single: Single, source: Source | None, seed: int) -> str:
-    method, options = single.fit.method, single.fit.model.settings()
-    settings = ", ".join(
-        f"{name} = {value}"
-        for name, value in options.items()
-        if name not in _LEFT_UNSAID and value not in (None, ())
-    )
-    sentences = [
-        f"We analysed {_data(single, source, level=False)} by {in_sentence(method)} ({cite(method.source)}), "
-        f"with the settings {settings}.",
-        *_size_sentences(single, source),
+def _methods(single: Single, source: Source | None, seed: int) -> list[str]:
+    method, model = single.fit.method, single.fit.model
+    is_resampled = bool(model.settings().get("n_bootstrap"))
+    first = [
+        f"We analysed {_data(single, source, level=False)} by {in_prose(method)} ({cite(method.source)}), in "
+        f"{_size(single)}.",
+        *(source.sample_sentences() if source else []),
         *_only_scored(single, source),
-        *(
-            []
-            if source is None
-            else [
-                *level_sentences([single.fit], source),
-                *source.design_methods(resampled=bool(options.get("n_bootstrap"))),
-            ]
-        ),
+        model.procedure(),
+        *(level_sentences([single.fit], source) if source else []),
+    ]
+    second = [
+        *_size_sentences(single, source),
+        *(source.design_methods(resampled=is_resampled) if source else []),
         _caution(single),
         software_sentence(seed),
     ]
-    return " ".join(filter(None, sentences))
+    return [" ".join(filter(None, each)) for each in (first, second)]

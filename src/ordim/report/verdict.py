@@ -7,7 +7,8 @@ from ordim.core.text import counted, listed
 from ordim.report.advice import advice_paragraphs
 from ordim.report.dimensions import cautions, chosen_by, how_chosen, why_so_many
 from ordim.report.references import cite, software_sentence
-from ordim.report.sections import Source, in_sentence
+from ordim.report.sections import capitalised, in_prose
+from ordim.report.source import Naming, Source, by_name
 from ordim.study.centering import has_intercept
 from ordim.study.comparison import MOST_PEOPLE, MOST_TESTED, Study
 from ordim.study.neighbourhoods import MOST_NEIGHBOURS
@@ -16,7 +17,7 @@ from ordim.study.recovery import MOST_GROUPS, N_FOLDS
 from ordim.study.trials import MethodFit
 
 
-def opening(study: Study, source: Source) -> list[str]:
+def comparison_lead(study: Study, source: Source, name: Naming = by_name) -> list[str]:
     """What was analysed, in how many dimensions, which method to use and how sure that is."""
     analysed = (
         f"We compared {counted(len(study.fits), 'method')} on {source.described()}, in "
@@ -30,11 +31,11 @@ def opening(study: Study, source: Source) -> list[str]:
                 analysed,
                 *why,
                 *cautions(study.choice),
-                *source.only_scored(highest),
+                *source.only_scored(highest, name=name),
                 *source.design_sentences(),
             ]
         ),
-        *advice_paragraphs(study),
+        *advice_paragraphs(study, name),
     ]
 
 
@@ -64,13 +65,10 @@ def sampling_notes(study: Study, source: Source) -> list[Note]:
     )
 
 
-def methods_paragraph(study: Study, source: Source) -> str:
+def methods_paragraphs(study: Study, source: Source) -> list[str]:
     plan = study.plan
     named = listed(
-        (
-            f"{in_sentence(fit.method)} ({fit.method.name}; {cite(fit.method.source)})"
-            for fit in study.fits.values()
-        ),
+        (f"{in_prose(fit.method)} ({cite(fit.method.source)})" for fit in study.fits.values()),
         20,
     )
     rule = f"followed {chosen_by(study.choice)}" if isinstance(plan.dimensions, str) else "was set by us"
@@ -82,15 +80,21 @@ def methods_paragraph(study: Study, source: Source) -> str:
     n_clusters = (source.design or {}).get("n_clusters")
     folds = f"{min(N_FOLDS, n_clusters or N_FOLDS)}-fold cross-validation"
     folds += ", with whole clusters" * bool(n_clusters)
-    sentences = [
+    used = study.fits[study.recommended] if study.recommended else None
+    data = [
         f"We analysed {source.described(level=False)} by {named}.",
+        *source.sample_sentences(),
+        "Each fit used the answers that were given, and respondents with missing answers were scored too.",
+        *_only_scored(study, source),
+        *level_sentences(study.fits.values(), source),
+    ]
+    sizes = [
         *how_chosen(study.choice, plan.centered),
         f"The number of dimensions, {study.n_dimensions}, {rule}.",
         *_classes(study),
         *_settings(study),
-        "Each fit used the answers that were given, and respondents with missing answers were scored too.",
-        *_only_scored(study, source),
-        *level_sentences(study.fits.values(), source),
+    ]
+    ranking = [
         f"Methods were ranked by their recovery of hidden answers in {folds}. The "
         f"items were hidden in up to {MOST_GROUPS} groups in turn, and predicted from the scores by ridge "
         "logistic regression of their cumulative category indicators; recovery is one minus the ratio of "
@@ -107,9 +111,9 @@ def methods_paragraph(study: Study, source: Source) -> str:
         "a tied one. Among the methods with a negligible difference we preferred the plainest.",
         *source.design_methods(resampled=True),
         *sampling_notes(study, source)[:2],
-        software_sentence(plan.seed),
     ]
-    return " ".join(sentences)
+    result = [f"We report {in_prose(used.method)}.", used.model.procedure()] if used else []
+    return [" ".join(each) for each in (data, sizes, ranking, [*result, software_sentence(plan.seed)])]
 
 
 def level_sentences(fits: Iterable[MethodFit], source: Source) -> list[str]:
@@ -118,9 +122,12 @@ def level_sentences(fits: Iterable[MethodFit], source: Source) -> list[str]:
     for fit in fits if source.centered else ():
         intercept = f"a random intercept ({cite('maydeu')})"
         way = intercept if has_intercept(fit.model) else "subtracting their mean answer"
-        ways.setdefault(way, []).append(fit.method.name)
+        ways.setdefault(way, []).append(in_prose(fit.method))
     return [
-        f"In {listed(names, 20)}, each respondent's own level was taken out by {way}."
+        capitalised(
+            f"in {listed(names, 20)}, " * (len(ways) > 1)
+            + f"each respondent's own level was taken out by {way}."
+        )
         for way, names in ways.items()
     ]
 
@@ -130,18 +137,24 @@ def _only_scored(study: Study, source: Source) -> list[str]:
     alike: dict[tuple[float, str], list[MethodFit]] = {}
     for fit in study.fits.values():
         alike.setdefault((round(fit.n_fitted, 6), fit.method.estimator), []).append(fit)
-    return [sentence for fits in alike.values() for sentence in source.only_scored(*fits)]
+    return [sentence for fits in alike.values() for sentence in source.only_scored(*fits, name=in_prose)]
 
 
 def _settings(study: Study) -> list[str]:
     """The main choices within the methods that have them."""
-    phrases = [f"{name} {words}" for name, fit in study.fits.items() if (words := fit.model.main_choices())]
-    return [f"Among the settings, {listed(phrases)}."] if phrases else []
+    phrases = [
+        f"{in_prose(fit.method)} {words}"
+        for fit in study.fits.values()
+        if fit.method.name != study.recommended and (words := fit.model.main_choices())
+    ]
+    return [f"Among the settings, {'; '.join(phrases)}."] if phrases else []
 
 
 def _classes(study: Study) -> list[str]:
     fits = [fit for fit in study.fits.values() if fit.method.kind.are_posteriors]
-    sizes = listed(f"{fit.method.name} had {fit.model.kind.counted(fit.model.n_scores_)}" for fit in fits)
+    sizes = listed(
+        f"{in_prose(fit.method)} had {fit.model.kind.counted(fit.model.n_scores_)}" for fit in fits
+    )
     if all(fit.method.fixed_classes for fit in fits):
         return [f"Class models got as many classes as dimensions, so {sizes}."] if fits else []
-    return [f"Class models got one class more than that, and further ones while BIC fell: {sizes}."]
+    return [f"Class models got one class more than that, and further ones while BIC fell, so that {sizes}."]

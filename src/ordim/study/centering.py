@@ -106,6 +106,12 @@ class Centered(CenteredOptions, Reducer[CenteredResult]):
     def main_choices(self) -> str:
         return self.estimator_.main_choices()
 
+    def procedure(self) -> str:
+        return self.estimator_.procedure()
+
+    def how_well(self) -> str:
+        return self.estimator_.how_well()
+
     def _fit(self, given: FitInput) -> CenteredResult:
         answers, subtracts = given.answers, not has_intercept(self.estimator)
         method, notes = (

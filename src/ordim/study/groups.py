@@ -46,6 +46,7 @@ class Groups:
 class GroupComparison:
     """One method's means by score and group."""
 
+    groups: Groups
     method: Method
     means: pd.DataFrame
     notes: Sequence[Note]
@@ -117,4 +118,4 @@ def compare_groups(groups: Groups, answers: Answers, fit: MethodFit) -> GroupCom
     )
     if fit.model.kind.are_posteriors:
         means[["low", "high"]] = means[["low", "high"]].clip(0.0, 1.0)
-    return GroupComparison(fit.method, means, [*groups.notes, *notes])
+    return GroupComparison(groups, fit.method, means, [*groups.notes, *notes])

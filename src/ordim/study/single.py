@@ -26,7 +26,8 @@ from ordim.study.trials import MethodFit, Trial
 class Single:
     """A fit, with what decided its size: a rule's `choice`, a range of `sizes`, or else the words of `why`.
 
-    `doubt` says why the solution is not to be interpreted, and is empty if it may be.
+    `doubt` says why the solution is not to be interpreted, and is empty if it may be. One that
+    `is_validated` predicted the hidden answers of people whom it had not seen.
     """
 
     fit: MethodFit
@@ -35,6 +36,7 @@ class Single:
     choice: DimensionChoice | None
     doubt: str = ""
     diagnostics: Summary | None = None
+    is_validated: bool = False
 
     def summary(self) -> Summary:
         """The model's own, with any diagnostics after its first two tables."""
@@ -90,7 +92,9 @@ def fit_single(request: Request, data: Any, progress: Progress = silent) -> Sing
         method_of(model), model, model.fitted_scores(data, **request.fit_params), model.fitted_errors(data)
     )
     doubt = _doubt(request, fit, data) if isinstance(data, Answers) else ""
-    return Single(fit, why, sizes, choice, doubt, model.diagnostics(data))
+    return Single(
+        fit, why, sizes, choice, doubt, model.diagnostics(data), isinstance(data, Answers) and not doubt
+    )
 
 
 def _doubt(request: Request, fit: MethodFit, answers: Answers) -> str:

@@ -13,6 +13,7 @@ from ordim.core.errors import InputError
 from ordim.core.notes import warn
 from ordim.core.options import by_item
 from ordim.core.progress import Progress
+from ordim.core.text import listed
 from ordim.estimator.reducer import Fitted, Reducer
 from ordim.estimator.result import FitInput
 from ordim.estimator.sweep import Sweep
@@ -77,6 +78,28 @@ class LatentModel(Reducer[Result]):
     def _fit(self, given: FitInput) -> Result:
         return self.estimate(given)
 
+    def _model_sentences(self) -> str:
+        """What the model assumes, for a paper."""
+        return ""
+
+    def procedure(self) -> str:
+        figures, prior = self.statistics_, self.get_params().get("prior")
+        how = (
+            f"maximum likelihood, with a Dirichlet prior of weight {prior:g}"
+            if prior
+            else "maximum likelihood"
+        )
+        sentences = [
+            self._model_sentences(),
+            f"The model was estimated by {how}, from all the answers that were given, which assumes that the "
+            "others are missing at random.",
+        ]
+        if figures.get("starts", 1) > 1:
+            sentences.append(
+                f"Of {figures['starts']} starts, {figures['starts at best']} reached the best solution."
+            )
+        return " ".join(filter(None, sentences))
+
     def sweep(
         self, X: Any, sizes: Sequence[int], progress: Progress, n_bootstrap: int = 0, **fit_params: Any
     ) -> Sweep[Self]:
@@ -111,6 +134,19 @@ class ClassModel(LatentModel[Classes]):
     @abstractmethod
     def parameter_map(self) -> ParameterMap | None:
         """That of the fitted classes, but for a random intercept. None if they can have no errors."""
+
+    def procedure(self) -> str:
+        names = listed((each.name for each in self.covariates_), 30)
+        regressed = f" The classes were regressed on {names} by a multinomial logit, in one step."
+        return super().procedure() + regressed * bool(names)
+
+    def how_well(self) -> str:
+        if "entropy R2" not in (figures := self.statistics_):
+            return ""
+        return (
+            f"By the model, {100 * figures['classification error']:.0f} % of people are put into the wrong "
+            f"class (entropy R² {figures['entropy R2']:.2f})."
+        )
 
     def fit(
         self,
@@ -172,3 +208,9 @@ def nominal_names(options: Any, columns: Sequence[str]) -> set[str]:
 
 def residual_matrix(fit: Any) -> pd.DataFrame | None:
     return None if fit.bivariate_residuals is None else fit.labels.items_by_items(fit.bivariate_residuals)
+
+
+def response_words(response: Any) -> str:
+    if not isinstance(response, str):
+        return "adjacent-category logits where ordinal, and free answer probabilities where nominal"
+    return "adjacent-category logits" if response == "ordinal" else "free answer probabilities"

@@ -18,7 +18,7 @@ from ordim.core.text import listed
 from ordim.estimator.reducer import Fitted
 from ordim.estimator.result import FitInput
 from ordim.latent.data.cells import margins
-from ordim.latent.estimators.base import LatentModel, nominal_names, residual_matrix
+from ordim.latent.estimators.base import LatentModel, nominal_names, residual_matrix, response_words
 from ordim.latent.fitting.assessment import (
     Assessment,
     assess,
@@ -201,6 +201,15 @@ class DiscreteFactor(DiscreteFactorOptions, LatentModel[DiscreteFactorResult]):
             loadings=_loadings(ordinal, profiles.probabilities, shares),
             bivariate_residuals=pair_residuals(fit, profiles),
             correlated=bool(self.correlated),
+        )
+
+    def _model_sentences(self) -> str:
+        related = f", and the factors were {'correlated' if self.correlated else 'independent'}" * (
+            self.n_scores_ > 1
+        )
+        return (
+            f"Each factor had {self.n_levels} ordered levels{related}. The items had "
+            f"{response_words(self.response)}."
         )
 
     def _tables(self) -> dict[str, pd.DataFrame]:

@@ -16,7 +16,7 @@ from ordim.core.text import counted
 from ordim.estimator.reducer import Fitted
 from ordim.estimator.result import FitInput
 from ordim.latent.data.cells import cell_items, first_cells, margins
-from ordim.latent.estimators.base import ClassModel, nominal_names, residual_matrix
+from ordim.latent.estimators.base import ClassModel, nominal_names, residual_matrix, response_words
 from ordim.latent.fitting.assessment import assess, pair_residuals, slope_fields, with_errors, with_table_fit
 from ordim.latent.fitting.search import MixtureProblem, MixtureSolution, pose, search, search_with_intercept
 from ordim.latent.fitting.shares import by_size, class_fields, class_membership
@@ -143,6 +143,9 @@ class LatentClass(LatentClassOptions, ClassModel[LatentClassResult]):
         return ordinal_map(
             OrdinalLogit(self.items_, fit.nominal, dummies, shares, pseudo_count, places=places), dummies
         )
+
+    def _model_sentences(self) -> str:
+        return f"Within a class the answers were independent, with {response_words(self.response)}."
 
     def _tables(self) -> dict[str, pd.DataFrame]:
         fit = self.result_

@@ -143,6 +143,11 @@ class LatentProfile(LatentProfileOptions, ClassModel[LatentProfileResult]):
             return None
         return normal_map(np.sqrt(fit.covariances.mean(axis=0)), self.n_scores_, equal)
 
+    def _model_sentences(self) -> str:
+        related = "independent" if self.covariance == "diagonal" else "correlated"
+        spread = "were equal in all classes" if self.variances == "equal" else "varied by class"
+        return f"Within a class the answers were normal and {related}, with variances that {spread}."
+
     def _tables(self) -> dict[str, pd.DataFrame]:
         fit = self.result_
         deviations = np.sqrt(NormalProfiles(fit.means.T, fit.covariances).variances).T

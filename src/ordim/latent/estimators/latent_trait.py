@@ -11,6 +11,7 @@ from ordim.core.arrays import Floats
 from ordim.core.axes import column_signs, leading_axes
 from ordim.core.charts import Chart
 from ordim.core.errors import InputError
+from ordim.core.loadings import rotation_sentence, variance_sentence
 from ordim.core.notes import Note, caution, muted
 from ordim.core.options import OBLIQUE, Rotation, check_dimensions
 from ordim.core.parallel import single_blas, thread_budget
@@ -210,6 +211,15 @@ class LatentTrait(LatentTraitOptions, LatentModel[LatentTraitResult]):
     def estimate(self, given: FitInput, for_test: bool = False) -> LatentTraitResult:
         with thread_budget(self.n_jobs):
             return _estimate(self, given, for_test)
+
+    def _model_sentences(self) -> str:
+        return (
+            "The items had cumulative logits on standard normal traits, whose posterior means are the "
+            f"scores. {rotation_sentence(self.rotation, self.n_scores_)}"
+        ).strip()
+
+    def how_well(self) -> str:
+        return variance_sentence(self.result_.variance_shares.sum(), "the responses that underlie the items")
 
     def _tables(self) -> dict[str, pd.DataFrame]:
         fit, errors = self.result_, self.intercept_errors_

@@ -4,16 +4,41 @@ import numpy as np
 
 from ordim.core.arrays import Floats
 from ordim.core.charts import Chart, Heatmap, Line, Plane, Points
-from ordim.core.reversal import marked_charts
-from ordim.report.content import Wording
+from ordim.core.reversal import REVERSED
+from ordim.report.meanings import item_bars
 from ordim.report.segments.tables import shared_poles
+from ordim.report.wording import Wording
+from ordim.study.meanings import Meaning
 from ordim.study.segments.building import Neighbour, SegmentStudy
 from ordim.study.segments.profiles import LETTERS
 from ordim.study.segments.sizes import STABLE
 
 _MOST_ROWS = 40
+_MOST_BARS = 6
 _GAP = 3.0
 _NODE = 0.03
+
+
+def portraits_chart(study: SegmentStudy, wording: Wording) -> Chart:
+    """Each segment by the items in which it differs most."""
+    meanings = []
+    for k, (title, share) in enumerate(zip(study.titles, study.model.class_shares_, strict=True)):
+        gaps: dict[str, tuple[str, float]] = {}
+        for own in (each for each in study.profiles if each.is_item and each.name not in gaps):
+            row = int(np.nan_to_num(own.gaps[:, k]).argmax())
+            answer = f"{wording.question(own.name).removesuffix(REVERSED)}: {own.rows[row]}"
+            gaps[own.name] = (answer if own.is_share else own.name, float(own.gaps[row, k]))
+        known = [each for each in gaps.values() if np.isfinite(each[1])]
+        largest = sorted(known, key=lambda each: -round(abs(each[1]), 9))[:_MOST_BARS]
+        meanings.append(Meaning(title, tuple(largest), float(share)))
+    caption = (
+        "The questions that most set each segment apart. A bar points to the end of the scale towards "
+        "which the segment answers, and gives its gap from everybody in standard deviations."
+    )
+    caption += " A row that names one answer says how much more often it is given." * any(
+        each.is_item and each.is_share for each in study.profiles
+    )
+    return item_bars("The segments in portrait", caption, meanings, wording)
 
 
 def gaps_chart(study: SegmentStudy, wording: Wording) -> Chart:
@@ -21,7 +46,7 @@ def gaps_chart(study: SegmentStudy, wording: Wording) -> Chart:
         (each for each in study.profiles if each.is_item), key=lambda each: -np.nan_to_num(each.separation)
     )
     rows = [
-        (f"{own.name}: {own.rows[row]}" if own.is_share else own.name, own.gaps[row])
+        (f"{wording.question(own.name)}: {own.rows[row]}" if own.is_share else own.name, own.gaps[row])
         for own in items
         for row in range(len(own.rows))
     ]
@@ -35,8 +60,7 @@ def gaps_chart(study: SegmentStudy, wording: Wording) -> Chart:
     caption += shared_poles(study, wording)
     caption += f" The {_MOST_ROWS} rows that separate the segments most are shown." * (len(rows) > _MOST_ROWS)
     cells = Heatmap(gaps[order], [names[j] for j in order], study.titles, (-reach, reach))
-    turned = {item.name for item in study.model.items_ if item.reversed}
-    return marked_charts([Chart("What sets the segments apart", caption, [cells])], turned)[0]
+    return Chart("What sets the segments apart", caption, [cells])
 
 
 def sizes_chart(study: SegmentStudy) -> Chart:

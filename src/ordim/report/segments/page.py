@@ -1,25 +1,28 @@
 """The sections of the report on a segmentation."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import pandas as pd
 
 from ordim.core.charts import Chart
 from ordim.core.notes import Note
+from ordim.core.number_formats import Format
 from ordim.core.people import SMALLEST_GROUP
 from ordim.latent.estimators.typing_tool import BY_LENGTH, CONFUSION
 from ordim.latent.output.figures import shares_by_covariate
 from ordim.latent.output.tables import WALD_TITLE
-from ordim.report.content import Block, Bullets, Detail, Report, Section, Table, Text
-from ordim.report.references import reference_list
-from ordim.report.sections import Source, data_section, titled
+from ordim.report.content import Block, Bullets, Detail, Opening, Report, Section, Table, Text
+from ordim.report.model_tables import model_tables
+from ordim.report.sections import first_cautions, survey_report
 from ordim.report.segments import charts, tables
-from ordim.report.segments.words import segment_methods, segments_lead
+from ordim.report.segments.words import segment_methods, segments_finding, segments_lead
+from ordim.report.source import Source
 from ordim.study.segments.building import SegmentStudy
 from ordim.study.segments.sizes import N_HALVES, STABLE
 
+_MOST_OPEN_ROWS = 60
 _FEW = f"The counts are unweighted, and a blank is fewer than {SMALLEST_GROUP} people."
 _CAPTIONS = {
     tables.SEGMENTS: (
@@ -72,7 +75,7 @@ class SegmentPages:
             tables.SIZES: tables.sizes_table(study),
             tables.SEGMENTS: tables.segments_table(study, source),
             **self._of_model("Covariates"),
-            tables.PROFILE: tables.shown_profile(study, source),
+            tables.PROFILE: self._profile[0],
             **self._flows,
         }
         return (
@@ -81,69 +84,72 @@ class SegmentPages:
             | self._of_model("Fit", "Response", "Largest")
         )
 
-    @cached_property
-    def charts(self) -> dict[str, list[Chart]]:
-        """By section."""
-        study = self.study
-        return {
-            "segments": [charts.gaps_chart(study, self.source.wording), *self.maps]
-            if study.size > 1
-            else list(self.maps),
-            "sizes": [charts.sizes_chart(study)] if len(study.table) > 1 else [],
-            "flows": [charts.flow_chart(study)] if study.neighbours else [],
-            "covariates": shares_by_covariate(study.model.result_) if study.size > 1 else [],
-            "typing": study.typing.charts() if study.typing else [],
-        }
-
     def report(self, notes: Sequence[Note]) -> Report:
-        study, source, drawn = self.study, self.source, self.charts
+        study, source, is_split = self.study, self.source, self.study.size > 1
         caption = _CAPTIONS[tables.PROFILE] + _OUTSIDE * (not all(each.is_item for each in study.profiles))
-        caption += tables.shared_poles(study, source.wording)
-        flows = f"People of that solution's segments (rows), by their segment in ours (columns). {_FEW}"
+        frame, formats = self._profile
+        profile = Table(
+            tables.PROFILE,
+            frame,
+            caption + tables.shared_poles(study, source.wording),
+            formats,
+            list(frame)[:-3],
+        )
+        gaps = [charts.gaps_chart(study, source.wording)] if is_split else []
+        segments: list[Block] = [
+            *self._shown(tables.SEGMENTS),
+            Bullets(notes, "Notes"),
+            Detail("The segments on every item, and on a map", [*gaps, *self.maps]),
+        ]
+        is_short = len(frame) <= _MOST_OPEN_ROWS
         sections = [
+            Section("The segments", segments),
             Section(
-                "The segments", [*self._shown(tables.SEGMENTS), *drawn["segments"], Bullets(notes, "Notes")]
-            ),
-            Section(
-                "Who they are", [Table(tables.PROFILE, self.tables[tables.PROFILE], caption, is_main=True)]
+                "Who they are", [profile if is_short else Detail("The profile of the segments", [profile])]
             ),
         ]
         if covariates := self._shown(*self._of_model("Covariates")):
-            sections.append(Section("Covariates", [*covariates, *drawn["covariates"]]))
-        neighbours = [Table(title, table, flows, 2) for title, table in self._flows.items()]
-        before = (
-            "These solutions have no covariates, so the chosen one's figures differ a little from the "
-            "final model's."
-        )
-        blocks = [
-            *[Text(before)] * bool(covariates),
-            *self._shown(tables.SIZES),
-            *drawn["sizes"],
-            *drawn["flows"],
-            *neighbours,
-        ]
-        sections.append(Section("How many segments", blocks))
+            drawn = shares_by_covariate(study.model.result_) if is_split else []
+            sections.append(
+                Section(
+                    "Covariates",
+                    [*drawn, *covariates[:-1], Detail("The covariates' coefficients", covariates[-1:])],
+                )
+            )
+        sections.append(Section("How many segments", self._sizes(has_covariates=bool(covariates))))
         if study.typing:
             use = Text(
                 "typing.xlsx assigns one person or a pasted list, and 'ordim score typing.ordim' assigns a "
                 "file that has only these questions."
             )
-            sections.append(
-                Section(
-                    "The typing tool",
-                    [use, *self._shown(BY_LENGTH), *drawn["typing"], *self._shown(CONFUSION)],
-                )
-            )
-        paragraphs = segment_methods(study, source)
-        sections += [
-            Section(
-                "The model",
-                [Detail("Its fit and residuals", self._shown(*self._of_model("Fit", "Response", "Largest")))],
+            details = Detail("The typing tool in detail", [*study.typing.charts(), *self._shown(CONFUSION)])
+            sections.append(Section("The typing tool", [use, *self._shown(BY_LENGTH), details]))
+        picture = charts.portraits_chart(study, source.wording) if study.is_supported else None
+        opening = Opening(*segments_finding(study), picture, first_cautions(study.model.notes_))
+        return survey_report("Segments", source, opening, self.lead, sections, segment_methods(study, source))
+
+    def _sizes(self, *, has_covariates: bool) -> list[Block]:
+        study = self.study
+        before = (
+            "These solutions have no covariates, so the chosen one's figures differ a little from the "
+            "final model's."
+        )
+        flows = f"People of that solution's segments (rows), by their segment in ours (columns). {_FEW}"
+        neighbours: list[Block] = [charts.flow_chart(study)] if study.neighbours else []
+        neighbours += [Table(title, table, flows, own=study.titles) for title, table in self._flows.items()]
+        return [
+            *[Text(before)] * has_covariates,
+            *self._shown(tables.SIZES),
+            Detail("The same as a chart", [charts.sizes_chart(study)] if len(study.table) > 1 else []),
+            Detail("With one segment fewer or more", neighbours),
+            Detail(
+                "The model's fit and residuals", self._shown(*self._of_model("Fit", "Response", "Largest"))
             ),
-            data_section(source),
-            Section("Methods, for a paper", [*map(Text, paragraphs), reference_list(paragraphs)]),
         ]
-        return Report(titled("Segments", source), self.lead, sections, source.wording, source.doubts)
+
+    @cached_property
+    def _profile(self) -> tuple[pd.DataFrame, list[Format]]:
+        return tables.shown_profile(self.study, self.source)
 
     @cached_property
     def _flows(self) -> dict[str, pd.DataFrame]:
@@ -169,4 +175,8 @@ class SegmentPages:
         }
 
     def _shown(self, *titles: str) -> list[Block]:
-        return [Table(title, self.tables[title], _CAPTIONS.get(title, ""), 3) for title in titles]
+        shown = model_tables({title: self.tables[title] for title in titles})
+        return [
+            replace(table, caption=_CAPTIONS.get(title, table.caption), own=self.study.titles)
+            for title, table in shown.items()
+        ]

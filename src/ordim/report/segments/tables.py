@@ -6,17 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordim.core.number_formats import COUNT, ONE, TWO, WHOLE_SHARE, Format
 from ordim.core.people import without_few
 from ordim.core.reversal import REVERSED
-from ordim.report.content import Wording
-from ordim.report.sections import Source
-from ordim.report.segments.words import sets_apart, worded_poles
+from ordim.report.segments.words import sets_apart
+from ordim.report.source import Source
+from ordim.report.wording import Wording
 from ordim.study.segments.building import Neighbour, SegmentStudy
 from ordim.study.segments.profiles import LETTERS, Profile
 from ordim.study.segments.sizes import flaws
 
 SIZES, SEGMENTS, PROFILE = "Fit by number of segments", "The segments", "Profile"
 _TOTAL = "Total"
+_ENDINGS = ("", " index", " exceeds")
 _TESTS = ("F", "df", "denominator df", "p")
 
 
@@ -54,7 +56,7 @@ def _in_order(study: SegmentStudy) -> Iterator[tuple[str, Profile, int, int]]:
 
 def _poles(own: Profile, wording: Wording) -> str:
     """The words at the ends of an item's mean, if it has any. Agreement may well be 1."""
-    ends = worded_poles(own.name, wording) if own.is_item and not own.is_share else None
+    ends = wording.worded_poles(own.name) if own.is_item and not own.is_share else None
     return "" if ends is None else f"“{ends[0]}” to “{ends[1]}”"
 
 
@@ -113,47 +115,38 @@ def profile_table(study: SegmentStudy, source: Source) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=list(rows[-1] if study.profiles else rows[0]))
 
 
-def shown_profile(study: SegmentStudy, source: Source) -> pd.DataFrame:
-    """The same for a reader: a segment's figure, its index and its letters share a cell."""
-    people, blank = n_assigned(study, source), ["", "", ""]
-    names_poles = not shared_poles(study, source.wording)
-    keys = [("Share", "%"), ("People", "n")]
-    rows = [
-        ["100", *(f"{100 * share:.0f}" for share in study.model.class_shares_), *blank],
-        [f"{people.sum():,.0f}", *(f"{n:,.0f}" for n in people), *blank],
+def shown_profile(study: SegmentStudy, source: Source) -> tuple[pd.DataFrame, list[Format]]:
+    """The same for a reader, with each segment's index and letters after its figure, and the rows' formats."""
+    people, names_poles = n_assigned(study, source), not shared_poles(study, source.wording)
+    headings = [f"{title} ({letter})" for title, letter in zip(study.titles, LETTERS, strict=False)]
+    keys, formats = [("Share", "%"), ("People", "n")], [WHOLE_SHARE, COUNT]
+    rows: list[dict[str, Any]] = [
+        {_TOTAL: own.sum(), **dict(zip(headings, own, strict=True))}
+        for own in (study.model.class_shares_, people)
     ]
-    for name, own, row, unit in _in_order(study):
-        decimals = 0 if own.is_share or abs(own.total[row]) >= 1000 else 1 if abs(own.total[row]) >= 20 else 2
-        cells = zip(unit * own.figures[row], own.indexes[row], own.letters[row], strict=True)
+    for name, own, row, _ in _in_order(study):
+        size = abs(own.total[row])
+        formats.append(WHOLE_SHARE if own.is_share else COUNT if size >= 1000 else ONE if size >= 20 else TWO)
         figure = [
             f"{own.rows[row]}, %" if own.is_share else own.rows[row],
             _poles(own, source.wording) * names_poles,
         ]
         keys.append(("" if row else source.wording.question(name), ": ".join(filter(None, figure))))
-        separation, p = own.separation, own.test[-1]
-        tests = [
-            f"{own.n:,.0f}",
-            "" if np.isnan(separation) else f"{separation:.2f}",
-            "" if np.isnan(p) else "< .001" if p < 0.001 else f"{p:.3f}".lstrip("0"),
-        ]
         rows.append(
-            [
-                f"{unit * own.total[row]:z.{decimals}f}",
-                *(_cell(*cell, decimals) for cell in cells),
-                *(blank if row else tests),
-            ]
+            {_TOTAL: own.total[row]}
+            | ({} if row else {"n": own.n, "separation": own.separation, "p": own.test[-1]})
         )
-    headings = [f"{title} ({letter})" for title, letter in zip(study.titles, LETTERS, strict=False)]
-    index = pd.MultiIndex.from_tuples(keys, names=["question", "figure"])
-    return pd.DataFrame(rows, index, [_TOTAL, *headings, "n", "separation", "p"])
-
-
-def _cell(figure: float, index: float, letters: str, decimals: int) -> str:
-    if np.isnan(figure):
-        return ""
-    return " ".join(
-        filter(None, [f"{figure:z.{decimals}f}", "" if np.isnan(index) else f"({index:.0f})", letters])
-    )
+        for k in np.flatnonzero(~np.isnan(own.figures[row])).tolist():
+            cell = (own.figures[row, k], own.indexes[row, k], own.letters[row][k])
+            rows[-1] |= {headings[k] + ending: value for ending, value in zip(_ENDINGS, cell, strict=True)}
+    columns = [
+        _TOTAL,
+        *(heading + ending for heading in headings for ending in _ENDINGS),
+        "n",
+        "separation",
+        "p",
+    ]
+    return pd.DataFrame(rows, pd.MultiIndex.from_tuples(keys, names=["question", "figure"]), columns), formats
 
 
 def flow_table(study: SegmentStudy, neighbour: Neighbour, wording: Wording) -> pd.DataFrame:

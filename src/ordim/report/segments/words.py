@@ -7,29 +7,18 @@ import numpy as np
 from ordim.core.reversal import REVERSED
 from ordim.core.text import counted, listed
 from ordim.latent.estimators.typing_tool import N_FOLDS
-from ordim.report.content import Wording
 from ordim.report.references import cite, software_sentence
-from ordim.report.sections import Source
+from ordim.report.source import Source
+from ordim.report.wording import Wording
 from ordim.study.segments.building import SegmentStudy
 from ordim.study.segments.profiles import LEVEL, Profile
 from ordim.study.segments.reality import MOSTLY_LEVEL, level_pairs
 from ordim.study.segments.sizes import DISSOLVED, LEAST_SHARE, N_HALVES, STABLE, flaws
-from ordim.survey.words.cells import as_number
 
 _CLEAR_GAP = 0.25
 _MUCH_LEVEL = 0.35
 _CLOSE_BIC = 6
 _OFFER = '`center="respondent"` adds a random intercept, which takes out how high each person answers'
-
-
-def worded_poles(name: str, wording: Wording) -> tuple[str, str] | None:
-    """The answers at an item's two ends, unless they are bare numbers that say no more than its mean."""
-    poles = wording.poles.get(name, ("low", "high"))
-    low, high = map(as_number, poles)
-    is_plain = (
-        low is not None and high is not None and (low < high) != wording.question(name).endswith(REVERSED)
-    )
-    return None if poles == ("low", "high") or is_plain else poles
 
 
 def sets_apart(profiles: Sequence[Profile], segment: int, wording: Wording, most: int = 6) -> str:
@@ -46,7 +35,7 @@ def sets_apart(profiles: Sequence[Profile], segment: int, wording: Wording, most
     opposed = [each for each in gaps if each[0] * gaps[0][0] < 0][: most // 3]
     ways: dict[str, list[str]] = {}
     for gap, own, row in [*[each for each in gaps if each not in opposed][: most - len(opposed)], *opposed]:
-        poles = worded_poles(own.name, wording)
+        poles = wording.worded_poles(own.name)
         if own.is_share:
             way = f"{'more' if gap > 0 else 'less'} often “{own.rows[row]}” on"
         elif poles is None:
@@ -80,7 +69,15 @@ def _who(profiles: Sequence[Profile], segment: int, wording: Wording) -> str:
 
 def segments_lead(study: SegmentStudy, source: Source) -> list[str]:
     opening = [f"We looked for segments in {source.described(study.fit.n_fitted)}.", *_how_many(study)]
-    lead = [" ".join([*opening, *source.only_scored(study.fit), *source.design_sentences()])]
+    lead = [
+        " ".join(
+            [
+                *opening,
+                *source.only_scored(study.fit, name=lambda method: "the model"),
+                *source.design_sentences(),
+            ]
+        )
+    ]
     if not study.is_supported:
         return lead
     lead += [note for note in study.model.notes_ if note.code in ("unidentified", "not-converged")]
@@ -97,6 +94,25 @@ def segments_lead(study: SegmentStudy, source: Source) -> list[str]:
             f"{100 * tool.largest_share:.0f} %."
         )
     return lead
+
+
+def segments_finding(study: SegmentStudy) -> tuple[str, list[str]]:
+    """The segments in a line, and how far they can be trusted."""
+    if not study.is_supported:
+        return "No segments were found in these answers", _how_many(study)
+    lines = {
+        "distinct": f"The respondents form {study.size} distinct segments",
+        "continuum": (
+            f"The respondents can be cut into {study.size} segments, which are slices of a continuum"
+        ),
+    }
+    shares, least = 100 * study.model.class_shares_, study.stabilities.min()
+    again = "would probably give the same ones" if least >= STABLE else "may well give other ones"
+    return lines.get(study.verdict, f"The respondents fall into {study.size} segments"), [
+        f"They hold from {shares.min():.0f} to {shares.max():.0f} % of the respondents. Another sample "
+        f"{again}: the lowest stability is {least:.2f}, where 1 is perfect.",
+        study.model.how_well().replace("class", "segment"),
+    ]
 
 
 def _how_many(study: SegmentStudy) -> list[str]:
@@ -214,8 +230,9 @@ def segment_methods(study: SegmentStudy, source: Source) -> list[str]:
     first = [
         f"We analysed {source.described(study.fit.n_fitted, level=False)} by latent class analysis, with "
         f"{response}{level}. A prior of one imaginary respondent kept the estimates off the boundary, and "
-        "missing answers left the likelihood.",
-        *source.only_scored(study.fit),
+        "the likelihood rested on all the answers that were given.",
+        *source.sample_sentences(),
+        *source.only_scored(study.fit, name=lambda method: "the model"),
         choice,
         f"Each size was also fitted to {N_HALVES} random halves of the sample, for the likelihood of the "
         "other half and for each segment's stability, its mean Jaccard index with its closest match "

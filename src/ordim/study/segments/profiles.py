@@ -18,11 +18,11 @@ from ordim.core.variance import covariance, degrees_of_freedom
 from ordim.items.pair_tests import holm
 from ordim.latent.data.covariates import MAX_LEVELS
 from ordim.latent.inference.three_step import ClassMeans, ThreeStep
+from ordim.study.frequencies import RARE
 from ordim.survey.words.cells import as_wording
 
 LETTERS = ascii_uppercase
 LEVEL = 0.05
-_RARE = "(rarer answers)"
 _CELLS_AT_ONCE = 500_000
 
 
@@ -145,7 +145,7 @@ def _categories(
     pooled = len(shown) if sizes[~is_common].sum() >= SMALLEST_GROUP else -1
     cells = np.where(is_common, np.cumsum(is_common) - 1, pooled)[codes]
     n_hidden = int(is_tick and is_common.all())
-    return Variable(name, given, cells, shown + [_RARE] * (pooled >= 0), n_hidden=n_hidden)
+    return Variable(name, given, cells, shown + [RARE] * (pooled >= 0), n_hidden=n_hidden)
 
 
 def item_profiles(answers: Answers, posterior: Floats, *, is_nominal: bool) -> Iterator[Profile]:

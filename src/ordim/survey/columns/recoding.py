@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ordim.core.answers import MISSING
-from ordim.core.arrays import Floats, Ints
+from ordim.core.arrays import Bools, Floats, Ints
 from ordim.core.errors import InputError
 from ordim.survey.columns.describing import Column, count_cells
 from ordim.survey.columns.scale import Answer, Scale, as_answer, code_index
@@ -59,6 +59,13 @@ def answer_places(column: pd.Series, variable: Variable, scale: Scale) -> Placed
         else:
             table[k] = place
     return Placed(table[cells], off_scale, unknown)
+
+
+def is_filled(column: pd.Series, variable: Variable) -> Bools:
+    """Which cells are not blank, whether or not they hold an answer on the scale."""
+    cells, values = distinct_cells(column)
+    texts = (as_answer(value, variable).text for value in values)
+    return np.array([*(bool(text) and text not in BLANKS for text in texts), False])[cells]
 
 
 def places_of(columns: Sequence[Column], data: pd.DataFrame) -> Ints:
