@@ -73,7 +73,8 @@ class Analysis(Result):
         self._maps, self._column_notes = maps, column_notes
         self._request, self._single, self._respondents = request, single, respondents
         self._inputs, self._groups, self._by, self._screening = inputs, groups, by, screening
-        self._source = None if respondents is None else respondents.source
+        self._covariates = list(request.fit_params.get("covariates", []))
+        self._source = None if respondents is None else respondents.source_with(self._covariates)
         self.model, self._name = single.fit.model, single.fit.method.name
         if respondents is None:
             self._scores = None
@@ -130,8 +131,7 @@ class Analysis(Result):
 
     def _facts(self) -> dict[str, Any]:
         method, model, seed = self._single.fit.method, self.model, self._request.seed
-        covariates = list(self._request.fit_params.get("covariates", []))
-        settings = {**model.settings(), "by": self._by, "covariates": covariates, "seed": seed}
+        settings = {**model.settings(), "by": self._by, "covariates": self._covariates, "seed": seed}
         facts = (
             {"seed": seed, "settings": settings}
             if self._respondents is None

@@ -83,10 +83,9 @@ class Invariance(Result):
         ]
         paragraph = " ".join([*sentences, *source.design_methods(resampled=False), software_sentence()])
         section = invariance_section(found, self._keyed.reversed, [Bullets(summary.notes)])
-        opening = Opening(invariance_finding(found), summary.lead[:1], gap_chart(found))
-        return survey_report(
-            summary.title, source, opening, summary.lead[1:], [section], [paragraph], found.groups
-        )
+        verdict, *lead = invariance_lead(found, source.wording.mention)
+        opening = Opening(invariance_finding(found), [verdict], gap_chart(found))
+        return survey_report(summary.title, source, opening, lead, [section], [paragraph], found.groups)
 
     def _facts(self) -> dict[str, Any]:
         results = {"invariance": self.table.to_dict("index"), "flagged": self.flagged}

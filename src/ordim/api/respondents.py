@@ -109,6 +109,7 @@ class Respondents:
         """Those of a column, or of its bands as in "age:30,50". Any `reference` comes first."""
         name, cuts = (by, []) if by in self.survey.table.variables else split_bands(by)
         groups = find_groups(self.column(name), self.answers, cuts)
+        groups = replace(groups, label=self.survey.table.variables[groups.column].label)
         return groups if reference is None else groups.led_by(str(reference))
 
     def map(self, fit: MethodFit, groups: Groups) -> Chart:

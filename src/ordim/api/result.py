@@ -24,7 +24,7 @@ from ordim.report.content import Report
 from ordim.report.data import as_json
 from ordim.report.page import as_html
 from ordim.report.references import versions
-from ordim.report.sections import settings_section
+from ordim.report.sections import with_appendix
 from ordim.report.typesetting.edition import Edition
 from ordim.survey.writing.text import write_table
 
@@ -32,7 +32,7 @@ from ordim.survey.writing.text import write_table
 class Result(ABC):
     """A finished job. It shows its summary in a terminal or a notebook."""
 
-    # How the names of its tables and figures begin, and the formats of the figures unless others are asked for.
+    # How the names of its tables and figures begin, and the figures' default formats.
     _name: str
     _figure_formats: Sequence[str] = ("svg",)
     _inputs: tuple[Path | None, ...] = ()
@@ -117,9 +117,8 @@ class Result(ABC):
 
     @cached_property
     def _whole_report(self) -> Report:
-        report = self._report()
-        appendix = settings_section({"This run": self._facts()["settings"], **self._method_settings()})
-        return replace(report, sections=[*report.sections, appendix]).tidied()
+        settings = {"This run": self._facts()["settings"], **self._method_settings()}
+        return with_appendix(self._report(), settings).tidied()
 
     def _method_settings(self) -> dict[str, dict[str, Any]]:
         """Those of each method by its title, unless they are the run's own."""

@@ -93,7 +93,9 @@ class Segmentation(Result):
             other = group_map(places, colours, answers.weights)
             is_taken = file_stem(other.title) == file_stem(maps[0].title)
             maps.append(replace(other, title=other.title + ", the column" * is_taken))
-        self._pages = SegmentPages(study, respondents.source_with(settings["profile"]), maps)
+        self._pages = SegmentPages(
+            study, respondents.source_with([*settings["profile"], *settings["covariates"]]), maps
+        )
         self.table: pd.DataFrame = profile_table(study, self._pages.source)
         self.segments: pd.DataFrame = self._pages.tables[SEGMENTS]
         self.sizes: pd.DataFrame = self._pages.tables[SIZES]

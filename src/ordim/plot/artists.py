@@ -21,7 +21,7 @@ from ordim.plot.layers import Series, extent, rims
 from ordim.plot.lettering import wrap
 from ordim.plot.marks import places
 from ordim.plot.planes import labels_of, reads_downwards
-from ordim.plot.rows import bar_limits, cell_texts, stack_edges, stack_limits
+from ordim.plot.rows import bar_limits, cell_texts, interval_limits, side_words, stack_edges, stack_limits
 from ordim.plot.style import BLUE, INK, MUTED, PAPER, SIDES, VERMILION, Look, is_dark
 
 _MARKERS = {"circle": "o", "square": "s", "up": "^", "diamond": "D", "down": "v", "plus": "P", "cross": "X"}
@@ -136,10 +136,7 @@ class Artists:
         ax.axvline(0, color=MUTED, linewidth=0.8)
         low, high = bar_limits([each for each in self._panels if isinstance(each, Bars)])
         ax.set_xlim(1.05 * low, 1.05 * high)
-        ends = [f"← {panel.ends[0]}"] * bool(low and panel.ends[0]) + [f"{panel.ends[1]} →"] * bool(
-            panel.ends[1]
-        )
-        _as_text(ax.set_xlabel("     ".join(ends), fontsize="small"))
+        _as_text(ax.set_xlabel("     ".join(side_words(panel, (low, high))).strip(), fontsize="small"))
         self._name_rows(ax, panel.rows)
 
     def _intervals(self, panel: Intervals, ax: Axes) -> None:
@@ -147,6 +144,7 @@ class Artists:
         colours = [VERMILION if each else BLUE for each in panel.marked] or BLUE
         ax.hlines(y, panel.low, panel.high, colours)
         ax.scatter(panel.estimates, y, color=colours, zorder=3)
+        ax.set_xlim(interval_limits(panel, self._panels))
         if np.isfinite(panel.guide):
             ax.axvline(panel.guide, color=MUTED, linewidth=0.8, linestyle="--")
         _as_text(ax.set_xlabel(_wrapped(panel.x_label, _length(ax) / 10)))

@@ -20,6 +20,7 @@ from ordim.plot.rows import (
     bars,
     category_names,
     heatmap,
+    interval_limits,
     intervals,
     named_rows,
     stack_bars,
@@ -57,7 +58,7 @@ def lay_out(chart: Chart, width: float = PAGE_WIDTH) -> Block:
         elif row_names is None:
             sections.append(_plane_grid(run, wordings, series, room))
         else:
-            sections.append(_row_grid(run, row_names, series, room))
+            sections.append(_row_grid(run, panels, row_names, series, room))
     body = piled(sections, _GAP)
     names, page = legend(series.entries, max(body.width, min(room, 300))), Block()
     body = _with_key(body, names, max(0, body.width - names.width) / 2)
@@ -158,12 +159,23 @@ def _plane_grid(planes: list[Plane], wordings: Wordings, series: Series, room: f
     return _grid(cells, n_columns)
 
 
-def _row_grid(panels: list[Panel], names: Sequence[str], series: Series, whole: float) -> Block:
+def _row_grid(
+    panels: list[Panel], everything: list[Panel], names: Sequence[str], series: Series, whole: float
+) -> Block:
+    """Panels that share their rows, in line with those among `everything` that have other rows."""
     n_across = max((len(panel.columns) for panel in panels if isinstance(panel, Heatmap)), default=0)
     stacks = [panel for panel in panels if isinstance(panel, Stacks)]
     narrow = stacks and not stacks[0].diverging and widest((panel.title for panel in panels), BODY) < 75
     wanted = n_across * 30 or (120 * len(panels) if len(panels) > 1 else 260)
-    rows = named_rows(names, float(np.clip(whole - wanted, 0.3 * whole + 25, 0.58 * whole)))
+    most = float(np.clip(whole - wanted, 0.22 * whole + 65, 0.58 * whole))
+    rows, indented = named_rows(names, most), Block()
+    others = {tuple(own) for panel in everything if (own := _row_names(panel, len(everything)))} - {
+        tuple(names)
+    }
+    indented.put(
+        rows.names, max([0, *(named_rows(own, most).names.width - rows.names.width for own in others)]), 0
+    )
+    rows = replace(rows, names=indented)
     room = whole - rows.names.width
     least = max(30.0 if narrow else 95.0, min(n_across * 16, room))
     n_columns = _n_columns(len(panels), max(1, int((room + _GAP) // (least + _GAP))))
@@ -185,7 +197,7 @@ def _row_grid(panels: list[Panel], names: Sequence[str], series: Series, whole: 
             case Stacks():
                 body = stack_bars(panel, stack_limits(stacks), length, rows)
             case Intervals():
-                body = intervals(panel, length, rows)
+                body = intervals(panel, interval_limits(panel, everything), length, rows)
             case Plane():
                 body = turned_plane(panel, next(limits), series, length, rows)
         top = piled([heading(panel.title, length + 6), column_names], 3)

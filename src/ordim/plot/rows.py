@@ -88,7 +88,9 @@ def named_rows(names: Sequence[str], room: float, pitch: float | None = None) ->
     pitch = pitch or row_pitch(len(names))
     size = type_size(pitch)
     wrapped = [wrap(name, room, size) for name in names]
-    heights = np.array([max(pitch, len(lines) * size * LEADING + 3 * (len(lines) > 1)) for lines in wrapped])
+    heights = np.array(
+        [max(pitch, len(lines) * size * LEADING + 4.5 * (len(lines) > 1)) for lines in wrapped]
+    )
     right = widest((line for lines in wrapped for line in lines), size)
     xy, lines = in_lines(places(right, np.cumsum(heights) - heights / 2), wrapped, size)
     return Rows(heights, pitch, Block(right + 5, heights.sum(), [Texts(xy, lines, "end", size)]))
@@ -199,6 +201,14 @@ def bar_limits(panels: Sequence[Bars]) -> Limits:
     return -reach * bool(np.any(values < 0)), reach
 
 
+def side_words(panel: Bars, limits: Limits) -> tuple[str, str]:
+    """What stands left and right of 0. Where there is no left, the right names both ends."""
+    low, high = panel.ends
+    if not high:
+        return "", ""
+    return (f"← {low}", f"{high} →") if limits[0] < 0 else ("", f"{low} → {high}")
+
+
 def bars(panel: Bars, limits: Limits, length: float, rows: Rows) -> tuple[Block, Block]:
     """The words for the two sides, and the bars."""
     axis = Axis(limits, _VALUE_ROOM * (limits[0] < 0), length - _VALUE_ROOM)
@@ -211,8 +221,9 @@ def bars(panel: Bars, limits: Limits, length: float, rows: Rows) -> tuple[Block,
             Texts(places(tips + 4 * side - 2, y[own]), words, "start" if side else "end", rows.value_size)
         )
     marks.append(Strokes(segments(zero, 0, zero, rows.bottom), MUTED, 0.6))
-    ends = [(paragraph(panel.ends[1], length - zero - 3, "start", 6.5, MUTED), zero + 3)]
-    ends += [(paragraph(panel.ends[0], zero - 3, "end", 6.5, MUTED), 0.0)] if zero else []
+    low, high = side_words(panel, limits)
+    ends = [(paragraph(high, length - zero - 3, "start", 6.5, MUTED), zero + 3)]
+    ends += [(paragraph(low, zero - 3, "end", 6.5, MUTED), 0.0)] if low else []
     top, height = Block(), max(words.height for words, _ in ends)
     for block, x in ends:
         top.put(block, x, height - block.height)
@@ -242,9 +253,22 @@ def striped_axis(axis: Axis, label: str, rows: Rows) -> Block:
     return block
 
 
-def intervals(panel: Intervals, length: float, rows: Rows) -> Block:
+def interval_limits(panel: Intervals, panels: Sequence[object]) -> Limits:
+    """Its limits, which it shares with those of the chart's panels that show the same quantity."""
+    alike = [
+        each
+        for each in panels
+        if isinstance(each, Intervals) and panel.x_label and each.x_label == panel.x_label
+    ]
+    return span(
+        finite(
+            part for each in alike or [panel] for part in (each.estimates, each.low, each.high, each.guide)
+        )
+    )
+
+
+def intervals(panel: Intervals, limits: Limits, length: float, rows: Rows) -> Block:
     n_rows, y, is_printed = len(panel.rows), rows.middles, panel.decimals is not None
-    limits = span(finite([panel.estimates, panel.low, panel.high, panel.guide]))
     axis = Axis(limits, 0, length - _VALUE_ROOM * is_printed)
     block = striped_axis(axis, panel.x_label, rows)
     block.marks.append(

@@ -59,13 +59,15 @@ def finding(study: Study) -> tuple[str, list[str]]:
         )
     if n_unsure:
         standing += f" The sample is too small to rule out {n_unsure} more."
-    return line, [
-        f"{'The scores of ' + in_prose(fit.method) if advice.contest and conclusion.overtaking else 'Its scores'} "
-        f"remove {_percent(row['recovery'])} of the error in predicting hidden answers (95 % interval "
-        f"{100 * row['recovery_low']:.1f} to {_percent(row['recovery_high'])}). That is "
-        f"{100 * row['share_of_ceiling']:.0f} % of the most that could be reached.",
-        *[standing] * (len(advice.ranking) > 1),
-    ]
+    whose = (
+        f"The scores of {in_prose(fit.method)}" if advice.contest and conclusion.overtaking else "Its scores"
+    )
+    recovery = (
+        f"{whose} remove {_percent(row['recovery'])} of the error in predicting hidden answers (95 % "
+        f"interval {100 * row['recovery_low']:.1f} to {_percent(row['recovery_high'])}). That is "
+        f"{100 * row['share_of_ceiling']:.0f} % of the most that could be reached."
+    )
+    return line, [recovery, *[standing] * (len(advice.ranking) > 1)]
 
 
 def advice_paragraphs(study: Study, name: Naming = by_name) -> list[str]:

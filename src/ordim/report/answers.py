@@ -59,7 +59,7 @@ class AnswerPages:
         blocks.append(Detail("The answers in numbers", tables))
         if self.groups:
             blocks.append(
-                Detail(f"The answers by {self.groups.column}", [*self.group_charts(), *self.group_tables()])
+                Detail(f"The answers by {self.groups.title}", [*self.group_charts(), *self.group_tables()])
             )
         return Section("The answers", blocks)
 
@@ -74,7 +74,7 @@ class AnswerPages:
         panels = [self._bars(battery, items, name) for battery in self._batteries for name, items in shown]
         caption = "The same bars for each group, with the items in everybody's order."
         caption += f" The first {_MOST_PANELS} groups are shown." * (len(self.by_group) > _MOST_PANELS)
-        return [Chart(f"How people answered, by {self.groups.column}", caption, panels, self._questions)]
+        return [Chart(f"How people answered, by {self.groups.title}", caption, panels, self._questions)]
 
     def tables(self) -> list[Block]:
         caption = (
@@ -96,7 +96,7 @@ class AnswerPages:
             "As for everybody, among those who have a group and answered at least one item. Figures of fewer "
             f"than {SMALLEST_GROUP} people are left blank."
         )
-        by = f"by {self.groups.column}"
+        by = f"by {self.groups.title}"
         return [
             self._table(f"The items {by}", figures, caption),
             *self._share_tables(self.by_group, f"Each answer's share {by}"),
@@ -131,11 +131,9 @@ class AnswerPages:
         return questions
 
     def _bars(self, battery: _Battery, items: Sequence[Frequencies], title: str) -> Stacks:
-        n = len(battery.parts)
-        above = np.sign(np.arange(n) - (n - 1) / 2)
-        order = sorted(
-            battery.places, key=lambda j: -round(np.nan_to_num(self.items[j].shares @ above, nan=-2), 9)
-        )
+        first_high = (len(battery.parts) + 1) // 2
+        highs = np.array([self.items[j].shares[first_high:].sum() for j in battery.places])
+        order = [battery.places[k] for k in np.argsort(-highs.round(9), kind="stable")]
         shares = np.array([items[j].shares for j in order])
         return Stacks(shares, [items[j].item for j in order], battery.parts, title, diverging=True)
 
@@ -179,7 +177,7 @@ class AnswerPages:
     def _chart_caption(self) -> str:
         return (
             f"Percentages of those who gave an answer on the scale{self._weighted}. The bars meet at the "
-            f"middle of the scale, and are sorted by how far they lean to its high end.{self._about}"
+            f"middle of the scale, and are sorted by the share above it.{self._about}"
         )
 
     @property

@@ -54,7 +54,7 @@ def comparison_report(
         _alternatives(study, source),
         *extra,
     ]
-    cautions = first_cautions(study.fits[study.recommended].notes) if study.recommended else []
+    cautions = first_cautions(study.fits[study.recommended].model.notes_) if study.recommended else []
     opening = Opening(*finding(study), _ranking_chart(study), cautions)
     lead = [each for each in comparison_lead(study, source, in_prose) if each not in opening.certainty]
     return survey_report(
@@ -109,7 +109,7 @@ def _meaning(study: Study, source: Source) -> list[Section]:
     meanings, title = meanings_of(fit, study.people, scores), f"What the {fit.method.kind.many} mean"
     blocks: list[Block] = [
         meaning_chart(fit, meanings, source, f"The {fit.method.kind.many} of {in_prose(fit.method)}"),
-        Bullets([*fit.notes, *meaning_notes(fit, study.people, scores, source)]),
+        Bullets([*fit.model.notes_, *meaning_notes(fit, study.people, scores, source)]),
         Detail(f"The {fit.method.kind.many} in numbers", meaning_details(fit, meanings, source.wording)),
     ]
     return [Section(title, blocks)]
@@ -268,7 +268,7 @@ def _sweep(study: Study, sweep: pd.DataFrame) -> list[Block]:
         Text(sweep_sentence(sweep)),
         Chart(title, caption, panels),
         Detail(
-            "The same in numbers",
+            "The recovery in numbers",
             [Table(title, table, "Enough is where more dimensions stop paying.", SHARE)],
         ),
     ]

@@ -49,10 +49,11 @@ class Table:
 
 @dataclass(frozen=True, eq=False)
 class Detail:
-    """Blocks that are folded away on the page, and stand in the Word file's supplement."""
+    """Blocks that the page folds away. In Word they go to the supplement, unless they are `essential`."""
 
     title: str
     blocks: Sequence["Block"]
+    essential: bool = False
 
 
 Block = Text | Bullets | Table | Chart | Detail

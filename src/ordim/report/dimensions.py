@@ -90,7 +90,7 @@ def agreement_of_rules(choice: DimensionChoice) -> str:
     counts = [n for rule, n in choice.counts.items() if rule != "detectable"]
     low, high = min(counts), max(counts)
     found = f"all find {low}" if low == high else f"find from {low} to {high}"
-    return f"The {len(counts)} rules for the number of dimensions {found}."
+    return f"The usual rules for the number of dimensions {found}."
 
 
 def dimension_blocks(choice: DimensionChoice) -> list[Block]:

@@ -47,6 +47,7 @@ def groups_section(
     column: str, comparisons: Sequence[GroupComparison], screening: Screening, source: Source
 ) -> Section:
     notes = [*(note for each in comparisons for note in each.notes), *screening_notes(column, screening)]
+    column = comparisons[0].groups.title if comparisons else column
     blocks: list[Block] = [Bullets(list(dict.fromkeys(notes)))]
     details: list[Block] = []
     for each in comparisons:

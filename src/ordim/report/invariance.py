@@ -1,6 +1,6 @@
 """What a report says on whether groups may be compared."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -67,9 +67,11 @@ def untested(column: str, cause: str) -> str:
     )
 
 
-def invariance_lead(found: Comparability, *, with_gaps: bool = True) -> list[str]:
+def invariance_lead(
+    found: Comparability, item: Callable[[str], str] = str, *, with_gaps: bool = True
+) -> list[str]:
     """The verdict, which rests on the items' differences, as large samples reject every step."""
-    column, tested = found.groups.column, found.tested
+    column, tested = found.groups.title, found.tested
     if tested is None:
         return [untested(column, found.cause)]
     groups = f"the groups of {column} ({listed(found.groups.names[g] for g in tested.groups)})"
@@ -84,7 +86,7 @@ def invariance_lead(found: Comparability, *, with_gaps: bool = True) -> list[str
         works = "works" if len(tested.flagged) == 1 else "work"
         verdict = [
             f"In {groups}, {counted(len(tested.flagged), 'item')} {works} differently: "
-            f"{listed(tested.flagged, 12)}.",
+            f"{listed(map(item, tested.flagged), 12)}.",
             "On such an item, people at the same level of a scale answer differently.",
             tests,
         ]
@@ -163,11 +165,11 @@ def invariance_section(
     tables = invariance_blocks(found, reversed_items)
     shown = [tables.pop(title) for title in (GAPS_TITLE, STEPS_TITLE, FLAGGED_TITLE) if title in tables]
     details = Detail("The groups in detail", [*tables.values(), *more])
-    return Section(f"Groups by {found.groups.column}", [*first, *shown, details])
+    return Section(f"Groups by {found.groups.title}", [*first, *shown, details])
 
 
 def invariance_finding(found: Comparability) -> str:
-    tested, groups = found.tested, f"the groups of {found.groups.column}"
+    tested, groups = found.tested, f"the groups of {found.groups.title}"
     if tested is None or not tested.is_sound:
         return f"It is uncertain whether the items work alike in {groups}"
     if tested.flagged:
@@ -206,14 +208,14 @@ def gap_chart(found: Comparability) -> Chart:
                 )
             )
     caption = f"Each group's mean score less that of {found.reference}, with its 95 % interval."
-    return Chart(f"Gaps by {found.groups.column}", caption, panels[:_MOST_PANELS])
+    return Chart(f"Gaps by {found.groups.title}", caption, panels[:_MOST_PANELS])
 
 
 def invariance_methods(found: Comparability) -> str:
     if found.tested is None:
         return ""
     return (
-        f"We tested measurement invariance over the groups of {found.groups.column} by making thresholds, "
+        f"We tested measurement invariance over the groups of {found.groups.title} by making thresholds, "
         f"loadings and intercepts equal in turn ({cite('wu')}), with scaled and shifted difference tests "
         f"({cite('satorra')}). An item was freed if it departed from the median item of its scale by at "
         f"least {MATTERS} standard deviations and its score test was significant at {LEVEL} after "

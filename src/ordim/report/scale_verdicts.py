@@ -1,5 +1,7 @@
 """The findings on a set of scales, in words."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ordim.core.number_formats import p_text
@@ -26,14 +28,18 @@ _SHARED = 0.4
 _LARGE_RESIDUAL = 0.1
 
 
-def scales_lead(study: ScaleStudy, source: Source) -> list[str]:
-    """`source` has its wording in the direction of the scores."""
-    groups = invariance_lead(study.comparability) if study.comparability else []
+def scales_lead(study: ScaleStudy, source: Source, item: Callable[[str], str] = str) -> list[str]:
+    """`source` has its wording in the direction of the scores, and `item` words an item's name."""
+    groups = invariance_lead(study.comparability, item) if study.comparability else []
     if poor := listed(
         f"“{name}”" for name, (own, _) in study.in_groups.items() if fit_grade(own.sound) == "poor"
     ):
         groups[0] += f" The tests assume that the model fits in each group, and its fit is poor in {poor}."
-    paragraphs = [[*_scales(study, source), *source.design_sentences()], _fit(study), _distinctness(study)]
+    paragraphs = [
+        [*_scales(study, source, item), *source.design_sentences()],
+        _fit(study),
+        _distinctness(study),
+    ]
     return [*filter(None, map(" ".join, paragraphs)), *groups]
 
 
@@ -166,7 +172,7 @@ def _missed(model: Measurement, level: int) -> list[str]:
     ]
 
 
-def _scales(study: ScaleStudy, source: Source) -> list[str]:
+def _scales(study: ScaleStudy, source: Source, item: Callable[[str], str]) -> list[str]:
     table, aside = study.table, study.found.aside if study.found else {}
     verb = "we found" if study.plan.scales is None else "we built"
     sentences = [
@@ -182,7 +188,9 @@ def _scales(study: ScaleStudy, source: Source) -> list[str]:
             f"The items of {unrelated} are no more related than by chance, so they are no scale."
         )
     if aside:
-        sentences.append(f"{counted(len(aside), 'item is', 'items are')} set aside: {listed(aside)}.")
+        sentences.append(
+            f"{counted(len(aside), 'item is', 'items are')} set aside: {listed(map(item, aside))}."
+        )
     if study.plan.scales is None:
         sentences.append("To name the scales, edit codebook.toml and run again with it as the `codebook`.")
     return sentences

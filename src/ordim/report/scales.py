@@ -158,6 +158,8 @@ def scales_report(study: ScaleStudy, source: Source, notes: Sequence[Note]) -> R
         study.keyed.names, study.table["direction"], study.keyed.model.result_.formulas, strict=True
     )
     meanings = Bullets([f"{name}: {words} {formula}" for name, words, formula in formulas])
+    of_groups = study.comparability.notes if study.comparability else ()
+    notes = [note for note in notes if note not in of_groups]
     items = shown(_ITEMS, _ASIDE)
     details = shown(_GENERAL, "Second-order loadings", "Largest residuals", "Correlated residuals")
     scales: list[Block] = [
@@ -182,9 +184,11 @@ def scales_report(study: ScaleStudy, source: Source, notes: Sequence[Note]) -> R
     sections = [Section("The scales", scales), Section("The factor model", model)]
     if compared := study.comparability:
         more = shown(_GROUP_SCALES, _GROUP_FIT, _GROUP_LOADINGS)
-        sections.append(invariance_section(compared, study.keyed.reversed, drawn("Gaps"), more))
+        sections.append(
+            invariance_section(compared, study.keyed.reversed, [*drawn("Gaps"), Bullets(of_groups)], more)
+        )
     opening = Opening(*scales_finding(study), _scales_chart(study, source))
-    lead, methods = scales_lead(study, source), _methods(study, source)
+    lead, methods = scales_lead(study, source, source.wording.mention), _methods(study, source)
     return survey_report(
         "Scales", source, opening, lead, sections, methods, compared.groups if compared else None
     )
@@ -213,7 +217,7 @@ def _scales_chart(study: ScaleStudy, source: Source) -> Chart:
         "A bar points to the end of the answers that makes for a high score, and gives the item's "
         "correlation with the rest of its scale."
     )
-    caption += f" In scores.csv, see {listed(keyed.names, 3)}." * bool(source.wording.scores)
+    caption += f" In scores.csv, see {listed(source.wording.scores, 6)}." * bool(source.wording.scores)
     return item_bars("What the scales measure", caption, meanings, source.wording)
 
 

@@ -1,5 +1,6 @@
 """The parts that the reports of one survey share: their frame, the data, and the methods."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,12 +10,14 @@ import pandas as pd
 from ordim.core.notes import Note
 from ordim.methods import Method
 from ordim.report.answers import AnswerPages
-from ordim.report.content import Block, Bullets, Detail, Opening, Report, Section, Table, Text
+from ordim.report.content import Bullets, Detail, Opening, Report, Section, Table, Text
 from ordim.report.references import reference_list, versions
 from ordim.report.source import Source
 from ordim.study.groups import Groups
 
 _MOST_CAUTIONS = 3
+_HINT = re.compile(r"(?<=\.) (?=(?:`|To name )(?:(?!\. ).)*$)")
+"""The space before a paragraph's last sentence, if that only offers an option."""
 _CHECKS = {
     "Respondents": "Unweighted. Nobody was removed for these reasons, but a blank row has no scores.",
     "Reverse-worded items": "Each correlates negatively with the item that is most like it.",
@@ -47,12 +50,21 @@ def survey_report(
 
 def methods_section(paragraphs: Sequence[str]) -> Section:
     texts = list(filter(None, paragraphs))
-    return Section("Methods, for a paper", [*map(Text, texts), Detail("References", [reference_list(texts)])])
+    return Section(
+        "Methods, for a paper",
+        [*map(Text, texts), Detail("References", [reference_list(texts)], essential=True)],
+    )
 
 
-def settings_section(settings: Mapping[str, Mapping[str, Any]]) -> Section:
-    """The options in force, by whose they are, and the software."""
+def with_appendix(report: Report, settings: Mapping[str, Mapping[str, Any]]) -> Report:
+    """With what only an analyst needs: the lead's hints at options, and the settings by whose they are."""
+    parts = [_HINT.split(paragraph, maxsplit=1) for paragraph in report.lead]
+    hints = Detail("Other options to try", [Bullets([hint for _, *own in parts for hint in own])])
+    appendix = Section("Appendix", [hints, Detail("Settings and software", [_settings_table(settings)])])
+    return replace(report, lead=[own[0] for own in parts], sections=[*report.sections, appendix])
 
+
+def _settings_table(settings: Mapping[str, Mapping[str, Any]]) -> Table:
     def shown(value: Any) -> str:
         if isinstance(value, Mapping):
             return "; ".join(f"{name}: {shown(own)}" for name, own in value.items())
@@ -67,8 +79,7 @@ def settings_section(settings: Mapping[str, Mapping[str, Any]]) -> Section:
         if value is not None and (text := shown(value))
     }
     table = pd.Series(rows).rename_axis(["of", "option"]).to_frame("setting")
-    caption = "The options have their names in Python."
-    return Section("Appendix", [Detail("Settings and software", [Table("Settings", table, caption)])])
+    return Table("Settings", table, "The options have their names in Python.")
 
 
 def first_cautions(notes: Sequence[Note]) -> list[Note]:
@@ -105,9 +116,6 @@ def _data_section(source: Source) -> Section:
         )
         tables.append(Table("The questions as asked", asked))
     reading = [note for note in (*source.notes, *source.design_notes) if note.severity != "doubt"]
-    blocks: list[Block] = [
-        Bullets(reading, "How the data were read"),
-        Bullets(source.checks.notes, "Checks"),
-        *tables,
-    ]
-    return Section("The data", [Detail("How the file was read, and what the checks found", blocks)])
+    notes = [Bullets(reading, "Reading"), Bullets(source.checks.notes, "Checks")]
+    found = Detail("How the file was read, and what the checks found", notes, essential=True)
+    return Section("The data", [found, Detail("The checks in numbers", tables)])

@@ -84,10 +84,12 @@ def shortening_report(
     ]
     n_sure = int((summary["Kept items"]["share of samples"] >= _MOSTLY).sum())
     sure = (
-        f"Of the {n_kept}, {n_sure} would be chosen again in at least {100 * _MOSTLY:.0f} % of bootstrap "
-        "samples."
+        f"{'All' if n_sure == n_kept else f'{n_sure} of the'} {n_kept} are chosen again in at least "
+        f"{100 * _MOSTLY:.0f} % of bootstrap samples."
     )
-    opening = Opening(
-        f"Keep {n_kept} of the {len(source.answers.items)} questions", [summary.lead[-1], sure], stability
-    )
-    return survey_report("A shorter questionnaire", source, opening, summary.lead[:-1], sections, [paragraph])
+    # What the choice aimed at comes first.
+    _, aimed, *rest = summary.lead
+    aimed, _, hint = aimed.partition(" `")
+    opening = Opening(f"Keep {n_kept} of the {len(source.answers.items)} questions", [aimed, sure], stability)
+    lead = [" ".join([f"The choice rests on {source.described()}.", *rest]) + f" `{hint}" * bool(hint)]
+    return survey_report("A shorter questionnaire", source, opening, lead, sections, [paragraph])

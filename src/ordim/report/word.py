@@ -57,8 +57,8 @@ def write_document(edition: Edition, path: Path) -> None:
     writer.blocks([Text(sentence) for sentence in report.lead])
     folded = []
     for section in report.sections:
-        folded += [block for block in section.blocks if isinstance(block, Detail)]
-        if shown := [block for block in section.blocks if not isinstance(block, Detail)]:
+        folded += [block for block in section.blocks if isinstance(block, Detail) and not block.essential]
+        if shown := [block for block in section.blocks if block not in folded]:
             writer.say(section.title, "Heading 1")
             writer.blocks(shown)
     if folded:
@@ -106,7 +106,7 @@ class _Writer:
             paragraph.add_run().add_picture(png, Pt(width))
             next(paragraph.paragraph_format.element.iter(qn("wp:docPr"))).set("descr", printable(chart.title))
         paragraph.paragraph_format.keep_with_next = True
-        self.say(chart.caption, "Note")
+        self.say(picture.chart.caption, "Note")
 
     def _table(self, block: Table) -> None:
         label = self._edition.labels[block]

@@ -73,7 +73,7 @@ def _cell(width: int, runs: str, is_number: bool, stays_with_next: bool, propert
     paragraph = (
         '<w:pStyle w:val="TableText"/>'
         + "<w:keepNext/>" * stays_with_next
-        + '<w:jc w:val="right"/>' * is_number
+        + ('<w:jc w:val="right"/>' if is_number else '<w:ind w:left="70"/>')
     )
     return (
         f'<w:tc><w:tcPr><w:tcW w:w="{width}" w:type="dxa"/>{properties}</w:tcPr>'

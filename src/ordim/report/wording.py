@@ -11,6 +11,7 @@ from ordim.core.text import printable
 from ordim.survey.words.cells import as_number
 
 _LONGEST_CODE = 40
+_HYPHEN = re.compile(r"(?<=[ (])-(?=\d+\.\d)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,10 @@ class Wording:
         bare, question = name.removesuffix(REVERSED), self.question(name).removesuffix(REVERSED)
         return "" if question in bare or len(bare) > _LONGEST_CODE else bare
 
+    def mention(self, name: str) -> str:
+        """An item in a sentence: its question and its name, if these differ."""
+        return f"“{self.question(name)}” ({code})" if (code := self.code(name)) else name
+
     def worded_poles(self, name: str) -> tuple[str, str] | None:
         """The answers at an item's two ends, unless they are bare numbers that say no more than its mean."""
         poles = self.poles.get(name, ("low", "high"))
@@ -51,12 +56,14 @@ class Wording:
 
     def prose(self, text: str) -> str:
         """The same for a sentence, in which an item that is named by its question stands in quotes."""
-        return self._quote_items(self.named(text)).replace(" %", "\u00a0%")
+        return typeset(self._quote_items(self.named(text)))
 
     def chart(self, chart: Chart) -> Chart:
         """The chart as a reader sees it. Its caption may still name the columns of the scores."""
         named = with_texts(chart, self._name_scores) if self.scores else chart
-        return replace(named, questions={**self._own_words, **chart.questions})
+        return replace(
+            named, caption=typeset(chart.caption), questions={**self._own_words, **chart.questions}
+        )
 
     @cached_property
     def _own_words(self) -> dict[str, str]:
@@ -76,6 +83,11 @@ class Wording:
         return _replacer(
             questions, "(“?)({})", lambda found: found[0] if found[1] else f"“{questions[found[2]]}”"
         )
+
+
+def typeset(text: str) -> str:
+    """A sentence with true minus signs, and no line break inside a figure."""
+    return _HYPHEN.sub("−", printable(text)).replace(" %", "\u00a0%").replace("p < .", "p\u00a0<\u00a0.")
 
 
 def _replacer(

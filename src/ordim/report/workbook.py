@@ -3,6 +3,7 @@
 import datetime
 import math
 from functools import cache
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -75,6 +76,13 @@ class _Writer:
             )
             write_text(sheet, _FIRST_ROW - 1, j, part.heading, look)
             self._cells(sheet, j, column, part, align)
+        lines = [[part.heading, *(part.texts if not column.is_number else ())] for column, part in parts]
+        for k, texts in enumerate(zip_longest(*lines, fillvalue="")):
+            n_lines = max(
+                len(wrap(text, width - 1, 1 if k else BOLD_WIDENING))
+                for text, width in zip(texts, widths, strict=True)
+            )
+            sheet.set_row(_FIRST_ROW - 1 + k, _height(n_lines))
         self._paragraph(
             sheet, last + 1, f"Note. {table.note}" * bool(table.note), widths, font_color="#566070"
         )
@@ -123,7 +131,11 @@ class _Writer:
         if text:
             write_text(sheet, i, 0, text, style)
         n_lines = len(wrap(text, sum(widths[:n]), BOLD_WIDENING if look.get("bold") else 1))
-        sheet.set_row(i, min(_MOST_HEIGHT, max(1, n_lines) * _LINE + 3))
+        sheet.set_row(i, _height(n_lines))
+
+
+def _height(n_lines: int) -> float:
+    return min(_MOST_HEIGHT, max(1, n_lines) * _LINE + 2)
 
 
 def _width(part: Part) -> float:

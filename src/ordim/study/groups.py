@@ -20,6 +20,7 @@ from ordim.study.means import means_by_group
 from ordim.study.trials import MethodFit
 
 MOST_GROUPS = 50
+_LONGEST_TITLE = 60
 _BANDS = re.compile(r"(.+):((?: *-?\d+(?:\.\d+)? *,)* *-?\d+(?:\.\d+)? *)")
 
 
@@ -31,6 +32,13 @@ class Groups:
     names: Sequence[str]
     codes: Ints
     notes: Sequence[Note]
+    label: str = ""
+
+    @property
+    def title(self) -> str:
+        """What a report calls the column: its label if that is short, and in quotes if it is a question."""
+        words = self.label if 0 < len(self.label) <= _LONGEST_TITLE else self.column
+        return f"“{words}”" if words.count(" ") > 2 or words.endswith("?") else words
 
     def led_by(self, name: str) -> "Groups":
         if name not in self.names:

@@ -82,4 +82,4 @@ def group_map(places: Places, groups: Groups, weights: Floats, labels: Sequence[
     caption = (
         f"Each dot is a respondent, placed by {places.words}. A large mark is a group's centroid.{sampled}"
     )
-    return Chart(f"Respondents by {groups.column}", caption, panels)
+    return Chart(f"Respondents by {groups.title}", caption, panels)

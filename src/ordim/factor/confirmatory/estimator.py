@@ -135,7 +135,7 @@ def loadings_with_intervals(table: pd.DataFrame) -> Chart:
     for name, rows in table.groupby(level=0, sort=False):
         loadings, low, high = rows[["loading", "low", "high"]].to_numpy().T
         items = list(rows.index.get_level_values(1))
-        panels.append(Intervals(loadings, low, high, items, x_label=f"Loading on {name}"))
+        panels.append(Intervals(loadings, low, high, items, x_label="Loading", title=str(name)))
     return Chart("Loadings", "Each item's standardised loading, with its 95 % interval.", panels)
 
 

@@ -93,7 +93,7 @@ class SegmentPages:
             frame,
             caption + tables.shared_poles(study, source.wording),
             formats,
-            list(frame)[:-3],
+            list(frame)[1:-3:3],
         )
         gaps = [charts.gaps_chart(study, source.wording)] if is_split else []
         segments: list[Block] = [
@@ -140,7 +140,10 @@ class SegmentPages:
         return [
             *[Text(before)] * has_covariates,
             *self._shown(tables.SIZES),
-            Detail("The same as a chart", [charts.sizes_chart(study)] if len(study.table) > 1 else []),
+            Detail(
+                "The numbers of segments as a chart",
+                [charts.sizes_chart(study)] if len(study.table) > 1 else [],
+            ),
             Detail("With one segment fewer or more", neighbours),
             Detail(
                 "The model's fit and residuals", self._shown(*self._of_model("Fit", "Response", "Largest"))

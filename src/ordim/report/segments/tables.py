@@ -116,7 +116,7 @@ def profile_table(study: SegmentStudy, source: Source) -> pd.DataFrame:
 
 
 def shown_profile(study: SegmentStudy, source: Source) -> tuple[pd.DataFrame, list[Format]]:
-    """The same for a reader, with each segment's index and letters after its figure, and the rows' formats."""
+    """The same for a reader, with an index and letters after each figure, and the rows' formats."""
     people, names_poles = n_assigned(study, source), not shared_poles(study, source.wording)
     headings = [f"{title} ({letter})" for title, letter in zip(study.titles, LETTERS, strict=False)]
     keys, formats = [("Share", "%"), ("People", "n")], [WHOLE_SHARE, COUNT]

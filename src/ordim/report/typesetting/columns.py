@@ -12,7 +12,7 @@ from ordim.plot.lettering import BOLD_WIDENING, widest
 
 Emphasis = Literal["", "faint", "strong"]
 
-_PADDING = 0.95
+_PADDING, _INDENT = 0.95, 0.55
 _WIDEST_WORD, _WIDEST_TEXT = 8.5, 10.0
 
 
@@ -57,7 +57,7 @@ class Column:
             cells = widest({text for cell in self.cells for text in cell}, self._widening)
         else:
             cells = min(self.natural - _PADDING, _WIDEST_TEXT)
-        return max(word, cells) + _PADDING
+        return max(word, cells) + _PADDING + _INDENT * (not self.is_number)
 
     @cached_property
     def natural(self) -> float:

@@ -12,7 +12,7 @@ from ordim.report.typesetting.tables import set_table
 
 _MOST_CELLS = 8000
 TOO_LARGE = "This table is too large for a page. It is in results.json, and in any tables.xlsx."
-PRIVACY = "It holds no respondent's id or free text."
+PRIVACY = "This report holds no respondent's id or free text."
 
 
 class Edition:

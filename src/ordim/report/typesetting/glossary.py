@@ -46,7 +46,7 @@ TERMS = {
         ],
         Term(COUNT),
     ),
-    **dict.fromkeys(["mean", "median", "eigenvalue", "Eigenvalue", "variance", "quantification"], Term(TWO)),
+    **dict.fromkeys(["mean", "eigenvalue", "Eigenvalue", "variance", "quantification"], Term(TWO)),
     **dict.fromkeys(["gap", "adjusted gap", "difference in points", "effect on the gap", "size"], Term(TWO)),
     **dict.fromkeys(["correlation", "residual correlation", "covariance", "scores", "factors"], Term(TWO)),
     **dict.fromkeys(["stability", "lowest stability", "mean probability", "Times the mean"], Term(TWO)),
@@ -122,6 +122,7 @@ TERMS = {
     "truth": Term(SHARE),
     "of ceiling": Term(WHOLE_SHARE),
     "spearman": Term(TWO),
+    "median": Term(ONE),
     "off-scale": Term(COUNT),
 }
 

@@ -39,6 +39,7 @@ _OF_ITEMS = (
     "covariate",
 )
 _IN_OUR_WORDS = ("step", "model", "who", "items chosen by", "class", "trait", "variable", "verdict", "remark")
+_OF_PROSE = ("stands in for", "kept items", "reason", "what sets it apart")
 _OF_STATISTICS = ("value", "Value")
 _ERRORS = ("SE", "standard error", "its standard error")
 _LOW_END = re.compile(r"(.*?)(?:(\d+) % )?low")
@@ -83,6 +84,10 @@ def _sorted(table: Table) -> pd.DataFrame:
     loadings = [name for name in frame.columns if name in table.own or term(str(name)).format is None]
     if table.figures is LOADING and frame.index.names == ["item"] and loadings:
         return frame.iloc[loading_order(np.nan_to_num(frame[loadings].to_numpy(float)))]
+    if "loading" in frame and frame.index.names[1:] == ["item"]:
+        return frame.iloc[
+            np.lexsort((-frame["loading"].abs().fillna(0), frame.index.get_level_values(0).factorize()[0]))
+        ]
     return frame
 
 
@@ -156,7 +161,7 @@ def _columns(table: Table, wording: Wording) -> list[Column]:
             columns.append(
                 _figures(wording.named(name if is_own else heading(wording.named(name))), values, formats)
             )
-    return _with_largest_marked(columns)
+    return _with_largest_marked(columns) if table.frame.index.names == ["item"] else columns
 
 
 def _figures(title: str, values: Sequence[Any], formats: Sequence[Format]) -> Column:
@@ -217,7 +222,7 @@ def _words(name: str, values: Sequence[Any], wording: Wording, *, is_own: bool =
         return _texts(title, titles, names)
     if all(map(_is_number, values)):
         return replace(_figures(title, values, [_by_size(values)] * len(values)), is_number=False)
-    texts = [wording.named(text) if name == "question" else wording.prose(text) for text in texts]
+    texts = [wording.prose(text) if name in _OF_PROSE else wording.named(text) for text in texts]
     is_ours = name in _IN_OUR_WORDS and not is_own
     return _texts(title, [text[:1].upper() + text[1:] for text in texts] if is_ours else texts)
 
