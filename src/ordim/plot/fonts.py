@@ -1,15 +1,29 @@
 """The installed fonts that have a text's letters, for what Matplotlib draws."""
 
+import os
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
+from threading import get_ident
 
-from matplotlib.font_manager import findSystemFonts, fontManager
+import matplotlib
+from fontTools import subset
+from fontTools.ttLib import TTFont
+from matplotlib.font_manager import FontProperties, findSystemFonts, fontManager
 from matplotlib.ft2font import FT2Font
 
 from ordim.core.notes import caution, warn
 from ordim.plot.lettering import FONT, in_font
 
 _UNPRINTABLE = "□"
+_UNSHAPED = (
+    range(0x20, 0x250),
+    range(0x370, 0x460),
+    range(0x2010, 0x2027),
+    range(0x2190, 0x2194),
+    range(0x2212, 0x221F),
+)
+"""Latin, Greek and Cyrillic letters, and the signs that figures use."""
 # The words are the same for every chart, so that they are shown once.
 _MISSING = caution(
     "missing-font",
@@ -17,6 +31,31 @@ _MISSING = caution(
     "them. Install a font for their script, such as Noto Sans CJK for Chinese, Japanese and Korean (on "
     "Debian and Ubuntu, the package fonts-noto-cjk), and run again.",
 )
+
+
+def print_font(text: str, size: float, *, bold: bool) -> tuple[str, FontProperties]:
+    """The text as `drawable` gives it, and its font for PDF and PNG."""
+    if all(any(ord(letter) in letters for letters in _UNSHAPED) and in_font(letter) for letter in text):
+        return text, FontProperties(fname=_slim_font(bold), size=size)
+    shown, families = drawable(text)
+    return shown, FontProperties(family=[FONT, *families], weight="bold" if bold else "normal", size=size)
+
+
+@cache
+def _slim_font(bold: bool) -> Path:
+    """The font without its tables for shaping, which take half of a PDF's time when it is embedded."""
+    name = "DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf"
+    slim = Path(matplotlib.get_cachedir(), f"ordim-{matplotlib.__version__}-{name}")
+    if not slim.exists():
+        subsetter = subset.Subsetter(
+            subset.Options(drop_tables=["GSUB", "GPOS", "GDEF", "MATH", "kern", "FFTM"])
+        )
+        subsetter.populate(unicodes=[code for letters in _UNSHAPED for code in letters])
+        with TTFont(Path(matplotlib.get_data_path(), "fonts", "ttf", name), recalcTimestamp=False) as font:
+            subsetter.subset(font)
+            font.save(unfinished := slim.with_suffix(f".{os.getpid()}-{get_ident()}"))
+        unfinished.replace(slim)
+    return slim
 
 
 def drawable(text: str) -> tuple[str, list[str]]:

@@ -11,8 +11,7 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
 from ordim.core.arrays import Floats
-from ordim.plot.fonts import drawable
-from ordim.plot.lettering import FONT
+from ordim.plot.fonts import print_font
 from ordim.plot.marks import Areas, Block, Dots, Mark, Pixels, Strokes, Texts, run_starts
 from ordim.plot.style import BASELINE, OUTLINES
 
@@ -77,15 +76,13 @@ def _add_texts(axes: Axes, texts: Texts, depth: int) -> None:
     turn = np.radians(texts.angle)
     baselines = texts.xy + BASELINE * texts.size * np.array([np.sin(turn), np.cos(turn)])
     for (x, y), text in zip(baselines, texts.texts, strict=True):
-        shown, families = drawable(text)
+        shown, font = print_font(text, texts.size, bold=texts.bold)
         axes.text(
             x,
             y,
             shown,
             color=texts.colour,
-            fontfamily=[FONT, *families],
-            fontsize=texts.size,
-            fontweight="bold" if texts.bold else "normal",
+            fontproperties=font,
             horizontalalignment=_ALIGNMENT[texts.anchor],
             rotation=texts.angle,
             rotation_mode="anchor",

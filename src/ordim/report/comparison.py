@@ -11,7 +11,7 @@ from ordim.core.number_formats import SHARE, TWO
 from ordim.core.text import listed
 from ordim.report.advice import finding, ranking_notes
 from ordim.report.content import Block, Bullets, Detail, Opening, Report, Section, Table, Text
-from ordim.report.dimensions import dimension_blocks
+from ordim.report.dimensions import cautions, dimension_blocks
 from ordim.report.meanings import meaning_chart, meaning_details, meaning_notes, meanings_of, with_score_names
 from ordim.report.sections import capitalised, first_cautions, in_prose, survey_report
 from ordim.report.source import Naming, Source, by_name
@@ -54,8 +54,8 @@ def comparison_report(
         _alternatives(study, source),
         *extra,
     ]
-    cautions = first_cautions(study.fits[study.recommended].model.notes_) if study.recommended else []
-    opening = Opening(*finding(study), _ranking_chart(study), cautions)
+    notes = first_cautions(study.fits[study.recommended].model.notes_) if study.recommended else []
+    opening = Opening(*finding(study), _ranking_chart(study), [*cautions(study.choice), *notes])
     lead = [each for each in comparison_lead(study, source, in_prose) if each not in opening.certainty]
     return survey_report(
         "Comparison of methods", source, opening, lead, sections, methods_paragraphs(study, source), groups
@@ -222,7 +222,7 @@ def _shepard(study: Study) -> Chart:
 
 
 def _dimensions(study: Study) -> Section:
-    blocks = dimension_blocks(study.choice)
+    blocks = dimension_blocks(study.choice, "Scree plot")
     if study.sweep is not None:
         blocks += _sweep(study, study.sweep.dropna(axis=1, how="all"))
     return Section("How many dimensions", blocks)

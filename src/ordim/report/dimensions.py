@@ -93,16 +93,16 @@ def agreement_of_rules(choice: DimensionChoice) -> str:
     return f"The usual rules for the number of dimensions {found}."
 
 
-def dimension_blocks(choice: DimensionChoice) -> list[Block]:
+def dimension_blocks(choice: DimensionChoice, chart_title: str) -> list[Block]:
     fit = (
         f"Beyond sampling error, a factor model with {counted(choice.n_components, 'dimension')} misses the "
         f"items' correlations by {choice.misfit:.3f} (root mean square)."
     )
     table = Table(RULES_TITLE, rules_table(choice), "" if np.isnan(choice.misfit) else fit)
-    return [table, Bullets(choice.notes), Detail("The eigenvalues", [scree_chart(choice)])]
+    return [table, Bullets(choice.notes), Detail("The eigenvalues", [scree_chart(choice, chart_title)])]
 
 
-def scree_chart(choice: DimensionChoice) -> Chart:
+def scree_chart(choice: DimensionChoice, title: str = "Scree plot") -> Chart:
     """The eigenvalues beside their thresholds."""
     scree, chosen = choice.scree, slice(choice.n_components - 1, choice.n_components)
     shown = slice(max(scree.n_found, choice.n_components) + _N_BEYOND)
@@ -126,4 +126,4 @@ def scree_chart(choice: DimensionChoice) -> Chart:
         if scree.percentile
         else "Kaiser's rule keeps a dimension while its eigenvalue lies above 1."
     )
-    return Chart("Scree plot", caption, [Plane(layers, "Dimension", "Eigenvalue")])
+    return Chart(title, caption, [Plane(layers, "Dimension", "Eigenvalue")])

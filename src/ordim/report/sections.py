@@ -16,6 +16,7 @@ from ordim.report.source import Source
 from ordim.study.groups import Groups
 
 _MOST_CAUTIONS = 3
+_MOST_FIRST_PANELS = 8
 _HINT = re.compile(r"(?<=\.) (?=(?:`|To name )(?:(?!\. ).)*$)")
 """The space before a paragraph's last sentence, if that only offers an option."""
 _CHECKS = {
@@ -36,6 +37,16 @@ def survey_report(
     with_answers: bool = True,
 ) -> Report:
     """A job's `sections`, after the answers and before the data and the paragraphs of `methods`."""
+    if (whole := opening.picture) and len(whole.panels) > _MOST_FIRST_PANELS:
+        caption = f"{whole.caption} These are the first {_MOST_FIRST_PANELS} of {len(whole.panels)}."
+        first = replace(
+            whole, title=f"{whole.title}, in part", caption=caption, panels=whole.panels[:_MOST_FIRST_PANELS]
+        )
+        own = replace(
+            sections[0],
+            blocks=[*sections[0].blocks, Detail(f"{whole.title}: all {len(whole.panels)}", [whole])],
+        )
+        opening, sections = replace(opening, picture=first), [own, *sections[1:]]
     answers = [AnswerPages(source, groups).section()] if with_answers else []
     return Report(
         f"{title}: {source.name}" if source.name else title,

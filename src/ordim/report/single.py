@@ -75,7 +75,10 @@ def single_report(
         Detail("More tables", [*(table for table in tables.values() if table not in shown), *meaning]),
     ]
     sections = [Section("The solution", blocks), *_size_sections(single), *extra]
-    opening = Opening(_finding(single, source), _certainty(single), picture, first_cautions(summary.notes))
+    limits = cautions(single.choice) if single.choice and not fit.model.kind.are_posteriors else []
+    opening = Opening(
+        _finding(single, source), _certainty(single), picture, [*limits, *first_cautions(summary.notes)]
+    )
     lead, methods = single_lead(single, source, by_title=True), _methods(single, source, seed)
     # The opening has said any caution.
     if source is None:
@@ -88,7 +91,9 @@ def _is_map_of_objects(single: Single) -> bool:
 
 
 def _size_sections(single: Single) -> list[Section]:
-    blocks: list[Block] = dimension_blocks(single.choice) if single.choice else []
+    blocks: list[Block] = (
+        dimension_blocks(single.choice, "Eigenvalues against chance") if single.choice else []
+    )
     if sizes := single.sizes:
         (table,) = model_tables({single.sizes_title: sizes.table}).values()
         blocks += [sizes.chart, Bullets(sizes.notes), Detail("The fit of each number", [table])]

@@ -38,7 +38,18 @@ _OF_ITEMS = (
     "stand-in",
     "covariate",
 )
-_IN_OUR_WORDS = ("step", "model", "who", "items chosen by", "class", "trait", "variable", "verdict", "remark")
+_IN_OUR_WORDS = (
+    "dimension",
+    "step",
+    "model",
+    "who",
+    "items chosen by",
+    "class",
+    "trait",
+    "variable",
+    "verdict",
+    "remark",
+)
 _OF_PROSE = ("stands in for", "kept items", "reason", "what sets it apart")
 _OF_STATISTICS = ("value", "Value")
 _ERRORS = ("SE", "standard error", "its standard error")
