@@ -115,7 +115,6 @@ def test_items_that_agree_give_scores_of_their_sign(method):
 def test_two_items_and_a_constant_one_fit_print_and_draw(method):
     model = method(1).fit(likert(items=2, factors=1).assign(same=3))
     assert "same" in str(model.summary())
-    assert len(model.charts(brief=True)) == 1
     assert all(draw(chart).axes for chart in model.charts())
 
 

@@ -146,13 +146,13 @@ def test_a_single_fit_describes_its_unrotated_scores_and_offers_a_rotation(tmp_p
 
 
 def assert_described(result, answers, folder):
-    """Each r in the report's tables of meanings is that of the item with the score of that name."""
-    section = next(each for each in result._report().sections if each.title.startswith("What the"))
-    tables = [block for block in section.blocks if hasattr(block, "frame")]
-    assert [table.title for table in tables] == list(result.scores)
-    for table in tables:
-        expected = answers[table.frame.index].rank().corrwith(result.scores[table.title])
-        np.testing.assert_allclose(table.frame["r"], expected, atol=1e-6)
+    """Each bar of the report's picture is the correlation of the item with the score of that number."""
+    (chart,) = (each for each in result.charts() if "dimensions" in each.title)
+    assert [panel.title for panel in chart.panels] == [
+        f"Dimension {k + 1}" for k in range(result.scores.shape[1])
+    ]
+    for panel, (_, score) in zip(chart.panels, result.scores.items(), strict=True):
+        np.testing.assert_allclose(panel.values, answers[list(panel.rows)].rank().corrwith(score), atol=1e-6)
     return result.write(folder).read_text(encoding="utf-8")
 
 

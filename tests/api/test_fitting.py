@@ -94,7 +94,8 @@ def test_the_numbers_fitted_and_scored_are_told_apart(job, tmp_path):
     page, facts = written(result, tmp_path)
     assert (facts["n_rows"], facts["n_scored"], facts["n_fitted"]) == (300, 295, 265)
     sentence = "Of the 295 respondents with scores, 265 took part in fitting catpca, which left out 30 for"
-    assert sentence in result.summary().lead[0] and page.count(sentence) == 2
+    assert sentence in result.summary().lead[0]
+    assert page.count(sentence.replace("catpca", "categorical principal component analysis")) == 2
     assert job == "compare" or "answers of 295" not in page
 
 

@@ -78,8 +78,8 @@ def test_small_groups_are_not_named_and_ids_are_no_groups(frame, tmp_path):
     frame.loc[:1, "group"] = "Jane's own words"
     page = ordim.compare(frame, 2, methods="pca,lca", by="group").write(tmp_path).read_text(encoding="utf-8")
     assert "Jane" not in page
-    assert "Class shares of lca by group" in page
-    assert "Mean scores of pca by group" in page
+    assert "Class shares by group, from latent class analysis" in page
+    assert "Mean scores by group, from principal component analysis" in page
     with pytest.raises(InputError, match="0 groups of 5 or more"):
         ordim.fit("pca", frame.assign(group=range(400)), 2, by="group")
 

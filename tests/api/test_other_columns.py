@@ -116,10 +116,10 @@ def test_a_map_has_each_groups_dots_and_weighted_centroid_and_the_axes_shares():
     rng = np.random.default_rng(1)
     frame = likert(200, 8, 2).assign(group=["a", "b"] * 99 + ["rare"] * 2, w=rng.uniform(0.5, 2, 200))
     result = ordim.fit("pca", frame, 2, color="group", weight="w")
-    (plane,) = result._charts[-1].panels
+    (plane,) = result.charts()["Respondents by group"].panels
     shares = result.model.summary()["Variance explained"]["percent"]
     assert [plane.x_label, plane.y_label] == [
-        f"{name} ({share:.0f} % of variance)" for name, share in shares.items()
+        f"Dimension {k} ({share:.0f} % of variance)" for k, share in enumerate(shares, 1)
     ]
     assert [(layer.name, len(layer.x)) for layer in plane.layers] == [
         ("a", 99),
@@ -135,16 +135,16 @@ def test_a_map_has_each_groups_dots_and_weighted_centroid_and_the_axes_shares():
 @pytest.mark.parametrize(
     ("method", "size", "label"),
     [
-        ("catpca", 2, r"catpca_1 \(\d+ % of variance\)"),
-        ("factor", 2, r"factor_1 \(\d+ % of variance\)"),
-        ("proxscal", 2, "proxscal_1"),
+        ("catpca", 2, r"Dimension 1 \(\d+ % of variance\)"),
+        ("factor", 2, r"Dimension 1 \(\d+ % of variance\)"),
+        ("proxscal", 2, "Dimension 1"),
         ("lca", 2, r"Component 1 \(\d+ % of variance\)"),
         ("pca", 1, r"Component 1 \(\d+ % of variance\)"),
     ],
 )
 def test_every_kind_of_method_has_a_map(method, size, label):
-    chart = ordim.fit(method, likert(100, 8, 2).assign(group=["a", "b"] * 50), size, color="group")._charts[
-        -1
+    chart = ordim.fit(method, likert(100, 8, 2).assign(group=["a", "b"] * 50), size, color="group").charts()[
+        "Respondents by group"
     ]
     assert (
         chart.title == "Respondents by group"

@@ -74,7 +74,7 @@ def test_a_model_that_fails_among_everybody_is_nowhere_said_to_fit(frame, monkey
     monkeypatch.setattr("ordim.api.scale_building.build_scales", failing)
     ordim.scales(frame).write(tmp_path)
     results = json.loads((tmp_path / "results.json").read_bytes())
-    methods = str(results["report"]["sections"][-1])
+    methods = str(results["report"]["sections"][-2])
     assert results["fit"] is None and "It has no solution." in methods and "χ²" not in methods
 
 

@@ -78,7 +78,8 @@ def test_a_segment_has_one_number_and_its_name_everywhere(result, table, folder)
     charts = {
         b["title"]: json.dumps(b)
         for s in facts["report"]["sections"]
-        for b in s["blocks"]
+        for outer in s["blocks"]
+        for b in outer.get("blocks", [outer])
         if b["type"] == "chart"
     }
     for title in (

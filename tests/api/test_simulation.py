@@ -40,4 +40,4 @@ def test_a_method_that_fails_is_counted(tmp_path):
         **ONE_KIND | {"n_components": 9}, structures=["factors"], methods="pca,dfactor", n_runs=2
     )
     assert list(result.table["failures"]) == [0, 2]
-    assert "dfactor failed 2 times" in result.write(tmp_path).read_text(encoding="utf-8")
+    assert "Discrete factor analysis failed 2 times" in result.write(tmp_path).read_text(encoding="utf-8")

@@ -233,7 +233,7 @@ def test_a_saved_model_gives_the_same_scores_tables_and_charts(varied, n_compone
     titles = {chart.title for chart in loaded.charts(varied)}
     assert titles >= {"Loadings", "Loading plot", "Transformations", "Scree plot"}
     assert (titles >= {"Biplot", "Category points"}) == (n_components > 1)
-    assert len(loaded.charts(brief=True)) == 1
+    assert loaded.charts().keys() == model.charts().keys()
 
 
 def test_a_saved_model_keeps_the_categories_of_long_scales_and_measurements(varied, tmp_path):

@@ -11,7 +11,7 @@ from scipy.linalg import orthogonal_procrustes
 from ordim import InputError, OrdimWarning
 from ordim.core.parallel import thread_budget
 from ordim.methods import METHODS
-from ordim.plot.export import as_svg
+from tests.plot.gallery import as_svg
 from tests.simulated import likert
 
 ANSWERS = likert(90, 8, factors=2, loading=0.85, missing=0.02, seed=3)
@@ -34,7 +34,7 @@ def reference(method):
 
 def figures(model, answers=None, labels=None):
     """Every chart, drawn."""
-    charts = [*model.charts(answers), *model.charts(answers, brief=True)]
+    charts = model.charts(answers)
     assert charts
     return [as_svg(chart, labels) for chart in charts]
 

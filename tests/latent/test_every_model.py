@@ -43,7 +43,7 @@ def assert_usable(model, answers):
     scores = model.transform(answers)
     assert np.isfinite(scores[answers.notna().any(axis=1)]).all() and np.isfinite(model.log_likelihood_)
     assert "log-likelihood" in model.summary()["Fit"].index
-    assert len(model.charts(brief=True)) == 1 <= len(model.charts(answers))
+    assert model.charts(answers)
     return scores
 
 

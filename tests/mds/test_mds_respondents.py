@@ -76,7 +76,7 @@ def test_weights_are_repeated_rows_and_coding_and_order_change_nothing(options, 
     np.testing.assert_array_equal(repeated.embedding_[::-1][:40], weighted.embedding_)
     assert repr(repeated.summary()) == repr(weighted.summary())
     for ours, theirs in zip(
-        weighted.charts(brief=True)[0].panels, repeated.charts(brief=True)[0].panels, strict=True
+        *([chart.panels[0] for chart in each.charts()] for each in (weighted, repeated)), strict=True
     ):
         np.testing.assert_array_equal(ours.layers[0].y, theirs.layers[0].y)
 
@@ -225,7 +225,7 @@ def test_a_saved_map_places_people_alike(tmp_path, options):
     loaded, new = load(tmp_path / "model.ordim"), likert(20, 8, missing=0.2, seed=1)
     np.testing.assert_array_equal(loaded.transform(new), model.transform(new))
     assert repr(loaded.summary()) == repr(model.summary())
-    assert len(loaded.charts(new, brief=True)[0].panels) == 2
+    assert loaded.charts(new).keys() == ["Map", "Shepard diagram"]
     assert loaded.holds_answers_ == (model.objects == "respondents") != hasattr(loaded, "embedding_")
 
 

@@ -1,8 +1,11 @@
 """Simulated charts of every kind, at the sizes that are hardest to draw."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ordim.core.charts import Chart, Ellipses, Heatmap, Intervals, Line, Plane, Points, Stacks
+from ordim.plot.export import Picture
 
 SENTENCE = "I often trust people at work and worry about things that could go wrong in my life"
 AGREEMENT = ["Strongly disagree", "Disagree", "Neither", "Agree", "Strongly agree"]
@@ -153,3 +156,7 @@ def awkward():
         ],
     }
     return {title: Chart(title, "Simulated.", each) for title, each in panels.items()}
+
+
+def as_svg(chart, questions=None):
+    return Picture(replace(chart, questions=questions or chart.questions)).files(["svg"])["svg"].decode()

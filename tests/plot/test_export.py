@@ -14,18 +14,18 @@ from PIL import Image, ImageFilter
 
 from ordim.core.charts import Chart, Plane, Points
 from ordim.core.errors import OrdimWarning
-from ordim.plot import drawing
-from ordim.plot.drawing import draw
-from ordim.plot.export import as_svg, file_stem, save_figure
-from tests.plot.gallery import awkward, gallery, wordings
+from ordim.core.text import file_stem
+from ordim.plot import fonts
+from ordim.plot.export import Picture
+from tests.plot.gallery import as_svg, awkward, gallery, wordings
 
 # Some labels are Chinese, and the machine may have no font for them.
 pytestmark = pytest.mark.filterwarnings("error", "ignore:No installed font")
 CHARTS = gallery() | awkward()
 
 
-def png_of(figure):
-    return figure._repr_png_()
+def png_of(chart):
+    return Picture(chart).files(["png"])["png"]
 
 
 @pytest.mark.parametrize("title", CHARTS)
@@ -49,15 +49,17 @@ def test_text_stays_text():
         "非常に満足",
     }
     assert shown <= set(ElementTree.fromstring(as_svg(CHARTS["Hostile"])).itertext())
-    figure = draw(CHARTS["Hostile"])
-    drawn = {text.get_text() for text in figure.axes[0].texts}
-    assert shown - drawn == ({"非常に満足"} if "□" * 5 in drawn else set())
-    figure.savefig(io.BytesIO(), format="png", bbox_inches="tight")
+    pdf = Picture(CHARTS["Hostile"]).files(["pdf"])["pdf"]
+    if shutil.which("pdftotext"):
+        text = subprocess.run(
+            ["pdftotext", "-", "-"], input=pdf, capture_output=True, check=True
+        ).stdout.decode()
+        assert "$5-$10" in text and "žluťoučký" in text
 
 
 def test_another_process_writes_the_same_svg_without_loading_figures():
     program = (
-        "import sys; from ordim.plot.export import as_svg; from tests.plot.gallery import gallery\n"
+        "import sys; from tests.plot.gallery import as_svg, gallery\n"
         "sys.stdout.buffer.write(''.join(map(as_svg, gallery().values())).encode())\n"
         "assert 'matplotlib.figure' not in sys.modules"
     )
@@ -68,30 +70,27 @@ def test_another_process_writes_the_same_svg_without_loading_figures():
 
 @pytest.mark.parametrize("title", awkward())
 def test_awkward_charts_are_drawn_without_a_warning(title):
-    assert png_of(draw(CHARTS[title])).startswith(b"\x89PNG")
+    assert png_of(CHARTS[title]).startswith(b"\x89PNG")
 
 
 def test_letters_that_no_font_has_get_a_note_that_says_what_to_install(monkeypatch):
-    monkeypatch.setattr(drawing, "_installed_fonts", list)
-    monkeypatch.setattr(drawing, "_font_with", drawing._font_with.__wrapped__)
+    monkeypatch.setattr(fonts, "_installed_fonts", list)
+    monkeypatch.setattr(fonts, "_font_with", fonts._font_with.__wrapped__)
     points = [Points(np.arange(3.0), np.arange(3.0))]
     with pytest.warns(OrdimWarning, match="Install .* Noto Sans CJK"):
-        draw(Chart("Map", "", [Plane(points, "满意度", "y")]))
+        png_of(Chart("Map", "", [Plane(points, "满意度", "y")]))
     with warnings.catch_warnings(action="error"):
-        draw(Chart("Map", "", [Plane(points, "Spokojenost s péčí", "Оценка")]))
+        png_of(Chart("Map", "", [Plane(points, "Spokojenost s péčí", "Оценка")]))
 
 
-def test_files_are_fit_for_print_and_ignore_the_users_settings(tmp_path):
-    chart = CHARTS["Hostile"]
-    first = [file.read_bytes() for file in save_figure(chart, None, tmp_path / "first")]
+def test_files_are_fit_for_print_and_ignore_the_users_settings():
+    first = Picture(CHARTS["Hostile"]).files(["pdf", "png"])
     with matplotlib.rc_context({"text.usetex": True, "savefig.facecolor": "black", "font.size": 30}):
         settings = dict(matplotlib.rcParams.copy())
-        pdf, png = save_figure(chart, None, tmp_path)
+        assert Picture(CHARTS["Hostile"]).files(["pdf", "png"]) == first
         assert dict(matplotlib.rcParams.copy()) == settings
-    assert (pdf.name, png.name) == ("hostile.pdf", "hostile.png")
-    assert [pdf.read_bytes(), png.read_bytes()] == first
-    assert b"/Type3" not in first[0]
-    with Image.open(png) as image:
+    assert b"/Type3" not in first["pdf"]
+    with Image.open(io.BytesIO(first["png"])) as image:
         assert image.info["dpi"] == pytest.approx((300, 300), abs=0.01)
 
 
@@ -133,5 +132,5 @@ def test_a_browser_shows_what_matplotlib_draws():
                 f'<img src="data:image/svg+xml;base64,{base64.b64encode(as_svg(chart).encode()).decode()}">'
             )
             shown = colourfulness(page.locator("img").screenshot())
-            drawn = colourfulness(png_of(draw(chart)), shown.shape[::-1])
+            drawn = colourfulness(png_of(chart), shown.shape[::-1])
             assert np.corrcoef(shown.ravel(), drawn.ravel())[0, 1] > 0.9, chart.title

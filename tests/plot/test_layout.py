@@ -1,18 +1,21 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from ordim.core.charts import Chart, Ellipses, Heatmap, Intervals, Line, Plane, Points, Stacks
+from ordim.core.charts import Bars, Chart, Ellipses, Heatmap, Intervals, Line, Plane, Points, Stacks
 from ordim.plot import lettering
 from ordim.plot.layout import lay_out
 from ordim.plot.marks import Dots, Strokes, Texts, known_rows
-from ordim.plot.style import BLUE, MUTED, PAGE_WIDTH, VERMILION, look
+from ordim.plot.rows import stack_edges
+from ordim.plot.style import BLUE, MUTED, PAGE_WIDTH, PHONE_WIDTH, VERMILION, look
 from tests.plot.gallery import AGREEMENT, arrows, awkward, gallery, names, wordings
 
 CHARTS = gallery() | awkward()
 
 
 def page_of(*panels, labels=None):
-    return lay_out(Chart("Title", "Caption", panels), labels)
+    return lay_out(Chart("Title", "Caption", panels, labels or {}))
 
 
 def marks_of(page, kind, colour=None):
@@ -32,9 +35,10 @@ def texts_of(page):
 
 @pytest.mark.parametrize("labels", [None, wordings()], ids=["names", "wordings"])
 @pytest.mark.parametrize("title", CHARTS)
-def test_everything_is_on_the_page_and_no_texts_overlap(title, labels):
-    page = lay_out(CHARTS[title], labels)
-    assert page.width <= PAGE_WIDTH * 1.05
+@pytest.mark.parametrize("width", [PAGE_WIDTH, PHONE_WIDTH])
+def test_everything_is_on_the_page_and_no_texts_overlap(title, labels, width):
+    page = lay_out(replace(CHARTS[title], questions=labels or {}), width)
+    assert page.width <= width * 1.05
     words, boxes = [], np.empty((0, 4))
     for text, box in texts_of(page):
         meets = (boxes[:, :2] < box[2:]).all(axis=1) & (boxes[:, 2:] > box[:2]).all(axis=1)
@@ -123,12 +127,35 @@ def test_a_series_keeps_its_look_from_panel_to_panel():
     assert "_b" in dict(texts_of(page))
 
 
-def test_long_wordings_that_begin_alike_stay_distinct():
+@pytest.mark.parametrize("width", [PAGE_WIDTH, PHONE_WIDTH])
+@pytest.mark.parametrize(
+    "panel",
+    [
+        Heatmap(np.zeros((2, 1)), names(2), ["x"]),
+        Heatmap(np.zeros((1, 2)), ["x"], names(2)),
+        Bars(np.array([0.5, -0.2]), names(2)),
+        Stacks(np.full((2, 2), 0.5), names(2), ["no", "yes"], diverging=True),
+        Plane([Points(np.arange(2.0), np.arange(2.0), labels=names(2))], is_map=True),
+        Plane([Line(np.arange(2.0), np.arange(2.0), "q1")], title="q2"),
+    ],
+)
+def test_questions_are_given_in_full(panel, width):
     stem = "How much do you agree or disagree with each of these statements about your work: "
-    page = page_of(
-        Heatmap(np.zeros((2, 1)), names(2), ["x"]), labels={"q1": stem + "pay", "q2": stem + "hours"}
+    questions = {"q1": stem + "pay", "q2": stem + "hours"}
+    page = lay_out(Chart("Title", "Caption", [panel], questions), width)
+    shown = " ".join(text for text, _ in texts_of(page))
+    assert all(question in shown for question in questions.values())
+
+
+def test_diverging_bars_meet_at_the_middle_of_the_scale():
+    odd, even = np.array([[0.1, 0.4, 0.5], [0.6, 0.2, 0.2]]), np.array([[0.1, 0.2, 0.3, 0.4]])
+    np.testing.assert_allclose(
+        stack_edges(Stacks(odd, "ab", "xyz", diverging=True)),
+        [[-0.3, -0.2, 0.2, 0.7], [-0.7, -0.1, 0.1, 0.3]],
     )
-    assert [text.rpartition(" ")[2] for text, _ in texts_of(page) if "…" in text] == ["pay", "hours"]
+    np.testing.assert_allclose(
+        stack_edges(Stacks(even, "a", "wxyz", diverging=True)), [[-0.3, -0.2, 0, 0.3, 0.7]], atol=1e-12
+    )
 
 
 def test_a_dimension_is_not_taken_for_an_item_that_is_named_by_a_number():

@@ -3,23 +3,13 @@ import re
 import shutil
 from xml.etree import ElementTree
 
-import numpy as np
 import pytest
 
 import ordim
-from tests.simulated import likert
+from tests.report.hostile import HOSTILE
 
 playwright = pytest.importorskip("playwright.sync_api")
 
-HOSTILE = [
-    "<script>document.title = 'ran'</script>",
-    '"><img src="picture.png" onerror="document.title = \'ran\'">',
-    "=1+1",
-    "$5-$10",
-    "{{ 7 * 7 }} &amp; </svg></style>",
-    "x" * 300,
-]
-ANSWERS = ["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"]
 QUIET = [
     "--disable-gpu",
     "--disable-quic",
@@ -27,6 +17,64 @@ QUIET = [
     "--disable-component-update",
     "--disable-sync",
 ]
+
+# Whatever leaves its cell, its figure or the screen, is cut short, or is too small to read.
+FIND_CLIPPED = """() => {
+    const found = [], width = document.documentElement.clientWidth, range = document.createRange();
+    document.querySelectorAll("details").forEach(each => each.open = true);
+    const isOutside = (box, frame) => box.width && (box.left < frame.left - 1 || box.right > frame.right + 1);
+    const main = document.querySelector("main").getBoundingClientRect();
+    if (document.documentElement.scrollWidth > width) found.push("the page");
+    for (const each of document.querySelectorAll("table, img, h1, h3, p, li"))
+        if (isOutside(each.getBoundingClientRect(), main)) found.push(each.outerHTML.slice(0, 200));
+    for (const cell of document.querySelectorAll("td, th")) {
+        range.selectNodeContents(cell);
+        if (isOutside(range.getBoundingClientRect(), cell.getBoundingClientRect()))
+            found.push(cell.textContent);
+        if (cell.matches("td.n") && cell.firstChild) {
+            range.selectNodeContents(cell.firstChild);
+            if (range.getClientRects().length > 1) found.push("broken: " + cell.textContent);
+        }
+    }
+    for (const image of [...document.images].filter(image => image.offsetWidth)) {
+        const holder = document.body.appendChild(document.createElement("div"));
+        const bytes = Uint8Array.from(atob(image.currentSrc.split(",")[1]), letter => letter.charCodeAt(0));
+        holder.innerHTML = new TextDecoder().decode(bytes);
+        const svg = holder.firstChild, frame = svg.getBoundingClientRect();
+        const scale = image.getBoundingClientRect().width / svg.viewBox.baseVal.width;
+        for (const text of svg.querySelectorAll("text")) {
+            const box = text.getBoundingClientRect();
+            const size = text.parentNode.getAttribute("font-size") * scale;
+            const isOff = isOutside(box, frame) || box.top < frame.top - 1 || box.bottom > frame.bottom + 1;
+            if (isOff || text.textContent.includes("…") || size < 6.5)
+                found.push(`${image.alt}: ${text.textContent}`);
+        }
+        holder.remove();
+    }
+    return found;
+}"""
+FILES = {
+    "semicolon_portuguese_cp1252.csv": "Qual o seu sexo?",
+    "surveymonkey_starwars.csv": "Location (Census Region)",
+    "spss_ess9_germany.sav": "gndr",
+}
+JOBS = {
+    "compare": lambda survey, by: ordim.compare(survey, 3, methods="catpca,factor,item-drop,lca", by=by),
+    "catpca": lambda survey, by: ordim.fit("catpca", survey, 3),
+    "lca": lambda survey, by: ordim.fit("lca", survey, range(7, 9), covariates=[by], n_init=2),
+    "scales": lambda survey, by: ordim.scales(survey, by=by),
+    "segment": lambda survey, by: ordim.segment(survey, 6, profile=[by], typing=4),
+    "shorten": lambda survey, by: ordim.shorten(survey, 8),
+}
+
+
+def assert_nothing_is_clipped(browser, report):
+    for width, media in ((390, "screen"), (800, "screen"), (1280, "screen"), (703, "print")):
+        page = browser.new_page(viewport={"width": width, "height": 800})
+        page.emulate_media(media=media)
+        page.goto(report.as_uri())
+        assert page.evaluate(FIND_CLIPPED) == [], (width, media)
+        page.close()
 
 
 @pytest.fixture(scope="module")
@@ -36,31 +84,6 @@ def browser():
         pytest.skip("Chromium is not on the PATH")
     with playwright.sync_playwright() as driver:
         yield driver.chromium.launch(executable_path=program, args=QUIET)
-
-
-@pytest.fixture(scope="module", params=["compare", "fit", "shorten", "segment"])
-def report(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("hostile")
-    frame = likert(80, 6, factors=2).map(lambda code: ANSWERS[int(code) - 1]).set_axis(HOSTILE, axis=1)
-    frame.insert(0, "id", [f"secret-{k}" for k in range(80)])
-    frame["comments"] = [f"Something private, number {k}, that I would not pass on." for k in range(80)]
-    frame["group"] = np.tile(HOSTILE[:2], 40)
-    frame.to_csv(folder / "<b>survey.csv", index=False)
-    codebook = ordim.read_survey(folder / "<b>survey.csv").codebook
-    frame.iloc[0, 1] = "Something private"
-    frame.to_csv(folder / "<b>survey.csv", index=False)
-    survey = ordim.read_survey(folder / "<b>survey.csv", codebook=codebook)
-    jobs = {
-        "compare": lambda: ordim.compare(
-            survey, range(1, 3), methods="catpca,proxscal,item-drop,lca", by="group", where="id != secret-3"
-        ),
-        "fit": lambda: ordim.fit("catpca", survey, 2, by="group"),
-        "segment": lambda: ordim.segment(
-            survey, 2, profile="group", names=HOSTILE[:2], typing=3, color="group"
-        ),
-        "shorten": lambda: ordim.shorten(survey, 3),
-    }
-    return jobs[request.param]().write(folder / "out")
 
 
 def test_no_script_runs_and_nothing_is_fetched(browser, report):
@@ -79,7 +102,7 @@ def test_no_script_runs_and_nothing_is_fetched(browser, report):
 def test_it_reads_on_a_phone_without_javascript(browser, report):
     page = browser.new_context(java_script_enabled=False, viewport={"width": 360, "height": 700}).new_page()
     page.goto(report.as_uri())
-    assert "to 6 items" in page.locator(".lead").inner_text()
+    assert "6 items" in page.locator("header").inner_text()
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
@@ -87,6 +110,9 @@ def test_labels_stay_text_in_figures_and_tables(report):
     images = re.findall(r"svg\+xml;base64,([^\"]+)", report.read_text(encoding="utf-8"))
     pictures = [ElementTree.fromstring(base64.b64decode(image)) for image in images]
     assert "$5-$10" in [text for picture in pictures for text in picture.itertext()]
+    assert "$5-$10" in "".join(
+        path.read_text(encoding="utf-8") for path in report.parent.glob("figures/*.svg")
+    )
     assert not [node for picture in pictures for node in picture.iter() if node.tag.endswith("script")]
     for table in report.parent.rglob("*.csv"):
         assert not re.search(r'(^|,)"?=', table.read_text(encoding="utf-8-sig"), re.MULTILINE)
@@ -95,3 +121,32 @@ def test_labels_stay_text_in_figures_and_tables(report):
 def test_no_id_and_no_free_text_is_passed_on(report):
     for file in (report, report.with_name("results.json")):
         assert not re.search("secret-|Something private", file.read_text(encoding="utf-8"))
+
+
+def test_no_table_or_label_is_clipped(browser, report):
+    assert_nothing_is_clipped(browser, report)
+
+
+@pytest.mark.parametrize("job", JOBS)
+@pytest.mark.parametrize("name", FILES)
+def test_nothing_is_clipped_in_the_report_of_a_real_file(browser, shared, name, job, tmp_path):
+    report = JOBS[job](ordim.read_survey(shared / "surveys" / name), FILES[name]).write(
+        tmp_path, figures="none"
+    )
+    assert_nothing_is_clipped(browser, report)
+    page = browser.new_page(viewport={"width": 1280, "height": 800})
+    page.goto(report.as_uri())
+    assert all(page.locator(part).first.bounding_box()["y"] < 300 for part in ("h1", ".verdict p", "img"))
+
+
+def test_nothing_is_clipped_with_135_items(browser, shared, tmp_path):
+    assert_nothing_is_clipped(
+        browser, ordim.fit("pca", shared / "data" / "spi.csv", 27).write(tmp_path, figures="none")
+    )
+
+
+def test_the_check_sees_a_table_that_is_too_wide(browser, report):
+    page = browser.new_page(viewport={"width": 390, "height": 800})
+    page.goto(report.as_uri())
+    page.evaluate("document.querySelector('table').style.width = '500px'")
+    assert page.evaluate(FIND_CLIPPED)

@@ -14,10 +14,10 @@ import ordim
 from ordim import InputError
 from ordim.core.stored import RECORDS, saved_fields
 from ordim.methods import METHODS
-from ordim.plot.export import as_svg
 from ordim.store import archive
 from ordim.store.archive import read_archive, write_archive
 from ordim.store.packing import Unpacker, pack
+from tests.plot.gallery import as_svg
 from tests.simulated import likert
 from tests.store.make_fixtures import FORMAT, fitted_models, record_fields, wave
 

@@ -6,8 +6,8 @@ import pytest
 
 import ordim
 from ordim.methods import estimator_homes
-from ordim.plot.export import as_svg
 from ordim.store.archive import FORMAT_VERSION
+from tests.plot.gallery import as_svg
 from tests.store.make_fixtures import FIXTURES
 
 FILES = sorted(FIXTURES.glob("version_*/*.ordim"))

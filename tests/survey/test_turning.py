@@ -6,8 +6,8 @@ import pytest
 
 import ordim
 from ordim.methods import METHODS
-from ordim.plot.export import as_svg
 from ordim.survey.answers.codebook import Codebook
+from tests.plot.gallery import as_svg
 from tests.simulated import likert
 
 

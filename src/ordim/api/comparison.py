@@ -64,7 +64,7 @@ class Comparison(Result):
         Numbers of dimensions by methods, where a range was asked for.
     """
 
-    _name = "compare"
+    _name, _figure_formats = "compare", ()
 
     def __init__(
         self,

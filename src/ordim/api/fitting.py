@@ -16,7 +16,7 @@ from ordim.api.result import Result
 from ordim.core.charts import Chart
 from ordim.core.errors import InputError
 from ordim.core.notes import Note, caution
-from ordim.core.options import FIGURE_FORMATS, Rule, check_count
+from ordim.core.options import Rule, check_count
 from ordim.core.parallel import job
 from ordim.core.people import draw_people
 from ordim.core.progress import Progress, begin, silent
@@ -55,8 +55,6 @@ class Analysis(Result):
     scores : DataFrame
         With the rows and the index of the input.
     """
-
-    _figure_formats = FIGURE_FORMATS
 
     def __init__(
         self,

@@ -13,7 +13,6 @@ from ordim.api.result import Result
 from ordim.api.scale_building import residual_pairs
 from ordim.core.errors import FitError, InputError
 from ordim.core.notes import warn
-from ordim.core.options import FIGURE_FORMATS
 from ordim.core.parallel import job
 from ordim.core.summary import Summary
 from ordim.factor.confirmatory.invariance import STEPS
@@ -56,7 +55,7 @@ class Invariance(Result):
         The group from which the gaps are taken.
     """
 
-    _name, _figure_formats = "scales", FIGURE_FORMATS
+    _name = "scales"
 
     def __init__(self, found: Comparability, keyed: KeyedScales, respondents: Respondents, by: str) -> None:
         assert found.tested
@@ -83,8 +82,8 @@ class Invariance(Result):
         ]
         paragraph = " ".join([*sentences, *source.design_methods(resampled=False), software_sentence()])
         section = invariance_section(found, self._keyed.reversed, [Bullets(summary.notes)])
-        verdict, *lead = invariance_lead(found, source.wording.mention)
-        opening = Opening(invariance_finding(found), [verdict], gap_chart(found))
+        lead = invariance_lead(found, source.wording.mention)
+        opening = Opening(invariance_finding(found), lead[:1], gap_chart(found))
         return survey_report(summary.title, source, opening, lead, [section], [paragraph], found.groups)
 
     def _facts(self) -> dict[str, Any]:

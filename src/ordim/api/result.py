@@ -16,7 +16,7 @@ from ordim.core.charts import Charts
 from ordim.core.errors import InputError
 from ordim.core.files import all_or_none, files_in, refuse_overwrite, staged_folder
 from ordim.core.notes import Note, Spelling, as_python, reworded, warn
-from ordim.core.options import figure_formats
+from ordim.core.options import FIGURE_FORMATS, figure_formats
 from ordim.core.summary import Summary, flattened
 from ordim.core.text import file_stem
 from ordim.core.version import __version__
@@ -34,7 +34,7 @@ class Result(ABC):
 
     # How the names of its tables and figures begin, and the figures' default formats.
     _name: str
-    _figure_formats: Sequence[str] = ("svg",)
+    _figure_formats: Sequence[str] = FIGURE_FORMATS
     _inputs: tuple[Path | None, ...] = ()
     _reading_notes: Sequence[Note] = ()
     # The user's codebook. Where a job would write its own in that place, the user's stays.
@@ -66,12 +66,13 @@ class Result(ABC):
         office : bool
             Also write the report as report.docx, and its tables as tables.xlsx.
         figures : list of {"svg", "pdf", "png"}, or "none", optional
-            The formats of the files in the folder figures. By default `compare`, `describe` and `simulate`
-            write SVG, and the other jobs all three.
+            The formats of the files in the folder figures. The default is all three, but `compare` and
+            `simulate` write none without `office`.
         spelling : callable, optional
             For an interface other than Python: its words for the options that the notes name.
         """
-        formats = self._figure_formats if figures is None else figure_formats(figures)
+        usual = FIGURE_FORMATS if office else self._figure_formats
+        formats = usual if figures is None else figure_formats(figures)
         folder, report = Path(folder), self._whole_report.spelled(spelling)
         edition = Edition(report)
         with all_or_none():

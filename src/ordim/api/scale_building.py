@@ -15,7 +15,7 @@ from ordim.api.respondents import Respondents
 from ordim.api.result import Result
 from ordim.core.errors import InputError
 from ordim.core.notes import Note
-from ordim.core.options import FIGURE_FORMATS, check_choice, check_count
+from ordim.core.options import check_choice, check_count
 from ordim.core.parallel import job
 from ordim.core.progress import Progress, silent
 from ordim.core.summary import Summary
@@ -62,7 +62,7 @@ class Scales(Result):
         The survey's, with the scales and their keys.
     """
 
-    _name, _figure_formats = "scales", FIGURE_FORMATS
+    _name = "scales"
 
     def __init__(self, study: ScaleStudy, respondents: Respondents, by: str | None) -> None:
         survey, keyed = respondents.survey, study.keyed

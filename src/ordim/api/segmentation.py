@@ -15,7 +15,7 @@ from ordim.api.respondents import Center, Respondents, as_survey
 from ordim.api.result import Result
 from ordim.core.errors import InputError
 from ordim.core.notes import Note
-from ordim.core.options import FIGURE_FORMATS, by_item, check_count
+from ordim.core.options import by_item, check_count
 from ordim.core.parallel import job
 from ordim.core.progress import Progress, silent
 from ordim.core.reversal import REVERSED
@@ -62,7 +62,7 @@ class Segmentation(Result):
     typing : TypingTool or None
     """
 
-    _name, _figure_formats = "segment", FIGURE_FORMATS
+    _name = "segment"
 
     def __init__(
         self, study: SegmentStudy, columns: OtherColumns, colours: Groups | None, settings: Mapping[str, Any]

@@ -14,7 +14,7 @@ from ordim.api.result import Result
 from ordim.core.answers import Answers
 from ordim.core.errors import InputError
 from ordim.core.notes import Note
-from ordim.core.options import FIGURE_FORMATS, check_choice, check_count
+from ordim.core.options import check_choice, check_count
 from ordim.core.parallel import job
 from ordim.core.progress import Progress, begin, silent
 from ordim.core.reversal import marked_charts
@@ -41,7 +41,7 @@ class ShortForm(Result):
         If the choice keeps scales: each one's alpha in both forms, and the correlation between them.
     """
 
-    _name, _figure_formats = "shorten", FIGURE_FORMATS
+    _name = "shorten"
 
     def __init__(self, shortening: Shortening, respondents: Respondents, settings: dict[str, Any]) -> None:
         self._shortening, self._respondents, self._settings = shortening, respondents, settings
@@ -60,7 +60,10 @@ class ShortForm(Result):
     def _report(self) -> Report:
         source, seed = self._respondents.source, self._settings["seed"]
         charts = marked_charts(self._shortening.charts(), self._respondents.survey.reversed)
-        return shortening_report(self.summary(), charts, len(self.kept), source, seed)
+        summary = replace(
+            self.summary(), lead=shortening_lead(self._shortening, source, source.wording.mention)
+        )
+        return shortening_report(summary, charts, len(self.kept), source, seed)
 
     def _facts(self) -> dict[str, Any]:
         results = {"kept": self.kept, "dropped": self.dropped, "loss": self._shortening.loss}

@@ -31,7 +31,7 @@ class Simulation(Result):
         One row for each simulated survey and method.
     """
 
-    _name = "simulate"
+    _name, _figure_formats = "simulate", ()
 
     def __init__(self, runs: pd.DataFrame, settings: Mapping[str, Any]) -> None:
         self.runs = runs

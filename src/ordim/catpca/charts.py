@@ -21,12 +21,6 @@ _MOST_DOTS = 2000
 _FIRST_PLANE = np.arange(2)
 
 
-def brief_chart(fit: CATPCAResult) -> Chart:
-    """Arrows while one plane shows everything, and else the table of loadings."""
-    fits_plane = fit.n_components == 2 and len(fit.levels) <= _MOST_ARROWS
-    return _loading_planes(fit) if fits_plane else _loading_table(fit)
-
-
 def charts(fit: CATPCAResult, answers: Answers | None) -> list[Chart]:
     found = [_loading_table(fit), _loading_line(fit) if fit.n_components == 1 else _loading_planes(fit)]
     if fit.n_components > 1:

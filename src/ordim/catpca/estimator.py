@@ -189,5 +189,5 @@ class CATPCA(CATPCAOptions, Reducer[CATPCAResult]):
     def _tables(self) -> dict[str, pd.DataFrame]:
         return tables.tables(self.result_)
 
-    def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
-        return [charts.brief_chart(self.result_)] if brief else charts.charts(self.result_, answers)
+    def _charts(self, answers: Answers | None) -> list[Chart]:
+        return charts.charts(self.result_, answers)

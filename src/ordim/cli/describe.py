@@ -6,7 +6,6 @@ from typer import Option
 
 from ordim.cli import options, running, terminal
 from ordim.cli.flags import with_reading
-from ordim.core.reversal import REVERSED
 from ordim.survey.options import Reading
 
 
@@ -30,6 +29,7 @@ def describe(
     )
     with running.running() as progress:
         from ordim.api import description
+        from ordim.core.reversal import REVERSED
 
         data = running.read(survey, reading)
         result = description.describe(data, by, where=where)

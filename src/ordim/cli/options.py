@@ -108,7 +108,10 @@ Figures = Annotated[
     str | None,
     Option(
         metavar="LIST",
-        help="The formats of the figures' files: any of svg, pdf and png, with commas between, or none.",
+        help=(
+            "The formats of the figures' files: any of svg, pdf and png, with commas between, or none. The "
+            "default is all three, but compare and simulate write none without --office."
+        ),
         callback=_checked_formats,
     ),
 ]

@@ -161,11 +161,11 @@ class Reducer(Declaration, TransformerMixin, BaseEstimator, ABC, Generic[Result]
         check_is_fitted(self)
         return Summary(self.title, marked_tables(self._tables(), self._reversed), self.result_.notes)
 
-    def charts(self, X: Any = None, *, brief: bool = False) -> Charts:
-        """The figures, by place or title. Some need the answers `X`. `brief` keeps the main ones."""
+    def charts(self, X: Any = None) -> Charts:
+        """The fit's figures by place or title, for `ordim.draw`. Some need the answers `X`."""
         check_is_fitted(self)
         with single_blas():
-            charts = self._charts(None if X is None else self._read_new(X), brief)
+            charts = self._charts(None if X is None else self._read_new(X))
         entries = self.codebook_.items if self.codebook_ else ()
         questions = marked_wording(own_words({e.name: e.label or e.name for e in entries}), self._reversed)
         return Charts(replace(chart, questions=questions) for chart in marked_charts(charts, self._reversed))
@@ -238,8 +238,8 @@ class Reducer(Declaration, TransformerMixin, BaseEstimator, ABC, Generic[Result]
         """The result's tables by title, the most important first."""
 
     @abstractmethod
-    def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
-        """The result's figures. `brief` asks for the one or two that a comparison shows."""
+    def _charts(self, answers: Answers | None) -> list[Chart]:
+        """The result's figures."""
 
     # What a subclass may declare otherwise. Studies and reports ask nothing else about a method.
 

@@ -272,5 +272,5 @@ class FactorAnalysis(FactorAnalysisOptions, Reducer[FactorResult]):
             "Score coefficients": fit.labels.items_by_scores(fit.scorer.coefficients),
         }
 
-    def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
-        return display.charts(self.loadings_, self.eigenvalues_, brief)
+    def _charts(self, answers: Answers | None) -> list[Chart]:
+        return display.charts(self.loadings_, self.eigenvalues_)

@@ -22,7 +22,7 @@ def oblique_tables(loadings: pd.DataFrame, correlations: pd.DataFrame) -> dict[s
     return {"Structure": loadings @ correlations, "Correlations of the dimensions": correlations}
 
 
-def charts(loadings: pd.DataFrame, eigenvalues: Floats, brief: bool) -> list[Chart]:
+def charts(loadings: pd.DataFrame, eigenvalues: Floats) -> list[Chart]:
     caption = "The eigenvalues of the correlations. Dimensions after the curve flattens add little but noise."
     scree = Chart("Scree plot", caption, [eigenvalue_plane(eigenvalues, eigenvalues.mean(), "Their mean")])
-    return [loadings_chart(loadings.to_numpy(), list(loadings.index)), *[scree] * (not brief)]
+    return [loadings_chart(loadings.to_numpy(), list(loadings.index)), scree]

@@ -128,5 +128,5 @@ class PCA(PCAOptions, Reducer[PCAResult]):
             "Score coefficients": self.result_.labels.items_by_scores(self.result_.scorer.coefficients),
         }
 
-    def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
-        return display.charts(self.loadings_, self.eigenvalues_, brief)
+    def _charts(self, answers: Answers | None) -> list[Chart]:
+        return display.charts(self.loadings_, self.eigenvalues_)

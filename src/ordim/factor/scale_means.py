@@ -200,7 +200,7 @@ class ScaleMeans(ScaleMeansOptions, Reducer[ScaleMeansResult]):
             "Loadings": self.loadings_.where(keys != 0).iloc[order],
         }
 
-    def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
+    def _charts(self, answers: Answers | None) -> list[Chart]:
         return [loadings_chart(self.result_.loadings, list(self.result_.labels.item_index))]
 
 

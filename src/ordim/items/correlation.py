@@ -139,12 +139,12 @@ class CorrelationReduction(CorrelationReductionOptions, PaduaProcedure[Reduction
         )
         return {"Groups": groups, "Distances kept": self._distances_table(), "Steps": self.steps_}
 
-    def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
+    def _charts(self, answers: Answers | None) -> list[Chart]:
         caption = "The correlation of each item (row) with each score (column), group by group."
         caption += " The first item of each group is the kept one." * (self.result_.strategy == "drop")
         in_order = self.structure_.loc[[name for group in self.groups_ for name in group]]
         groups, steps = heat_map("Item groups", caption, in_order), self.steps_
-        if brief or steps.empty:
+        if steps.empty:
             return [groups]
         path = Line(steps.index.to_numpy(float), steps["S-stress, unscaled"].to_numpy(float))
         caption = (

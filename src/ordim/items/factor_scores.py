@@ -87,7 +87,7 @@ class FactorScoreScaling(FactorScoreScalingOptions, PaduaProcedure[FactorScoreRe
             "Loadings": self.loadings_,
         }
 
-    def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
+    def _charts(self, answers: Answers | None) -> list[Chart]:
         caption = (
             "The weight of each item (row) in each score (column). A reversed item has negative weights."
         )

@@ -136,9 +136,9 @@ class MDS(MDSOptions, Reducer[MDSResult]):
         """Fit the map, and return what `transform` would, without placing anybody twice."""
         return self.fit(X, y, **fit_params).fitted_scores(X)
 
-    def charts(self, X: Any = None, *, brief: bool = False) -> Charts:
+    def charts(self, X: Any = None) -> Charts:
         """The map, the Shepard diagram and any source weights. They show the fit, so `X` is not needed."""
-        return super().charts(brief=brief)
+        return super().charts()
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -196,5 +196,5 @@ class MDS(MDSOptions, Reducer[MDSResult]):
     def _tables(self) -> dict[str, pd.DataFrame]:
         return map_tables(self.result_)
 
-    def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
-        return map_charts(self.result_, brief)
+    def _charts(self, answers: Answers | None) -> list[Chart]:
+        return map_charts(self.result_)

@@ -26,7 +26,7 @@ _SHEPARD = (
 )
 
 
-def map_charts(result: MDSResult, brief: bool) -> list[Chart]:
+def map_charts(result: MDSResult) -> list[Chart]:
     """The map, the source weights if any, and the Shepard diagrams."""
     fitted, labels, sources = result.map, list[str](), list[str]()
     if isinstance(result, NamedObjectMap):
@@ -37,17 +37,12 @@ def map_charts(result: MDSResult, brief: bool) -> list[Chart]:
     diagrams = [_shepard_plane(*each) for each in zip(fitted.sources, sources or [""], strict=True)]
     if not sources:
         caption = f"{_MAP}, so the map may be turned or mirrored."
-        if brief:
-            both = f"The map: {caption} The diagram: {_SHEPARD}"
-            return [Chart("Map and Shepard diagram", both, [planes[0], *diagrams])]
         return [Chart("Map", caption, planes), Chart("Shepard diagram", _SHEPARD, diagrams)]
 
     caption = f"{_MAP}. The sources' weights fix the axes, so the map may not be turned."
     by_source = "A source's weight says how much it stretches a dimension, squared. The mean weight is 1."
     weights = _planes(fitted.source_weights, sources, None, is_map=False)
     weights = [replace(plane, title="Source weights") for plane in weights]
-    if brief:
-        return [Chart("Map and source weights", f"{caption} {by_source}", [planes[0], weights[0]])]
     cut = f" The first {_MOST_DIAGRAMS} sources are shown." if len(sources) > _MOST_DIAGRAMS else ""
     return [
         Chart("Map", caption, planes),

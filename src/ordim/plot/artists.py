@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.text import Text
@@ -71,7 +72,7 @@ class Artists:
         ax.set_yticks(range(len(names)), ["" if is_repeat else _wrapped(name, _NAMES_ROOM) for name in names])
         ax.tick_params("y", labelsize="small")
         ax.set_ylim(max(1, len(names)) - 0.5, -0.5)
-        _as_text(*ax.get_yticklabels())
+        _ticks_as_text(ax.yaxis)
         self._last_names = list(names)
 
     def _plane(self, plane: Plane, ax: Axes) -> None:
@@ -105,7 +106,10 @@ class Artists:
         image = ax.imshow(values, colours, vmin=low, vmax=high, aspect="auto", interpolation="nearest")
         ax.figure.colorbar(image, ax=ax, shrink=0.6)
         if values.size <= _MOST_NUMBERED_CELLS and values.shape[1] <= 10:
-            texts, dark = cell_texts(values), is_dark(heat(np.nan_to_num(values), panel.limits))
+            texts, dark = (
+                cell_texts(values),
+                is_dark(heat(np.nan_to_num(values).clip(low, high), panel.limits)),
+            )
             for y, x in np.argwhere(np.isfinite(values)):
                 ax.text(
                     x,
@@ -209,7 +213,10 @@ def _points(points: Points, look: Look, ax: Axes, is_turned: bool) -> Any:
     if np.any(weights > 0):
         area = weights * min(area / np.median(weights[weights > 0]), 200 / weights.max())
     if points.arrows:
-        ax.quiver(0 * x, 0 * y, x, y, angles="xy", scale_units="xy", scale=1, color=look.colour, width=0.003)
+        origin, tips = np.zeros(len(x)), np.ma.masked_invalid([x, y])
+        ax.quiver(
+            origin, origin, *tips, angles="xy", scale_units="xy", scale=1, color=look.colour, width=0.003
+        )
         ax.update_datalim([(0, 0)])
         area = 2
     is_crowd = len(x) > 100 and not len(points.labels)
@@ -229,7 +236,7 @@ def _name_columns(ax: Axes, names: Sequence[str]) -> None:
     is_level = all(len(wrap(word, room, 1)) == 1 for name in names for word in name.split())
     texts = [_wrapped(name, room if is_level else _NAMES_ROOM / 2) for name in names]
     ax.set_xticks(range(len(names)), texts, rotation=0 if is_level else 90, fontsize="small")
-    _as_text(*ax.get_xticklabels())
+    _ticks_as_text(ax.xaxis)
 
 
 def _length(ax: Axes) -> float:
@@ -239,7 +246,11 @@ def _length(ax: Axes) -> float:
 
 def _wrapped(text: str, room: float) -> str:
     """`room` is in font sizes."""
-    return "\n".join(wrap(text, room, 1))
+    return "\n".join(wrap(drawable(text)[0], room, 1))
+
+
+def _ticks_as_text(axis: Axis) -> None:
+    _as_text(*(label for tick in axis.get_major_ticks() for label in (tick.label1, tick.label2)))
 
 
 def _as_text(*artists: Text) -> None:

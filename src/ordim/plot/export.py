@@ -2,8 +2,10 @@
 
 from collections.abc import Collection
 from functools import cached_property
+from itertools import pairwise
 
 from ordim.core.charts import Chart
+from ordim.plot.cutting import page_cuts, piece
 from ordim.plot.layout import lay_out
 from ordim.plot.lettering import clean
 from ordim.plot.style import PHONE_WIDTH
@@ -25,6 +27,15 @@ class Picture:
 
             self._files |= printed(self.page, clean(self.chart.title), undrawn)
         return {suffix: self._files[suffix] for suffix in formats}
+
+    @cached_property
+    def pieces(self) -> list[bytes]:
+        """The SVG in pieces that each fit a printed page, and that join up on a screen."""
+        if len(cuts := page_cuts(self.page)) == 2:
+            return [self._files["svg"]]
+        return [
+            write_svg(piece(self.page, *ends), clean(self.chart.title)).encode() for ends in pairwise(cuts)
+        ]
 
     @cached_property
     def for_phone(self) -> bytes | None:

@@ -56,7 +56,7 @@ def comparison_report(
     ]
     notes = first_cautions(study.fits[study.recommended].model.notes_) if study.recommended else []
     opening = Opening(*finding(study), _ranking_chart(study), [*cautions(study.choice), *notes])
-    lead = [each for each in comparison_lead(study, source, in_prose) if each not in opening.certainty]
+    lead = comparison_lead(study, source, in_prose)
     return survey_report(
         "Comparison of methods", source, opening, lead, sections, methods_paragraphs(study, source), groups
     )

@@ -77,7 +77,7 @@ class Opening:
 
 @dataclass(frozen=True, eq=False)
 class Report:
-    """A report. `doubts` about the data stand in its opening, and the sentences of `lead` follow that."""
+    """A report. `doubts` about the data stand in its opening, and `lead` says all its findings in words."""
 
     title: str
     opening: Opening
@@ -86,6 +86,15 @@ class Report:
     wording: Wording = field(default_factory=Wording)
     doubts: Sequence[str] = ()
     sample: str = ""
+    hints: Sequence[str] = field(default=(), repr=False)
+
+    @property
+    def summary(self) -> list[str]:
+        """The lead without what the opening has said, and without the `hints`, which the appendix gives."""
+        paragraphs = list(self.lead)
+        for said in (*self.opening.certainty, *self.opening.cautions, *self.hints):
+            paragraphs = [paragraph.replace(f"{said} ", "").replace(said, "") for paragraph in paragraphs]
+        return [paragraph.strip() for paragraph in paragraphs if paragraph]
 
     def blocks(self) -> Iterator[tuple[Block, bool]]:
         """Every block in the page's order, and whether it is folded away."""
@@ -109,7 +118,9 @@ class Report:
             self.opening, certainty=each(self.opening.certainty), cautions=each(self.opening.cautions)
         )
         report = self._with_points(each)
-        return replace(report, opening=opening, lead=each(self.lead), doubts=each(self.doubts))
+        return replace(
+            report, opening=opening, lead=each(self.lead), doubts=each(self.doubts), hints=each(self.hints)
+        )
 
     def tidied(self) -> "Report":
         """The report without what is empty, and without the notes that it has already given."""

@@ -36,7 +36,9 @@ def description_report(pages: AnswerPages) -> Report:
         f"{software_sentence()}"
     )
     opening = Opening(_finding(pages), _certainty(pages), pages.chart())
-    return survey_report("The answers", source, opening, [], sections, [methods], with_answers=False)
+    return survey_report(
+        "The answers", source, opening, description_lead(pages), sections, [methods], with_answers=False
+    )
 
 
 def _top_two(pages: AnswerPages) -> list[Frequencies]:

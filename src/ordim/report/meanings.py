@@ -56,18 +56,23 @@ def item_bars(title: str, caption: str, meanings: Sequence[Meaning], wording: Wo
         is_shared = len(set(ends)) == 1
         rows = [wording.question(name).removesuffix(REVERSED) for name in names]
         questions |= dict(zip(names, rows, strict=True))
-        if not is_shared:
-            names = [
-                row + f" ({own[0]} to {own[1]})" * (own != _PLAIN_ENDS)
-                for row, own in zip(rows, ends, strict=True)
-            ]
         low, high = ends[0] if is_shared else _PLAIN_ENDS
+        if not is_shared and all(map(_names_its_ends, rows, ends)):
+            low, high = "the first word", "the second word"
+        elif not is_shared:
+            pairs = zip(rows, ends, strict=True)
+            names = [row + f" ({own[0]} to {own[1]})" * (own != _PLAIN_ENDS) for row, own in pairs]
         share = "" if meaning.share is None else f": {100 * meaning.share:.0f} % of respondents"
         if names:
             panels.append(Bars(np.array(values), names, (low, high), meaning.name + share))
     is_turned = any(map(wording.is_reversed, questions))
     caption += " Reversed items are shown as they were asked." * is_turned
     return Chart(title, caption, panels, questions)
+
+
+def _names_its_ends(question: str, ends: Sequence[str]) -> bool:
+    """As "cold – warm" does."""
+    return question.startswith(ends[0][1:-1]) and question.endswith(ends[1][1:-1])
 
 
 def meanings_of(fit: MethodFit, people: Answers, scores: Floats) -> list[Meaning]:

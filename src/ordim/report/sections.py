@@ -17,8 +17,8 @@ from ordim.study.groups import Groups
 
 _MOST_CAUTIONS = 3
 _MOST_FIRST_PANELS = 8
-_HINT = re.compile(r"(?<=\.) (?=(?:`|To name )(?:(?!\. ).)*$)")
-"""The space before a paragraph's last sentence, if that only offers an option."""
+_HINT = re.compile(r"(?<=\. )(?:`|To name )(?:(?!\. ).)*$")
+"""A paragraph's last sentence, if that only offers an option."""
 _CHECKS = {
     "Respondents": "Unweighted. Nobody was removed for these reasons, but a blank row has no scores.",
     "Reverse-worded items": "Each correlates negatively with the item that is most like it.",
@@ -69,10 +69,12 @@ def methods_section(paragraphs: Sequence[str]) -> Section:
 
 def with_appendix(report: Report, settings: Mapping[str, Mapping[str, Any]]) -> Report:
     """With what only an analyst needs: the lead's hints at options, and the settings by whose they are."""
-    parts = [_HINT.split(paragraph, maxsplit=1) for paragraph in report.lead]
-    hints = Detail("Other options to try", [Bullets([hint for _, *own in parts for hint in own])])
-    appendix = Section("Appendix", [hints, Detail("Settings and software", [_settings_table(settings)])])
-    return replace(report, lead=[own[0] for own in parts], sections=[*report.sections, appendix])
+    hints = [found[0] for paragraph in report.lead if (found := _HINT.search(paragraph))]
+    blocks = [
+        Detail("Other options to try", [Bullets(hints)]),
+        Detail("Settings and software", [_settings_table(settings)]),
+    ]
+    return replace(report, hints=hints, sections=[*report.sections, Section("Appendix", blocks)])
 
 
 def _settings_table(settings: Mapping[str, Mapping[str, Any]]) -> Table:
@@ -121,11 +123,11 @@ def span(figures: pd.Series) -> str:
 def _data_section(source: Source) -> Section:
     names, wording = source.answers.names, source.wording
     tables = [Table(title, table, _CHECKS.get(title, "")) for title, table in source.checks.items()]
-    if any(wording.labels.get(name) != wording.question(name) for name in names):
+    if any(wording.labels.get(name) != wording.question(name) or wording.is_reversed(name) for name in names):
         asked = pd.DataFrame(
             {"question": [wording.labels[name] for name in names]}, pd.Index(names, name="column")
         )
-        tables.append(Table("The questions as asked", asked))
+        tables.append(Table("The questions in full", asked))
     reading = [note for note in (*source.notes, *source.design_notes) if note.severity != "doubt"]
     notes = [Bullets(reading, "Reading"), Bullets(source.checks.notes, "Checks")]
     found = Detail("How the file was read, and what the checks found", notes, essential=True)

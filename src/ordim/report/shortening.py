@@ -1,6 +1,6 @@
 """The report of a short form."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ordim.core.charts import Chart
 from ordim.core.number_formats import SHARE
@@ -31,7 +31,7 @@ _CAPTIONS = {
 }
 
 
-def shortening_lead(shortening: Shortening, source: Source) -> list[str]:
+def shortening_lead(shortening: Shortening, source: Source, item: Callable[[str], str] = str) -> list[str]:
     n_kept = len(shortening.kept)
     kept = 100 * (1 - shortening.losses.loc[n_kept])
     scales = []
@@ -45,7 +45,8 @@ def shortening_lead(shortening: Shortening, source: Source) -> list[str]:
             "items that best predict all the others."
         ]
     return [
-        f"From {source.described()}, keep {counted(n_kept, 'item')}: {listed(shortening.kept, 30)}.",
+        f"From {source.described()}, keep {counted(n_kept, 'item')}: "
+        f"{listed(map(item, shortening.kept), 30)}.",
         *scales,
         f"Among respondents who had no part in the choice, such a short form holds {kept['selection']:.1f} "
         "% of the whole questionnaire's variance. A choice by the highest loadings holds "
@@ -88,8 +89,6 @@ def shortening_report(
         f"{100 * _MOSTLY:.0f} % of bootstrap samples."
     )
     # What the choice aimed at comes first.
-    _, aimed, *rest = summary.lead
-    aimed, _, hint = aimed.partition(" `")
+    aimed = summary.lead[1].partition(" `")[0]
     opening = Opening(f"Keep {n_kept} of the {len(source.answers.items)} questions", [aimed, sure], stability)
-    lead = [" ".join([f"The choice rests on {source.described()}.", *rest]) + f" `{hint}" * bool(hint)]
-    return survey_report("A shorter questionnaire", source, opening, lead, sections, [paragraph])
+    return survey_report("A shorter questionnaire", source, opening, summary.lead, sections, [paragraph])

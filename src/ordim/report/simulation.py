@@ -60,7 +60,7 @@ def simulation_report(runs: pd.DataFrame, table: pd.DataFrame, seed: int) -> Rep
     )
     opening = _opening(overall, size, n_runs)
     sections += [Section("Failures", [Bullets(notes)]), methods_section([paragraph])]
-    return Report("Monte Carlo comparison of methods", opening, lead, sections)
+    return Report("Monte Carlo comparison of methods", opening, [size, *lead], sections)
 
 
 def _opening(overall: dict[str, pd.DataFrame], size: str, n_runs: int) -> Opening:

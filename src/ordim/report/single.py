@@ -19,7 +19,7 @@ from ordim.report.meanings import meaning_chart, meaning_details, meaning_notes,
 from ordim.report.model_tables import model_tables
 from ordim.report.references import cite, software_sentence
 from ordim.report.sections import first_cautions, in_prose, in_sentence, methods_section, survey_report
-from ordim.report.source import Source
+from ordim.report.source import Source, by_name
 from ordim.report.verdict import level_sentences
 from ordim.study.class_counts import MOST_CLASSES
 from ordim.study.groups import Groups
@@ -38,7 +38,11 @@ def single_lead(single: Single, source: Source | None, *, by_title: bool = False
     name = in_prose(method) if by_title else f"{method.name} ({in_sentence(method)})"
     fitted = f"We fitted {name} to {_data(single, source)}, in {_size(single)}."
     design = source.design_sentences() if source else []
-    lead = [" ".join(filter(None, [fitted, *_why(single), *_only_scored(single, source), *design]))]
+    lead = [
+        " ".join(
+            filter(None, [fitted, *_why(single), *_only_scored(single, source, by_title=by_title), *design])
+        )
+    ]
     return [*lead, caution] if (caution := _caution(single)) else lead
 
 
@@ -80,10 +84,9 @@ def single_report(
         _finding(single, source), _certainty(single), picture, [*limits, *first_cautions(summary.notes)]
     )
     lead, methods = single_lead(single, source, by_title=True), _methods(single, source, seed)
-    # The opening has said any caution.
     if source is None:
-        return Report(fit.method.title, opening, lead[:1], [*sections, methods_section(methods)])
-    return survey_report(fit.method.title, source, opening, lead[:1], sections, methods, groups)
+        return Report(fit.method.title, opening, lead, [*sections, methods_section(methods)])
+    return survey_report(fit.method.title, source, opening, lead, sections, methods, groups)
 
 
 def _is_map_of_objects(single: Single) -> bool:
@@ -167,8 +170,8 @@ def _data(single: Single, source: Source | None, *, level: bool = True) -> str:
     )
 
 
-def _only_scored(single: Single, source: Source | None) -> list[str]:
-    return [] if source is None else source.only_scored(single.fit, name=lambda method: "the model")
+def _only_scored(single: Single, source: Source | None, *, by_title: bool = True) -> list[str]:
+    return [] if source is None else source.only_scored(single.fit, name=in_prose if by_title else by_name)
 
 
 def _caution(single: Single) -> str:

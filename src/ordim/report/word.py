@@ -3,11 +3,11 @@
 import datetime
 import io
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import docx
-import numpy as np
 from docx.enum.style import WD_STYLE_TYPE
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls, qn
@@ -18,13 +18,15 @@ from ordim.core.cancelling import checkpoint
 from ordim.core.charts import Chart
 from ordim.core.text import printable
 from ordim.core.version import __version__
+from ordim.plot.cutting import PAGE_HEIGHT, page_cuts
+from ordim.plot.export import Picture
 from ordim.report.content import Block, Bullets, Detail, Table, Text
 from ordim.report.typesetting.edition import PRIVACY, TOO_LARGE, Edition
 from ordim.report.word_tables import STYLES, TABLE_SIZE, table_xml
 
 _PAGE, _MARGIN = (Cm(21), Cm(29.7)), Cm(2)
 _TEXT_WIDTH = 482.0
-_FIGURE_HEIGHT, _FIRST_FIGURE_HEIGHT = 600.0, 430.0
+_FIRST_FIGURE_HEIGHT = 460.0
 _WIDENING = 1.12
 """The columns' widths are measured in a font that is so much wider than Arial."""
 _INK, _SOFT, _ACCENT = "1C2430", "566070", "0B5A94"
@@ -52,9 +54,9 @@ def write_document(edition: Edition, path: Path) -> None:
         writer.say(edition.prose(sentence), "Caution")
     if report.opening.picture:
         writer.figure(report.opening.picture, _FIRST_FIGURE_HEIGHT)
-    if report.lead:
+    if report.summary:
         writer.say("Summary", "Heading 1")
-    writer.blocks([Text(sentence) for sentence in report.lead])
+    writer.blocks([Text(sentence) for sentence in report.summary])
     folded = []
     for section in report.sections:
         folded += [block for block in section.blocks if isinstance(block, Detail) and not block.essential]
@@ -97,11 +99,11 @@ class _Writer:
                     self.say(block.title, "Heading 2")
                     self.blocks(block.blocks)
 
-    def figure(self, chart: Chart, first_height: float = _FIGURE_HEIGHT) -> None:
+    def figure(self, chart: Chart, first_height: float = PAGE_HEIGHT) -> None:
         picture = self._edition.picture(chart)
         self.say(f"{self._edition.labels[chart]}. {chart.title}", "Caption")
         width = min(picture.page.width, _TEXT_WIDTH)
-        for png in _page_lengths(picture.files(["png"])["png"], first_height / width, _FIGURE_HEIGHT / width):
+        for png in _pieces(picture, first_height):
             paragraph = self.say("")
             paragraph.add_run().add_picture(png, Pt(width))
             next(paragraph.paragraph_format.element.iter(qn("wp:docPr"))).set("descr", printable(chart.title))
@@ -155,20 +157,13 @@ def _empty_document(title: str) -> Any:
     return document
 
 
-def _page_lengths(png: bytes, first: float, further: float) -> Iterator[io.BytesIO]:
-    """A long figure in pieces at most so many times as high as wide, cut where there is least ink."""
-    image = Image.open(io.BytesIO(png))
-    if image.height <= first * image.width:
-        yield io.BytesIO(png)
+def _pieces(picture: Picture, first_height: float) -> Iterator[io.BytesIO]:
+    """The PNG, cut so that each piece fits a page."""
+    png, cuts = io.BytesIO(picture.files(["png"])["png"]), page_cuts(picture.page, first_height)
+    if len(cuts) == 2:
+        yield png
         return
-    ink = np.pad(np.count_nonzero(np.asarray(image.convert("L")) < 235, axis=1), (0, 1))
-    # The widest gap lies between two panels.
-    ink = np.convolve(ink, np.ones(image.width // 60 + 1), "same")
-    top, most = 0, int(first * image.width)
-    while top < image.height:
-        bottom = image.height
-        if bottom - top > most:
-            bottom = top + most - int(ink[top + most : top + most // 2 : -1].argmin())
+    image = Image.open(png)
+    for top, bottom in pairwise(round(cut * image.height / cuts[-1]) for cut in cuts):
         image.crop((0, top, image.width, bottom)).save(piece := io.BytesIO(), "png", compress_level=3)
         yield piece
-        top, most = bottom, int(further * image.width)

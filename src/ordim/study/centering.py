@@ -125,8 +125,8 @@ class Centered(CenteredOptions, Reducer[CenteredResult]):
     def _tables(self) -> dict[str, pd.DataFrame]:
         return dict(self.estimator_.summary())
 
-    def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
-        return self.estimator_.charts(None if answers is None else self.result_.given(answers), brief=brief)
+    def _charts(self, answers: Answers | None) -> list[Chart]:
+        return self.estimator_.charts(None if answers is None else self.result_.given(answers))
 
 
 def has_intercept(estimator: Reducer[Any]) -> bool:

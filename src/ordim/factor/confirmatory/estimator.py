@@ -118,7 +118,7 @@ class ConfirmatoryFactorAnalysis(ConfirmatoryOptions, Reducer[ConfirmatoryResult
     def _tables(self) -> dict[str, pd.DataFrame]:
         return {"Fit": self.statistics_.to_frame("value"), **self.result_.model.tables()}
 
-    def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
+    def _charts(self, answers: Answers | None) -> list[Chart]:
         return [loadings_with_intervals(self.result_.model.tables()["Loadings"])]
 
 

@@ -232,12 +232,12 @@ class DiscreteFactor(DiscreteFactorOptions, LatentModel[DiscreteFactorResult]):
         found["Answer probabilities"] = pd.DataFrame(probabilities, tables.cell_index(self.items_), names)
         return found | tables.residual_tables(fit, fit.bivariate_residuals)
 
-    def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
-        charts = [figures.loading_map(self.loadings_, "factor, as a standardised regression weight")]
-        if not brief:
-            table = self._tables()["Answer probabilities"]
-            charts.append(figures.answer_probabilities(table.to_numpy().T, self.items_, list(table.columns)))
-        return charts
+    def _charts(self, answers: Answers | None) -> list[Chart]:
+        table = self._tables()["Answer probabilities"]
+        return [
+            figures.loading_map(self.loadings_, "factor, as a standardised regression weight"),
+            figures.answer_probabilities(table.to_numpy().T, self.items_, list(table.columns)),
+        ]
 
 
 def _checked_grid(options: DiscreteFactorOptions, answers: Answers) -> FactorGrid:

@@ -157,12 +157,12 @@ class LatentClass(LatentClassOptions, ClassModel[LatentClassResult]):
             found[f"Slopes against {fit.class_names[0]}"] = tables.beside(slopes, self.slope_errors_)
         return found | tables.residual_tables(fit, fit.bivariate_residuals)
 
-    def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
+    def _charts(self, answers: Answers | None) -> list[Chart]:
         fit, names = self.result_, self.result_.class_names
         charts = [figures.answer_probabilities(fit.profiles().probabilities, self.items_, names)]
         if ordered := [item for item in self.items_ if item.ordered]:
             charts.insert(0, figures.class_profiles(_mean_answers(fit).to_numpy(), ordered, fit))
-        return charts[:1] if brief else charts + figures.shares_by_covariate(fit)
+        return charts + figures.shares_by_covariate(fit)
 
 
 def _search(problem: MixtureProblem, n_classes: int, nominal: list[bool], prior: float) -> MixtureSolution:

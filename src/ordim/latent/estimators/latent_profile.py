@@ -157,9 +157,9 @@ class LatentProfile(LatentProfileOptions, ClassModel[LatentProfileResult]):
             **tables.intercept_tables(fit),
         }
 
-    def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
+    def _charts(self, answers: Answers | None) -> list[Chart]:
         profiles = figures.class_profiles(self.result_.coded_means, self.items_, self.result_)
-        return [profiles] if brief else [profiles, *figures.shares_by_covariate(self.result_)]
+        return [profiles, *figures.shares_by_covariate(self.result_)]
 
 
 def _fit_normal(problem: MixtureProblem, membership: Membership, measurement: Gaussian) -> dict[str, Any]:

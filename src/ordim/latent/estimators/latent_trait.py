@@ -240,10 +240,8 @@ class LatentTrait(LatentTraitOptions, LatentModel[LatentTraitResult]):
             found["Response style"] = table.dropna(axis=1)
         return found | {"Slopes": tables.beside(self.slopes_, self.slope_errors_), "Intercepts": intercepts}
 
-    def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
+    def _charts(self, answers: Answers | None) -> list[Chart]:
         loadings = figures.loading_map(self.loadings_, "trait, as a standardised factor loading")
-        if brief:
-            return [loadings]
         items = self.result_.graded_items(self.result_.slopes)
         return [loadings, *item_curves(items, self.items_), information_curves(items, self.items_)]
 

@@ -202,7 +202,7 @@ class TypingTool(TypingToolOptions, Reducer[TypingResult]):
         points = pd.DataFrame(np.vstack([fit.base, *fit.points]), index, list(fit.names))
         return {BY_LENGTH: self.agreement_, CONFUSION: self.confusion_, POINTS: points}
 
-    def _charts(self, answers: Answers | None, brief: bool) -> list[Chart]:
+    def _charts(self, answers: Answers | None) -> list[Chart]:
         fit = self.result_
         lengths = np.arange(len(fit.ranked)) + 1.0
         guess = Line(
