@@ -39,7 +39,7 @@ def piece(page: Block, top: float, bottom: float) -> Block:
         y = mark.xy[:, 1]
         if isinstance(mark, Texts):
             kept = np.flatnonzero((y >= top) & (y < bottom))
-            marks.append(replace(mark, xy=mark.xy[kept], texts=[mark.texts[k] for k in kept]))
+            marks.append(replace(mark, xy=mark.xy[kept], texts=[mark.texts[k] for k in kept.tolist()]))
         elif np.any(y >= top - 10) and np.any(y <= bottom + 10):
             marks.append(mark)
     shifted = Block()
