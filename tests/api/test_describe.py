@@ -101,7 +101,9 @@ def test_each_group_has_its_own_figures_and_bars_in_everybodys_order(frame):
     assert whole.diverging and list(whole.rows) == list(
         table.loc["", "top_two"].sort_values(ascending=False).index
     )
-    assert [(panel.title, panel.rows) for panel in groups] == [("a", whole.rows), ("b", whole.rows)]
+    assert [(panel.title, panel.rows) for panel in groups] == [
+        (f"{name} (n = {table.loc[name, 'n'].max()})", whole.rows) for name in "ab"
+    ]
 
 
 def test_measurements_and_unordered_answers_get_what_they_can_bear(frame, tmp_path):

@@ -148,8 +148,10 @@ def test_each_methods_report_is_fit_for_a_paper(method):
             )
 
 
-def test_methods_that_give_the_same_scores_are_shown_once():
-    result = ordim.compare(likert(300, 12, 3), 3, methods="pca,catpca,factor,lca")
-    assert result.agreement.loc["pca", ["catpca", "factor"]].min() > 0.95
-    pictures = [title.split()[1] for title in result.charts().keys() if title.startswith("The ")]  # noqa: SIM118
-    assert pictures == ["dimensions", "classes"]
+def test_methods_that_find_the_same_themes_share_one_picture():
+    result = ordim.compare(
+        likert(300, 12, 3), 3, methods="pca,catpca,factor,scale-mean,proxscal,lca,lc-cluster"
+    )
+    assert [chart.title.partition(": the ")[2] for chart in result.charts() if ": the " in chart.title][
+        1:
+    ] == ["classes"]

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.collections import PathCollection
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.text import Text
@@ -29,6 +30,7 @@ _MARKERS = {"circle": "o", "square": "s", "up": "^", "diamond": "D", "down": "v"
 _ALIGNMENT = {"start": "left", "middle": "center", "end": "right"}
 _NAMES_ROOM = 26.0
 """The width of a row's name, in font sizes."""
+_CROWD = 100
 _MOST_NUMBERED_CELLS = 400
 
 
@@ -63,6 +65,8 @@ class Artists:
                 self._handles.values(), names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False
             )
             _as_text(*key.get_texts())
+            for sample in (each for each in key.legend_handles if isinstance(each, PathCollection)):
+                sample.set(sizes=[25], alpha=1)
         self._label_points(figure)
 
     def _name_rows(self, ax: Axes, names: Sequence[str]) -> None:
@@ -208,7 +212,8 @@ def _line(line: Line, look: Look, ax: Axes, is_turned: bool) -> Any:
 
 def _points(points: Points, look: Look, ax: Axes, is_turned: bool) -> Any:
     x, y = (points.y, points.x) if is_turned else (points.x, points.y)
-    area: Any = 130 if points.centres else np.clip(3000 / max(1, len(x)), 4, 20)
+    is_crowd = len(x) > _CROWD and not len(points.labels)
+    area: Any = 130 if points.centres else 7 if is_crowd else 16
     weights = np.nan_to_num(np.zeros(0) if points.weights is None else points.weights, posinf=0)
     if np.any(weights > 0):
         area = weights * min(area / np.median(weights[weights > 0]), 200 / weights.max())
@@ -219,7 +224,6 @@ def _points(points: Points, look: Look, ax: Axes, is_turned: bool) -> Any:
         )
         ax.update_datalim([(0, 0)])
         area = 2
-    is_crowd = len(x) > 100 and not len(points.labels)
     dots = ax.scatter(
         x, y, area, look.colour, marker=_MARKERS[look.shape], alpha=0.45 if is_crowd else 1, label=points.name
     )

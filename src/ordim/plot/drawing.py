@@ -15,7 +15,7 @@ from ordim.plot.artists import Artists
 from ordim.plot.layout import lay_out, worded_panels
 from ordim.plot.planes import reads_downwards
 
-_INCHES_A_POINT = 1.35 / 72
+_INCHES_A_POINT = 1.5 / 72
 """Matplotlib's type is larger than that of a report's figures."""
 
 
@@ -59,10 +59,8 @@ def draw(chart: Chart, ax: Any = None, *, labels: Mapping[str, str] | None = Non
     chart = replace(chart, questions={**chart.questions, **(labels or {})})
     panels, wordings = worded_panels(chart)
     if ax is None:
-        page = lay_out(chart)
         shape = _shape(panels)
-        size = max(page.width, 400) * _INCHES_A_POINT, max(page.height + 30, 130 * shape[0]) * _INCHES_A_POINT
-        figure = ChartFigure(size, layout="constrained")
+        figure = ChartFigure(_size(chart, panels, *shape), layout="constrained")
         axes = [figure.add_subplot(*shape, k + 1) for k in range(len(panels))]
     else:
         axes = _given_axes(ax, panels)
@@ -81,6 +79,13 @@ def _shape(panels: list[Panel]) -> tuple[int, int]:
     }
     n_columns = 1 if len(names) > 1 else min(len(panels), 2 if len(panels) == 4 else 3) or 1
     return -(-len(panels) // n_columns), n_columns
+
+
+def _size(chart: Chart, panels: list[Panel], n_rows: int, n_columns: int) -> tuple[float, float]:
+    """In inches, with room for a key at the right. Rows are as high as their questions need."""
+    if any(not isinstance(panel, Plane) or reads_downwards(panel, len(panels)) for panel in panels):
+        return 10.0, max(_INCHES_A_POINT * lay_out(chart).height + 0.5, 2.0 * n_rows)
+    return (8.0, 5.5) if len(panels) == 1 else (3.2 * n_columns + 2, 3.0 * n_rows or 1)
 
 
 def _given_axes(ax: Any, panels: list[Panel]) -> list[Axes]:

@@ -71,8 +71,15 @@ class AnswerPages:
         if self.groups is None:
             return []
         shown = list(self.by_group.items())[:_MOST_PANELS]
-        panels = [self._bars(battery, items, name) for battery in self._batteries for name, items in shown]
-        caption = "The same bars for each group, with the items in everybody's order."
+        panels = [
+            self._bars(battery, items, f"{name} (n = {_most_answers(items):,.0f})")
+            for battery in self._batteries
+            for name, items in shown
+        ]
+        caption = (
+            "The same bars for each group, with the items in everybody's order. n is the most who answered "
+            f"an item, and one that fewer than {SMALLEST_GROUP} answered has no bar."
+        )
         caption += f" The first {_MOST_PANELS} groups are shown." * (len(self.by_group) > _MOST_PANELS)
         return [Chart(f"How people answered, by {self.groups.title}", caption, panels, self._questions)]
 
@@ -209,6 +216,10 @@ class AnswerPages:
             f"The means count {'; '.join(counts)}. " * bool(counts)
             + f"{top}, and bottom two that of the two lowest.{weighted}"
         )
+
+
+def _most_answers(items: Sequence[Frequencies]) -> float:
+    return max(each.n for each in items)
 
 
 def _by_item(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:

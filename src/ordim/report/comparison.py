@@ -5,22 +5,21 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ordim.core.charts import Chart, Heatmap, Intervals, Line, Plane, Points
+from ordim.core.charts import Chart, Intervals, Line, Plane, Points
 from ordim.core.notes import Note, caution
 from ordim.core.number_formats import SHARE, TWO
-from ordim.core.text import listed
 from ordim.report.advice import finding, ranking_notes
+from ordim.report.alternatives import alternatives_section, method_chart
 from ordim.report.content import Block, Bullets, Detail, Opening, Report, Section, Table, Text
 from ordim.report.dimensions import cautions, dimension_blocks
-from ordim.report.meanings import meaning_chart, meaning_details, meaning_notes, meanings_of, with_score_names
-from ordim.report.sections import capitalised, first_cautions, in_prose, survey_report
+from ordim.report.meanings import meaning_details, meaning_notes, meanings_of, with_score_names
+from ordim.report.sections import first_cautions, in_prose, survey_report
 from ordim.report.source import Naming, Source, by_name
 from ordim.report.verdict import comparison_lead, methods_paragraphs, sampling_notes
 from ordim.study.comparison import DISTANCES, Study
 from ordim.study.groups import Groups
 from ordim.study.ranking import LEAST_RECOVERY, plateau
 
-_NEARLY_THE_SAME = 0.95
 _BY_DISTANCE = {
     "stress": "stress",
     "sstress": "S-stress",
@@ -51,7 +50,7 @@ def comparison_report(
         *_meaning(study, source),
         _comparison(study, source),
         _dimensions(study),
-        _alternatives(study, source),
+        alternatives_section(study, source),
         *extra,
     ]
     notes = first_cautions(study.fits[study.recommended].model.notes_) if study.recommended else []
@@ -108,7 +107,7 @@ def _meaning(study: Study, source: Source) -> list[Section]:
     fit, scores = study.fits[name], study.scores_of_people(name)
     meanings, title = meanings_of(fit, study.people, scores), f"What the {fit.method.kind.many} mean"
     blocks: list[Block] = [
-        meaning_chart(fit, meanings, source, f"The {fit.method.kind.many} of {in_prose(fit.method)}"),
+        method_chart(fit, meanings, source),
         Bullets([*fit.model.notes_, *meaning_notes(fit, study.people, scores, source)]),
         Detail(f"The {fit.method.kind.many} in numbers", meaning_details(fit, meanings, source.wording)),
     ]
@@ -145,7 +144,7 @@ def _with_intervals(table: pd.DataFrame, name: str, heading: str) -> dict[str, p
 def _comparison(study: Study, source: Source) -> Section:
     table = study.table
     columns = {
-        "verdict": table["verdict"],
+        "verdict": table["verdict"] + np.where(table.index == study.recommended, ", recommended", ""),
         **_with_intervals(table, "recovery", "recovery"),
         **({"of ceiling": table["share_of_ceiling"]} if study.advice else {}),
         **_with_intervals(table, "spearman", "spearman"),
@@ -272,71 +271,3 @@ def _sweep(study: Study, sweep: pd.DataFrame) -> list[Block]:
             [Table(title, table, "Enough is where more dimensions stop paying.", SHARE)],
         ),
     ]
-
-
-def _families(study: Study) -> list[list[str]]:
-    """The methods, in sets that give nearly the same scores as their first. The recommended one leads."""
-    families: list[list[str]] = []
-    for name in sorted(study.agreement.index, key=lambda name: name != study.recommended):
-        alike = (own for own in families if _are_alike(study, own[0], name))
-        if (family := next(alike, None)) is None:
-            families.append([name])
-        else:
-            family.append(name)
-    return families
-
-
-def _are_alike(study: Study, first: str, second: str) -> bool:
-    kinds = {study.fits[name].model.kind.are_posteriors for name in (first, second)}
-    return len(kinds) == 1 and study.agreement.loc[first, second] >= _NEARLY_THE_SAME
-
-
-def _alternatives(study: Study, source: Source) -> Section:
-    """One picture for each set of methods that see the survey otherwise."""
-
-    def named(names: Sequence[str]) -> str:
-        return listed((in_prose(study.fits[name].method) for name in names), 15)
-
-    blocks: list[Block] = []
-    views: list[Block] = []
-    for first, *alike in _families(study) if study.advice else ():
-        same = f"Nearly the same scores, but for a rotation, come from {named(alike)}."
-        if first == study.recommended:
-            alone = f"No other method gives nearly the same scores as {named([first])}."
-            blocks += [Text(same.replace(",", f" as those of {named([first])},", 1) if alike else alone)] * (
-                len(study.fits) > 1
-            )
-            continue
-        fit = study.fits[first]
-        meanings = meanings_of(fit, study.people, study.scores_of_people(first))
-        chart = meaning_chart(fit, meanings, source, f"The {fit.method.kind.many} of {named([first])}")
-        views += [chart, *[Text(same)] * bool(alike)]
-    noted: dict[Note, list[str]] = {}
-    for name, fit in study.fits.items():
-        for note in fit.model.notes_ if name != study.recommended else ():
-            noted.setdefault(note, []).append(name)
-    notes = [f"{capitalised(named(names))}: {note}" for note, names in noted.items()]
-    more = (
-        "'ordim fit METHOD' gives all the tables and figures of one method, and takes the options that its "
-        "notes name."
-    )
-    blocks += [
-        Detail("How the other methods see the survey", views),
-        Detail("Agreement between the methods", _agreement(study)),
-        Detail("Notes on the other methods", [Bullets([*notes, more] if notes else [])]),
-    ]
-    return Section("The other methods", blocks)
-
-
-def _agreement(study: Study) -> list[Block]:
-    names = list(study.agreement.index)
-    caption = (
-        "The Procrustes correlation of two methods' scores, after the best rotation. At 1 they place the "
-        "respondents alike, and the choice between them does not matter."
-    )
-    numbers = [str(k + 1) for k in range(len(names))]
-    rows = [f"{_title(study, name)} ({number})" for name, number in zip(names, numbers, strict=True)]
-    chart = Chart(
-        "Procrustes agreement", caption, [Heatmap(study.agreement.to_numpy(), rows, numbers, (0.0, 1.0))]
-    )
-    return [chart] * (len(names) > 1)

@@ -46,9 +46,10 @@ def screening_tables(screening: Screening) -> dict[str, pd.DataFrame]:
 def groups_section(
     column: str, comparisons: Sequence[GroupComparison], screening: Screening, source: Source
 ) -> Section:
-    notes = [*(note for each in comparisons for note in each.notes), *screening_notes(column, screening)]
+    *limits, verdict = screening_notes(column, screening)
+    notes = [*(note for each in comparisons for note in each.notes), *limits]
     column = comparisons[0].groups.title if comparisons else column
-    blocks: list[Block] = [Bullets(list(dict.fromkeys(notes)))]
+    blocks: list[Block] = []
     details: list[Block] = []
     for each in comparisons:
         what = each.method.kind.mean
@@ -73,7 +74,11 @@ def groups_section(
         table = Table(title, each.means.rename(columns={"mean": "share"} if is_share else {}))
         blocks.append(Chart(title, caption, panels[:_MOST_PANELS]))
         details += [table, *each.maps]
-    blocks.append(Detail("The groups in numbers, and on a map", details))
+    blocks += [
+        Bullets([verdict]),
+        Detail("Notes on the groups", [Bullets(notes)]),
+        Detail("The groups in numbers, and on a map", details),
+    ]
     if (found := screening.found) and (keyed := screening.keyed) and (tested := found.tested):
         scales = "; ".join(
             f"{name} ({listed(tested.spec.items_of(k), 12)})" for k, name in enumerate(tested.spec.scales)

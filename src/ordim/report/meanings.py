@@ -36,6 +36,8 @@ def with_score_names(source: Source, fits: Sequence[MethodFit]) -> Source:
         for fit in fits
         for k in range(len(fit.score_names))
     }
+    # The tests of invariance find scales of their own.
+    names |= {f"scale_{k + 1}": f"Scale {k + 1}" for k in range(len(source.answers.items))}
     return replace(source, wording=replace(source.wording, scores=names))
 
 
@@ -81,7 +83,7 @@ def meanings_of(fit: MethodFit, people: Answers, scores: Floats) -> list[Meaning
     return find(people, scores, fit.score_names)
 
 
-def meaning_chart(fit: MethodFit, meanings: Sequence[Meaning], source: Source, title: str = "") -> Chart:
+def meaning_chart(fit: MethodFit, meanings: Sequence[Meaning], source: Source) -> Chart:
     kind, names = fit.model.kind, fit.score_names
     caption = (
         "The questions that most set each class apart. A bar points to the end of the scale towards which "
@@ -93,7 +95,7 @@ def meaning_chart(fit: MethodFit, meanings: Sequence[Meaning], source: Source, t
     caption += " Each answer is here taken less the respondent's mean answer." * source.centered
     columns = listed(names) if len(names) < 3 else f"{names[0]} to {names[-1]}"
     caption += f" In scores.csv, see {columns}."
-    return item_bars(title or f"What the {kind.many} mean", caption, meanings, source.wording)
+    return item_bars(f"What the {kind.many} mean", caption, meanings, source.wording)
 
 
 def meaning_details(fit: MethodFit, meanings: Sequence[Meaning], wording: Wording) -> list[Block]:

@@ -27,7 +27,9 @@ STYLES = [
 
 def table_xml(table: SetTable, room: float, points: float) -> str:
     """`room` is the text's width as the columns measure it, and `points` is the same on the page."""
-    columns, is_roomy = table.shown, table.is_roomy(room)
+    # Asides of unlike length would put the numbers before them out of line.
+    columns = table.shown
+    is_roomy = table.is_roomy(room) and all(len(column.parts) < 3 for column in columns)
     widths = np.round(_widths(columns, room, is_roomy) * points / room * _TWIPS).astype(int).tolist()
     is_short = table.n_rows <= _MOST_ROWS_ON_ONE_PAGE
     rule = f'<w:tcBorders>{_RULE.format("bottom")}</w:tcBorders><w:vAlign w:val="bottom"/>'

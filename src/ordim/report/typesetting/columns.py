@@ -62,7 +62,12 @@ class Column:
     @cached_property
     def natural(self) -> float:
         """The width at which no cell wraps."""
-        return widest({" ".join(cell).strip() for cell in self.cells}, self._widening) + _PADDING
+        return widest({text for text, _ in self.cells}, self._widening) + self.widest_aside + _PADDING
+
+    @cached_property
+    def widest_aside(self) -> float:
+        """Asides of this width keep the numbers before them in line."""
+        return widest({aside for _, aside in self.cells}, 1.0)
 
     @property
     def _widening(self) -> float:
