@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -6,6 +7,7 @@ import pyreadstat
 import pytest
 
 import ordim
+from ordim.plot.rows import stack_edges
 from tests.simulated import likert
 
 WORDS = ["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"]
@@ -154,3 +156,67 @@ def test_the_counts_of_real_files_add_up(shared, name, n_off_scale):
     table = figures(survey)
     assert table["off_scale"].sum() == n_off_scale
     assert set(table["n"] + table["missing"] + table["off_scale"]) == {len(survey.answers)}
+
+
+@pytest.mark.parametrize("kept", [slice(1, 5), slice(2, 5), slice(0, 4)])
+@pytest.mark.parametrize("answers", [WORDS, [1, 2, 3, 4, 5]])
+def test_an_end_that_nobody_chose_moves_neither_the_midpoint_nor_the_figures(kept, answers, tmp_path):
+    codes = likert(200, 4, 1).clip(kept.start + 1, kept.stop)
+    codes.map(lambda code: answers[int(code) - 1]).to_csv(tmp_path / "s.csv", index=False)
+    survey = ordim.read_survey(tmp_path / "s.csv")
+    result = ordim.describe(survey)
+    np.testing.assert_allclose(result.table["mean"], codes.mean())
+    if answers is not WORDS and kept.stop < 5:
+        return  # Nothing tells the codes 1 to 4 from a scale of four points.
+    np.testing.assert_allclose(result.table["top_two"], (codes >= 4).mean())
+    np.testing.assert_allclose(result.table["bottom_two"], (codes <= 2).mean())
+    (panel,) = result.charts()[0].panels
+    above = (codes > 3).mean() + (codes == 3).mean() / 2
+    np.testing.assert_allclose(stack_edges(panel)[:, -1], above[list(panel.rows)])
+    np.testing.assert_allclose(ordim.scales(survey, {"s": "q*"}).scores["s"], codes.mean(axis=1))
+
+
+@pytest.mark.parametrize(
+    "words", [["Poor", "Average", "Good", "Excellent"], ["Bad", "Neutral", "Good", "Very good", "Excellent"]]
+)
+def test_a_scale_that_leans_to_one_side_is_not_taken_to_lack_an_end(words):
+    answers = pd.Categorical(words * 5, words, ordered=True)
+    assert set(figures(pd.DataFrame({"a": answers, "b": answers}))["mean"].round(9)) == {(1 + len(words)) / 2}
+
+
+def test_each_grid_has_its_own_bars_under_its_question(frame):
+    stems = ["How often does it happen at work?", "How often does it happen at home?"]
+    names = [
+        f"[Q{k // 2}-{'AB'[k % 2]}] {stems[k // 2]} [{row}]"
+        for k, row in enumerate(["Noise", "Heat", "Dust", "Cold"])
+    ]
+    chart = ordim.describe(frame.filter(like="q").set_axis(names, axis=1)).charts()[0]
+    shown = [(panel.stem, sorted(chart.questions[row] for row in panel.rows)) for panel in chart.panels]
+    assert shown == [(stems[0], ["Heat", "Noise"]), (stems[1], ["Cold", "Dust"])]
+
+
+def test_poles_and_shifted_codes_stand_beside_their_questions(frame):
+    items = frame.filter(like="q")
+    survey = ordim.read_survey(items.assign(q3=items["q3"] + 10, q4=items["q4"] + 10), items="q*")
+    text = survey.codebook.to_text().replace('name = "q1"', 'name = "q1"\npoles = ["cold", "warm"]')
+    (chart,) = ordim.describe(
+        ordim.read_survey(survey.data, codebook=survey.codebook.from_text(text))
+    ).charts()
+    assert list(chart.questions.values())[-4:] == [
+        "q1 (cold to warm)",
+        "q2 (1 to 5)",
+        "q3 (11 to 15)",
+        "q4 (11 to 15)",
+    ]
+    assert len(chart.panels) == 1
+
+
+def test_the_margin_of_error_allows_for_clusters():
+    alike = likert(40, 4, 1)
+    frame = alike.loc[alike.index.repeat(10)].reset_index(names="school")
+
+    def margin(result):
+        return float(re.search(r"up to ([\d.]+) points", result._whole_report.opening.certainty[-1])[1])
+
+    assert margin(ordim.describe(frame.drop(columns="school"))) == 4.9
+    assert margin(ordim.describe(frame, cluster="school")) == pytest.approx(16, abs=0.5)

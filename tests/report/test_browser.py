@@ -36,6 +36,12 @@ FIND_CLIPPED = """() => {
             if (range.getClientRects().length > 1) found.push("broken: " + cell.textContent);
         }
     }
+    for (const heading of document.querySelectorAll("thead th"))
+        for (const word of heading.textContent.matchAll(/\\p{L}{2,12}(?= |$)/gu)) {
+            range.setStart(heading.firstChild, word.index);
+            range.setEnd(heading.firstChild, word.index + word[0].length);
+            if (range.getClientRects().length > 1 && heading.textContent.length < 25) found.push(word[0]);
+        }
     for (const image of [...document.images].filter(image => image.offsetWidth)) {
         const holder = document.body.appendChild(document.createElement("div"));
         const bytes = Uint8Array.from(atob(image.currentSrc.split(",")[1]), letter => letter.charCodeAt(0));
@@ -62,6 +68,7 @@ JOBS = {
     "compare": lambda survey, by: ordim.compare(survey, 3, methods="catpca,factor,item-drop,lca", by=by),
     "catpca": lambda survey, by: ordim.fit("catpca", survey, 3),
     "lca": lambda survey, by: ordim.fit("lca", survey, range(7, 9), covariates=[by], n_init=2),
+    "lc-cluster": lambda survey, by: ordim.fit("lc-cluster", survey, 3, n_init=2),
     "scales": lambda survey, by: ordim.scales(survey, by=by),
     "segment": lambda survey, by: ordim.segment(survey, 6, profile=[by], typing=4),
     "shorten": lambda survey, by: ordim.shorten(survey, 8),

@@ -1,4 +1,5 @@
 import math
+import re
 
 import numpy as np
 import pandas as pd
@@ -96,7 +97,7 @@ def test_a_wide_table_is_continued_with_its_keys_and_loses_nothing():
     frame = pd.DataFrame(np.full((2, 40), -12.345), pd.Index(["a", "b"], name="item")).add_prefix("column ")
     table = set_table(Table("T", frame), Wording())
     pieces = table.continued(60)
-    assert len(pieces) > 2 and all(piece.least <= 60 and piece.keys == table.keys for piece in pieces)
+    assert len(pieces) > 2 and all(piece.width(False) <= 60 and piece.keys == table.keys for piece in pieces)
     assert [column for piece in pieces for column in piece.columns] == table.columns
 
 
@@ -132,9 +133,7 @@ def test_each_methods_report_is_fit_for_a_paper(method):
         "left out 3 further respondents" in prose and f"{missing:.1f} % of the answers were missing" in prose
     )
     assert (
-        "fixed in advance" in prose
-        and result.model.procedure() in prose
-        and len(result.model.procedure()) > 80
+        "used no rule" in prose and result.model.procedure() in prose and len(result.model.procedure()) > 80
     )
     assert not {"=", "_", "`"} & set(prose)
     tables = tables_of(result)
@@ -155,3 +154,25 @@ def test_methods_that_find_the_same_themes_share_one_picture():
     assert [chart.title.partition(": the ")[2] for chart in result.charts() if ": the " in chart.title][
         1:
     ] == ["classes"]
+
+
+def methods_of(result):
+    (section,) = (each for each in result._whole_report.sections if each.title.startswith("Methods"))
+    return " ".join(block.text for block in section.blocks if isinstance(block, Text))
+
+
+def test_the_methods_name_no_step_that_had_no_part_in_the_result():
+    one = likert(200, 6, 1)
+    for result in (ordim.compare(one, 1, methods="pca,catpca,factor,scale-mean"), ordim.scales(one)):
+        assert not re.search("varimax|oblimin|oblique factors|geomin", methods_of(result))
+    noise = pd.DataFrame(np.random.default_rng(0).integers(1, 6, (200, 8))).add_prefix("q")
+    assert "Holm" not in methods_of(ordim.segment(noise, range(1, 3)))
+    assert "found none, we fitted the smallest" in methods_of(ordim.fit("factor", noise))
+    assert ordim.shorten(noise, 4)._whole_report.opening.finding.startswith("No question can")
+
+
+def test_a_weighted_table_of_criteria_says_how_they_are_reached():
+    frame = likert(200, 6, 1).assign(w=np.linspace(0.2, 3, 200))
+    notes = [tables_of(ordim.fit("lca", frame.drop(columns="w"), 2))["Fit"].note]
+    notes.append(tables_of(ordim.fit("lca", frame, 2, weight="w"))["Fit"].note)
+    assert ["design effect" in note for note in notes] == [False, True]

@@ -97,7 +97,9 @@ class CATPCA(CATPCAOptions, Reducer[CATPCAResult]):
     def main_choices(self) -> str:
         levels = dict.fromkeys(self.levels_)
         return f"took the items at the {listed(levels)} level{'s' * (len(levels) > 1)}" + (
-            "" if self.rotation in ("none", None) else f" and used {self.rotation} rotation"
+            ""
+            if self.rotation in ("none", None) or self.n_scores_ < 2
+            else f" and used {self.rotation} rotation"
         )
 
     def procedure(self) -> str:

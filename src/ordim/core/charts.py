@@ -79,7 +79,8 @@ class Heatmap:
 class Stacks:
     """One bar for each row of `shares`, split into ordered parts that add up to 1.
 
-    Diverging bars are lined up at the middle of their parts.
+    Diverging bars are lined up at the middle of the scale, which may have `unused` parts at its two ends.
+    `stem` is the question that the rows share.
     """
 
     shares: Floats
@@ -87,6 +88,8 @@ class Stacks:
     parts: Sequence[str]
     title: str = ""
     diverging: bool = False
+    unused: tuple[int, int] = (0, 0)
+    stem: str = ""
 
 
 @dataclass(frozen=True, eq=False)

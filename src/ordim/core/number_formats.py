@@ -51,7 +51,9 @@ class Format:
     @property
     def of_errors(self) -> Self:
         """For its standard errors, which must not read as 0."""
-        return replace(self, digits=1, faint_under=0.0)
+        return replace(
+            self, decimals=self.decimals + (self.decimals == 2), digits=max(1, self.digits), faint_under=0.0
+        )
 
     def _limit(self, limit: float) -> str:
         return f"{limit:,g}" if self.has_zero else f"{limit:g}".removeprefix("0")

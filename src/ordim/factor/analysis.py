@@ -143,7 +143,10 @@ class FactorAnalysis(FactorAnalysisOptions, Reducer[FactorResult]):
         return self.correlation != "polychoric"
 
     def main_choices(self) -> str:
-        return f"used {self.correlation} correlations and {self.rotation} rotation"
+        rotated = f" and {self.rotation} rotation" * (
+            self.n_scores_ > 1 and self.rotation not in ("none", None)
+        )
+        return f"used {_NAMES[self.correlation]} correlations{rotated}"
 
     def procedure(self) -> str:
         how = {"minres": "minimum residuals", "ml": "maximum likelihood"}.get(

@@ -73,7 +73,9 @@ class PCA(PCAOptions, Reducer[PCAResult]):
     component_correlations_ = Fitted(lambda fit: fit.labels.scores_by_scores(fit.component_correlations))
 
     def main_choices(self) -> str:
-        return "" if self.rotation in ("none", None) else f"used {self.rotation} rotation"
+        return (
+            "" if self.rotation in ("none", None) or self.n_scores_ < 2 else f"used {self.rotation} rotation"
+        )
 
     def procedure(self) -> str:
         return (

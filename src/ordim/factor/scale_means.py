@@ -117,13 +117,16 @@ class ScaleMeans(ScaleMeansOptions, Reducer[ScaleMeansResult]):
 
     def main_choices(self) -> str:
         is_found = self.result_.labels.scores == score_names(self.prefix, self.n_scores_)
-        return "grouped the items by oblique factors" if is_found else "took the scales as declared"
+        found = "grouped the items by oblique factors" if self.n_scores_ > 1 else "took one factor's items"
+        return found if is_found else "took the scales as declared"
 
     def procedure(self) -> str:
         grouped = (
             "Each item joined its main factor in an oblimin solution of the pairwise polychoric "
             "correlations. "
         )
+        if self.n_scores_ == 1:
+            grouped = "The scale holds the items of one factor of the pairwise polychoric correlations. "
         few = "got no score" if self.under_half == "blank" else "had that half made up with the sample's mean"
         score = "mean of the answers given" + ", times the number of items" * (self.scoring == "sum")
         return (

@@ -11,7 +11,7 @@ from ordim.core.moments import mid_ranks, smooth, spearman_moments
 from ordim.core.notes import Note, caution
 from ordim.core.options import check_dimensions
 from ordim.core.stored import record
-from ordim.core.text import counted
+from ordim.core.text import counted, listed
 from ordim.estimator.reducer import Fitted
 from ordim.estimator.result import FitInput
 from ordim.items.options import CorrelationReductionOptions
@@ -118,6 +118,10 @@ class CorrelationReduction(CorrelationReductionOptions, PaduaProcedure[Reduction
             "significant among many respondents. Set the number of dimensions to keep more."
         )
         return [Note("few-left", text)] * (self.n_components is None and n_left <= n_items / 10)
+
+    def how_well(self) -> str:
+        kept = f"The items kept are {listed((group[0] for group in self.groups_), 12)}. "
+        return kept * (self.strategy == "drop") + super().how_well()
 
     def procedure(self) -> str:
         step = "the item was kept" if self.strategy == "drop" else "the weighted sum was formed"

@@ -151,15 +151,20 @@ class MDS(MDSOptions, Reducer[MDSResult]):
             return "proxscal_kendall" if self.dissimilarity == "kendall" else "proxscal"
         return "alscal" if self.loss == "sstress" else "classical"
 
+    @property
+    def _distance_name(self) -> str:
+        is_eponym = self.dissimilarity in ("kendall", "spearman", "somers", "euclidean", "manhattan")
+        return self.dissimilarity.capitalize() if is_eponym else self.dissimilarity
+
     def main_choices(self) -> str:
-        return f"was fitted to the {self.dissimilarity} distance at the {self.level} level"
+        return f"was fitted to the {self._distance_name} distance at the {self.level} level"
 
     def procedure(self) -> str:
         is_given = self.dissimilarity == "precomputed"
         what = (
             "the given proximities"
             if is_given
-            else f"the {self.dissimilarity} distances between {self.objects}"
+            else f"the {self._distance_name} distances between {self.objects}"
         )
         ties = f", with the {self.ties} approach to ties" * (self.level == "ordinal")
         loss = "S-stress" if self.loss == "sstress" else "stress"

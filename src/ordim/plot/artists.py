@@ -30,6 +30,7 @@ _MARKERS = {"circle": "o", "square": "s", "up": "^", "diamond": "D", "down": "v"
 _ALIGNMENT = {"start": "left", "middle": "center", "end": "right"}
 _NAMES_ROOM = 26.0
 """The width of a row's name, in font sizes."""
+_SMALLEST_TYPE = 4.0
 _CROWD = 100
 _MOST_NUMBERED_CELLS = 400
 
@@ -56,13 +57,18 @@ class Artists:
                     self._bars(panel, ax)
                 case Intervals():
                     self._intervals(panel, ax)
-            if panel.title:
-                _as_text(ax.set_title(_wrapped(panel.title, _length(ax) / 9), fontsize="medium"))
+            if title := panel.title or getattr(panel, "stem", ""):
+                _as_text(ax.set_title(_wrapped(title, _length(ax) / 9), fontsize="medium"))
         if self._handles:
-            names = [_wrapped(name, 14) for name in self._handles]
+            names = [_wrapped(name, 10) for name in self._handles]
             ax = min(self._axes[: len(self._panels)], key=lambda each: (-each.bbox.x1, -each.bbox.y1))
             key = ax.legend(
-                self._handles.values(), names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False
+                self._handles.values(),
+                names,
+                loc="upper left",
+                bbox_to_anchor=(1, 1),
+                frameon=False,
+                fontsize="small",
             )
             _as_text(*key.get_texts())
             for sample in (each for each in key.legend_handles if isinstance(each, PathCollection)):
@@ -73,8 +79,9 @@ class Artists:
         """A panel to the right of one with the same rows does not repeat their names."""
         space = ax.get_subplotspec()
         is_repeat = list(names) == self._last_names and space is not None and not space.is_first_col()
-        ax.set_yticks(range(len(names)), ["" if is_repeat else _wrapped(name, _NAMES_ROOM) for name in names])
-        ax.tick_params("y", labelsize="small")
+        texts, size = _fitted_names(names, ax)
+        ax.set_yticks(range(len(names)), [""] * len(names) if is_repeat else texts)
+        ax.tick_params("y", labelsize=size)
         ax.set_ylim(max(1, len(names)) - 0.5, -0.5)
         _ticks_as_text(ax.yaxis)
         self._last_names = list(names)
@@ -129,7 +136,7 @@ class Artists:
 
     def _stacks(self, panel: Stacks, ax: Axes) -> None:
         edges = stack_edges(panel)
-        for k, (part, colour) in enumerate(zip(panel.parts, part_colours(len(panel.parts)), strict=True)):
+        for k, (part, colour) in enumerate(zip(panel.parts, part_colours(panel), strict=True)):
             bars = ax.barh(
                 range(len(edges)), edges[:, k + 1] - edges[:, k], left=edges[:, k], color=colour, label=part
             )
@@ -233,6 +240,20 @@ def _points(points: Points, look: Look, ax: Axes, is_turned: bool) -> Any:
             ax.annotate(label, tuple(place), color=PAPER, ha="center", va="center", size=7, weight="bold")
         )
     return dots
+
+
+def _fitted_names(names: Sequence[str], ax: Axes) -> tuple[list[str], float]:
+    """The rows' names in lines, and the largest type at which they keep clear of each other."""
+    pitch, room = (
+        ax.bbox.height * 72 / ax.figure.dpi / max(1, len(names)),
+        0.4 * ax.figure.bbox.width * 72 / ax.figure.dpi,
+    )
+    for size in np.linspace(0.85 * rcParams["font.size"], _SMALLEST_TYPE, 10):
+        texts = [_wrapped(name, room / size) for name in names]
+        lines = np.array([0, *(text.count("\n") + 1 for text in texts), 0])
+        if (lines[1:] + lines[:-1]).max() / 2 * 1.2 * size <= pitch:
+            break
+    return texts, float(size)
 
 
 def _name_columns(ax: Axes, names: Sequence[str]) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from ordim.core.charts import Stacks
 from ordim.plot.axis import Axis, Limits
 from ordim.plot.lettering import BOLD_WIDENING, widest, wrap
 from ordim.plot.marks import Anchor, Block, Mark, Pixels, Strokes, Texts, places, segments
@@ -81,15 +82,16 @@ def tags_key(tags: Mapping[str, str], room: float) -> Block:
     return legend(entries, room, right)
 
 
-def part_colours(n_parts: int) -> list[str]:
-    return [hex_colour(rgb) for rgb in shades(ANSWERS, np.linspace(0, 1, n_parts))]
+def part_colours(panel: Stacks) -> list[str]:
+    positions = np.linspace(0, 1, len(panel.parts) + sum(panel.unused))[panel.unused[0] :]
+    return [hex_colour(rgb) for rgb in shades(ANSWERS, positions[: len(panel.parts)])]
 
 
-def parts_legend(parts: Sequence[str], room: float) -> Block:
+def parts_legend(panel: Stacks, room: float) -> Block:
     swatches: list[list[Mark]] = [
-        [Strokes(segments(0, 0, 8, 0), colour, 8)] for colour in part_colours(len(parts))
+        [Strokes(segments(0, 0, 8, 0), colour, 8)] for colour in part_colours(panel)
     ]
-    return legend(list(zip(parts, swatches, strict=True)), room, sample=8)
+    return legend(list(zip(panel.parts, swatches, strict=True)), room, sample=8)
 
 
 def heat(values: np.ndarray, limits: Limits) -> np.ndarray:

@@ -103,7 +103,9 @@ def _worded(panel: Panel, wordings: dict[str, str]) -> Panel:
         case Heatmap():
             return replace(panel, rows=words(panel.rows), columns=words(panel.columns))
         case Stacks():
-            return replace(panel, rows=words(panel.rows), parts=[clean(part) for part in panel.parts])
+            return replace(
+                panel, rows=words(panel.rows), parts=list(map(clean, panel.parts)), stem=clean(panel.stem)
+            )
         case Bars():
             return replace(panel, rows=words(panel.rows), ends=(clean(panel.ends[0]), clean(panel.ends[1])))
         case Intervals():
@@ -185,6 +187,9 @@ def _row_grid(
         rows = named_rows(names, rows.names.width - 4.9, length / n_across)
     limits = iter(y_limits([panel for panel in panels if isinstance(panel, Plane)]))
     shared_key = len({_key_of(panel) for panel in panels}) == 1
+    # The bars of one grid's answers stand under its question, and their key between the two.
+    is_battery = any(panel.diverging for panel in stacks)
+    stem = heading(stacks[0].stem if stacks else "", whole)
     cells = []
     for k, panel in enumerate(panels):
         column_names = Block()
@@ -206,7 +211,7 @@ def _row_grid(
     grid = _grid(cells, n_columns)
     key = _key(panels[0], whole) if shared_key else Block()
     indent = max(0, min(rows.names.width, whole - key.width))
-    return _with_key(grid, key, indent, is_first=any(panel.diverging for panel in stacks))
+    return piled([stem, _with_key(grid, key, indent, is_first=is_battery)], 4)
 
 
 def _bar_list(panels: list[Bars], whole: float) -> Block:
@@ -242,7 +247,7 @@ def _key_of(panel: Panel) -> tuple[object, ...]:
 def _key(panel: Panel, room: float) -> Block:
     if isinstance(panel, Heatmap):
         return colour_bar(panel.limits, room)
-    return parts_legend(panel.parts, room) if isinstance(panel, Stacks) else Block()
+    return parts_legend(panel, room) if isinstance(panel, Stacks) else Block()
 
 
 def _grid(cells: list[_Cell], n_columns: int) -> Block:

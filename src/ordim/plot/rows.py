@@ -156,7 +156,8 @@ def cell_texts(values: Floats) -> np.ndarray:
 def stack_edges(panel: Stacks) -> Floats:
     """Rows × (parts + 1): where each part begins, and the last one ends."""
     shares = np.nan_to_num(np.asarray(panel.shares, dtype=float))
-    edges, n = np.cumsum(np.pad(shares, [(0, 0), (1, 0)]), axis=1), shares.shape[1]
+    edges = np.cumsum(np.pad(shares, [(0, 0), (1, 0)]), axis=1)
+    n = shares.shape[1] + panel.unused[1] - panel.unused[0]
     return edges - panel.diverging * (edges[:, [n // 2]] + edges[:, [(n + 1) // 2]]) / 2
 
 
@@ -173,7 +174,7 @@ def stack_bars(panel: Stacks, limits: Limits, length: float, rows: Rows) -> Bloc
     edges, bottom = stack_edges(panel), rows.bottom
     marks: list[Mark] = []
     numbers: list[Mark] = []
-    for start, end, colour in zip(edges.T, edges.T[1:], part_colours(len(panel.parts)), strict=False):
+    for start, end, colour in zip(edges.T, edges.T[1:], part_colours(panel), strict=False):
         # A sliver of paper parts neighbours, whose colours may be alike in grey print.
         left, right = axis(start), axis(end) - 0.4
         seen, roomy = right - left > 0.1, right - left > width("00", size) + 2.5

@@ -29,7 +29,7 @@ def finding(study: Study) -> tuple[str, list[str]]:
     if conclusion is None or advice is None:
         return (
             "No method could be ranked" if conclusion is None else "No structure was found in these answers",
-            advice_paragraphs(study, in_prose),
+            [each.removeprefix("No structure was found. ") for each in advice_paragraphs(study, in_prose)],
         )
     fit, row, call = (
         study.fits[advice.recommended],

@@ -1,6 +1,5 @@
 """The answers themselves in a report: diverging bars, and the tables behind them."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,29 +7,20 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ordim.core.charts import Chart, Stacks
+from ordim.core.charts import Chart, Intervals, Stacks
 from ordim.core.number_formats import SHARE
 from ordim.core.people import SMALLEST_GROUP
-from ordim.core.reversal import REVERSED
-from ordim.core.text import listed, number
+from ordim.core.text import number
+from ordim.report.batteries import Battery, find_batteries, is_numbered, stems_of, worded_items
 from ordim.report.content import Block, Detail, Section, Table
 from ordim.report.source import Source
 from ordim.study.frequencies import Frequencies, count_answers, figures_table, shares_table
 from ordim.study.groups import Groups
-from ordim.survey.words.questions import split_questions
 
 _MOST_OPEN_ITEMS = 30
 _MOST_PANELS = 12
+_MOST_NAMED_SCALES = 4
 _HEADINGS = {"off_scale": "off-scale", "sd": "SD", "top_two": "top two", "bottom_two": "bottom two"}
-
-
-@dataclass(frozen=True, eq=False)
-class _Battery:
-    """Items with one scale, by their places. If their answers' words differ, the `parts` are numbers."""
-
-    places: Sequence[int]
-    parts: Sequence[str]
-    shares_words: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,8 +54,15 @@ class AnswerPages:
         return Section("The answers", blocks)
 
     def chart(self) -> Chart:
-        panels = [self._bars(battery, self.items, "") for battery in self._batteries]
-        return Chart("How people answered", self._chart_caption, panels, self._questions)
+        bars = [self._bars(battery, self.items, "") for battery in self.batteries]
+        caption = (
+            f"Percentages of those who gave an answer on the scale{self._weighted}. The bars meet at the "
+            "middle of the scale, and are sorted by the share above it."
+        )
+        caption = caption if bars else f"Half of the answers lie along each line{self._weighted}."
+        return Chart(
+            "How people answered", caption + self._about, [*bars, *self._quartiles()], self.questions
+        )
 
     def group_charts(self) -> list[Chart]:
         if self.groups is None:
@@ -73,7 +70,7 @@ class AnswerPages:
         shown = list(self.by_group.items())[:_MOST_PANELS]
         panels = [
             self._bars(battery, items, f"{name} (n = {_most_answers(items):,.0f})")
-            for battery in self._batteries
+            for battery in self.batteries
             for name, items in shown
         ]
         caption = (
@@ -81,14 +78,26 @@ class AnswerPages:
             f"an item, and one that fewer than {SMALLEST_GROUP} answered has no bar."
         )
         caption += f" The first {_MOST_PANELS} groups are shown." * (len(self.by_group) > _MOST_PANELS)
-        return [Chart(f"How people answered, by {self.groups.title}", caption, panels, self._questions)]
+        return [Chart(f"How people answered, by {self.groups.title}", caption, panels, self.questions)]
 
     def tables(self) -> list[Block]:
         caption = (
             "n counts those who gave an answer on the scale, missing the blanks, and off-scale all other "
-            f"answers, such as any “don't know”. {self._scoring}{self._about}"
+            "answers, such as any “don't know”. They include people who answered no item. "
+            f"{self._scoring}{self._about}"
         )
         figures = figures_table(self.items).rename(columns=_HEADINGS).dropna(axis=1, how="all")
+        if len(set(self._ranges)) > 1:
+            figures.insert(3, "range", self._ranges)
+        if len(set(self._stems)) > 1:
+            stems = pd.Index([stem or "Other questions" for stem in self._stems], name="stem")
+            figures = (
+                figures.set_index(stems, append=True)
+                .swaplevel()
+                .iloc[np.argsort(stems.factorize()[0], kind="stable")]
+            )
+        elif self._stems[0]:
+            caption += f" The question was “{self._stems[0]}”"
         return [
             self._table("The items", figures, caption),
             *self._share_tables({"": self.items}, "Each answer's share"),
@@ -110,39 +119,36 @@ class AnswerPages:
         ]
 
     @cached_property
-    def _batteries(self) -> list[_Battery]:
-        rated = {j: each for j, each in enumerate(self.items) if each.answers and each.values is not None}
-        times = Counter(each.answers for each in rated.values())
-        places: dict[tuple[str, ...], list[int]] = {}
-        for j, each in rated.items():
-            numbers = tuple(map(number, each.values))  # type: ignore[arg-type]
-            places.setdefault(each.answers if times[each.answers] > 1 else numbers, []).append(j)
-        batteries = []
-        for parts, own in places.items():
-            is_same = len({rated[j].answers for j in own}) == 1
-            batteries.append(_Battery(own, rated[own[0]].answers if is_same else parts, is_same))
-        return batteries
+    def batteries(self) -> list[Battery]:
+        return find_batteries(self.items, self._stems)
 
     @cached_property
-    def _questions(self) -> dict[str, str]:
-        """Without the mark of a reversal, and with the two ends where the key cannot name them."""
-        questions = {
-            name: self.source.wording.question(name).removesuffix(REVERSED)
-            for name in self.source.answers.names
-        }
-        for battery in (each for each in self._batteries if not each.shares_words):
-            for item in (
-                self.items[j] for j in battery.places if self.items[j].answers != tuple(battery.parts)
-            ):
-                questions[item.item] += f" ({item.answers[0]} to {item.answers[-1]})"
-        return questions
+    def questions(self) -> dict[str, str]:
+        return worded_items(self.items, self.batteries, self.source.wording)
 
-    def _bars(self, battery: _Battery, items: Sequence[Frequencies], title: str) -> Stacks:
-        first_high = (len(battery.parts) + 1) // 2
+    @cached_property
+    def _stems(self) -> list[str]:
+        return stems_of(self.source.answers.names, self.source.wording)
+
+    def _bars(self, battery: Battery, items: Sequence[Frequencies], title: str) -> Stacks:
+        unused = items[battery.places[0]].unused
+        first_high = (len(battery.parts) + unused[1] - unused[0] + 1) // 2
         highs = np.array([self.items[j].shares[first_high:].sum() for j in battery.places])
         order = [battery.places[k] for k in np.argsort(-highs.round(9), kind="stable")]
         shares = np.array([items[j].shares for j in order])
-        return Stacks(shares, [items[j].item for j in order], battery.parts, title, diverging=True)
+        return Stacks(
+            shares, [items[j].item for j in order], battery.parts, title, True, unused, battery.stem
+        )
+
+    def _quartiles(self) -> list[Intervals]:
+        """Of the measurements, which have no bars."""
+        items = [each for each in self.items if not each.answers and not np.isnan(each.median)]
+        items.sort(key=lambda each: -each.median)
+        low, medians, high = (
+            np.array([each.quantile(share) for each in items]) for share in (0.25, 0.5, 0.75)
+        )
+        rows = [each.item for each in items]
+        return [Intervals(medians, low, high, rows, x_label="Median, with the quartiles")] * bool(items)
 
     def _share_tables(self, groups: Mapping[str, Sequence[Frequencies]], title: str) -> list[Block]:
         def joined(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
@@ -150,14 +156,21 @@ class AnswerPages:
 
         caption = f"Percentages of those who gave an answer on the scale{self._weighted}."
         blocks: list[Block] = []
-        for battery in self._batteries:
+        for battery in self.batteries:
             index = pd.Index([self.items[j].item for j in battery.places], name="item")
             frames = {
                 name: pd.DataFrame([items[j].shares for j in battery.places], index, list(battery.parts))
                 for name, items in groups.items()
             }
-            scale = f": {battery.parts[0]} to {battery.parts[-1]}" * (len(self._batteries) > 1)
-            blocks.append(self._table(title + scale, joined(frames), caption, battery.parts))
+            scale = f": {battery.parts[0]} to {battery.parts[-1]}" * (len(self.batteries) > 1)
+            blocks.append(
+                self._table(
+                    title + scale,
+                    joined(frames),
+                    caption + f" The question was “{battery.stem}”" * bool(battery.stem),
+                    battery.parts,
+                )
+            )
         if unordered := [j for j, each in enumerate(self.items) if each.values is None]:
             shares = {
                 name or "share": shares_table([items[j] for j in unordered])["share"]
@@ -173,7 +186,7 @@ class AnswerPages:
     ) -> Table:
         """`shares` are the columns that are named by an answer or a group."""
         return Table(
-            title, frame, caption, None if shares is None else SHARE, shares or (), questions=self._questions
+            title, frame, caption, None if shares is None else SHARE, shares or (), questions=self.questions
         )
 
     @property
@@ -181,41 +194,43 @@ class AnswerPages:
         return f", weighted by {self.source.weight_name}" * self.source.answers.has_survey_weights
 
     @property
-    def _chart_caption(self) -> str:
-        return (
-            f"Percentages of those who gave an answer on the scale{self._weighted}. The bars meet at the "
-            f"middle of the scale, and are sorted by the share above it.{self._about}"
-        )
-
-    @property
     def _about(self) -> str:
-        asked = [
-            self.source.wording.labels[name].removesuffix(REVERSED) for name in self.source.answers.names
-        ]
-        stems = {
-            each.stem for each in split_questions(asked, self.source.answers.names) if each.row != each.text
-        }
-        stem = f" The question was “{min(stems)}”" if len(stems) == 1 else ""
         is_turned = any(map(self.source.wording.is_reversed, self.source.answers.names))
-        return " Items that the analysis reverses are shown here as they were answered." * is_turned + stem
+        said = " Items that the analysis reverses are shown here as they were answered." * is_turned
+        return said + " Nobody chose one end of the scale, which is not shown." * any(
+            any(each.unused) for each in self.items
+        )
 
     @property
     def _scoring(self) -> str:
-        firsts = [self.items[battery.places[0]] for battery in self._batteries if battery.shares_words]
+        scales = {each.answers: each for each in self.items if each.answers and each.values is not None}
         counts = [
-            f"“{each.answers[0]}” as {number(each.values[0])} to “{each.answers[-1]}” as "
-            f"{number(each.values[-1])}"
-            for each in firsts
-            if each.values is not None and each.answers[0] != number(each.values[0])
+            f"“{answers[0]}” as {number(each.values[0])} to “{answers[-1]}” as {number(each.values[-1])}"
+            for answers, each in scales.items()
+            if each.values is not None and not is_numbered(each)
         ]
-        top = "Top two is the share of the two highest answers"
-        if len(self._batteries) == len(firsts) == 1 and len(firsts[0].answers) > 2:
-            top += f", {listed(f'“{answer}”' for answer in firsts[0].answers[-2:])}"
-        weighted = " All but the counts are weighted." * self.source.answers.has_survey_weights
-        return (
-            f"The means count {'; '.join(counts)}. " * bool(counts)
-            + f"{top}, and bottom two that of the two lowest.{weighted}"
+        sentences = [f"The means count {'; '.join(counts)}."] * (0 < len(counts) <= _MOST_NAMED_SCALES)
+        if scales:
+            (first, *others) = scales.values()
+            named = "" if others or first.unused[1] else f", “{'” and “'.join(first.answers[-2:])}”"
+            sentences.append(
+                f"Top two is the share of the two highest answers{named}, and bottom two that of the two "
+                "lowest."
+            )
+        sentences += ["On three points, both hold the middle one."] * any(
+            len(answers) + sum(each.unused) == 3 for answers, each in scales.items()
         )
+        sentences += ["Means on different ranges cannot be compared."] * (len(set(self._ranges)) > 1)
+        return " ".join(
+            sentences + ["All but the counts are weighted."] * self.source.answers.has_survey_weights
+        )
+
+    @cached_property
+    def _ranges(self) -> list[str]:
+        ends = (
+            each.values[[0, -1]] if each.answers and each.values is not None else () for each in self.items
+        )
+        return [" to ".join(map(number, own)) for own in ends]
 
 
 def _most_answers(items: Sequence[Frequencies]) -> float:

@@ -67,7 +67,9 @@ def how_chosen(choice: DimensionChoice, centered: bool) -> list[str]:
         "the residuals were no more than chance and no further group of items stood apart, which detected "
         f"{'at least ' * choice.is_open}{counts['detectable']}. The largest oblique solution in which every "
         f"factor was distinct and had items of its own had {counted(counts['major'], 'factor')}, which we "
-        "call major.",
+        "call major."
+        if counts["major"]
+        else "No factor of the polychoric correlations both stood out from chance and had items of its own.",
         classical,
     ]
 

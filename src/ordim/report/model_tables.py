@@ -6,6 +6,7 @@ import pandas as pd
 
 from ordim.core.number_formats import LOADING, SHARE, THREE, TWO, Format
 from ordim.report.content import Table
+from ordim.report.source import Source
 
 # By how the title begins. The first that fits holds.
 _KINDS: dict[str, tuple[Format | None, str]] = {
@@ -33,7 +34,10 @@ _KINDS: dict[str, tuple[Format | None, str]] = {
     "Score coefficients": (THREE, "The weight of each standardised answer in each score."),
     "Keys": (None, "1 counts an item as it is, −1 turns it round, and 0 leaves it out."),
     "Reliability": (None, ""),
-    "Groups": (None, "The items that make up each score, with their weights in it."),
+    "Groups": (
+        None,
+        "The items that each score stands for, with their weights in it. A dropped item has none.",
+    ),
     "Steps": (None, "Each step takes the most strongly correlated pair, and leaves one item or group fewer."),
     "Distances kept": (
         THREE,
@@ -80,12 +84,15 @@ _KINDS: dict[str, tuple[Format | None, str]] = {
 }
 
 
-def model_tables(tables: Mapping[str, pd.DataFrame], level: float = 0.95) -> dict[str, Table]:
+def model_tables(
+    tables: Mapping[str, pd.DataFrame], source: Source | None, level: float = 0.95
+) -> dict[str, Table]:
     """`level` is that of the intervals."""
     found = {}
     for title, frame in tables.items():
         figures, caption = next(
             (kind for start, kind in _KINDS.items() if title.startswith(start)), (None, "")
         )
+        caption += source.criteria_note() if source and "BIC" in [*frame.columns, *frame.index] else ""
         found[title] = Table(title, frame, caption, figures, level=level)
     return found

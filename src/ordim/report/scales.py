@@ -73,8 +73,7 @@ _CAPTIONS = {
         "A row for held-out people is the stated model's, among those who had no part in the search. χ² is "
         "scaled and shifted, and CFI, TLI and RMSEA follow from it, as most programs print them. These "
         "flatter a model of ordered answers, so judge by the robust ones. A close fit has a CFI of 0.95, "
-        "an RMSEA up to 0.06 and an SRMR up to 0.08; an acceptable one has 0.90 and 0.08 for the first two. "
-        "With three scales, a second-order model fits exactly as correlated factors do."
+        "an RMSEA up to 0.06 and an SRMR up to 0.08; an acceptable one has 0.90 and 0.08 for the first two."
     ),
     "Loadings": "Standardised, among everybody, with 95 % intervals.",
     "Largest residuals": (
@@ -141,6 +140,11 @@ def scales_report(study: ScaleStudy, source: Source, notes: Sequence[Note]) -> R
     source = replace(source, wording=replace(source.wording, scores=numbered))
     model_used = f" These are from the {study.general.structure} model." if study.general else ""
     captions = _CAPTIONS | {_GENERAL: _CAPTIONS[_GENERAL] + model_used}
+
+    if len(study.keyed.names) == 3:
+        captions[FIT] += " With three scales, a second-order model fits exactly as correlated factors do."
+    if source.design:
+        captions[FIT] += " The test allows for the design, and the RMSEA takes the effective sample size."
 
     def shown(*titles: str) -> list[Block]:
         return [
@@ -267,13 +271,14 @@ def _methods(study: ScaleStudy, source: Source) -> list[str]:
     if found:
         rule = {
             None: "as we had specified",
-            "auto": "the number that stood out from chance and each had items of their own",
+            "auto": "as many as stood out from chance and had items of their own",
             "parallel": f"by parallel analysis ({cite('horn')})",
             "kaiser": f"by Kaiser's rule ({cite('kaiser')})",
         }[found.rule]
+        rotated = f" with geomin rotation ({cite('yates')})" * (found.pattern.shape[1] > 1)
         search = [
             f"We extracted {counted(found.pattern.shape[1], 'factor')} from the polychoric correlations, "
-            f"{rule}, by weighted least squares with geomin rotation ({cite('yates')}). An item was set "
+            f"{rule}, by weighted least squares{rotated}. An item was set "
             f"aside if it loaded under {SALIENT}, or if a second loading of {CROSS_LOADING} or more "
             "explained half as much as its first."
         ]
@@ -287,6 +292,8 @@ def _methods(study: ScaleStudy, source: Source) -> list[str]:
         f"A scale's score is the {score}, for respondents who answered at least half. We report Cronbach's "
         f"alpha with Feldt's interval ({cite('feldt')}), and omega for ordered answers ({cite('green')}) "
         "from each scale's own model of one factor, with a delta-method interval.",
+        *["Items of unlike range in one scale were stretched to the longest."]
+        * any("stretched" in each for each in study.keyed.model.result_.formulas),
         *[f"Discriminant validity was judged by the factors' correlations and the HTMT ({cite('henseler')})."]
         * (len(study.pairs) > 0),
     ]

@@ -11,9 +11,10 @@ from ordim.core.notes import Note
 from ordim.methods import Method
 from ordim.report.answers import AnswerPages
 from ordim.report.content import Bullets, Detail, Opening, Report, Section, Table, Text
-from ordim.report.references import reference_list, versions
+from ordim.report.references import cite, reference_list, versions
 from ordim.report.source import Source
 from ordim.study.groups import Groups
+from ordim.study.trials import MethodFit
 
 _MOST_CAUTIONS = 3
 _MOST_FIRST_PANELS = 8
@@ -107,6 +108,14 @@ def in_sentence(method: Method) -> str:
 def in_prose(method: Method) -> str:
     """Its title, with the article that a sentence needs."""
     return "the " * method.title.endswith("model") + in_sentence(method)
+
+
+def cited(fit: MethodFit) -> str:
+    """Its title with its source, which for a factor analysis is that of the polychoric correlations."""
+    if fit.method.source != "olsson":
+        return f"{in_prose(fit.method)} ({cite(fit.method.source)})"
+    is_polychoric = fit.model.settings()["correlation"] == "polychoric"
+    return in_prose(fit.method) + f" of polychoric correlations ({cite('olsson')})" * is_polychoric
 
 
 def capitalised(text: str) -> str:

@@ -13,6 +13,7 @@ from ordim.report.sections import span, survey_report
 from ordim.report.source import Source
 
 _MOSTLY = 0.8
+_LEAST_PREDICTED = 0.02
 _CAPTIONS = {
     "Scales": (
         "Each scale in the long and the short form. The short form's correlation r with the long form is "
@@ -50,7 +51,9 @@ def shortening_lead(shortening: Shortening, source: Source, item: Callable[[str]
         *scales,
         f"Among respondents who had no part in the choice, such a short form holds {kept['selection']:.1f} "
         "% of the whole questionnaire's variance. A choice by the highest loadings holds "
-        f"{kept['highest loadings']:.1f} %, and a random choice holds {kept['random']:.1f} %.",
+        f"{kept['highest loadings']:.1f} %, and a random choice holds {kept['random']:.1f} %."
+        + " Keeping the scales reliable takes alike items, and so costs some variance."
+        * bool(scales and kept["selection"] < kept["random"]),
     ]
 
 
@@ -63,16 +66,18 @@ def shortening_report(
     }
     whole = "Clusters stayed whole in both. " * ("n_clusters" in (source.design or {}))
     aim = (
-        "that gave the highest sum of each scale's alpha and its correlation with the long form, with at "
-        "least two in a scale and, before any scale had a fourth, three"
+        "that gave the highest sum of each scale's alpha and its correlation with the long form"
         if "Scales" in summary
         else "from which linear regression best predicts the other standardised items"
     )
+    spread = " Each scale kept at least two items, and none got a fourth before all had three." * (
+        "Scales" in summary
+    )
     paragraph = (
-        f"From {source.described()}, we chose the {n_kept} items {aim}, by forward selection and exchanges. "
-        f"{' '.join(source.sample_sentences())} Each correlation used everybody who answered both items. "
-        "What is lost was measured by cross-validation, with the selection repeated in each fold, and its "
-        f"stability by bootstrap samples. {whole}{software_sentence(seed)}"
+        f"We analysed {source.described()}. {' '.join(source.sample_sentences())} By forward selection and "
+        f"exchanges, we chose the {n_kept} items {aim}.{spread} Each correlation used everybody who "
+        "answered both items. What is lost was measured by cross-validation, with the selection repeated "
+        f"in each fold, and its stability by bootstrap samples. {whole}{software_sentence(seed)}"
     )
     losses, stability = charts
     first = [tables.pop(title) for title in ("Kept items", "Scales") if title in tables]
@@ -90,5 +95,13 @@ def shortening_report(
     )
     # What the choice aimed at comes first.
     aimed = summary.lead[1].partition(" `")[0]
-    opening = Opening(f"Keep {n_kept} of the {len(source.answers.items)} questions", [aimed, sure], stability)
+    finding, certainty = f"Keep {n_kept} of the {len(source.answers.items)} questions", [aimed, sure]
+    if summary["On held-out respondents"]["R² of the dropped items"].max() < _LEAST_PREDICTED:
+        finding = "No question can stand in for the others"
+        certainty = [
+            f"The {n_kept} that were chosen predict next to nothing of the rest, so whatever is dropped is "
+            "lost.",
+            aimed,
+        ]
+    opening = Opening(finding, certainty, stability)
     return survey_report("A shorter questionnaire", source, opening, summary.lead, sections, [paragraph])

@@ -17,8 +17,8 @@ from ordim.report.dimensions import (
 )
 from ordim.report.meanings import meaning_chart, meaning_details, meaning_notes, meanings_of, with_score_names
 from ordim.report.model_tables import model_tables
-from ordim.report.references import cite, software_sentence
-from ordim.report.sections import first_cautions, in_prose, in_sentence, methods_section, survey_report
+from ordim.report.references import software_sentence
+from ordim.report.sections import cited, first_cautions, in_prose, in_sentence, methods_section, survey_report
 from ordim.report.source import Source, by_name
 from ordim.report.verdict import level_sentences
 from ordim.study.class_counts import MOST_CLASSES
@@ -36,7 +36,9 @@ _IN_VIEW = (
 def single_lead(single: Single, source: Source | None, *, by_title: bool = False) -> list[str]:
     method = single.fit.method
     name = in_prose(method) if by_title else f"{method.name} ({in_sentence(method)})"
-    fitted = f"We fitted {name} to {_data(single, source)}, in {_size(single)}."
+    fitted = (
+        f"We {'applied' if by_title else 'fitted'} {name} to {_data(single, source)}, in {_size(single)}."
+    )
     design = source.design_sentences() if source else []
     lead = [
         " ".join(
@@ -68,7 +70,7 @@ def single_report(
     if picture is None or _is_map_of_objects(single):
         charts += [picture] if picture else []
         picture = None if single.doubt or not charts else charts.pop(0)
-    tables = model_tables(summary, fit.model.settings().get("confidence", 0.95))
+    tables = model_tables(summary, source, fit.model.settings().get("confidence", 0.95))
     shown = [
         table for title, table in tables.items() if title in _IN_VIEW and len(table.frame) <= _MOST_OPEN_ROWS
     ]
@@ -78,7 +80,7 @@ def single_report(
         Detail("More figures", charts),
         Detail("More tables", [*(table for table in tables.values() if table not in shown), *meaning]),
     ]
-    sections = [Section("The solution", blocks), *_size_sections(single), *extra]
+    sections = [Section("The solution", blocks), *_size_sections(single, source), *extra]
     limits = cautions(single.choice) if single.choice and not fit.model.kind.are_posteriors else []
     opening = Opening(
         _finding(single, source), _certainty(single), picture, [*limits, *first_cautions(summary.notes)]
@@ -93,12 +95,12 @@ def _is_map_of_objects(single: Single) -> bool:
     return single.fit.model.settings().get("objects") == "items"
 
 
-def _size_sections(single: Single) -> list[Section]:
+def _size_sections(single: Single, source: Source | None) -> list[Section]:
     blocks: list[Block] = (
         dimension_blocks(single.choice, "Eigenvalues against chance") if single.choice else []
     )
     if sizes := single.sizes:
-        (table,) = model_tables({single.sizes_title: sizes.table}).values()
+        (table,) = model_tables({single.sizes_title: sizes.table}, source).values()
         blocks += [sizes.chart, Bullets(sizes.notes), Detail("The fit of each number", [table])]
     return [Section(f"How many {single.fit.method.kind.many if single.sizes else 'dimensions'}", blocks)]
 
@@ -148,6 +150,8 @@ def _size_sentences(single: Single, source: Source | None) -> list[str]:
     kind = single.fit.model.kind
     if single.choice and source:
         followed = f"The number of dimensions followed {chosen_by(single.choice)}."
+        if not single.choice.n_found:
+            followed = f"As {chosen_by(single.choice)} found none, we fitted the smallest model."
         return [
             *how_chosen(single.choice, source.centered),
             followed,
@@ -155,11 +159,16 @@ def _size_sentences(single: Single, source: Source | None) -> list[str]:
         ]
     if single.sizes:
         first, last = single.sizes.table.index[[0, -1]]
-        how = "kept the number with the lowest BIC" if single.sizes.best else "report one of them"
+        usual = "two" if single.fit.model.own_size() else "the number of major dimensions"
+        how = (
+            "kept the number with the lowest BIC"
+            if single.sizes.best
+            else f"report the one nearest to {usual}"
+        )
         return [f"We compared solutions with {first} to {last} {kind.many}, and {how}."]
     if single.fit.model.settings().get(kind.size_option) is None:
         return ["The steps went on until no pair was significantly correlated."]
-    return [f"The number of {kind.many} was fixed in advance."]
+    return [f"We set the number of {kind.many}, and used no rule to choose it."]
 
 
 def _data(single: Single, source: Source | None, *, level: bool = True) -> str:
@@ -186,11 +195,10 @@ def _caution(single: Single) -> str:
 
 
 def _methods(single: Single, source: Source | None, seed: int) -> list[str]:
-    method, model = single.fit.method, single.fit.model
+    model = single.fit.model
     is_resampled = bool(model.settings().get("n_bootstrap"))
     first = [
-        f"We analysed {_data(single, source, level=False)} by {in_prose(method)} ({cite(method.source)}), in "
-        f"{_size(single)}.",
+        f"We analysed {_data(single, source, level=False)}, using {cited(single.fit)}, in {_size(single)}.",
         *(source.sample_sentences() if source else []),
         *_only_scored(single, source),
         model.procedure(),

@@ -16,6 +16,7 @@ from ordim.report.references import cite
 from ordim.report.wording import Wording
 from ordim.study.trials import MethodFit
 from ordim.survey.survey import Survey
+from ordim.survey.words.wording import unused_ends
 
 _MUCH_MISSING = 0.1
 _MANY_ALIKE = 0.05
@@ -64,7 +65,15 @@ class Source:
         )
         if alike >= _MANY_ALIKE:
             found.append(f"{100 * alike:.0f} % of the respondents gave one answer throughout, and were kept.")
+        if n_failed := self._n_inattentive:
+            found.append(
+                f"{counted(n_failed, 'respondent')} who failed an attention check stayed in the data."
+            )
         return found
+
+    @property
+    def _n_inattentive(self) -> int:
+        return self.checks["Respondents"]["people"].get("failed an attention check", 0)
 
     @cached_property
     def missing_share(self) -> float:
@@ -87,10 +96,24 @@ class Source:
         if len(scales) == 1 and all(entry.scale.level == "ordinal" for entry in self.survey.codebook.items):
             (scale,) = scales
             ends = [f"“{answer.label}”" if answer.label else answer.text for answer in (scale[0], scale[-1])]
-            sentences.append(f"The items had {counted(len(scale), 'point')}, from {ends[0]} to {ends[1]}.")
+            had = (
+                "The answers that were given covered"
+                if any(unused_ends(tuple(a.text for a in scale)))
+                else "The items had"
+            )
+            sentences.append(f"{had} {counted(len(scale), 'point')}, from {ends[0]} to {ends[1]}.")
+        elif sizes := sorted({len(scale) for scale in scales}):
+            sentences.append(f"The ratings had {' or '.join(map(str, sizes))} points.")
+        if turned := listed((name for name in answers.names if self.wording.is_reversed(name)), 30):
+            sentences.append(f"We reversed {turned}.")
+        sentences += [
+            note.replace("Left out", "We left out", 1) for note in self.notes if note.code == "trials"
+        ]
         if n_blank := answers.counts[answers.n_answered == 0].sum():
+            sentences.append(f"We left out {counted(n_blank, 'further respondent')} who answered no item.")
+        if n_failed := self._n_inattentive:
             sentences.append(
-                f"We left out {counted(n_blank, 'further respondent')} who answered none of them."
+                f"We did not exclude the {counted(n_failed, 'respondent')} who failed an attention check."
             )
         if self.missing_share < 1e-12:
             return [*sentences, "No answer of those analysed was missing."]
@@ -111,6 +134,17 @@ class Source:
         clusters = {} if design.clusters is None else {"n_clusters": round(design.n_units.sum())}
         freedom = degrees_of_freedom(self.answers.take(self.answers.informative))
         return {"n_strata": len(design.n_units), **clusters, "degrees_of_freedom": round(freedom)}
+
+    def criteria_note(self) -> str:
+        """Why a weighted model's information criteria do not follow from its log-likelihood."""
+        causes = ["weights"] * self.answers.has_survey_weights + ["clusters"] * (
+            "n_clusters" in (self.design or {})
+        )
+        text = (
+            f" To allow for the {listed(causes)}, the information criteria take the log-likelihood and the "
+            "sample size divided by the design effect, and count effective parameters."
+        )
+        return text * bool(causes)
 
     def design_sentences(self) -> list[str]:
         """What the errors allow for, if the sample has strata or clusters."""

@@ -7,7 +7,7 @@ from ordim.core.text import counted, listed
 from ordim.report.advice import advice_paragraphs
 from ordim.report.dimensions import cautions, chosen_by, how_chosen, why_so_many
 from ordim.report.references import cite, software_sentence
-from ordim.report.sections import capitalised, in_prose
+from ordim.report.sections import capitalised, cited, in_prose
 from ordim.report.source import Naming, Source, by_name
 from ordim.study.centering import has_intercept
 from ordim.study.comparison import MOST_PEOPLE, MOST_TESTED, Study
@@ -68,10 +68,12 @@ def sampling_notes(study: Study, source: Source) -> list[Note]:
 def methods_paragraphs(study: Study, source: Source) -> list[str]:
     plan = study.plan
     named = listed(
-        (f"{in_prose(fit.method)} ({cite(fit.method.source)})" for fit in study.fits.values()),
+        (cited(fit) for fit in study.fits.values()),
         20,
     )
     rule = f"followed {chosen_by(study.choice)}" if isinstance(plan.dimensions, str) else "was set by us"
+    if isinstance(plan.dimensions, str) and not study.choice.n_found:
+        rule = f"was the least possible, as {chosen_by(study.choice)} found none"
     if isinstance(plan.dimensions, range):
         rule = (
             f"was the nearest from {plan.dimensions[0]} to {plan.dimensions[-1]} to {chosen_by(study.choice)}"
@@ -82,7 +84,7 @@ def methods_paragraphs(study: Study, source: Source) -> list[str]:
     folds += ", with whole clusters" * bool(n_clusters)
     used = study.fits[study.recommended] if study.recommended else None
     data = [
-        f"We analysed {source.described(level=False)} by {named}.",
+        f"We analysed {source.described(level=False)}, using {named}.",
         *source.sample_sentences(),
         "Each fit used the answers that were given, and respondents with missing answers were scored too.",
         *_only_scored(study, source),

@@ -17,9 +17,11 @@ from ordim.survey.columns.recoding import is_filled
 from ordim.survey.formats.contents import distinct_cells
 from ordim.survey.survey import Survey
 from ordim.survey.words.cells import as_number, as_wording
+from ordim.survey.words.wording import unused_ends
 
 RARE = "(rarer answers)"
 _MOST_POINTS = 21
+_FROM_ONE = (tuple("345"), tuple("2345"), tuple("234567"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,17 +64,29 @@ class Frequencies:
 
     @property
     def median(self) -> float:
-        """Midway between two answers, if exactly half of the weight lies on each side."""
+        return self.quantile(0.5)
+
+    def quantile(self, share: float) -> float:
+        """Midway between two answers, if exactly that share of the weight lies below the second."""
         if self.values is None or math.isnan(self.mean):
             return math.nan
-        return float(self.values[np.searchsorted(np.cumsum(self.shares), [0.5 - 1e-10, 0.5 + 1e-10])].mean())
+        places = np.searchsorted(np.cumsum(self.shares), [share - 1e-10, share + 1e-10])
+        return float(self.values[places].mean())
+
+    @cached_property
+    def unused(self) -> tuple[int, int]:
+        """How many answers the scale evidently has below and above those that the file shows."""
+        if self.answers in _FROM_ONE:
+            return int(self.answers[0]) - 1, 0
+        return unused_ends(self.answers)
 
     @property
     def ends(self) -> tuple[float, float]:
         """The shares of the two highest answers and of the two lowest, on a scale of three or more."""
         if self.values is None or len(self.answers) < 3:
             return math.nan, math.nan
-        return float(self.shares[-2:].sum()), float(self.shares[:2].sum())
+        shares = np.pad(self.shares, self.unused) + 0 * self.mean
+        return float(shares[-2:].sum()), float(shares[:2].sum())
 
 
 def count_answers(survey: Survey, coded: Answers, groups: Groups | None = None) -> list[list[Frequencies]]:

@@ -105,7 +105,8 @@ class SegmentPages:
         sections = [
             Section("The segments", segments),
             Section(
-                "Who they are", [profile if is_short else Detail("The profile of the segments", [profile])]
+                "Who they are",
+                [profile if is_short else Detail("The profile of the segments", [profile])] * is_split,
             ),
         ]
         if covariates := self._shown(*self._of_model("Covariates")):
@@ -178,8 +179,14 @@ class SegmentPages:
         }
 
     def _shown(self, *titles: str) -> list[Block]:
-        shown = model_tables({title: self.tables[title] for title in titles})
+        shown = model_tables({title: self.tables[title] for title in titles}, self.source)
         return [
-            replace(table, caption=_CAPTIONS.get(title, table.caption), own=self.study.titles)
+            replace(
+                table,
+                caption=_CAPTIONS[title] + table.caption * (title == tables.SIZES)
+                if title in _CAPTIONS
+                else table.caption,
+                own=self.study.titles,
+            )
             for title, table in shown.items()
         ]

@@ -228,12 +228,12 @@ def segment_methods(study: SegmentStudy, source: Source) -> list[str]:
         )
     figures = model.statistics_
     first = [
-        f"We analysed {source.described(study.fit.n_fitted, level=False)} by latent class analysis, with "
+        f"We analysed {source.described(study.fit.n_fitted, level=False)}, using latent class analysis, with "
         f"{response}{level}. A prior of one imaginary respondent kept the estimates off the boundary, and "
         "the likelihood rested on all the answers that were given.",
         *source.sample_sentences(),
         *source.only_scored(study.fit, name=lambda method: "the model"),
-        choice,
+        choice + source.criteria_note(),
         f"Each size was also fitted to {N_HALVES} random halves of the sample, for the likelihood of the "
         "other half and for each segment's stability, its mean Jaccard index with its closest match "
         f"({cite('hennig')}).",
@@ -259,7 +259,7 @@ def segment_methods(study: SegmentStudy, source: Source) -> list[str]:
             f"{listed((each.name for each in model.covariates_), 30)} by a multinomial logit, in one step, "
             "and each covariate was given one Wald test."
         )
-    if not all(each.is_item for each in study.profiles):
+    if study.size > 1 and not all(each.is_item for each in study.profiles):
         second.append(
             "Other variables were related to the segments by the bias-adjusted three-step method "
             f"({cite('bolck')}; {cite('vermunt')}) with modal assignment, and sandwich errors"
@@ -269,10 +269,11 @@ def segment_methods(study: SegmentStudy, source: Source) -> list[str]:
                 else f" that include the uncertainty of the class model ({cite('bakk')})."
             )
         )
-    second.append(
-        f"Differences between segments were tested by F with a second-order design correction "
-        f"({cite('rao-scott')}), and pairs by t with Holm's correction within each row."
-    )
+    if study.size > 1:
+        second.append(
+            f"Differences between segments were tested by F with a second-order design correction "
+            f"({cite('rao-scott')}), and pairs by t with Holm's correction within each row."
+        )
     if study.typing:
         second.append(
             "The typing tool is a multinomial logit of the posteriors on "

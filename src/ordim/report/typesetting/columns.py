@@ -50,14 +50,16 @@ class Column:
         ]
 
     @cached_property
-    def least(self) -> float:
-        """The width that it needs, in font sizes of the widest font that a reader is likely to get."""
-        word = min(widest(self.heading.split(), BOLD_WIDENING), _WIDEST_WORD)
+    def least_text(self) -> float:
+        """The width that its text needs, in font sizes of the widest font that a reader is likely to get."""
+        word = min(widest(self.heading.split(" "), BOLD_WIDENING), _WIDEST_WORD)
         if self.is_number:
-            cells = widest({text for cell in self.cells for text in cell}, self._widening)
-        else:
-            cells = min(self.natural - _PADDING, _WIDEST_TEXT)
-        return max(word, cells) + _PADDING + _INDENT * (not self.is_number)
+            return max(word, widest({text for cell in self.cells for text in cell}, self._widening))
+        return max(word, min(self.natural - _PADDING, _WIDEST_TEXT))
+
+    @property
+    def least(self) -> float:
+        return self.least_text + _PADDING + _INDENT * (not self.is_number)
 
     @cached_property
     def natural(self) -> float:
@@ -89,9 +91,9 @@ class SetTable:
     def shown(self) -> list[Column]:
         return [*self.keys, *self.columns]
 
-    @property
-    def least(self) -> float:
-        return sum(column.least for column in self.shown)
+    def width(self, is_roomy: bool) -> float:
+        """The least, with the asides beside their numbers or else below them."""
+        return sum(max(each.least, each.natural * (each.is_number and is_roomy)) for each in self.shown)
 
     def rows(self) -> Iterator[tuple[str, int]]:
         """Each row's number, after the heading of the group that it begins, if any."""
@@ -100,7 +102,7 @@ class SetTable:
 
     def is_roomy(self, room: float) -> bool:
         """Whether the numbers fit beside their asides."""
-        return sum(max(each.least, each.natural * each.is_number) for each in self.shown) <= room
+        return self.width(is_roomy=True) <= room
 
     def continued(self, room: float) -> list[Self]:
         """The table in as few even pieces as fit the room, each with the keys."""

@@ -61,7 +61,7 @@ def set_table(table: Table, wording: Wording) -> SetTable:
     frame = _sorted(table)
     if table.questions:
         wording = replace(wording, row_labels={**wording.row_labels, **table.questions})
-    is_matrix = len(frame) > 2 and list(frame.columns) == list(frame.index)
+    is_matrix = len(frame) > 1 and list(frame.columns) == list(frame.index)
     keys = _keys(frame, wording)
     if is_matrix:
         numbers = [str(k + 1) for k in range(len(frame))]
@@ -106,7 +106,7 @@ def _note(table: Table, names: Sequence[str], columns: Sequence[Column]) -> str:
     """The caption, and the definitions that it does not give."""
     said, parts = table.caption.casefold(), [part for column in columns for part in column.parts]
     unsaid = [name for name in names if name not in table.own and not _mentions(said, heading(name))]
-    sentences = [table.caption, *map(definition, unsaid)]
+    sentences = [table.caption.strip(), *map(definition, unsaid)]
     if any(part.is_aside and part.heading.endswith(" SE") for part in parts):
         sentences.append("Standard errors are in brackets." * ("in brackets" not in said))
     sentences += ["SE is the standard error."] * any(column.heading.startswith("SE") for column in columns)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from ordim.survey.answers.codebook import Codebook, Entry
 from ordim.survey.columns.scale import Answer, Scale, code_index
+from ordim.survey.words.wording import unused_ends
 
 MARK = "ordim"
 """The key in a frame's `attrs`. Its value is one text, since pandas copies `attrs` in every operation."""
@@ -66,6 +67,10 @@ def as_read(
 
 
 def _ends(scale: Scale) -> tuple[float, ...]:
+    """The codes of a worded scale's first and last answer, unless they count from 1."""
+    if not scale.codes and scale.level == "ordinal":
+        n_unused = unused_ends(tuple(answer.text for answer in scale.answers))[0]
+        return (n_unused + 1, n_unused + len(scale.answers)) if n_unused else ()
     steps = {after - before for before, after in pairwise(scale.codes)}
     if scale.is_numeric or len(scale.codes) < len(scale.answers) or steps not in ({1}, {-1}):
         return ()

@@ -76,6 +76,11 @@ def is_midpoint(answer: str, language: Language, frame: Set[str] = frozenset()) 
     return NEUTRAL in parts or bool(parts & language.words("midpoints")) or _says_neither(answer, language)
 
 
+def is_neutral(answer: str, language: Language) -> bool:
+    """Whether it lies between two opposite sides, as "Average" on a scale of quality need not."""
+    return language.plain(answer) == NEUTRAL or _says_neither(answer, language)
+
+
 def _says_neither(answer: str, language: Language) -> bool:
     tokens = language.plain(answer).split()
     phrases = (phrase.split() for phrase in language.words("neither"))

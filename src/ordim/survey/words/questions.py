@@ -16,6 +16,7 @@ _SHORTEST_PARAGRAPH = 20
 _BRACKETED = re.compile(r"(?P<stem>.*?\S)\s*\[(?P<row>[^\[\]]*(?:\[[^\[\]]*\][^\[\]]*)*)\]", re.S)
 _GRID_NAME = re.compile(r"(Q\d+(?:\.\d+)?)_\d+", re.I)
 _LEADING_CODE = re.compile(r"^(\w+)\[\w+\]\.")
+_ROW_CODE = re.compile(r"^\[[A-Za-z]{1,3}\d+[-_.]\w{1,3}\] (?=.+\]$)")
 _SIDE = r"[^\W\d_]+(?:[ '’][^\W\d_]+){0,2}"
 _PAIR = re.compile(rf"({_SIDE})\s*(?:[-–—:|/↔]+|<-+>|\.{{3,}}|…|\svs\.?\s|\sversus\s)\s*({_SIDE})", re.I)
 
@@ -41,7 +42,7 @@ def split_questions(texts: Sequence[str], names: Sequence[str]) -> list[Question
 
 def _possible_stems(text: str, name: str) -> dict[str, str]:
     """Each way to split a question into a stem and a row."""
-    line = _LEADING_CODE.sub(r"\1.", tidy(text))
+    line = _ROW_CODE.sub("", _LEADING_CODE.sub(r"\1.", tidy(text)))
     stems = {}
     if line.endswith("]") and (found := _BRACKETED.fullmatch(line)):
         stems[found["stem"]] = found["row"].strip()

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from ordim.survey.words.amounts import range_places, rate_places
 from ordim.survey.words.cells import BLANKS, SPECIAL_VALUES, as_number, tidy
-from ordim.survey.words.degrees import Place, degree_places, has_degree, is_midpoint, shared_frame
+from ordim.survey.words.degrees import Place, degree_places, has_degree, is_midpoint, is_neutral, shared_frame
 from ordim.survey.words.vocabulary import (
     GENDER_ENDING,
     NEUTRAL,
@@ -146,6 +146,23 @@ def missing_middle(scale: Sequence[str]) -> int | None:
         if 0 < k < len(texts) and order[:k] + order[k + 1 :] == texts and _by_meaning(order[k - 1 : k + 2]):
             return k
     return None
+
+
+@lru_cache(maxsize=1024)
+def unused_ends(scale: tuple[str, ...]) -> tuple[int, int]:
+    """How many answers a scale of five or seven points lacks at each end, if its neutral one is off centre.
+
+    A file in words shows only the answers that somebody chose.
+    """
+    texts = [_bare(split_number(answer, loosely=True)[1]) for answer in scale]
+    known = likely_languages(texts) if all(texts) and 2 < len(texts) < 7 else []
+    middles = [k for k, text in enumerate(texts) if any(is_neutral(text, language) for language in known)]
+    if len(middles) != 1:
+        return 0, 0
+    below, above = middles[0], len(texts) - 1 - middles[0]
+    # Five answers are more likely a whole scale that leans to one side.
+    is_short = max(below, above) == 2 or {below, above} == {2, 3}
+    return (max(0, above - below), max(0, below - above)) if is_short else (0, 0)
 
 
 @lru_cache(maxsize=20_000)
