@@ -2,9 +2,11 @@
 
 import os
 import tempfile
-from functools import cache
+import timeit
+from functools import cache, partial
 from importlib.resources import files
 
+import ordim
 from benchmarks.harness import DATA, Row, Run, dataset, run_alone
 from benchmarks.latent import polca_seconds, stepmix_seconds
 
@@ -71,4 +73,18 @@ def bfi_against_stepmix() -> list[Row]:
     ]
 
 
-BENCHMARKS = [small_surveys, bfi_against_polca, bfi_against_stepmix]
+def writing() -> list[Row]:
+    """What the files take, once the job is done and the libraries are loaded."""
+    survey, rows = ordim.read_survey(dataset("bfi"), items="A1:O5"), []
+    results = {"compare": ordim.compare(survey), "fit catpca": ordim.fit("catpca", survey)}
+    for name, result in results.items():
+        times = []
+        for options in ({"figures": "none"}, {"figures": "svg,pdf,png"}, {"office": True}):
+            with tempfile.TemporaryDirectory() as folder:
+                times.append(min(timeit.repeat(partial(result.write, folder, **options), number=1, repeat=3)))
+        measured = "{:.1f} s; with figures {:.1f} s; with Word and Excel too {:.1f} s".format(*times)
+        rows.append(Row(f"Writing the files of {name} on bfi", measured))
+    return rows
+
+
+BENCHMARKS = [small_surveys, writing, bfi_against_polca, bfi_against_stepmix]

@@ -56,3 +56,9 @@ def test_the_published_key_of_bfi(bfi):
 def test_measurements_nominal_items_and_blank_columns_are_checked():
     frame = likert(30, 3).assign(x=np.arange(30) / 7, pet=["cat", "dog", "fish"] * 10, nothing=np.nan)
     assert check_data(Survey.from_frame(frame))["Respondents"]["people"].tolist() == [0, 0, 0, 0]
+
+
+def test_a_request_for_comments_is_no_attention_check():
+    comments = ["---"] * 70 + [f"My remark number {k}" for k in range(10)]
+    frame = likert(80, 4, 1).assign(**{"Please, tell us more about your answer:": comments})
+    assert "Attention checks" not in check_data(read_survey(frame))

@@ -192,7 +192,8 @@ def _dictates(column: Column) -> bool:
     verb = next((k for k, token in enumerate(tokens) if token in words("instructions")), None)
     if verb is None or (verb > 0 and not mentions(text, "requests")) or text.endswith("?"):
         return False
-    asked = tokens[verb + 1 :]
+    if not (asked := tokens[verb + 1 :]):
+        return False
     if column.kind != "numbers":
         before, found, after = f" {' '.join(asked)} ".partition(f" {_first_wording(expected.key)} ")
         others = (_first_wording(answer.text) for answer in column.scale.answers if answer != expected)
