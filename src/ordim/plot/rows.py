@@ -223,8 +223,8 @@ def bars(panel: Bars, limits: Limits, length: float, rows: Rows) -> tuple[Block,
         )
     marks.append(Strokes(segments(zero, 0, zero, rows.bottom), MUTED, 0.6))
     low, high = side_words(panel, limits)
-    ends = [(paragraph(high, length - zero - 3, "start", 6.5, MUTED), zero + 3)]
-    ends += [(paragraph(low, zero - 3, "end", 6.5, MUTED), 0.0)] if low else []
+    ends = [(paragraph(high, length - zero - 6, "start", 6.5, MUTED), zero + 6 * bool(low))]
+    ends += [(paragraph(low, zero - 6, "end", 6.5, MUTED), 0.0)] if low else []
     top, height = Block(), max(words.height for words, _ in ends)
     for block, x in ends:
         top.put(block, x, height - block.height)

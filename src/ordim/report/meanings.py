@@ -36,8 +36,6 @@ def with_score_names(source: Source, fits: Sequence[MethodFit]) -> Source:
         for fit in fits
         for k in range(len(fit.score_names))
     }
-    # The tests of invariance find scales of their own.
-    names |= {f"scale_{k + 1}": f"Scale {k + 1}" for k in range(len(source.answers.items))}
     return replace(source, wording=replace(source.wording, scores=names))
 
 

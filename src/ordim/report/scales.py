@@ -1,8 +1,6 @@
 """The report on a set of scales."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -136,8 +134,6 @@ def scale_charts(study: ScaleStudy) -> dict[str, Chart]:
 
 def scales_report(study: ScaleStudy, source: Source, notes: Sequence[Note]) -> Report:
     tables, charts = scale_tables(study), scale_charts(study)
-    numbered = {name: f"Scale {name[6:]}" for name in study.keyed.names if re.fullmatch(r"scale_\d+", name)}
-    source = replace(source, wording=replace(source.wording, scores=numbered))
     model_used = f" These are from the {study.general.structure} model." if study.general else ""
     captions = _CAPTIONS | {_GENERAL: _CAPTIONS[_GENERAL] + model_used}
 
@@ -221,7 +217,8 @@ def _scales_chart(study: ScaleStudy, source: Source) -> Chart:
         "A bar points to the end of the answers that makes for a high score, and gives the item's "
         "correlation with the rest of its scale."
     )
-    caption += f" In scores.csv, see {listed(source.wording.scores, 6)}." * bool(source.wording.scores)
+    columns = listed(keyed.names) if len(keyed.names) < 3 else f"{keyed.names[0]} to {keyed.names[-1]}"
+    caption += f" In scores.csv, see {columns}."
     return item_bars("What the scales measure", caption, meanings, source.wording)
 
 

@@ -48,13 +48,14 @@ def survey_report(
             blocks=[*sections[0].blocks, Detail(f"{whole.title}: all {len(whole.panels)}", [whole])],
         )
         opening, sections = replace(opening, picture=first), [own, *sections[1:]]
+    numbered = {f"scale_{k + 1}": f"Scale {k + 1}" for k in range(len(source.answers.items))}
     answers = [AnswerPages(source, groups).section()] if with_answers else []
     return Report(
         f"{title}: {source.name}" if source.name else title,
         replace(opening, cautions=list(dict.fromkeys([*opening.cautions, *source.cautions]))),
         lead,
         [*answers, *sections, _data_section(source), methods_section(methods)],
-        source.wording,
+        replace(source.wording, scores={**numbered, **source.wording.scores}),
         source.doubts,
         source.in_brief,
     )

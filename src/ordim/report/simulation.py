@@ -23,7 +23,7 @@ _MEASURES = (
     "Spearman correlation is on the Kendall distance, and the second and the stresses are on the rank "
     "distance."
 )
-_ERRORS = " Monte Carlo errors are in brackets."
+_ERRORS = " Each mean is followed by its Monte Carlo error."
 
 
 def simulation_lead(runs: pd.DataFrame, name: Naming = by_name) -> list[str]:

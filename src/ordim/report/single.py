@@ -123,6 +123,7 @@ def _certainty(single: Single) -> list[str]:
         return [single.doubt]
     is_class = single.fit.model.kind.are_posteriors
     rules = agreement_of_rules(single.choice) if single.choice and not is_class else ""
+    rules = single.why if single.sizes else rules
     tested = "For respondents that the fit never saw, its scores predict hidden answers better than chance."
     sentences = [single.fit.model.how_well(), _caution(single), tested * single.is_validated, rules]
     return list(filter(None, sentences))

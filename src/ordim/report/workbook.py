@@ -88,6 +88,7 @@ class _Writer:
         )
         sheet.freeze_panes(_FIRST_ROW, sum(len(column.parts) for column in keys[:1]))
         sheet.repeat_rows(_FIRST_ROW - 1)
+        sheet.repeat_columns(0)
 
     def _cells(self, sheet: Any, j: int, column: Column, part: Part, align: str) -> None:
         for k, (value, own) in enumerate(zip(part.values, part.formats, strict=True)):
@@ -115,7 +116,7 @@ class _Writer:
         sheet.hide_gridlines(2)
         sheet.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
         sheet.set_paper(9)
-        sheet.fit_to_pages(math.ceil(sum(widths) / 120), 0)
+        sheet.fit_to_pages(math.ceil(sum(widths) / 150), 0)
         if sum(widths) > 60:
             sheet.set_landscape()
         for j, width in enumerate(widths):

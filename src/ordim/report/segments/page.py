@@ -37,7 +37,7 @@ _CAPTIONS = {
         f"the least stable segment: 1 is the same people every time, and under {STABLE} is doubtful."
     ),
     tables.PROFILE: (
-        "A cell has the segment's mean or percentage, in brackets its index (the total is 100), and the "
+        "A segment's mean or percentage is followed by its index (the total is 100), and the "
         "letters of the segments that it exceeds at the 5 % level. Separation is the share of an item's "
         "variance that lies between the segments. The segments were made from the items, so the items' tests "
         "and letters only describe them. The base n is those who answered."

@@ -108,7 +108,7 @@ def _note(table: Table, names: Sequence[str], columns: Sequence[Column]) -> str:
     unsaid = [name for name in names if name not in table.own and not _mentions(said, heading(name))]
     sentences = [table.caption.strip(), *map(definition, unsaid)]
     if any(part.is_aside and part.heading.endswith(" SE") for part in parts):
-        sentences.append("Standard errors are in brackets." * ("in brackets" not in said))
+        sentences.append("Each estimate is followed by its standard error." * ("followed by" not in said))
     sentences += ["SE is the standard error."] * any(column.heading.startswith("SE") for column in columns)
     sentences += ["CI is the confidence interval."] * any(
         column.heading.endswith(" CI") for column in columns
