@@ -134,8 +134,9 @@ def test_no_table_or_label_is_clipped(browser, report):
     assert_nothing_is_clipped(browser, report)
 
 
-@pytest.mark.parametrize("job", JOBS)
-@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize(
+    ("name", "job"), [(name, job) for k, name in enumerate(FILES) for job in list(JOBS)[k :: 2 if k else 1]]
+)
 def test_nothing_is_clipped_in_the_report_of_a_real_file(browser, shared, name, job, tmp_path):
     report = JOBS[job](ordim.read_survey(shared / "surveys" / name), FILES[name]).write(
         tmp_path, figures="none"

@@ -169,7 +169,7 @@ def test_doubts_open_the_terminal_the_report_and_the_results(command):
     assert doubt in command("inspect", "a.csv").out.splitlines()[0]
     assert doubt in command("fit", "pca", "a.csv", "-o", "out").err.splitlines()[0]
     page = Path("out/report.html").read_text()
-    assert page.count(doubt) == 1 and page.index(doubt) < page.index("We fitted")
+    assert page.count(doubt) == 1 and page.index(doubt) < page.index("We applied")
     assert json.loads(Path("out/results.json").read_text())["doubts"][0].startswith(doubt)
 
 
