@@ -114,6 +114,7 @@ def test_a_spreadsheet_shows_each_number_as_the_page_does(tmp_path):
         (ODDS, 1e-4),
         (ODDS, 2.5),
         (TWO, 1234.5),
+        (TWO, 1.23e100),
         (SHARE, 0.33),
     ]
     with open_workbook(tmp_path / "formats.xlsx") as book:

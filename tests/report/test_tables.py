@@ -39,6 +39,7 @@ def tables_of(result):
         (ODDS, 1e-9, "< 0.01"),
         (TWO, -0.001, "0.00"),
         (TWO, -1.5, "−1.50"),
+        (TWO, 1.23e100, "1.2E+100"),
         (TWO, math.inf, "∞"),
         (TWO, math.nan, ""),
         (SHARE, 0.3304, "33.0"),

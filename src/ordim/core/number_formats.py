@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 _MOST_DECIMALS = 8
+_HUGE = 1e12
+"""Pearson's chi-square of a sparse table can have a hundred digits."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Format:
             return f"< {self._limit(self.least)}"
         if self.most is not None and value > self.most:
             return f"> {self._limit(self.most)}"
+        if _HUGE <= abs(value) < math.inf:
+            return f"{value:.1E}".replace("-", "−")
         shown = f"{value * (100 if self.is_share else 1):z,.{self._decimals(value)}f}"
         return (shown if self.has_zero else shown.removeprefix("0")).replace("-", "−").replace("inf", "∞")
 
@@ -45,6 +49,7 @@ class Format:
         """The format of a spreadsheet's cell that shows the value as `text` does."""
         places = self._decimals(value)
         code = "#,##0" * self.has_zero + "." * bool(places) + "0" * places + "%" * self.is_share
+        code = "0.0E+00" if abs(value) >= _HUGE else code
         limits = [(sign, limit) for sign, limit in (("<", self.least), (">", self.most)) if limit is not None]
         return "".join(f'[{sign}{limit:g}]"{sign} {self._limit(limit)}";' for sign, limit in limits) + code
 

@@ -1,6 +1,7 @@
 """The report of a short form."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from ordim.core.charts import Chart
 from ordim.core.number_formats import SHARE
@@ -14,13 +15,17 @@ from ordim.report.source import Source
 
 _MOSTLY = 0.8
 _LEAST_PREDICTED = 0.02
+_LISTS = {
+    "stands in for": "An item stands in for the dropped ones that correlate most with it.",
+    "kept items": "",
+}
 _CAPTIONS = {
     "Scales": (
         "Each scale in the long and the short form. The short form's correlation r with the long form is "
         "also given less the error that they share, and held-out figures are among people who had no part "
         "in the choice."
     ),
-    "Kept items": "An item stands in for the dropped ones that correlate most with it.",
+    "Kept items": "",
     "On held-out respondents": "R² is the share of the dropped items' variance that the kept ones predict.",
     "Dropped items": (
         "The stand-in is the kept item that correlates most with it. R² is the share of its variance that "
@@ -81,8 +86,18 @@ def shortening_report(
     )
     losses, stability = charts
     first = [tables.pop(title) for title in ("Kept items", "Scales") if title in tables]
+    # Lists of whole questions would crowd the main tables.
+    lists = [
+        Table(f"{table.title}: {name}", table.frame[[name]], caption)
+        for table, (name, caption) in zip(first, _LISTS.items(), strict=False)
+    ]
+    shown = [replace(table, frame=table.frame.drop(columns=list(_LISTS), errors="ignore")) for table in first]
+    cautions = Bullets([note for note in summary.notes if note.severity != "info"])
     sections = [
-        Section("The short form", [*first, Bullets(summary.notes)]),
+        Section(
+            "The short form",
+            [*shown, cautions, Detail("What each kept item stands for", [*lists, Bullets(summary.notes)])],
+        ),
         Section(
             "What is lost",
             [losses, Detail("The loss in numbers, and the dropped items", list(tables.values()))],

@@ -141,4 +141,5 @@ def _height(n_lines: int) -> float:
 
 def _width(part: Part) -> float:
     heading = min(widest(part.heading.split(), BOLD_WIDENING), _WIDEST_HEADING)
-    return max(heading, min(widest(set(part.texts), 1.05), _WIDEST_TEXT), 3.0) + 2
+    per_cent = any(own and own.is_share for own in part.formats)
+    return max(heading, min(widest(set(part.texts), 1.05), _WIDEST_TEXT) + per_cent, 3.0) + 2
