@@ -9,7 +9,7 @@ import numpy as np
 from ordim.api.respondents import Respondents, as_survey
 from ordim.core.errors import InputError
 from ordim.core.reversal import signed_name
-from ordim.core.text import listed
+from ordim.core.text import capitalised, listed
 from ordim.study.groups import Groups
 from ordim.study.measuring.keying import KeyedScales
 from ordim.study.measuring.screening import Screening, screen_items
@@ -90,7 +90,7 @@ def item_signs(
                 else "It takes only items of the scales"
             )
             raise InputError(
-                f"{subject[0].upper() + subject[1:]} names {listed(absent)}, and the survey's items are "
+                f"{capitalised(subject)} names {listed(absent)}, and the survey's items are "
                 f"{listed(items)}. {remedy}."
             )
         for item in (

@@ -92,6 +92,12 @@ class Stacks:
     stem: str = ""
 
 
+def scale_middle(n_parts: int, unused: tuple[int, int]) -> tuple[int, int]:
+    """The part at which the low half of a scale has ended, and the one at which its high half begins."""
+    n = n_parts + unused[1] - unused[0]
+    return n // 2, (n + 1) // 2
+
+
 @dataclass(frozen=True, eq=False)
 class Bars:
     """One bar from 0 for each row, with its value. `ends` say what the left and the right side mean."""

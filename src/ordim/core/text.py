@@ -47,6 +47,10 @@ def listed(things: Iterable[object], most: int = 8) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def file_stem(title: str) -> str:
     """A title as a file's name, such as ``component-loadings``."""
     return "-".join(re.findall(r"[^\W_]+", title.lower()))[:_LONGEST_STEM].rstrip("-") or "figure"

@@ -24,10 +24,9 @@ from ordim.plot.lettering import wrap
 from ordim.plot.marks import places
 from ordim.plot.planes import labels_of, reads_downwards
 from ordim.plot.rows import bar_limits, cell_texts, interval_limits, side_words, stack_edges, stack_limits
-from ordim.plot.style import BLUE, INK, MUTED, PAPER, SIDES, VERMILION, Look, is_dark
+from ordim.plot.style import ALIGNMENTS, BLUE, INK, MUTED, PAPER, SIDES, VERMILION, Look, is_dark
 
 _MARKERS = {"circle": "o", "square": "s", "up": "^", "diamond": "D", "down": "v", "plus": "P", "cross": "X"}
-_ALIGNMENT = {"start": "left", "middle": "center", "end": "right"}
 _NAMES_ROOM = 26.0
 """The width of a row's name, in font sizes."""
 _SMALLEST_TYPE = 4.0
@@ -188,7 +187,7 @@ class Artists:
                     textcoords="offset points",
                     arrowprops=None if touch is None else leader,
                     fontsize=texts.size,
-                    horizontalalignment=_ALIGNMENT[texts.anchor],
+                    horizontalalignment=ALIGNMENTS[texts.anchor],
                     verticalalignment="center",
                     in_layout=False,
                 )

@@ -13,9 +13,8 @@ from matplotlib.path import Path
 from ordim.core.arrays import Floats
 from ordim.plot.fonts import print_font
 from ordim.plot.marks import Areas, Block, Dots, Mark, Pixels, Strokes, Texts, run_starts
-from ordim.plot.style import BASELINE, OUTLINES
+from ordim.plot.style import ALIGNMENTS, BASELINE, OUTLINES
 
-_ALIGNMENT = {"start": "left", "middle": "center", "end": "right"}
 _DPI = 300
 _MOST_PIXELS = 2**15
 """A longer side than this is more than many programs open."""
@@ -83,7 +82,7 @@ def _add_texts(axes: Axes, texts: Texts, depth: int) -> None:
             shown,
             color=texts.colour,
             fontproperties=font,
-            horizontalalignment=_ALIGNMENT[texts.anchor],
+            horizontalalignment=ALIGNMENTS[texts.anchor],
             rotation=texts.angle,
             rotation_mode="anchor",
             parse_math=False,

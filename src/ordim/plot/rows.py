@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ordim.core.arrays import Floats
-from ordim.core.charts import Bars, Heatmap, Intervals, Stacks
+from ordim.core.charts import Bars, Heatmap, Intervals, Stacks, scale_middle
 from ordim.plot.axis import Axis, Limits, figure, finite, span
 from ordim.plot.keys import heat, paragraph, part_colours
 from ordim.plot.lettering import widest, width, wrap
@@ -157,8 +157,8 @@ def stack_edges(panel: Stacks) -> Floats:
     """Rows × (parts + 1): where each part begins, and the last one ends."""
     shares = np.nan_to_num(np.asarray(panel.shares, dtype=float))
     edges = np.cumsum(np.pad(shares, [(0, 0), (1, 0)]), axis=1)
-    n = shares.shape[1] + panel.unused[1] - panel.unused[0]
-    return edges - panel.diverging * (edges[:, [n // 2]] + edges[:, [(n + 1) // 2]]) / 2
+    low, high = scale_middle(shares.shape[1], panel.unused)
+    return edges - panel.diverging * (edges[:, [low]] + edges[:, [high]]) / 2
 
 
 def stack_limits(panels: Sequence[Stacks]) -> Limits:

@@ -13,6 +13,7 @@ PHONE_WIDTH = 255.0
 BODY = 8.0
 SMALL = 7.0
 LEADING = 1.2
+ALIGNMENTS = {"start": "left", "middle": "center", "end": "right"}
 BASELINE = 0.35
 """How far below the middle of a line of text its baseline lies, in font sizes."""
 

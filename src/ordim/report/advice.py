@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from ordim.core.notes import Note
-from ordim.core.text import counted, listed
-from ordim.report.sections import capitalised, in_prose, in_sentence
+from ordim.core.text import capitalised, counted, listed
+from ordim.report.sections import in_prose, in_sentence
 from ordim.report.source import Naming, by_name
 from ordim.study.advice import Advice, Contest
 from ordim.study.ceiling import Ceiling

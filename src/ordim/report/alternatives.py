@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from ordim.core.charts import Chart, Heatmap
 from ordim.core.notes import Note
-from ordim.core.text import listed
+from ordim.core.text import capitalised, listed
+from ordim.measures.procrustes import congruence
 from ordim.report.content import Block, Bullets, Detail, Section, Text
 from ordim.report.meanings import meaning_chart, meanings_of
-from ordim.report.sections import capitalised, in_prose
+from ordim.report.sections import in_prose
 from ordim.report.source import Source
 from ordim.study.comparison import Study
-from ordim.study.meanings import Meaning, congruence, item_correlations
+from ordim.study.meanings import Meaning, item_correlations
 from ordim.study.trials import MethodFit
 
 _NEARLY_THE_SAME = 0.95

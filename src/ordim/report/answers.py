@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ordim.core.charts import Chart, Intervals, Stacks
+from ordim.core.charts import Chart, Intervals, Stacks, scale_middle
 from ordim.core.number_formats import SHARE
 from ordim.core.people import SMALLEST_GROUP
 from ordim.core.text import number
@@ -132,7 +132,7 @@ class AnswerPages:
 
     def _bars(self, battery: Battery, items: Sequence[Frequencies], title: str) -> Stacks:
         unused = items[battery.places[0]].unused
-        first_high = (len(battery.parts) + unused[1] - unused[0] + 1) // 2
+        _, first_high = scale_middle(len(battery.parts), unused)
         highs = np.array([self.items[j].shares[first_high:].sum() for j in battery.places])
         order = [battery.places[k] for k in np.argsort(-highs.round(9), kind="stable")]
         shares = np.array([items[j].shares for j in order])

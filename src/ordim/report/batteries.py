@@ -53,7 +53,7 @@ def worded_items(
     parts = {j: battery.parts for battery in batteries for j in battery.places}
     questions = {}
     for j, each in enumerate(items):
-        question, poles = wording.question(each.item).removesuffix(REVERSED), wording.worded_poles(each.item)
+        question, poles = wording.as_asked(each.item), wording.worded_poles(each.item)
         ends = (
             poles[:: -1 if wording.is_reversed(each.item) else 1]
             if poles

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ordim.core.charts import Chart, Line, Plane, Points
-from ordim.core.text import counted, listed
+from ordim.core.text import capitalised, counted, listed
 from ordim.report.content import Block, Bullets, Detail, Table
 from ordim.report.references import cite
 from ordim.study.dimensions import DimensionChoice
@@ -38,7 +38,7 @@ def why_so_many(choice: DimensionChoice, *, is_asked: bool = False) -> str:
             found += f", and {'at least ' * choice.is_open}{n_detectable} that can be detected"
     else:
         found = f"{rule} found {counted(n_found, 'dimension')}"
-    return f"That number was asked for; {found}." if is_asked else f"{found[0].upper()}{found[1:]}."
+    return f"That number was asked for; {found}." if is_asked else f"{capitalised(found)}."
 
 
 def cautions(choice: DimensionChoice) -> list[str]:

@@ -11,7 +11,6 @@ from ordim.core.arrays import Floats
 from ordim.core.charts import Bars, Chart
 from ordim.core.notes import Note, caution
 from ordim.core.number_formats import TWO
-from ordim.core.reversal import REVERSED
 from ordim.core.text import listed
 from ordim.report.content import Block, Bullets, Table
 from ordim.report.source import Source
@@ -54,7 +53,7 @@ def item_bars(title: str, caption: str, meanings: Sequence[Meaning], wording: Wo
             values.append(strength * turn)
             ends.append(tuple(f"“{pole}”" for pole in poles[::turn]) if poles else _PLAIN_ENDS)
         is_shared = len(set(ends)) == 1
-        rows = [wording.question(name).removesuffix(REVERSED) for name in names]
+        rows = [wording.as_asked(name) for name in names]
         questions |= dict(zip(names, rows, strict=True))
         low, high = ends[0] if is_shared else _PLAIN_ENDS
         if not is_shared and all(map(_names_its_ends, rows, ends)):
@@ -81,6 +80,11 @@ def meanings_of(fit: MethodFit, people: Answers, scores: Floats) -> list[Meaning
     return find(people, scores, fit.score_names)
 
 
+def score_columns_sentence(names: Sequence[str]) -> str:
+    columns = listed(names) if len(names) < 3 else f"{names[0]} to {names[-1]}"
+    return f"In scores.csv, see {columns}."
+
+
 def meaning_chart(fit: MethodFit, meanings: Sequence[Meaning], source: Source) -> Chart:
     kind, names = fit.model.kind, fit.score_names
     caption = (
@@ -91,8 +95,7 @@ def meaning_chart(fit: MethodFit, meanings: Sequence[Meaning], source: Source) -
         "people with a high score answer, and gives the score's correlation with the answers' ranks."
     )
     caption += " Each answer is here taken less the respondent's mean answer." * source.centered
-    columns = listed(names) if len(names) < 3 else f"{names[0]} to {names[-1]}"
-    caption += f" In scores.csv, see {columns}."
+    caption += f" {score_columns_sentence(names)}"
     return item_bars(f"What the {kind.many} mean", caption, meanings, source.wording)
 
 

@@ -33,7 +33,6 @@ _KINDS: dict[str, tuple[Format | None, str]] = {
     ),
     "Score coefficients": (THREE, "The weight of each standardised answer in each score."),
     "Keys": (None, "1 counts an item as it is, −1 turns it round, and 0 leaves it out."),
-    "Reliability": (None, ""),
     "Groups": (
         None,
         "The items that each score stands for, with their weights in it. A dropped item has none.",

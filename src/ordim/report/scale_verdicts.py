@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 
 from ordim.core.number_formats import p_text
-from ordim.core.reversal import REVERSED
 from ordim.core.text import counted, listed
 from ordim.factor.confirmatory.measurement import Measurement
 from ordim.measures.alpha import RELIABLE
@@ -88,7 +87,7 @@ def direction(study: ScaleStudy, scale: int, wording: Wording) -> str:
     own = study.items[study.items["scale"] == name].sort_values("item_rest", ascending=False, kind="stable")
     for item in own.drop_duplicates("reversed")["item"]:
         key = keyed.slopes[keyed.answers.names.index(item), scale] * keyed.signs[item]
-        question = wording.question(item).removesuffix(REVERSED)
+        question = wording.as_asked(item)
         parts.append(f"towards “{wording.poles[item][bool(key > 0)]}” on “{question}”")
     low, high = score_range(keyed, scale)
     return f"From {low:g} to {high:g}. A high score means answers {' and '.join(parts)}."

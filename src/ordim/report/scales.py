@@ -18,7 +18,7 @@ from ordim.factor.confirmatory.testing import fit_table
 from ordim.factor.item_groups import SALIENT
 from ordim.report.content import Block, Bullets, Detail, Opening, Report, Section, Table, Text
 from ordim.report.invariance import gap_chart, invariance_methods, invariance_section
-from ordim.report.meanings import item_bars
+from ordim.report.meanings import item_bars, score_columns_sentence
 from ordim.report.references import cite, software_sentence
 from ordim.report.scale_verdicts import fit_sentence, origin_sentence, scales_finding, scales_lead
 from ordim.report.sections import survey_report
@@ -217,8 +217,7 @@ def _scales_chart(study: ScaleStudy, source: Source) -> Chart:
         "A bar points to the end of the answers that makes for a high score, and gives the item's "
         "correlation with the rest of its scale."
     )
-    columns = listed(keyed.names) if len(keyed.names) < 3 else f"{keyed.names[0]} to {keyed.names[-1]}"
-    caption += f" In scores.csv, see {columns}."
+    caption += f" {score_columns_sentence(keyed.names)}"
     return item_bars("What the scales measure", caption, meanings, source.wording)
 
 

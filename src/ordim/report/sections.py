@@ -119,10 +119,6 @@ def cited(fit: MethodFit) -> str:
     return in_prose(fit.method) + f" of polychoric correlations ({cite('olsson')})" * is_polychoric
 
 
-def capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
 def span(figures: pd.Series) -> str:
     """Such as '0.64 to 0.81'."""
     known = figures.dropna()

@@ -6,11 +6,11 @@ from scipy import stats
 
 from ordim.core.charts import Chart, Heatmap, Intervals
 from ordim.core.number_formats import TWO
-from ordim.core.text import counted, listed
+from ordim.core.text import capitalised, counted, listed
 from ordim.methods import METHODS
 from ordim.report.content import Block, Bullets, Detail, Opening, Report, Section, Table, Text
 from ordim.report.references import software_sentence
-from ordim.report.sections import capitalised, in_prose, methods_section
+from ordim.report.sections import in_prose, methods_section
 from ordim.report.source import Naming, by_name
 from ordim.study.monte_carlo import MEASURES, N_NEW, SETTINGS
 

@@ -80,7 +80,7 @@ def single_report(
         Detail("More figures", charts),
         Detail("More tables", [*(table for table in tables.values() if table not in shown), *meaning]),
     ]
-    sections = [Section("The solution", blocks), *_size_sections(single, source), *extra]
+    sections = [Section("The solution", blocks), _size_section(single, source), *extra]
     limits = cautions(single.choice) if single.choice and not fit.model.kind.are_posteriors else []
     opening = Opening(
         _finding(single, source), _certainty(single), picture, [*limits, *first_cautions(summary.notes)]
@@ -95,14 +95,14 @@ def _is_map_of_objects(single: Single) -> bool:
     return single.fit.model.settings().get("objects") == "items"
 
 
-def _size_sections(single: Single, source: Source | None) -> list[Section]:
+def _size_section(single: Single, source: Source | None) -> Section:
     blocks: list[Block] = (
         dimension_blocks(single.choice, "Eigenvalues against chance") if single.choice else []
     )
     if sizes := single.sizes:
         (table,) = model_tables({single.sizes_title: sizes.table}, source).values()
         blocks += [sizes.chart, Bullets(sizes.notes), Detail("The fit of each number", [table])]
-    return [Section(f"How many {single.fit.method.kind.many if single.sizes else 'dimensions'}", blocks)]
+    return Section(f"How many {single.fit.method.kind.many if single.sizes else 'dimensions'}", blocks)
 
 
 def _finding(single: Single, source: Source | None) -> str:

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 
 from ordim.core.notes import Note
-from ordim.core.text import counted, listed
+from ordim.core.text import capitalised, counted, listed
 from ordim.report.advice import advice_paragraphs
 from ordim.report.dimensions import cautions, chosen_by, how_chosen, why_so_many
 from ordim.report.references import cite, software_sentence
-from ordim.report.sections import capitalised, cited, in_prose
+from ordim.report.sections import cited, in_prose
 from ordim.report.source import Naming, Source, by_name
 from ordim.study.centering import has_intercept
 from ordim.study.comparison import MOST_PEOPLE, MOST_TESTED, Study

@@ -31,9 +31,13 @@ class Wording:
         """The item's own words."""
         return self._own_words.get(name, name)
 
+    def as_asked(self, name: str) -> str:
+        """The same without the mark of a reversal."""
+        return self.question(name).removesuffix(REVERSED)
+
     def code(self, name: str) -> str:
         """The item's name, if that tells a reader of its question anything more."""
-        bare, question = name.removesuffix(REVERSED), self.question(name).removesuffix(REVERSED)
+        bare, question = name.removesuffix(REVERSED), self.as_asked(name)
         return "" if question in bare or len(bare) > _LONGEST_CODE else bare
 
     def mention(self, name: str) -> str:

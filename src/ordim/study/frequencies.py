@@ -83,9 +83,9 @@ class Frequencies:
     @property
     def ends(self) -> tuple[float, float]:
         """The shares of the two highest answers and of the two lowest, on a scale of three or more."""
-        if self.values is None or len(self.answers) < 3:
+        if self.values is None or len(self.answers) < 3 or math.isnan(self.mean):
             return math.nan, math.nan
-        shares = np.pad(self.shares, self.unused) + 0 * self.mean
+        shares = np.pad(self.shares, self.unused)
         return float(shares[-2:].sum()), float(shares[:2].sum())
 
 

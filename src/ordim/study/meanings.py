@@ -39,13 +39,6 @@ def item_correlations(people: Answers, scores: Floats) -> Floats:
     return (ranks * weights).T @ scores / np.where(spreads > 1e-12, spreads, np.inf)
 
 
-def congruence(first: Floats, second: Floats) -> float:
-    """Tucker's, of two patterns of items by scores, after the best rotation of one to the other."""
-    return float(
-        np.linalg.norm(first.T @ second, "nuc") / (np.linalg.norm(first) * np.linalg.norm(second) or np.inf)
-    )
-
-
 def dimension_meanings(people: Answers, scores: Floats, names: Sequence[str]) -> list[Meaning]:
     correlations = item_correlations(people, scores)
     return [Meaning(names[k], _strongest(people, column)) for k, column in enumerate(correlations.T)]

@@ -4,7 +4,6 @@ import numpy as np
 
 from ordim.core.arrays import Floats
 from ordim.core.charts import Chart, Heatmap, Line, Plane, Points
-from ordim.core.reversal import REVERSED
 from ordim.report.meanings import item_bars
 from ordim.report.segments.tables import shared_poles
 from ordim.report.wording import Wording
@@ -26,7 +25,7 @@ def portraits_chart(study: SegmentStudy, wording: Wording) -> Chart:
         gaps: dict[str, tuple[str, float]] = {}
         for own in (each for each in study.profiles if each.is_item and each.name not in gaps):
             row = int(np.nan_to_num(own.gaps[:, k]).argmax())
-            answer = f"{wording.question(own.name).removesuffix(REVERSED)}: {own.rows[row]}"
+            answer = f"{wording.as_asked(own.name)}: {own.rows[row]}"
             gaps[own.name] = (answer if own.is_share else own.name, float(own.gaps[row, k]))
         known = [each for each in gaps.values() if np.isfinite(each[1])]
         largest = sorted(known, key=lambda each: -round(abs(each[1]), 9))[:_MOST_BARS]

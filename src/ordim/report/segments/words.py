@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ordim.core.reversal import REVERSED
 from ordim.core.text import counted, listed
 from ordim.latent.estimators.typing_tool import N_FOLDS
 from ordim.report.references import cite, software_sentence
@@ -43,8 +42,8 @@ def sets_apart(profiles: Sequence[Profile], segment: int, wording: Wording, most
         else:
             way = f"more towards “{poles[gap > 0]}” on"
         # An answer's words are those that people saw, so a reversal is beside the point.
-        question = wording.question(own.name)
-        ways.setdefault(way, []).append(f"“{question.removesuffix(REVERSED) if poles else question}”")
+        question = wording.as_asked(own.name) if poles else wording.question(own.name)
+        ways.setdefault(way, []).append(f"“{question}”")
     return (
         "; ".join(f"{way} {listed(questions)}" for way, questions in ways.items())
         or "near the average throughout"

@@ -15,6 +15,7 @@ from ordim.core.number_formats import (
     Format,
     P,
 )
+from ordim.core.text import capitalised
 
 
 @dataclass(frozen=True)
@@ -138,7 +139,7 @@ def term(name: str) -> Term:
 
 
 def heading(name: str) -> str:
-    return term(name).heading or (name[:1].upper() + name[1:] if name[:1].isascii() else name)
+    return term(name).heading or (capitalised(name) if name[:1].isascii() else name)
 
 
 def definition(name: str) -> str:

@@ -16,7 +16,7 @@ import pandas as pd
 
 from ordim.core.loadings import loading_order
 from ordim.core.number_formats import COUNT, LOADING, ONE, THREE, TWO, Format
-from ordim.core.text import printable
+from ordim.core.text import capitalised, printable
 from ordim.methods import METHODS
 from ordim.report.content import Table
 from ordim.report.typesetting.columns import Column, Emphasis, Part, SetTable
@@ -235,7 +235,7 @@ def _words(name: str, values: Sequence[Any], wording: Wording, *, is_own: bool =
         return replace(_figures(title, values, [_by_size(values)] * len(values)), is_number=False)
     texts = [wording.prose(text) if name in _OF_PROSE else wording.named(text) for text in texts]
     is_ours = name in _IN_OUR_WORDS and not is_own
-    return _texts(title, [text[:1].upper() + text[1:] for text in texts] if is_ours else texts)
+    return _texts(title, [capitalised(text) for text in texts] if is_ours else texts)
 
 
 def _texts(title: str, texts: Sequence[str], codes: Sequence[str] = ()) -> Column:
