@@ -83,3 +83,23 @@ def test_charts_are_found_by_name_and_carry_their_questions():
         assert "I trust the police" in [text.get_text() for text in rows]
         with pytest.raises(KeyError, match="'Scree plot'"):
             charts["Map"]
+
+
+def test_the_key_beside_a_panel_has_its_colours_where_the_scales_differ():
+    panels = [
+        Stacks(np.full((1, n), 1 / n), [f"of {n}"], list("1234567")[:n], diverging=True) for n in (5, 7)
+    ]
+    for panel, ax in zip(panels, ordim.draw(Chart("Title", "", panels)).axes, strict=True):
+        key = ax.get_legend()
+        assert [text.get_text() for text in key.get_texts()] == panel.parts
+        assert [each.get_facecolor() for each in key.legend_handles] == [
+            bar.get_facecolor() for bar in ax.patches
+        ]
+
+
+def test_groups_on_one_scale_share_a_key_and_name_their_question_once():
+    shares = np.array([[0.4, 0.6]])
+    panels = [Stacks(shares, ["a"], ["no", "yes"], group, stem="Do you?") for group in ("Men", "Women")]
+    figure = ordim.draw(Chart("Title", "", panels))
+    assert [ax.get_title() for ax in figure.axes] == ["Do you?\nMen", "Women"]
+    assert sum(ax.get_legend() is not None for ax in figure.axes) == 1

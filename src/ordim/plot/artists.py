@@ -42,6 +42,7 @@ class Artists:
         self._series = Series([panel for panel in panels if isinstance(panel, Plane)])
         self._handles: dict[str, Any] = {}
         self._last_names: Sequence[str] = ()
+        self._last_stem = ""
 
     def draw(self, figure: Figure) -> None:
         for panel, ax in zip(self._panels, self._axes, strict=False):
@@ -56,23 +57,20 @@ class Artists:
                     self._bars(panel, ax)
                 case Intervals():
                     self._intervals(panel, ax)
-            if title := panel.title or getattr(panel, "stem", ""):
-                _as_text(ax.set_title(_wrapped(title, _length(ax) / 9), fontsize="medium"))
+            self._title(panel, ax)
         if self._handles:
-            names = [_wrapped(name, 10) for name in self._handles]
-            ax = min(self._axes[: len(self._panels)], key=lambda each: (-each.bbox.x1, -each.bbox.y1))
-            key = ax.legend(
-                self._handles.values(),
-                names,
-                loc="upper left",
-                bbox_to_anchor=(1, 1),
-                frameon=False,
-                fontsize="small",
-            )
-            _as_text(*key.get_texts())
-            for sample in (each for each in key.legend_handles if isinstance(each, PathCollection)):
-                sample.set(sizes=[25], alpha=1)
+            top_right = min(self._axes[: len(self._panels)], key=lambda each: (-each.bbox.x1, -each.bbox.y1))
+            _add_key(top_right, self._handles)
         self._label_points(figure)
+
+    def _title(self, panel: Panel, ax: Axes) -> None:
+        """Panels that share a question name it above the first of them."""
+        stem = panel.stem if isinstance(panel, Stacks) else ""
+        texts = [text for text in (stem * (stem != self._last_stem), panel.title) if text]
+        self._last_stem = stem
+        if texts:
+            title = "\n".join(_wrapped(text, _length(ax) / 9) for text in texts)
+            _as_text(ax.set_title(title, fontsize="medium"))
 
     def _name_rows(self, ax: Axes, names: Sequence[str]) -> None:
         """A panel to the right of one with the same rows does not repeat their names."""
@@ -134,13 +132,18 @@ class Artists:
         _name_columns(ax, panel.columns)
 
     def _stacks(self, panel: Stacks, ax: Axes) -> None:
-        edges = stack_edges(panel)
+        edges, handles = stack_edges(panel), {}
         for k, (part, colour) in enumerate(zip(panel.parts, part_colours(panel), strict=True)):
-            bars = ax.barh(
+            handles[part] = ax.barh(
                 range(len(edges)), edges[:, k + 1] - edges[:, k], left=edges[:, k], color=colour, label=part
             )
-            self._handles.setdefault(part, bars)
-        ax.set_xlim(stack_limits([each for each in self._panels if isinstance(each, Stacks)]))
+        stacks = [each for each in self._panels if isinstance(each, Stacks)]
+        # An answer such as "5" has another colour on a scale of another length.
+        if len({(*each.parts, *each.unused) for each in stacks}) > 1:
+            _add_key(ax, handles)
+        else:
+            self._handles |= handles
+        ax.set_xlim(stack_limits(stacks))
         ax.xaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{abs(share):.0%}"))
         self._name_rows(ax, panel.rows)
 
@@ -284,3 +287,13 @@ def _as_text(*artists: Text) -> None:
         artist.set(
             text=shown, parse_math=False, usetex=False, fontfamily=[*rcParams["font.family"], *families]
         )
+
+
+def _add_key(ax: Axes, handles: dict[str, Any]) -> None:
+    names = [_wrapped(name, 10) for name in handles]
+    key = ax.legend(
+        handles.values(), names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small"
+    )
+    _as_text(*key.get_texts())
+    for sample in (each for each in key.legend_handles if isinstance(each, PathCollection)):
+        sample.set(sizes=[25], alpha=1)
