@@ -18,7 +18,7 @@ from ordim.survey.answers.choice import NoBatteryError, describe_items
 from ordim.survey.answers.codebook import Entry
 from ordim.survey.answers.doubts import with_proposals
 from ordim.survey.answers.sampling import design_notes
-from ordim.survey.batteries.layout import FEWEST_POINTS, Layout
+from ordim.survey.batteries.layout import Layout
 from ordim.survey.columns.roles import Role
 from ordim.survey.formats.contents import DataTable
 from ordim.survey.options import Reading
@@ -78,8 +78,7 @@ class Inspection:
         """Write the codebook of the chosen items, or else of the main battery, with any proposed orders."""
         if self.survey is not None:
             entries = dict(self.survey.entries)
-        elif self.layout.batteries:
-            battery = max(self.layout.batteries, key=lambda b: (b.points >= FEWEST_POINTS, b.n_answers))
+        elif battery := self.layout.main_battery:
             entries = dict(zip(battery.names, describe_items(battery.columns).items, strict=True))
         else:
             raise InputError("There is no battery to write a codebook for. Name the items with `items`.")

@@ -26,6 +26,7 @@ from ordim.latent.options import MOST_QUESTIONS, Response, SegmentsOptions
 from ordim.report.content import Report
 from ordim.report.segments.page import SegmentPages
 from ordim.report.segments.tables import PROFILE, SEGMENTS, SIZES, profile_table
+from ordim.report.segments.words import sets_apart
 from ordim.store.model_file import save
 from ordim.study.groups import Groups
 from ordim.study.maps import components, group_map
@@ -117,6 +118,9 @@ class Segmentation(Result):
             "n_classes": study.size,
             "names": list(self.model.value_names),
             "shares": self.model.class_shares_,
+            "descriptions": [
+                sets_apart(study.profiles, k, self._pages.source.wording) for k in range(study.size)
+            ],
             "verdict": study.verdict,
             "mostly_level": bool(study.is_supported and study.level_share >= MOSTLY_LEVEL),
             "sizes": self.sizes.reset_index().to_dict("records"),

@@ -13,6 +13,7 @@ from ordim.core.memory import address_limit, require_memory
 # What the libraries take as they load and compile. Short of it, they end the process without a word.
 _LEAST_MEMORY = 0.4e9
 _LEAST_ADDRESSES = 1.6e9
+_LISTS = ("LIST", "COLUMNS", "ITEMS", "METHODS")
 
 
 class Command(TyperCommand):
@@ -21,7 +22,7 @@ class Command(TyperCommand):
         given = Counter(self.make_parser(ctx).parse_args(list(args))[2])
         for option, times in given.items():
             if times > 1 and not (option.multiple or getattr(option, "is_flag", False)):
-                how = ", as one list with commas" if option.metavar == "LIST" else ""
+                how = ", as one list with commas" if option.metavar in _LISTS else ""
                 raise InputError(f"{option.opts[0]} is given {times} times. Give it once{how}.")
         return super().parse_args(ctx, args)
 

@@ -29,11 +29,11 @@ def fit_commands() -> Typer:
     )
     for method in METHODS.values():
         add = commands.command(method.name, cls=Command, help=f"{method.title}.", rich_help_panel="Methods")
-        add(_command(method))
+        add(fit_command(method))
     return commands
 
 
-def _command(method: Method) -> Callable[..., None]:
+def fit_command(method: Method) -> Callable[..., None]:
     """`_fit` for this method, with the options that it can use and with its own."""
 
     def command(**given: Any) -> None:

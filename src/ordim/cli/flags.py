@@ -109,7 +109,8 @@ def method_options(method: Method, given: dict[str, Any], items: Sequence[str]) 
 
 def _parameter(option: Option, help: str, panel: str) -> Parameter:
     kind: Any = bool if bool in option.types else Path if Path in option.types else str
-    flag = typer.Option(metavar=None if kind is bool else option.metavar, help=help, rich_help_panel=panel)
+    metavar = None if kind is bool else "ITEMS" if option.shape == "items" else option.metavar
+    flag = typer.Option(metavar=metavar, help=help, rich_help_panel=panel)
     return Parameter(
         option.name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, flag]
     )
@@ -138,7 +139,7 @@ def _value(option: Option, given: str | bool, items: Sequence[str]) -> Any:
     if isinstance(given, bool):
         return given
     if option.shape == "items":
-        return [item for name in names(given) for item in matches(name)]
+        return [item for name in names(given, items) for item in matches(name)]
     if "=" in given:
         # In "numeric,A*=nominal", the value without a name is for all the other items.
         entries = sorted((entry.rpartition("=") for entry in names(given)), key=lambda entry: bool(entry[0]))

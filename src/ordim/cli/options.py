@@ -1,5 +1,7 @@
 """The arguments and options that several commands share."""
 
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
@@ -61,13 +63,13 @@ Scale = Annotated[
 Covariates = Annotated[
     str | None,
     Option(
-        metavar="LIST", help="Columns that predict the class, within the model.", rich_help_panel=_COLUMNS
+        metavar="COLUMNS", help="Columns that predict the class, within the model.", rich_help_panel=_COLUMNS
     ),
 ]
 Numeric = Annotated[
     str | None,
     Option(
-        metavar="LIST",
+        metavar="COLUMNS",
         help="Those of the other columns whose labels count as numbers.",
         rich_help_panel=_COLUMNS,
     ),
@@ -75,7 +77,7 @@ Numeric = Annotated[
 Categorical = Annotated[
     str | None,
     Option(
-        metavar="LIST",
+        metavar="COLUMNS",
         help="Those of the other columns whose numbers are categories.",
         rich_help_panel=_COLUMNS,
     ),
@@ -118,7 +120,8 @@ Figures = Annotated[
 Methods = Annotated[
     str | None,
     Option(
-        metavar="LIST", help="Methods that 'ordim fit --help' lists, with commas between. The default is all."
+        metavar="METHODS",
+        help="The methods to compare, by default all. 'ordim fit --help' lists them, and commas go between.",
     ),
 ]
 Preset = Annotated[
@@ -143,9 +146,10 @@ Scheduler = Annotated[
 ]
 
 
-def names(text: str | None) -> list[str]:
-    """The entries of a list with commas."""
-    return [name.strip() for name in (text or "").split(",") if name.strip()]
+def names(text: str | None, known: Sequence[str] = ()) -> list[str]:
+    """The entries of a list with commas. A name that is `known` may hold commas itself."""
+    whole = "".join(f"{re.escape(name)}|" for name in sorted(known, key=len, reverse=True) if "," in name)
+    return re.findall(rf"\s*({whole}[^,\s][^,]*?)\s*(?:,|\Z)", text or "")
 
 
 def named(

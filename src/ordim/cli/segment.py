@@ -27,8 +27,8 @@ def segment(
     profile: Annotated[
         str | None,
         Option(
-            metavar="LIST",
-            help="Other columns by which to describe and test the segments, written as for --items.",
+            metavar="COLUMNS",
+            help="Other columns by which to describe and test the segments. Write them as for --items.",
         ),
     ] = None,
     names: Annotated[

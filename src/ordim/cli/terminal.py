@@ -2,8 +2,10 @@
 
 import sys
 import textwrap
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from shutil import get_terminal_size
 from typing import TYPE_CHECKING, TextIO
 
@@ -13,6 +15,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeElapsed
 from rich.progress import Progress as Bar
 
 from ordim.cli.flags import spelling
+from ordim.core.errors import OrdimWarning
 from ordim.core.notes import reworded
 from ordim.core.progress import Progress
 from ordim.core.text import abridger, printable
@@ -81,10 +84,21 @@ def show_summary(
 
 
 @contextmanager
+def showing_warnings() -> Iterator[None]:
+    """Print each warning of this block once, as a note."""
+    with warnings.catch_warnings(action="default", category=OrdimWarning):
+        # A library that changes the filters makes Python forget which warnings it has shown.
+        once = cache(lambda text: notes([text]))
+        warnings.showwarning = lambda message, *_, **__: once(getattr(message, "args", [message])[0])
+        yield
+
+
+@contextmanager
 def progress() -> Iterator[Progress]:
     """Show the work's progress: as a bar in a terminal, and as a few lines in a log."""
     if not sys.stderr.isatty():
-        yield _log_progress
+        # A stream that is no terminal may show progress in its own way, as the app's does.
+        yield getattr(sys.stderr, "progress", _log_progress)
         return
     columns = [TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()]
     with Bar(*columns, TimeElapsedColumn(), console=Console(stderr=True), transient=True) as bar:

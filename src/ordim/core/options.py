@@ -95,10 +95,10 @@ def declared(options: type[Value]) -> type[Value]:
 def _declared_by(holder: Any) -> Mapping[str, Option]:
     found = {}
     for each in fields(holder):
-        parts = list(_alternatives(each.type))
+        parts = list(alternatives(each.type))
         values = [get_args(part)[1] for part in parts if get_origin(part) is Mapping]
         shape = "by item" if values else "items" if Sequence[str] in parts else "one"
-        parts += [part for value in values for part in _alternatives(value)]
+        parts += [part for value in values for part in alternatives(value)]
         derived = {
             "types": tuple(dict.fromkeys(part for part in parts if get_origin(part) is None)),
             "choices": tuple({w: w for part in parts if get_origin(part) is Literal for w in get_args(part)}),
@@ -112,10 +112,11 @@ options_of: Callable[[Any], Mapping[str, Option]] = cache(_declared_by)
 """The options that a class declares, by name."""
 
 
-def _alternatives(annotation: Any) -> Iterator[Any]:
+def alternatives(annotation: Any) -> Iterator[Any]:
+    """The members of a union of types."""
     if get_origin(annotation) in (Union, UnionType):
         for part in get_args(annotation):
-            yield from _alternatives(part)
+            yield from alternatives(part)
     else:
         yield annotation
 

@@ -13,6 +13,7 @@ from ordim.core.answers import Answers
 from ordim.core.arrays import Bools, Floats
 from ordim.core.design import Design
 from ordim.core.errors import InputError
+from ordim.core.file_names import shown
 from ordim.core.notes import Note, warn
 from ordim.core.reversal import marked_wording
 from ordim.core.text import counted, listed, printable
@@ -22,7 +23,7 @@ from ordim.survey.answers.codebook import Codebook, Entry, as_codebook
 from ordim.survey.answers.coding import encode
 from ordim.survey.answers.conditions import Condition
 from ordim.survey.answers.design import design_labels, read_design
-from ordim.survey.answers.doubts import blank_doubts, scale_doubts
+from ordim.survey.answers.doubts import blank_doubts, scale_doubts, with_remedy
 from ordim.survey.answers.matching import read_items, unknown_note
 from ordim.survey.answers.sampling import Sampling, refuse_shared
 from ordim.survey.answers.weights import ROLES, read_weights, unused_columns
@@ -115,7 +116,7 @@ class Survey:
 
     @property
     def file_names(self) -> str:
-        return listed(path.name for path in self.table.origin.paths)
+        return listed(shown(path).name for path in self.table.origin.paths)
 
     @cached_property
     def labels(self) -> dict[str, str]:
@@ -251,7 +252,7 @@ def make_survey(table: DataTable, layout: Layout, reading: Reading) -> Survey:
         found = described(names, table, layout)
         chosen = overridden(found, codebook, finder)
         unstated = [layout.columns[a.name] for a, b in zip(found.items, chosen.items, strict=True) if a is b]
-        notes += [*choice_notes, *unordered_note(chosen), *scale_doubts(unstated, layout)]
+        notes += [*choice_notes, *unordered_note(chosen), *with_remedy(scale_doubts(unstated, layout))]
         notes += unused_columns(table, layout, names, named)
     located = locate(chosen, table.variables) if codebook else {e.name: e.name for e in chosen.items}
     _refuse_items(named, located.values())

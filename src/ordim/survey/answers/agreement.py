@@ -152,7 +152,9 @@ def spelt_out(scale: Scale) -> str:
 def _relabelled(entry: Entry, own: Scale) -> Written:
     """Two labelled scales. Those with as many points, and some of the same words, are paired in order."""
     scale = entry.scale
-    if own.keys <= scale.keys and all(answer.label for answer in own.answers):
+    # Where the codebook places each of the file's own answers, its order stands.
+    is_placed = all(a in scale.answers or {a.code, a.label} & set(scale.missing) for a in own.answers)
+    if is_placed or (own.keys <= scale.keys and all(answer.label for answer in own.answers)):
         return Written(scale)
     way = _shared_direction(scale.answers, own.answers) if len(own.answers) == len(scale.answers) else 0
     if way:

@@ -38,6 +38,11 @@ def scale_doubts(columns: Sequence[Column], layout: Layout) -> list[Note]:
     for note, names in about.items():
         which = listed((clipped(name, 30) for name in names), 3)
         doubts.append(note if len(names) == len(columns) else note.prefixed(f"{which}: "))
+    return doubts
+
+
+def with_remedy(doubts: Sequence[Note]) -> list[Note]:
+    """Doubts on scales, the last of which says how to settle them."""
     return [*doubts[:-1], *(doubt(last.code, f"{last} {_SETTLE}") for last in doubts[-1:])]
 
 
@@ -65,8 +70,7 @@ def with_proposals(entries: Mapping[str, Entry], layout: Layout) -> str:
             replace(layout.columns[name], scale=scale) for name, e in entries.items() if e.scale == scale
         ]
         if proposal := propose_order(columns, layout.sample):
-            unused = [answer for answer in scale.answers if answer not in proposal.answers]
-            proposed[scale] = replace(scale, answers=(*proposal.answers, *unused))
+            proposed[scale] = proposal.applied(scale)
             remarks[proposed[scale]] = (
                 f"The answers stand in the order that the data suggest: {proposal.support}. Check it "
                 "against the questionnaire, put the low end first, and move what means no answer to missing."

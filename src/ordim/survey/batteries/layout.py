@@ -77,6 +77,11 @@ class Layout:
     id_column: str | None
     sample: pd.DataFrame
 
+    @property
+    def main_battery(self) -> Battery | None:
+        """The one with the most answers, with or without an order. A binary one comes after all others."""
+        return max(self.batteries, key=lambda b: (b.points >= FEWEST_POINTS, b.n_answers), default=None)
+
     def having(self, role: Role) -> list[Column]:
         return [self.columns[name] for name, own in self.skipped.items() if own is role]
 

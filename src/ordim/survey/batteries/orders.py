@@ -5,7 +5,7 @@ it is only ever proposed, or held against the order that the words gave.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ import pandas as pd
 from ordim.core.arrays import Floats, Ints
 from ordim.survey.columns.describing import Column
 from ordim.survey.columns.recoding import places_of
-from ordim.survey.columns.scale import MOST_POINTS, Answer
+from ordim.survey.columns.scale import MOST_POINTS, Answer, Scale
 from ordim.survey.words.wording import order_words
 
 _MOST_ITEMS = 24
@@ -39,6 +39,10 @@ class Proposal:
     def support(self) -> str:
         verdict = "so it is likely to be right" if self.is_stable else "so it may well be wrong"
         return f"{self.n_same} of {_RESAMPLES} resamples gave this order, {verdict}"
+
+    def applied(self, scale: Scale) -> Scale:
+        """The scale in this order, and then any answers that nobody gave. Its level stays."""
+        return replace(scale, answers=tuple(dict.fromkeys([*self.answers, *scale.answers])))
 
     def __str__(self) -> str:
         return f"{' < '.join(repr(answer.text[:60]) for answer in self.answers)} ({self.support})"

@@ -44,12 +44,11 @@ def unzip(
 ) -> tuple[Path, str | int | None, list[Note]]:
     """Put an archive's data file into `folder`. Gives that file, `sheet` unless it chose it, and a note."""
     with _refusing_damage("zip archive"), zipfile.ZipFile(path) as archive:
-        parts = {part.filename.replace("\\", "/"): part for part in archive.infolist() if not part.is_dir()}
-        visible = [name for name in parts if not re.search(r"(^|/)(\.[^./]|~\$|__MACOSX/)", name)]
-        tables = [name for name in visible if _suffix(name) in suffixes]
-        name, sheet = _chosen(tables, visible, sheet)
+        parts = _visible_parts(archive)
+        tables = [name for name in parts if data_suffix(name) in suffixes]
+        name, sheet = _chosen(tables, list(parts), sheet)
         # The names in an archive are not trusted as paths.
-        target = folder / f"survey{_suffix(name)}"
+        target = folder / f"survey{data_suffix(name)}"
         wanted = {target: parts[name]}
         for catalogue in ("formats.sas7bcat", f"{PurePosixPath(name).stem}.sas7bcat"):
             if (beside := str(PurePosixPath(name).with_name(catalogue))) in parts:
@@ -65,22 +64,41 @@ def unzip(
     return target, sheet, [note] if others else []
 
 
+def archived_sizes(path: Path, suffixes: Collection[str]) -> dict[str, int]:
+    """The data files of a zip archive, with their bytes."""
+    with _refusing_damage("zip archive"), zipfile.ZipFile(path) as archive:
+        parts = _visible_parts(archive)
+    tables = [name for name in parts if data_suffix(name) in suffixes]
+    return {name: parts[name].file_size for name in _without_documents(tables)}
+
+
 def decompress(path: Path, folder: Path) -> Path:
     """Put the contents of a gzip, bzip2 or xz file into `folder`."""
     with path.open("rb") as file:
         start = file.read(16)
     opener = next(opener for signature, opener in COMPRESSIONS.items() if re.match(signature, start))
-    target = folder / f"contents{_suffix(path.name)}"
+    target = folder / f"contents{data_suffix(path.name)}"
     with _refusing_damage("compressed file"), opener(path) as source:
         _copy(source, target)
     return target
+
+
+def _visible_parts(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
+    parts = {part.filename.replace("\\", "/"): part for part in archive.infolist() if not part.is_dir()}
+    return {
+        name: part for name, part in parts.items() if not re.search(r"(^|/)(\.[^./]|~\$|__MACOSX/)", name)
+    }
+
+
+def _without_documents(tables: list[str]) -> list[str]:
+    return [name for name in tables if not _DOCUMENT.search(PurePosixPath(name).name)] or tables
 
 
 def _chosen(tables: list[str], visible: list[str], sheet: str | int | None) -> tuple[str, str | int | None]:
     if not tables:
         held = f", only {listed(map(repr, visible))}" if visible else ""
         raise InputError(f"the archive holds no data file{held}. Unpack it, and name the survey's file.")
-    data = [name for name in tables if not _DOCUMENT.search(PurePosixPath(name).name)] or tables
+    data = _without_documents(tables)
     if sheet is not None and (len(data) > 1 or sheet in tables):
         by_last_part = [name for name in tables if PurePosixPath(name).name == sheet and sheet not in tables]
         names = tables if sheet in tables else data
@@ -91,7 +109,7 @@ def _chosen(tables: list[str], visible: list[str], sheet: str | int | None) -> t
     return data[0], sheet
 
 
-def _suffix(name: str) -> str:
+def data_suffix(name: str) -> str:
     """The suffix that says what a file holds: .csv for both a.csv and a.csv.gz."""
     file = PurePosixPath(name.lower())
     return PurePosixPath(file.stem).suffix if file.suffix in _COMPRESSED_SUFFIXES else file.suffix

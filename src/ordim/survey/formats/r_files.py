@@ -3,7 +3,7 @@
 import codecs
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -30,27 +30,43 @@ _ROW_NAMES = "row_id"
 
 def read_r(path: Path, sheet: str | int | None, encoding: str | None) -> DataTable:
     """The named or numbered table of an uncompressed file, or else its largest."""
-    require_memory(_MEMORY_PER_BYTE * path.stat().st_size, "reading it", "Save the data frame alone.")
-    objects, stated = parse(path.read_bytes())
-    try:
-        table, notes = _chosen(objects, sheet)
+    with _parsed(path) as (tables, stated):
+        table, notes = _chosen(tables, sheet)
         check_size(*_shape(table))
         texts, guessed = decode_texts(_unmarked_texts(table), encoding or _code_page(stated))
         return _table(
             table, lambda text: texts[text] if isinstance(text, bytes) else text, [*notes, *guessed]
         )
+
+
+def frame_sizes(path: Path) -> dict[str, int]:
+    """The cells of each table in an uncompressed file."""
+    with _parsed(path) as (tables, _):
+        return _sizes(tables)
+
+
+@contextmanager
+def _parsed(path: Path) -> Iterator[tuple[dict[str, Vector], Any]]:
+    """The file's tables by name, and the encoding that it states."""
+    require_memory(_MEMORY_PER_BYTE * path.stat().st_size, "reading it", "Save the data frame alone.")
+    objects, stated = parse(path.read_bytes())
+    try:
+        yield dict(found for name, vector in objects for found in _tables(_shown(name), vector)), stated
     except InputError:
         raise
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"its table is not well formed ({error}). Save it again.") from error
 
 
-def _chosen(objects: list[tuple[Text, Vector]], sheet: str | int | None) -> tuple[Vector, list[Note]]:
-    tables = dict(found for name, vector in objects for found in _tables(_shown(name), vector))
+def _sizes(tables: dict[str, Vector]) -> dict[str, int]:
+    return {name: int(np.prod(_shape(each))) for name, each in tables.items()}
+
+
+def _chosen(tables: dict[str, Vector], sheet: str | int | None) -> tuple[Vector, list[Note]]:
     if not tables:
         raise InputError("it holds no data frame or matrix. Save the survey's data frame with saveRDS.")
     if sheet is None:
-        name, notes = largest({name: int(np.prod(_shape(each))) for name, each in tables.items()}, "table")
+        name, notes = largest(_sizes(tables), "table")
         return tables[name], notes
     if list(tables) == [""]:
         raise InputError("it holds one table, so it has no sheets.")

@@ -18,7 +18,14 @@ import pyarrow as pa
 from ordim.core.errors import InputError
 from ordim.core.memory import require_memory
 from ordim.core.notes import Note
-from ordim.survey.formats.archives import COMPRESSIONS, decompress, is_workbook, unzip
+from ordim.survey.formats.archives import (
+    COMPRESSIONS,
+    archived_sizes,
+    data_suffix,
+    decompress,
+    is_workbook,
+    unzip,
+)
 from ordim.survey.formats.contents import DataTable, Variable, check_size, make_table
 from ordim.survey.formats.frames import arrow_frame, as_frame
 from ordim.survey.formats.grid import Grid
@@ -48,16 +55,45 @@ _DATA_SUFFIXES = {*_SUFFIXES, ".xls", ".csv", ".tsv", ".tab", ".txt", ".dat"}
 
 def read_file(path: Path, *, sheet: str | int | None = None, encoding: str | None = None) -> DataTable | Grid:
     """Read a file in any supported format, or a folder of Parquet files. Text and sheets give a grid."""
+    with _unpacked(path, sheet) as (path, sheet, notes):
+        contents = _read_unpacked(path, sheet, encoding)
+    return replace(contents, notes=(*notes, *contents.notes)) if notes else contents
+
+
+def table_sizes(path: Path) -> dict[str, int]:
+    """What `sheet` can choose among: a file's sheets, tables or archived files, each with its size."""
+    if file_format(path) == "zip" and len(files := archived_sizes(path, _DATA_SUFFIXES)) > 1:
+        return files
+    with _unpacked(path, None) as (path, _, _):
+        if file_format(path) == "Excel":
+            from ordim.survey.formats.workbook import sheet_sizes
+
+            return sheet_sizes(path)
+        if file_format(path) == "R":
+            from ordim.survey.formats.r_files import frame_sizes
+
+            return frame_sizes(path)
+    return {}
+
+
+def known_suffix(name: str) -> str:
+    """The suffix by which a file of this name is read, or none. It is ours, whatever the name holds."""
+    return next((suffix for suffix in _DATA_SUFFIXES if suffix == data_suffix(name)), "")
+
+
+@contextmanager
+def _unpacked(path: Path, sheet: str | int | None) -> Iterator[tuple[Path, str | int | None, list[Note]]]:
+    """The file outside any archive, `sheet` unless it chose that file, and notes."""
+    notes: list[Note] = []
     if file_format(path) not in ("zip", "compressed"):
-        return _read_unpacked(path, sheet, encoding)
+        yield path, sheet, notes
+        return
     with TemporaryDirectory(prefix="ordim-") as folder:
-        notes: list[Note] = []
         if file_format(path) == "zip":
             path, sheet, notes = unzip(path, Path(folder), _DATA_SUFFIXES, sheet)
         if file_format(path) == "compressed":
             path = decompress(path, Path(folder))
-        contents = _read_unpacked(path, sheet, encoding)
-    return replace(contents, notes=(*notes, *contents.notes))
+        yield path, sheet, notes
 
 
 def _read_unpacked(path: Path, sheet: str | int | None, encoding: str | None) -> DataTable | Grid:

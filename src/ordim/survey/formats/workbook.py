@@ -43,16 +43,29 @@ def sheet_cells(path: Path, sheet: str | int | None) -> tuple[list[list[str]], l
     return [list(map(_text, row)) for row in cells], notes
 
 
-def _read_sheet(path: Path, sheet: str | int | None) -> tuple[list[list[Any]], list[Note]]:
+def sheet_sizes(path: Path) -> dict[str, int]:
+    """The cells of each visible sheet."""
+    return _sizes(_sheets(path, None))
+
+
+def _sizes(sheets: dict[str, Any]) -> dict[str, int]:
+    return {name: each.height * each.width for name, each in sheets.items()}
+
+
+def _sheets(path: Path, sheet: str | int | None) -> dict[str, Any]:
     try:
         if zipfile.is_zipfile(path):
             _check_parts(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             names = _candidates(book, sheet)
-            sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
+            return {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
     except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
         raise InputError(f"it is not a whole workbook ({error}). Export it again.") from error
-    name, notes = largest({name: each.height * each.width for name, each in sheets.items()}, "sheet")
+
+
+def _read_sheet(path: Path, sheet: str | int | None) -> tuple[list[list[Any]], list[Note]]:
+    sheets = _sheets(path, sheet)
+    name, notes = largest(_sizes(sheets), "sheet")
     end = sheets[name].end
     if end is None:
         raise InputError(f"the sheet {name!r} is empty.")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ordim.core.errors import InputError
+from ordim.core.file_names import shown
 from ordim.survey.formats.contents import DataTable
 from ordim.survey.formats.grid import Grid
 from ordim.survey.formats.sources import file_format, frame_table, naming_the_file, read_file
@@ -45,7 +46,7 @@ def open_table(source: Any, reading: Reading, missing: Collection[float] = ()) -
     for table in tables:
         trials |= {start + k: kind for k, kind in find_trials(table).items()}
         start += len(table.data)
-    table = tables[0] if len(tables) == 1 else stacked(paths, tables, missing)
+    table = tables[0] if len(tables) == 1 else stacked(list(map(shown, paths)), tables, missing)
     # Tools for experiments write a file for each person, so that only the stack shows the shape.
     if len(tables) > 1 and not trials and not table.person:
         with naming_the_file(paths[0]):

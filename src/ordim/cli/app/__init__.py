@@ -1,0 +1,1 @@
+"""`ordim app`: the commands as pages in a browser, served from the user's own computer."""
