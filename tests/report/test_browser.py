@@ -1,22 +1,11 @@
 import base64
 import re
-import shutil
 from xml.etree import ElementTree
 
 import pytest
 
 import ordim
 from tests.report.hostile import HOSTILE
-
-playwright = pytest.importorskip("playwright.sync_api")
-
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 
 # Whatever leaves its cell, its figure or the screen, is cut short, or is too small to read.
 FIND_CLIPPED = """() => {
@@ -82,15 +71,6 @@ def assert_nothing_is_clipped(browser, report):
         page.goto(report.as_uri())
         assert page.evaluate(FIND_CLIPPED) == [], (width, media)
         page.close()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if program is None:
-        pytest.skip("Chromium is not on the PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program, args=QUIET)
 
 
 def test_no_script_runs_and_nothing_is_fetched(browser, report):

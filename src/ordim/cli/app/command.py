@@ -9,7 +9,7 @@ from typer import Argument, Option
 def app(
     survey: Annotated[
         list[Path] | None,
-        Argument(metavar="[SURVEY...]", help="A file to open. Several are stacked.", show_default=False),
+        Argument(metavar="SURVEY", help="A file to open. Several are stacked.", show_default=False),
     ] = None,
     port: Annotated[
         int,

@@ -27,7 +27,8 @@ def new_id() -> str:
 
 
 def store(folder: Path, name: str, contents: IO[bytes]) -> Stored:
-    shown = printable(re.split(r"[/\\]", name)[-1]).strip()[-_LONGEST_NAME:]
+    # A browser sends a quotation mark as %22.
+    shown = printable(re.split(r"[/\\]", name)[-1].replace("%22", '"')).strip()[-_LONGEST_NAME:]
     path = folder / f"{new_id()}{known_suffix(shown)}"
     with path.open("xb") as file:
         shutil.copyfileobj(contents, file)
