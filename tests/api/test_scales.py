@@ -266,3 +266,32 @@ def test_hostile_names_stay_text(frame, tmp_path):
     assert list(ordim.read_survey(frame, codebook=tmp_path / "codebook.toml").codebook.named_scales) == list(
         result.scales
     )
+
+
+def reversing(survey, name, **more):
+    items = tuple(replace(entry, reversed=entry.name == name) for entry in survey.codebook.items)
+    return ordim.read_survey(survey.data, codebook=replace(survey.codebook, items=items, **more))
+
+
+def test_a_slider_that_the_codebook_reverses_is_mirrored_within_its_range():
+    sliders = 20 * likert(300, 5, 1) - np.random.default_rng(0).integers(0, 21, (300, 5))
+    given = sliders.assign(q2=100 - sliders["q2"])
+    assert (sliders.min().min(), sliders.max().max()) == (0, 100)
+    survey = reversing(ordim.read_survey(given, items="q*"), "q2")
+    result = ordim.scales(survey, {"All": "q1:q5"})
+    np.testing.assert_allclose(result.scores["All"], sliders.mean(axis=1))
+    assert "0" in result.table["direction"].iloc[0].split()
+    assert "unlike-scales" not in [note.code for note in result.notes]
+    again = ordim.scales(ordim.read_survey(given, codebook=result.codebook))
+    np.testing.assert_allclose(again.scores["All"], sliders.mean(axis=1))
+
+
+def test_an_item_that_the_codebook_reverses_is_not_turned_back():
+    answers = likert(300, 8, 2)
+    answers["q8"] = 6 - answers["q8"]
+    scales = {"Odd": ["q1", "q3", "q5", "q7"], "Even": ["q2", "q4", "q6", "q8"]}
+    result = ordim.scales(reversing(ordim.read_survey(answers), "q1", named_scales=scales))
+    turned = answers.assign(q1=6 - answers["q1"], q8=6 - answers["q8"])
+    for name, own in scales.items():
+        np.testing.assert_allclose(result.scores[name], turned[own].mean(axis=1))
+    assert "against-the-key" in [note.code for note in result.notes]

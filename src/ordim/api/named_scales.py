@@ -1,6 +1,6 @@
 """Scales as users name them: in an option or in a codebook."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -61,8 +61,15 @@ def named_scales(survey: Survey, scales: ScaleOption | None) -> dict[str, list[s
     found = {}
     for name, own in _checked(survey.codebook.named_scales if scales is None else scales).items():
         signs = item_signs(survey, f"the scale {name}", own)
-        found[str(name).strip()] = _signed(survey, signs, is_keyed=scales is None and survey.codebook.keyed)
+        found[str(name).strip()] = _signed(
+            survey, signs, is_keyed=scales is None and _is_keyed(survey, signs)
+        )
     return found
+
+
+def _is_keyed(survey: Survey, items: Collection[str]) -> bool:
+    """Whoever reverses an item of a codebook's scale has stated its key, which ordim must not undo."""
+    return survey.codebook.keyed or not survey.reversed.isdisjoint(items)
 
 
 def _signed(survey: Survey, signs: Mapping[str, int], *, is_keyed: bool) -> list[str]:
@@ -105,7 +112,7 @@ def codebook_scales(survey: Survey) -> dict[str, list[str]] | None:
     found = {}
     for name, own in survey.codebook.named_scales.items():
         if signs := item_signs(survey, f"the scale {name}", own, may_lack=True):
-            found[name] = _signed(survey, signs, is_keyed=survey.codebook.keyed)
+            found[name] = _signed(survey, signs, is_keyed=_is_keyed(survey, signs))
     return found or None
 
 

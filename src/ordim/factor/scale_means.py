@@ -245,6 +245,9 @@ def _keyed(items: Sequence[Item], keys: Floats, names: Sequence[str]) -> tuple[F
     for k, name in enumerate(names):
         own = np.flatnonzero(keys[:, k]).tolist()
         lows, highs, offsets = np.array([(items[j].low, items[j].high, items[j].offset) for j in own]).T
+        # A measurement that the codebook reverses has changed its sign, and its range is that of the file.
+        is_negated = np.array([items[j].reversed and items[j].pivot == 0 for j in own])
+        lows, highs = np.where(is_negated, (-highs, -lows), (lows, highs))
         # An item with one answer may not show its scale.
         lows, highs = np.where(
             highs > lows, (lows, highs), [[lows.min()], [max(highs.max(), lows.min() + 1)]]
@@ -256,7 +259,8 @@ def _keyed(items: Sequence[Item], keys: Floats, names: Sequence[str]) -> tuple[F
         longest = np.argmax(highs - lows)
         low, high = lows[longest] + offsets[longest], highs[longest] + offsets[longest]
         slopes[own, k] = keys[own, k] * (high - low) / (highs - lows)
-        intercepts[own, k] = np.where(keys[own, k] > 0, low, high) - slopes[own, k] * lows
+        starts = np.where(is_negated, -highs, lows)
+        intercepts[own, k] = np.where(keys[own, k] > 0, low, high) - slopes[own, k] * starts
         if np.ptp(lows + offsets) or np.ptp(highs + offsets):
             text = (
                 f"The items of {name} have unlike scales, so all were put on {number(low)} to {number(high)}."

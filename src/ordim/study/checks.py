@@ -128,7 +128,8 @@ def _categories(answers: Answers, names: dict[str, str]) -> Findings:
     notes.append(
         Note(
             "rare-categories",
-            f"Rare categories, chosen by fewer than {_RARE} people: {len(rare):,}, in {listed(affected, 6)}.",
+            f"Fewer than {_RARE} people chose {counted(len(rare), 'rare category', 'rare categories')} of "
+            f"{listed(affected, 6).removesuffix('.')}.",
         )
     )
     shown = rare.nsmallest(_LONGEST_TABLE, "people").sort_index().set_index("item")

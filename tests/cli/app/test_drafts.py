@@ -21,6 +21,7 @@ from ordim.cli.app.outline import Source, Stored
 from ordim.core.errors import InputError
 from ordim.methods import METHODS
 from ordim.survey.answers.codebook import Codebook
+from ordim.survey.answers.turning import counted_as
 from tests.cli.app.serving import AGREEMENT, BIRDS, worded
 
 REAL = [
@@ -55,9 +56,13 @@ def assert_read_as_shown(draft, seed):
     survey = ordim.read_survey(
         draft.source.files[0].path, codebook=Codebook.from_text(draft.codebook.to_text())
     )
+    coded = {item.name: item for item in survey.coded().items}
     for block, item in draft.items:
         read = survey.answers[item.entry.name].value_counts(sort=False).tolist()
         assert read == [item.counts[k] for k in orders[block.id].places], item.entry.name
+        if orders[block.id].is_ordered:
+            shown, own = np.array(counted_as(draft.scale_of(block))), coded[item.entry.name]
+            np.testing.assert_array_equal(shown[np.array(read) > 0], own.values + own.offset, item.entry.name)
 
 
 @pytest.fixture(

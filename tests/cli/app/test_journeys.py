@@ -11,9 +11,21 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from ordim.cli.app.jobs import JOBS
 from tests.cli.app.serving import AGREEMENT, BIRDS, worded
 from tests.report.hostile import HOSTILE
 from tests.simulated import likert
+
+# What leaves the screen, text that is squeezed into a narrow column, and fields without a name.
+FIND_FAULTS = """() => {
+    document.querySelectorAll("details").forEach(each => each.open = true);
+    const faulty = [...document.querySelectorAll("main :not(option, optgroup, svg *)")].filter(each => {
+        const box = each.getBoundingClientRect();
+        const isUnnamed = each.matches("input, select, textarea") && !each.labels.length && !each.ariaLabel;
+        return box.right > innerWidth || (box.width < 60 && box.height > 120) || isUnnamed;
+    });
+    return faulty.map(each => each.outerHTML.slice(0, 200));
+}"""
 
 
 class User:
@@ -21,14 +33,15 @@ class User:
 
     def __init__(self, context, app, command):
         self.page, self.app, self.command = context.new_page(), app, command
-        self.page.set_default_timeout(180_000)
+        self.page.set_default_timeout(90_000)
         self.page.goto(app.address)
 
     def press(self, name, role="button"):
         self.page.get_by_role(role, name=name, exact=True).first.click()
 
     def go(self, name, role="button"):
-        with self.page.expect_navigation():
+        # Saving a change also counts as a navigation, but loads no page.
+        with self.page.expect_event("load"):
             self.press(name, role)
 
     def text(self, selector="main"):
@@ -131,6 +144,10 @@ def test_scales_are_found_and_then_named(user):
     for field, name in zip(user.page.locator("[name=name]").all(), ["Trust; and hope", "Calm"], strict=True):
         field.fill(name)
     user.page.reload()
+    user.page.locator("[name=name]").last.fill("Age")
+    user.go("Run again with these names")
+    assert "has a column named 'Age'" in user.text("main .problem")
+    user.page.locator("[name=name]").last.fill("Calm")
     user.run("Run again with these names")
     named = user.checked()
     assert named["scales"] == dict(zip(["Trust; and hope", "Calm"], found["scales"].values(), strict=True))
@@ -157,9 +174,15 @@ def test_segments_are_named_and_score_a_new_wave(user):
     assert openpyxl.load_workbook(user.download("Typing tool for Excel")).sheetnames
 
     model = user.download("Model")
-    worded(n_people=90, seed=1)[1].to_csv("wave 2.csv", index=False)
+    with pd.ExcelWriter("waves.xlsx") as book:
+        worded()[1].to_excel(book, sheet_name="First", index=False)
+        worded(n_people=90, seed=1)[1].to_excel(book, sheet_name="Second", index=False)
     user.go("Score a new wave with this model", "link")
-    user.page.set_input_files("[name=wave-files]", "wave 2.csv")
+    user.page.set_input_files("[name=wave-files]", "waves.xlsx")
+    user.page.get_by_text("More options").click()
+    user.page.select_option("#format", ".csv")
+    user.go("Run")
+    user.page.get_by_label("Sheet of waves.xlsx").select_option("Second")
     user.run()
     assert "Scored 90 of 90 rows." in user.text()
     scored = user.download("Data with scores").read_bytes()
@@ -222,14 +245,15 @@ def test_a_corrected_reading_gives_the_numbers_of_the_true_codes(user):
     assert user.order() == BIRDS[::-1]
     user.press("Turn the order round")
     assert user.order() == BIRDS
+    assert "not certain" in user.text("#doubts")
+    user.press("This order is right")
+    user.settled()
     assert user.text("#doubts") == ""
     user.row("q8").get_by_role("checkbox").first.uncheck()
     user.row("q3").get_by_label("Reverse").check()
     for item in ("q1", "q3", "q5"):
         user.row(item).get_by_label("Scale").fill("Odd")
-    for item in ("q2", "q4", "q6"):
-        user.row(item).get_by_label("Scale").fill("Even")
-    user.page.check("[name=keyed]")
+    user.page.locator("[data-name-all]").first.press_sequentially("Even")
     user.page.select_option("#weight", label="weight")
     user.page.select_option("#subset", label="region")
     user.page.locator("#values").get_by_label("South, and islands").check()
@@ -335,6 +359,7 @@ def test_hostile_labels_stay_text(browser, app, command):
 
     user.upload(survey, name)
     user.press(f"Move up: {user.order()[1]}")
+    user.press("This order is right")
     user.page.locator("[data-name-all]").first.fill(HOSTILE[1])
     user.page.select_option("#subset", label="region")
     user.page.locator("[name=value]").first.check()
@@ -408,6 +433,16 @@ def test_dropped_files_are_stacked_under_their_own_names(user):
     user.run()
     results = user.checked()
     assert (results["file"], results["n_respondents"]) == ("east.csv and west.csv", 240)
+
+
+@pytest.mark.parametrize("width", [400, 1280])
+def test_every_form_fits_the_screen_and_names_its_fields(user, width):
+    user.page.set_viewport_size({"width": width, "height": 800})
+    user.upload(worded(BIRDS)[1])
+    reading = user.page.url
+    for address in (user.app.root, reading, f"{reading}jobs", *(f"{reading}jobs/{job}" for job in JOBS)):
+        user.page.goto(address)
+        assert user.page.evaluate(FIND_FAULTS) == [], address
 
 
 def test_a_file_past_the_limit_is_not_sent(user):

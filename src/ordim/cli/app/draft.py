@@ -1,5 +1,6 @@
 """A reading as the user has left it, in the terms of the commands: a codebook, columns and a condition."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -48,7 +49,7 @@ class Draft:
     def codebook(self) -> Codebook:
         if not self.items:
             raise InputError("No item is ticked. Tick the questions that you want to analyse.")
-        scales = {block.id: self._scale(block) for block in self.outline.blocks() if self.edits.uses(block)}
+        scales = {block.id: self.scale_of(block) for block in self.outline.blocks() if self.edits.uses(block)}
         entries = (
             replace(item.entry, scale=scales[block.id], reversed=item.position in self.edits.reversed)
             for block, item in self.items
@@ -94,12 +95,20 @@ class Draft:
                 if end
             ]
         if subset.condition:
-            parts.append(f"({subset.condition})" if parts else subset.condition)
+            parts.append(
+                f"({subset.condition})"
+                if parts and re.search(r"(?i)\bor\b|\|", subset.condition)
+                else subset.condition
+            )
         return " and ".join(parts) or None
 
     @property
     def doubted(self) -> list[Block]:
         return list(filter(self.is_in_doubt, self.outline.blocks()))
+
+    def is_taken(self, name: str) -> bool:
+        """Whether a score of this name could not keep it beside the file's columns."""
+        return any(name.casefold() == column.name.casefold() for column in self.outline.columns.values())
 
     def is_in_doubt(self, block: Block) -> bool:
         """Whether chosen items have answers that ordim is unsure of, and that the user has not settled."""
@@ -117,7 +126,7 @@ class Draft:
         )
         return [(name, sign) for name, sign in signed if name]
 
-    def _scale(self, block: Block) -> Scale:
+    def scale_of(self, block: Block) -> Scale:
         order, scale = self.edits.orders[block.id], block.scale
         if scale.level == "measurement":
             codes = _numbers(self.edits.codes.get(block.id, ""))

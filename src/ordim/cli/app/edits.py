@@ -25,7 +25,7 @@ class Order:
         return cls(tuple(range(len(block.scale.answers))), block.scale.level != "nominal")
 
     def after(self, action: str, answer: int) -> Self:
-        """Whoever moves an answer says that the answers have an order."""
+        """Only the user's word settles a doubt, as a correction may take several steps."""
         places = list(self.places)
         match action:
             case "up" | "down" if answer in places:
@@ -34,18 +34,14 @@ class Order:
             case "turn":
                 places.reverse()
             case "missing" if answer not in places:
-                return replace(self, places=(*places, answer), is_confirmed=self.is_ordered)
+                places.append(answer)
             case "missing" if len(places) > 2:
-                return replace(
-                    self, places=tuple(k for k in places if k != answer), is_confirmed=self.is_ordered
-                )
+                places.remove(answer)
             case "level":
                 return replace(self, is_ordered=not self.is_ordered, is_confirmed=True)
             case "confirm":
                 return replace(self, is_confirmed=True)
-            case _:
-                return self
-        return type(self)(tuple(places), True, True)
+        return replace(self, places=tuple(places))
 
 
 @dataclass(frozen=True)

@@ -125,7 +125,7 @@ def fields_of(job: Job, method: str) -> list[Field]:
     """The options of a job's command, but for those that name files. `method` is that of `fit`."""
     command: Callable[..., None] = fit_command(METHODS[method]) if job.name == "fit" else COMMANDS[job.name]
     declared = options_of(METHODS[method].declaration) if job.name == "fit" else {}
-    elsewhere = _ELSEWHERE - ({"sheet", "encoding"} if job.name == "score" else set())
+    elsewhere = _ELSEWHERE - ({"encoding"} if job.name == "score" else set())
     own = (each for name, each in signature(command).parameters.items() if name not in elsewhere)
     fields = (_field(each, job, declared.get(each.name)) for each in own)
     return [each for each in fields if each is not None]

@@ -15,6 +15,7 @@ from ordim.cli.app.runs import Run
 from ordim.cli.app.uploads import Upload, new_id
 from ordim.cli.app.workspace import Workspace
 from ordim.core.errors import InputError
+from ordim.core.text import clipped, listed
 from ordim.methods import METHODS
 from ordim.survey.answers.codebook import Codebook
 
@@ -75,7 +76,7 @@ def launch(workspace: Workspace, draft: Draft, job: Job, values: Values) -> Run:
     folder = Stored(f"run-{number}", home / "results")
     arguments += [*own, *_outputs(job, folder, data_format(job, given.source, values))]
     title = METHODS[method].title if job.name == "fit" else job.title
-    run = Run(number, job, title, draft, values, arguments, folder.path, codebook, given.upload.name)
+    run = Run(number, job, title, draft, values, arguments, folder.path, codebook, given.upload.title)
     workspace.runs[str(number)] = run
     workspace.queue.add(run)
     return run
@@ -92,6 +93,10 @@ class _Given(NamedTuple):
 
 
 def _survey(workspace: Workspace, draft: Draft) -> _Given:
+    if any(not draft.edits.orders[block.id].is_ordered for block in draft.doubted):
+        raise InputError(
+            "First put the answers in order under “Check the reading”, or say that they have none."
+        )
     codebook, options = (
         draft.codebook if draft.needs_codebook else None,
         {**draft.sample, "where": draft.where},
@@ -108,6 +113,10 @@ def _wave(workspace: Workspace, draft: Draft, values: Values) -> _Given:
     if values.get("corrected") and wave is None:
         raise InputError(f"The reading of {upload.name} has not been checked. Open it from the first page.")
     source, codebook = (wave or upload).source, wave.codebook if wave and values.get("corrected") else None
+    if wave is None and workspace.sheets(upload):
+        if not (sheet := value(values, f"sheet-{upload.id}", workspace.sheets(upload))):
+            raise InputError(f"{upload.name} has several sheets. Choose the one to score.")
+        source = replace(source, sheet=sheet)
     return _Given(upload, source, [known[model][1], *source.files], codebook, {})
 
 
@@ -124,7 +133,13 @@ def nameable(run: Run) -> list[tuple[str, str]]:
         return []
     found = json.loads((run.folder / "results.json").read_text(encoding="utf-8"))
     if run.job.name == "scales":
-        return [(row["scale"], row["direction"]) for row in found["table"]]
+        items = {
+            name: listed((clipped(item, 40) for item in own), 12) for name, own in found["scales"].items()
+        }
+        return [
+            (row["scale"], f"{row['direction']} Its items are {items[row['scale']]}.")
+            for row in found["table"]
+        ]
     names = found["names"] or [f"Segment {k + 1}" for k in range(found["n_classes"])]
     about = [
         f"{100 * share:.0f} %: {text}."
@@ -136,8 +151,12 @@ def nameable(run: Run) -> list[tuple[str, str]]:
 def renamed(workspace: Workspace, run: Run, names: Sequence[str]) -> Run:
     """The same run again, with these names for its scales or segments."""
     names = [" ".join(name.split()) for name in names]
-    if not all(names) or len({name.casefold() for name in names}) < len(names):
-        raise InputError("Each needs a name of its own. Go back, and fill in or change the others.")
+    if repeated := [name for k, name in enumerate(names) if name.casefold() in map(str.casefold, names[:k])]:
+        raise InputError(f"{repeated[0]!r} is given twice, and each needs a name of its own.")
+    if not all(names):
+        raise InputError("A name is empty, and each needs one.")
+    if run.job.name == "scales" and (taken := list(filter(run.draft.is_taken, names))):
+        raise InputError(f"The file has a column named {taken[0]!r}, so a score needs another name.")
     if run.job.name == "segment":
         line = io.StringIO()
         csv.writer(line).writerow(names)

@@ -45,6 +45,8 @@ class Item:
         Its place among the items, if it is chosen from the start.
     scales
         The named scales of a loaded codebook that have it, each with the sign that it has there.
+    span
+        What a measurement holds, in place of counts.
     """
 
     position: int
@@ -53,6 +55,7 @@ class Item:
     counts: tuple[int, ...]
     rank: int | None
     scales: tuple[tuple[str, str], ...]
+    span: str
 
 
 @dataclass(frozen=True)

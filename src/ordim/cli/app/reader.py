@@ -6,9 +6,13 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
+import numpy as np
+
 from ordim.cli.app.outline import Block, Card, FileColumn, Item, Outline, Source, Verdict
+from ordim.core.errors import InputError
 from ordim.core.file_names import known_as
 from ordim.core.notes import muted
+from ordim.core.text import counted
 from ordim.survey.answers.agreement import as_written
 from ordim.survey.answers.choice import NoBatteryError, default_items, describe_items
 from ordim.survey.answers.codebook import Codebook, Entry, as_codebook, missing_codes
@@ -16,7 +20,7 @@ from ordim.survey.answers.doubts import scale_doubts
 from ordim.survey.batteries.layout import FEWEST_POINTS, Layout, find_layout
 from ordim.survey.batteries.orders import propose_order
 from ordim.survey.columns.describing import Column, count_cells
-from ordim.survey.columns.recoding import answer_places
+from ordim.survey.columns.recoding import answer_places, measurements
 from ordim.survey.columns.roles import Role
 from ordim.survey.columns.scale import Answer, Scale, as_answer
 from ordim.survey.formats.contents import DataTable, distinct_cells
@@ -185,7 +189,17 @@ class _Blocks:
         words = entry.label if is_relabelled else column.question.row or column.question.text
         rank = self._ranks.get(column.name)
         scales = tuple((name, own[entry.name]) for name, own in self._signs.items() if entry.name in own)
-        return Item(column.position + 1, entry, words, counts, rank, scales if rank is not None else ())
+        span = "" if counts else self._span(column, entry)
+        return Item(column.position + 1, entry, words, counts, rank, scales if rank is not None else (), span)
+
+    def _span(self, column: Column, entry: Entry) -> str:
+        try:
+            values = measurements(self._data[column.name], column.variable, entry.scale.missing)[0]
+        except InputError:  # It is told if the column is ticked.
+            return "Numbers"
+        values = values[np.isfinite(values)]
+        ends = f" from {values.min():.6g} to {values.max():.6g}" if len(values) else ""
+        return counted(len(values), "number") + ends
 
 
 def _off_answers(scale: Scale, column: Column) -> list[Answer]:

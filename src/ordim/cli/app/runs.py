@@ -46,6 +46,7 @@ class Run:
     folder: Path
     codebook: Stored | None
     survey: str
+    clock: str = field(default_factory=lambda: time.strftime("%H:%M"))
     state: State = "waiting"
     error: str = ""
     notes: list[str] = field(default_factory=list)

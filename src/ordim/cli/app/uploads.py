@@ -43,6 +43,8 @@ class Upload:
     ----------
     source
         How they were last opened.
+    copy
+        Its number among the uploads of the same name.
     sheets
         Those to choose among with their sizes, once they are known.
     latest
@@ -51,6 +53,8 @@ class Upload:
 
     id: str
     source: Source
+    copy: int = 1
+    has_failed: bool = False
     sheets: dict[str, int] | None = None
     latest: Draft | None = None
     firsts: dict[Source, Draft] = field(default_factory=dict)
@@ -66,6 +70,10 @@ class Upload:
     @property
     def name(self) -> str:
         return listed((Path(each.name).name for each in self.source.files), 3)
+
+    @property
+    def title(self) -> str:
+        return self.name + f" ({self.copy})" * (self.copy > 1)
 
     def check_unchanged(self) -> None:
         """A file that is read where it lies may be saved anew, and what was checked would then be another."""

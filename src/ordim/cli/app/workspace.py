@@ -35,8 +35,13 @@ class Workspace:
 
     def add(self, files: Sequence[Stored], codebook: Stored | None = None) -> Upload:
         upload = Upload(new_id(), Source(tuple(files), codebook=codebook))
+        upload.copy += sum(each.name == upload.name for each in self.usable)
         self.uploads[upload.id] = upload
         return upload
+
+    @property
+    def usable(self) -> list[Upload]:
+        return [each for each in list(self.uploads.values()) if each.latest or not each.has_failed]
 
     def sheets(self, upload: Upload) -> dict[str, int]:
         """Several files take the largest sheet of each, or the one that is named."""

@@ -28,7 +28,7 @@ _PREAMBLE = f"""\
 # Delete an item's block to leave it out.
 format = {FORMAT}"""
 _KEYED = """\
-# The scores turn round just the items with `reversed = true`. Without this, ordim keys the scales.
+# The scores turn round just the items with `reversed = true`. Without this, ordim keys a scale with none.
 keyed = true"""
 _NAMED_SCALES = """\
 # The items of each scale, for 'ordim scales' and 'ordim shorten'. The name on the left becomes its score's.

@@ -11,6 +11,7 @@ import pandas as pd
 
 from ordim.survey.answers.codebook import Codebook, Entry
 from ordim.survey.columns.scale import Answer, Scale, code_index
+from ordim.survey.words.cells import as_number
 from ordim.survey.words.wording import unused_ends
 
 MARK = "ordim"
@@ -64,6 +65,16 @@ def as_read(
     columns = {name: turned(each, pivots[name]) if name in pivots else each for name, each in answers.items()}
     ends = {entry.name: found for entry in codebook.items if (found := _ends(entry.scale))}
     return _marked(pd.DataFrame(columns, copy=False), Mark(questions, pivots, guessed, ends))
+
+
+def counted_as(scale: Scale) -> list[float]:
+    """The number for which each ordered answer counts in a mean."""
+    numbers = [as_number(answer.text) for answer in scale.answers]
+    own = [each for each in numbers if each is not None]
+    if len(own) == len(numbers) and own == sorted(own):
+        return own
+    first = (_ends(scale) or [1.0])[0]
+    return [first + k for k in range(len(numbers))]
 
 
 def _ends(scale: Scale) -> tuple[float, ...]:

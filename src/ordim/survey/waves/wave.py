@@ -196,8 +196,8 @@ class Wave:
         judged = (entry for entry in record.items if survey.stated is not None or not entry.reversed)
         if turned := [e.name for e in judged if is_turned.get(located[e.name], e.reversed) != e.reversed]:
             raise InputError(
-                f"{listed(turned)} is reversed in only one of the model and this survey. Read the survey "
-                "with codebook=model.codebook_, or reverse the same items in both codebooks."
+                f"{listed(turned)} is reversed in only one of the model and this survey. Reverse the same "
+                "items in both. In Python, codebook=model.codebook_ reads a survey as the model does."
             )
         columns = {name: survey.layout.columns[column] for name, column in located.items()}
         return read_items(survey.table, record, columns, stated=stated)

@@ -14,7 +14,7 @@ from ordim.core.errors import InputError
 def home(visit: Visit) -> Response:
     if visit.workspace.given and "key" in visit.form:
         return go(f"/files/{visit.workspace.given.id}")
-    return visit.page("home.html", opened=list(visit.workspace.uploads.values())[::-1])
+    return visit.page("home.html", opened=visit.workspace.usable[::-1])
 
 
 def upload(visit: Visit) -> Response:
@@ -35,7 +35,7 @@ def opened(visit: Visit) -> Response:
     own = visit.named(visit.workspace.uploads)
     if own.latest is None:
         return _open(visit, own, own.source)
-    return go(f"/readings/{own.latest.id}/{'jobs' if 'then' in visit.form else ''}")
+    return go(f"/readings/{own.latest.id}/")
 
 
 def reopen(visit: Visit) -> Response:
@@ -63,6 +63,6 @@ def _open(visit: Visit, own: Upload, source: Source, earlier: Draft | None = Non
         if source.sheet is not None or not visit.workspace.sheets(own):
             return go(f"/readings/{visit.workspace.open(own, source, earlier).id}/")
     except InputError as error:
-        problem = str(error)
+        problem, own.has_failed = str(error), True
     context = {"upload": own, "source": source, "problem": problem, "earlier": earlier}
     return visit.page("open.html", 400 if problem else 200, **context)

@@ -64,7 +64,7 @@ def _form(visit: Visit, values: Values, problem: str = "") -> Response:
         method=method,
         methods=METHODS,
         models=launching.models(workspace),
-        waves=list(workspace.uploads.values()),
+        waves=workspace.usable,
         formats=launching.DATA_FORMATS,
         format=launching.data_format(job, draft.source, values),
     )

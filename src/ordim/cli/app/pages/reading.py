@@ -1,7 +1,7 @@
 """The second step: checking and correcting how the file was read."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from ordim.cli.app.outline import Block, Item
 from ordim.cli.app.pages.rendering import Visit, go, templates
 from ordim.core.text import printable
 from ordim.plot.style import ANSWERS, hex_colour, is_dark, look, shades
+from ordim.survey.answers.turning import counted_as
 from ordim.survey.answers.weights import ROLES
 
 _LEAST_WORDED = 7
@@ -31,12 +32,19 @@ class Part:
 
 
 class Bars:
-    """A block's answers in their present order, as parts of bars."""
+    """A block's answers in their present order, as parts of bars. `values` are what they count as."""
 
-    def __init__(self, block: Block, order: Order) -> None:
+    def __init__(self, draft: Draft, block: Block) -> None:
+        order = draft.edits.orders[block.id]
         self._block, self._places = block, order.places
+        # An order that awaits the user's word is shown as it would count.
+        has_order = order.is_ordered or draft.is_in_doubt(block)
+        scale = replace(draft.scale_of(block), level="ordinal") if has_order and block.answers else None
+        values = counted_as(scale) if scale else []
+        self.values = dict(zip(order.places, values, strict=False))
+        self.is_changed = order != Order.first(block)
         rgbs = shades(ANSWERS, np.linspace(0, 1, len(order.places)))
-        if not order.is_ordered:
+        if not has_order:
             rgbs = np.array([list(bytes.fromhex(look(k, False).colour[1:])) for k in order.places], np.uint8)
         self.colours = {k: hex_colour(rgb) for k, rgb in zip(order.places, rgbs, strict=True)}
         self._inks = {
@@ -103,7 +111,7 @@ def _changed(old: Draft, new: Draft) -> Iterator[tuple[str, str]]:
     for block in new.outline.blocks():
         order = new.edits.orders[block.id]
         if (order, new.edits.uses(block)) != (old.edits.orders[block.id], old.edits.uses(block)):
-            bars = Bars(block, order)
+            bars = Bars(new, block)
             yield f"key-{block.id}", _parts().key(new, block, bars)
             yield f"order-{block.id}", _parts().editor(new, block, bars)
             yield from ((f"bar-{item.position}", _parts().bar(item, bars)) for item in block.items)

@@ -10,6 +10,7 @@ from starlette.responses import FileResponse, JSONResponse, Response
 from ordim.cli.app import launching
 from ordim.cli.app.pages.rendering import Visit, go, rendered
 from ordim.cli.app.runs import Run
+from ordim.core.errors import InputError
 from ordim.core.files import files_in, staged_file
 
 # The report has no script, and its figures are in it.
@@ -26,13 +27,16 @@ _DOWNLOADS = {
 _WAIT_SECONDS = 0.4
 
 
-def page(visit: Visit) -> Response:
+def page(visit: Visit, problem: str = "") -> Response:
     run = visit.named(visit.workspace.runs)
     state = run.state
     return visit.page(
         "run.html",
+        400 if problem else 200,
+        problem=problem,
         draft=run.draft,
         run=run,
+        ordered=[key for key, order in run.draft.edits.orders.items() if order.is_ordered],
         state=state,
         nameable=launching.nameable(run) if state == "done" else [],
         names=visit.values.get("name", []),
@@ -55,7 +59,10 @@ def cancel(visit: Visit) -> Response:
 
 
 def rename(visit: Visit) -> Response:
-    run = launching.renamed(visit.workspace, _finished(visit), visit.values.get("name", []))
+    try:
+        run = launching.renamed(visit.workspace, _finished(visit), visit.values.get("name", []))
+    except InputError as error:
+        return page(visit, str(error))
     return go(f"/runs/{run.number}/")
 
 

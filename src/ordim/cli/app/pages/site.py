@@ -51,7 +51,7 @@ def site(workspace: Workspace, stop: Callable[[], None]) -> ASGIApp:
         route("/runs/{id}/", "GET", results.page),
         route("/runs/{id}/progress", "GET", results.progress),
         route("/runs/{id}/cancel", "POST", results.cancel),
-        route("/runs/{id}/names", "POST", results.rename),
+        route("/runs/{id}/", "POST", results.rename),
         route("/runs/{id}/report.html", "GET", results.report),
         route("/runs/{id}/files/{name}", "GET", results.download),
         route("/stop", "GET", lambda visit: visit.page("stop.html")),

@@ -40,6 +40,7 @@ for (const input of all("input[type=file]")) {
       input.value = "";
       Object.assign(input.form.querySelector("[role=status]"), { textContent: input.dataset.tooLarge, className: "problem" });
     } else if ("submit" in input.dataset && input.files.length) input.form.requestSubmit();
+    if (input.dataset.instead) byId(input.dataset.instead).disabled = input.files.length > 0;
   });
 }
 
@@ -67,7 +68,7 @@ addEventListener("pageshow", (event) => { if (event.persisted) location.reload()
 
 if (byId("reading")) {
   const form = byId("reading"), actions = [];
-  let saved = Promise.resolve(), isSaved = true;
+  let saved = Promise.resolve(), isSaved = true, named = [];
 
   const judge = inTurn(async () => {
     const address = location.pathname, answer = await (await ask("verdict")).json();
@@ -96,9 +97,14 @@ if (byId("reading")) {
   };
 
   form.addEventListener("input", ({ target }) => {
-    if ("nameAll" in target.dataset)
-      for (const field of all(".item:has([name=item]:checked) [list]", target.closest(".card"))) field.value = target.value;
+    if ("nameAll" in target.dataset) {
+      if (!named.length) named = all(".item:has([name=item]:checked) [list]", target.closest(".card")).filter((field) => !field.value);
+      for (const field of named) field.value = target.value;
+    }
     save();
+  });
+  form.addEventListener("focusout", ({ target }) => {
+    if ("nameAll" in target.dataset && document.hasFocus()) [target.value, named] = ["", []];
   });
   form.addEventListener("click", ({ target }) => {
     if (!target.dataset.tick) return;
