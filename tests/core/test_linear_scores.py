@@ -1,17 +1,16 @@
 import numpy as np
 from numpy.testing import assert_allclose
 
-from ordim.core import linear_scores as module
 from ordim.core.linear_scores import BlankModel, blank_model, linear_scores
 
 
-def test_a_blank_gets_its_conditional_mean(monkeypatch):
-    monkeypatch.setattr(module, "_CELLS_PER_BLOCK", 50)
+def test_a_blank_gets_its_conditional_mean():
     rng = np.random.default_rng(0)
     model = BlankModel(rng.uniform(-0.5, 0.5, (8, 3)), rng.uniform(0.2, 0.8, 8))
     covariances = model.loadings @ model.loadings.T + np.diag(model.uniquenesses)
     rows = rng.standard_normal((40, 8))
     rows[rng.random(rows.shape) < np.linspace(0, 1, 40)[:, None]] = np.nan
+    rows = np.repeat(rows, 2, axis=0) * rng.standard_normal((80, 8))
     for row, filled in zip(rows, model.fill(rows), strict=True):
         seen = ~np.isnan(row)
         assert_allclose(filled, covariances[:, seen] @ np.linalg.solve(covariances[seen][:, seen], row[seen]))

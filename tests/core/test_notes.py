@@ -43,7 +43,7 @@ def test_no_message_outside_the_command_line_names_a_flag():
             return [ast.unparse(node)]
         return [text for child in ast.iter_child_nodes(node) for text in texts(child)]
 
-    files = [file for file in Path(ordim.__file__).parent.rglob("*.py") if file.parent.name != "cli"]
+    files = [file for file in Path(ordim.__file__).parent.rglob("*.py") if "cli" not in file.parts[-4:]]
     every = [text for file in files for text in texts(ast.parse(file.read_text(encoding="utf-8")))]
     # A whole command, or the head of a file that ordim writes, is the same from anywhere.
     assert [

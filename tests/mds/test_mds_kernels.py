@@ -125,7 +125,9 @@ def test_placement_minimises_each_rows_own_loss(loss):
 
     expected = [minimize(own_loss, start, (row,)).x for start, row in zip(truth, rows, strict=True)]
     np.testing.assert_allclose(anchors.place(rows), expected, atol=3e-3)
-    np.testing.assert_array_equal(anchors.place(np.full((1, 60), np.nan)), 0)
+    after_a_blank = anchors.place(np.vstack([np.full((1, 60), np.nan), rows]))
+    np.testing.assert_array_equal(after_a_blank, np.vstack([0 * expected[0], anchors.place(rows)]))
+    np.testing.assert_allclose(anchors.place(rows, np.float32), anchors.place(rows), atol=1e-4)
 
 
 def test_stand_ins_are_unbiased_and_keep_heavy_weights():

@@ -112,7 +112,7 @@ def test_one_answer_throughout():
         square = squareform(dissimilarities(frame, "kendall"))
     np.testing.assert_array_equal(square[0], [0, 0.75, 1, 1, 1])
     np.testing.assert_array_equal(square[1], [0.75, 0, 1, 0.25, 0.75])
-    assert np.isnan(respondent_distances(encode(frame), "kendall", np.array([0, 1, 2]))).all()
+    assert np.isnan(next(respondent_distances(encode(frame), "kendall", [np.arange(3)]))).all()
 
 
 @pytest.mark.parametrize("measure", MEASURES)
@@ -135,7 +135,7 @@ def test_recoding_changes_nothing_and_weights_are_repeated_rows(measure):
         dissimilarities(frame - 3, measure), dissimilarities(frame, measure), atol=1e-12
     )
     weighted = dissimilarities(frame, measure, sample_weight=np.repeat([2, 1], [10, 20]))
-    repeated = respondent_distances(encode(pd.concat([frame, frame[:10]])), measure, np.arange(30))
+    (repeated,) = respondent_distances(encode(pd.concat([frame, frame[:10]])), measure, [np.arange(30)])
     defined = ~np.isnan(repeated)
     np.testing.assert_allclose(weighted[defined], repeated[defined], atol=1e-12)
 

@@ -3,7 +3,11 @@ import pytest
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from ordim.study.decoder import LOGIT_VARIANCE, decode, principal_predictors
+from ordim.study.decoder import LOGIT_VARIANCE, Decoder, precision_for, principal_predictors
+
+
+def decode(known, outcomes, weights, new):
+    return Decoder(known, new, precision_for(weights[0]))(outcomes, weights)
 
 
 def columns(kind, rng):
@@ -15,7 +19,7 @@ def columns(kind, rng):
 
 
 @pytest.mark.parametrize("kind", ["normal", "heavy tails", "posteriors", "many"])
-@pytest.mark.parametrize("unit", [1, 1000])
+@pytest.mark.parametrize("unit", [1, 100, 1000])
 def test_the_decoder_is_a_ridge_logistic_regression_also_for_rare_and_separable_outcomes(kind, unit):
     rng = np.random.default_rng(0)
     given, weights = columns(kind, rng), unit * rng.uniform(0.5, 2, 600)

@@ -11,17 +11,17 @@ from tests.simulated import likert
 
 
 def spearman(pairs, scores, distance="euclidean"):
-    return pairs.kept(pairs.reduced(scores, distance)).spearman
+    return pairs.kept(pairs.reduced(scores, distance))["kendall"].spearman
 
 
 def test_those_who_give_one_answer_throughout_are_left_out_and_counted():
     frame = likert(40, missing=0.05)
     frame.iloc[:3] = 3.0
     scores = PCA(3).fit_transform(frame)
-    pairs = Pairs(encode(frame), "kendall", 0)
+    pairs = Pairs(encode(frame), ["kendall"], 0)
     rows = frame.to_numpy()[3:]
     taus = pdist(rows, lambda a, b: kendalltau(a, b, nan_policy="omit").statistic)
-    assert pairs.n_unpaired == 3
+    assert pairs.n_unpaired("kendall") == 3
     assert spearman(pairs, scores) == pytest.approx(
         spearmanr(1 - taus.round(12), pdist(scores[3:])).statistic
     )
@@ -29,7 +29,7 @@ def test_those_who_give_one_answer_throughout_are_left_out_and_counted():
 
 def test_the_kendall_distance_between_scores():
     scores = np.random.default_rng(0).integers(4, size=(30, 6)).astype(float)
-    pairs = Pairs(encode(likert(30)), "rank", 0)
+    pairs = Pairs(encode(likert(30)), ["rank"], 0)
     expected = [
         1 - kendalltau(scores[i], scores[j]).statistic for i, j in zip(pairs.first, pairs.second, strict=True)
     ]
@@ -39,7 +39,7 @@ def test_the_kendall_distance_between_scores():
 def test_sampled_pairs_give_the_figure_of_all_pairs():
     frame = likert(1500)
     scores = PCA(3).fit_transform(frame)
-    pairs = Pairs(encode(frame), "kendall", 0)
+    pairs = Pairs(encode(frame), ["kendall"], 0)
     exact = spearmanr(dissimilarities(frame, "kendall", undefined="nan"), pdist(scores), nan_policy="omit")
     assert pairs.is_sample
     assert spearman(pairs, scores) == pytest.approx(exact.statistic, abs=0.005)
@@ -50,8 +50,8 @@ def test_the_bootstrap_spread_is_the_spread_between_samples():
     estimates, spreads = [], []
     for seed in range(100):
         people = encode(likert(100, seed=seed))
-        pairs = Pairs(people, "kendall", 0)
-        kept = pairs.kept(pairs.reduced(model.transform(people)))
+        pairs = Pairs(people, ["kendall"], 0)
+        kept = pairs.kept(pairs.reduced(model.transform(people)))["kendall"]
         estimates.append(kept.spearman)
         spreads.append(Resampling(people, np.random.default_rng(seed)).spearman(kept).std())
     assert np.mean(spreads) == pytest.approx(np.std(estimates), rel=0.2)

@@ -2,10 +2,15 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from ordim import PCA, Centered
-from ordim.study.recovery import hidden_answer_losses, item_groups, scores_of
+from ordim import MDS, PCA, Centered
+from ordim.study.recovery import Fold, item_groups, scores_of
 from ordim.survey.answers.coding import encode
 from tests.simulated import likert
+
+
+def losses_of(model, people, tested):
+    fold = Fold(people, tested)
+    return fold.losses(scores_of(fold.hidden_scores(model)))
 
 
 def naive_losses(model, frame, weights, tested, groups):
@@ -33,7 +38,7 @@ def test_losses_are_those_of_a_plain_implementation(monkeypatch):
     weights, tested = np.random.default_rng(0).uniform(0.5, 2, 150), np.arange(150) % 5 == 0
     people = encode(frame, weights)
     model = PCA(3).fit(frame[~tested], sample_weight=weights[~tested])
-    losses = hidden_answer_losses(scores_of(model), people, tested)
+    losses = losses_of(model, people, tested)
     method, baseline = naive_losses(model, frame, weights, tested, item_groups(people))
     assert losses.method == pytest.approx(method, abs=1e-6)
     assert losses.baseline == pytest.approx(baseline)
@@ -44,9 +49,7 @@ def test_one_tested_respondent_does_not_reach_the_prediction_of_another():
     changed = frame.copy()
     changed.iloc[1:20] = 6 - changed.iloc[1:20]
     model = PCA(3).fit(frame[~tested])
-    first, second = (
-        hidden_answer_losses(scores_of(model), encode(each), tested).method for each in (frame, changed)
-    )
+    first, second = (losses_of(model, encode(each), tested).method for each in (frame, changed))
     assert first[0] == pytest.approx(second[0], abs=1e-12)
     assert first[1:] != pytest.approx(second[1:])
 
@@ -64,4 +67,16 @@ def test_every_item_is_hidden_once_and_a_scale_is_parted(n_items):
 def test_centring_does_not_give_the_hidden_answers_away():
     frame, tested = likert(3000, 5, loading=0), np.arange(3000) % 2 == 0
     model = Centered(PCA(4)).fit(frame[~tested])
-    assert hidden_answer_losses(scores_of(model), encode(frame), tested).recovery(np.ones(1500)) < 0.005
+    assert losses_of(model, encode(frame), tested).recovery(np.ones(1500)) < 0.005
+
+
+@pytest.mark.parametrize("missing", [0, 0.15])
+@pytest.mark.parametrize("measure", ["rank", "manhattan", "kendall", "gamma", "braycurtis"])
+def test_a_map_scores_without_a_group_as_if_it_were_blank(measure, missing):
+    frame = likert(150, 7, missing=missing)
+    frame.iloc[:3], frame.iloc[3, 1:], frame.iloc[4, 3:] = 3.0, np.nan, np.nan
+    frame.insert(2, "constant", 1.0)
+    people, model = encode(frame), MDS(2, dissimilarity=measure, n_init=1).fit(frame[5:100])
+    fold = Fold(people, np.arange(150) >= 100)
+    expected = [model.transform(people.blank(group)) for group in fold.groups]
+    np.testing.assert_allclose(fold.hidden_scores(model), expected, atol=2e-3)

@@ -8,11 +8,11 @@ import numpy as np
 
 from ordim.core.arrays import Floats
 from ordim.core.axes import leading_axes
+from ordim.core.jit import kernel
 from ordim.core.stored import record
 
 _MOST_FACTORS = 16
 _LEAST_UNIQUENESS = 0.05
-_CELLS_PER_BLOCK = 500_000
 
 
 @record("BlankModel")
@@ -24,20 +24,56 @@ class BlankModel:
 
     def fill(self, standardized: Floats) -> Floats:
         """The answers, with the expected value in place of each NaN."""
-        blank = np.isnan(standardized)
-        filled = np.where(blank, 0.0, standardized)
-        n_items, n_factors = self.loadings.shape
-        evidence = self.loadings / self.uniquenesses[:, None]
-        information = (evidence[:, :, None] * self.loadings[:, None, :]).reshape(n_items, -1)
-        incomplete = np.flatnonzero(blank.any(axis=1))
-        step = max(1, _CELLS_PER_BLOCK // max(n_items, n_factors**2))
-        for start in range(0, len(incomplete), step):
-            rows = incomplete[start : start + step]
-            given, gaps = filled[rows], blank[rows]
-            precision = (~gaps @ information).reshape(-1, n_factors, n_factors) + np.eye(n_factors)
-            factors = np.linalg.solve(precision, (given @ evidence)[:, :, None])[:, :, 0]
-            filled[rows] = given + gaps * (factors @ self.loadings.T)
+        filled = np.array(standardized, float, order="C")
+        _fill(filled, np.array(self.loadings, order="C"), np.array(self.uniquenesses))
         return filled
+
+
+@kernel
+def _fill(rows: Floats, loadings: Floats, uniquenesses: Floats) -> None:
+    """A row's factors have the precision of a complete row, less what its blanks would have told."""
+    n_items, n_factors = loadings.shape
+    complete, evidence = np.zeros((n_factors, n_factors)), np.zeros((n_factors, n_items))
+    for a in range(n_factors):
+        complete[a, a] = 1.0
+        for j in range(n_items):
+            evidence[a, j] = loadings[j, a] / uniquenesses[j]
+            for b in range(a + 1):
+                complete[a, b] += evidence[a, j] * loadings[j, b]
+    root, factors = np.zeros((n_factors, n_factors)), np.zeros(n_factors)
+    was_blank, blanks = np.zeros(n_items, np.bool_), np.zeros(n_items, np.int64)
+    for i in range(len(rows)):
+        row, n_blank, is_new = rows[i], 0, False
+        for j in range(n_items):
+            is_blank = row[j] != row[j]
+            is_new |= is_blank != was_blank[j]
+            was_blank[j], blanks[n_blank], n_blank = is_blank, j, n_blank + is_blank
+        if not n_blank:
+            continue
+        for k in range(n_blank):
+            row[blanks[k]] = 0.0
+        # The Cholesky factor serves the next row too, if that has the same blanks.
+        for a in range(n_factors * is_new):
+            for b in range(a + 1):
+                total = complete[a, b]
+                for k in range(n_blank):
+                    total -= evidence[a, blanks[k]] * loadings[blanks[k], b]
+                for c in range(b):
+                    total -= root[a, c] * root[b, c]
+                root[a, b] = 1 / np.sqrt(total) if a == b else total * root[b, b]
+        for a in range(n_factors):
+            total = 0.0
+            for j in range(n_items):
+                total += evidence[a, j] * row[j]
+            for c in range(a):
+                total -= root[a, c] * factors[c]
+            factors[a] = total * root[a, a]
+        for a in range(n_factors - 1, -1, -1):
+            for c in range(a + 1, n_factors):
+                factors[a] -= root[c, a] * factors[c]
+            factors[a] *= root[a, a]
+            for k in range(n_blank):
+                row[blanks[k]] += factors[a] * loadings[blanks[k], a]
 
 
 def blank_model(correlations: Floats, n_factors: int) -> BlankModel:

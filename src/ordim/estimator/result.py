@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ordim.core.answers import Answers, Item
-from ordim.core.arrays import Floats
+from ordim.core.arrays import Floats, Ints
 from ordim.core.errors import InputError
 from ordim.core.linear_scores import LinearScores
 from ordim.core.notes import Note
@@ -117,6 +117,17 @@ class FitResult(ABC):
         """The scores of answers in the fit's coding, with NaN for a blank row."""
         scores = np.concatenate([self.place(chunk) for chunk in answers.chunks()])
         scores[answers.n_answered == 0] = np.nan
+        return scores
+
+    def place_without(self, answers: Answers, groups: Sequence[Ints]) -> Floats:
+        """Groups × rows × scores: `place`, with each group of items blank in turn."""
+        return np.array([self.place(answers.blank(group)) for group in groups])
+
+    def scores_without(self, answers: Answers, groups: Sequence[Ints]) -> Floats:
+        """The same for any number of rows, with NaN where a row has no other answer."""
+        scores = np.concatenate([self.place_without(chunk, groups) for chunk in answers.chunks()], axis=1)
+        for own, group in zip(scores, groups, strict=True):
+            own[answers.select(group).n_answered == answers.n_answered] = np.nan
         return scores
 
     def scores_given(

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ordim.core.answers import Answers
-from ordim.core.arrays import Floats
+from ordim.core.arrays import Floats, Ints
 from ordim.core.errors import InputError
 from ordim.core.notes import Note, caution
 from ordim.core.parallel import single_blas
@@ -68,6 +68,13 @@ class Scoring:
                 has_more = self._covariates and hasattr(X, "columns")
                 scores, more = self._beside(answers, as_frame(X) if has_more else None)
         return scores, notes + more
+
+    def without(self, answers: Answers, groups: Sequence[Ints]) -> Floats:
+        """Groups × rows × scores, with each group of the columns of `answers` blank in turn."""
+        fitted, names = self.read(answers)[0], np.array(answers.names)
+        with single_blas():
+            own = [np.flatnonzero(np.isin(fitted.names, names[group])) for group in groups]
+            return self.result.scores_without(fitted, own)
 
     def read(self, X: Any) -> tuple[Answers, list[Note]]:
         """Code answers in memory to the fitted items, and name those that the fit never saw."""

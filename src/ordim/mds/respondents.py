@@ -1,6 +1,8 @@
 """Respondents as the objects of a map."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import squareform
@@ -59,26 +61,47 @@ class RespondentMap(MDSResult):
         return self.left_out[_PLACED]
 
     def place(self, answers: Answers) -> Floats:
-        """Somebody whose profile is among the fitted ones gets that one's point."""
         profiles, anchors = self.metric.profiles(answers), self.map.anchors
         assert anchors
+        placed = self._fitted_points(profiles)
+        new = np.flatnonzero(np.isnan(placed[:, 0]))
+        reference = Reference(self.profiles[anchors.rows], self.metric.measure)
+        for block in reference.blocks(len(new)):
+            rows = profiles[new[block]]
+            placed[new[block]] = self._new_points(rows, (), reference.distances(rows), np.float64)
+        return placed
+
+    def place_without(self, answers: Answers, groups: Sequence[Ints]) -> Floats:
+        profiles, anchors = self.metric.profiles(answers), self.map.anchors
+        assert anchors
+        placed = np.empty((len(groups), len(profiles), anchors.points.shape[1]))
+        reference = Reference(self.profiles[anchors.rows], self.metric.measure)
+        for k, rows, distances in reference.without(profiles, groups):
+            placed[k, rows] = self._new_points(profiles[rows], groups[k], distances, np.float32)
+        for own, group in zip(placed, groups, strict=True):
+            if np.isnan(self.profiles[:, group]).all(axis=1).any():
+                fitted = self._fitted_points(_blank(profiles, group))
+                np.copyto(own, fitted, where=~np.isnan(fitted))
+        return placed
+
+    def _fitted_points(self, profiles: Floats) -> Floats:
+        """Somebody whose profile is among the fitted ones gets that one's point, and the others NaN."""
         keys, fitted_keys = _whole_rows(profiles), _whole_rows(self.profiles)
         order = np.argsort(fitted_keys)
         nearest = order[np.searchsorted(fitted_keys[order[:-1]], keys)]
-        placed, new = self.map.points[nearest], np.flatnonzero(fitted_keys[nearest] != keys)
-        if not len(new):
-            return placed
-        known, unlinked = self.profiles[anchors.rows], np.zeros(len(profiles), dtype=bool)
-        reference = Reference(known, self.metric.measure)
-        for block in reference.blocks(len(new)):
-            distances = reference.distances(profiles[new[block]])
-            placed[new[block]] = anchors.place(distances)
-            # Most rows show by their first distance that they have one.
-            doubtful = np.flatnonzero(np.isnan(distances[:, 0]))
-            unlinked[new[block][doubtful]] = np.isnan(distances[doubtful]).all(axis=1)
-        if unlinked.any():
-            placed[unlinked] = _predicted_points(profiles[unlinked], known, anchors)
-        return placed
+        return np.where((fitted_keys[nearest] == keys)[:, None], self.map.points[nearest], np.nan)
+
+    def _new_points(self, profiles: Floats, hidden: Any, distances: Floats, precision: type) -> Floats:
+        anchors = self.map.anchors
+        assert anchors
+        points = anchors.place(distances, precision)
+        # Most rows show by their first distance that they have one.
+        doubtful = np.flatnonzero(np.isnan(distances[:, 0]))
+        if len(unlinked := doubtful[np.isnan(distances[doubtful]).all(axis=1)]):
+            points[unlinked] = _predicted_points(
+                _blank(profiles[unlinked], hidden), self.profiles[anchors.rows], anchors
+            )
+        return points
 
 
 def map_respondents(given: FitInput, options: MDSOptions) -> RespondentMap:
@@ -154,6 +177,10 @@ def _paired(
     rows = np.empty(patterns.n_rows, dtype=np.intp)
     rows[pattern] = usable
     return WeightedPairs.of(distances, masses, duplicates_weight), patterns.take(drawn), rows[drawn], notes
+
+
+def _blank(profiles: Floats, items: Any) -> Floats:
+    return np.where(np.isin(np.arange(profiles.shape[1]), items), np.nan, profiles)
 
 
 def _item_means(values: Floats, weights: Floats) -> Floats:

@@ -30,12 +30,16 @@ def own_levels(profiles: Floats) -> Ints:
     return levels
 
 
-def pair_signs(profiles: Floats) -> Ints:
+def pair_signs(profiles: Floats, involving: Ints | None = None) -> Ints:
     """For each pair of items: whether the first answer is the higher, whether they differ, and whether
     both exist. These are bits, 64 to a word, in an array of respondents by words by the three.
+
+    With `involving`, only the pairs that have one of those items count.
     """
-    signs = np.zeros((3, n_words(profiles.shape[1]), len(profiles)), dtype=np.uint64)
-    _set_signs(np.array(profiles.T, float, order="C"), signs)
+    pairs = np.array(np.tril_indices(profiles.shape[1], -1))
+    pairs = pairs if involving is None else pairs.compress(np.isin(pairs, involving).any(axis=0), axis=1)
+    signs = np.zeros((3, -(-pairs.shape[1] // 64), len(profiles)), dtype=np.uint64)
+    _set_signs(np.array(profiles.T, float, order="C"), pairs, signs)
     return signs.T
 
 
@@ -65,11 +69,9 @@ def cosine(terms: Terms) -> Floats:
     The one rounded step before the root is a division of whole numbers. So equal coefficients come out
     exactly equal, and stay tied.
     """
-    s, a, b = terms
-    ratio = np.square(s, dtype=float)
-    with np.errstate(invalid="ignore"):
-        ratio /= np.multiply(a, b, dtype=float)
-    return np.copysign(np.sqrt(ratio, out=ratio), s, out=ratio)
+    out = np.empty(terms.shape[1:])
+    _cosines(out.ravel(), *terms.reshape(3, -1))
+    return out
 
 
 def _count_bits(_context: Any, word: Any) -> Any:
@@ -80,17 +82,22 @@ _bits: Any = intrinsic(_count_bits)
 
 
 @kernel
-def _set_signs(by_item: Floats, signs: Ints) -> None:
-    pair = 0
-    for a in range(len(by_item)):
-        for b in range(a):
-            word, bit = pair // 64, np.uint64(pair % 64)
-            for i in range(by_item.shape[1]):
-                gap = by_item[a, i] - by_item[b, i]
-                signs[0, word, i] |= np.uint64(gap > 0) << bit
-                signs[1, word, i] |= np.uint64(abs(gap) > 0) << bit
-                signs[2, word, i] |= np.uint64(gap == gap) << bit
-            pair += 1
+def _set_signs(by_item: Floats, pairs: Ints, signs: Ints) -> None:
+    for pair in range(pairs.shape[1]):
+        word, bit = pair // 64, np.uint64(pair % 64)
+        first, second = by_item[pairs[0, pair]], by_item[pairs[1, pair]]
+        for i in range(len(first)):
+            gap = first[i] - second[i]
+            signs[0, word, i] |= np.uint64(gap > 0) << bit
+            signs[1, word, i] |= np.uint64(abs(gap) > 0) << bit
+            signs[2, word, i] |= np.uint64(gap == gap) << bit
+
+
+@kernel
+def _cosines(out: Floats, s: Ints, a: Ints, b: Ints) -> None:
+    for k in range(len(out)):
+        net = float(s[k])
+        out[k] = np.copysign(np.sqrt(net * net / (float(a[k]) * float(b[k]))), net)
 
 
 @kernel

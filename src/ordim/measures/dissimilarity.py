@@ -1,6 +1,6 @@
 """Distances between respondents."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -19,6 +19,7 @@ from ordim.core.stored import record
 from ordim.core.text import counted, listed
 from ordim.measures.concordance import (
     COEFFICIENTS,
+    Terms,
     coefficient_by_table,
     cosine,
     kendall_by_product,
@@ -82,10 +83,11 @@ def dissimilarities(
     return distances
 
 
-def respondent_distances(answers: Answers, measure: Distance, rows: Ints) -> Floats:
-    """The condensed distances among `rows`, on the scales of all `answers`. NaN is missing or undefined."""
-    profiles = Metric.of(answers, measure).profiles(answers.take(rows))
-    return condensed(profiles[:, answers.sizes > 0], measure, fill=False)
+def respondent_distances(answers: Answers, measure: Distance, blocks: Iterable[Ints]) -> Iterator[Floats]:
+    """The condensed distances within each block of rows, on the scales of all `answers`. NaN is none."""
+    metric = Metric.of(answers, measure)
+    for rows in blocks:
+        yield condensed(metric.profiles(answers.take(rows))[:, answers.sizes > 0], measure, fill=False)
 
 
 def straight_liner_notes(answers: Answers, metric: "Metric") -> list[Note]:
@@ -186,51 +188,95 @@ class Reference:
             [part[rows] for part in self._parts], [part[rows.start :] for part in self._parts]
         )
 
-    def _prepare(self, profiles: Floats) -> list[Any]:
-        parts = [profiles, (~np.isnan(profiles)).astype(np.float32)]
+    def without(self, profiles: Floats, groups: Sequence[Ints]) -> Iterator[tuple[int, slice, Floats]]:
+        """The distances with each group of items blank in turn, with the group's number and the rows.
+
+        Where a distance comes from sums over items or their pairs, a group's part is taken off the whole.
+        """
+        is_sum = self._by_product or self.measure not in (*COEFFICIENTS, "braycurtis")
+        whole = self._prepare(profiles)
+        parts = [
+            [self._prepare(each, group) for each in (profiles, self._parts[0])] for group in groups if is_sum
+        ]
+        for rows in self.blocks(len(profiles)):
+            own = [part[rows] for part in whole]
+            sums, shared = self._sums(own, self._parts) if is_sum else (0, 0)
+            for k, group in enumerate(groups):
+                visible = own[0].copy()
+                visible[:, group] = np.nan
+                if is_sum:
+                    less, fewer = self._sums([part[rows] for part in parts[k][0]], parts[k][1])
+                    yield (
+                        k,
+                        rows,
+                        self._finished(
+                            np.subtract(sums, less, out=less), shared - fewer, visible, self._parts[0]
+                        ),
+                    )
+                else:
+                    yield k, rows, self.distances(visible)
+
+    def _prepare(self, profiles: Floats, group: Ints | None = None) -> list[Any]:
+        """With a `group`, only what those items add to the sums."""
+        own = profiles if group is None else profiles[:, group]
+        parts = [own, (~np.isnan(own)).astype(np.float32)]
         if self._by_product:
-            return [*parts, pair_signs(profiles)]
+            return [*parts, pair_signs(profiles, group)]
         return [*parts, own_levels(profiles)] if self.measure in COEFFICIENTS else parts
 
     def _compare(self, first: list[Any], second: list[Any]) -> Floats:
-        n_items = first[0].shape[1]
-        complete = first[1].min() == 1 and second[1].min() == 1
-        shared = np.full((1, 1), n_items) if complete else first[1] @ second[1].T
+        return self._finished(*self._sums(first, second), first[0], second[0])
+
+    def _sums(self, first: list[Any], second: list[Any]) -> tuple[Any, Any]:
+        """The summed gaps or a coefficient's terms, and the numbers of shared items."""
+        complete = first[1].all() and second[1].all()
+        shared = np.full((1, 1), first[0].shape[1], np.float32) if complete else first[1] @ second[1].T
+        if self._by_product:
+            return kendall_by_product(first[2], second[2]), shared
+        if self.measure in COEFFICIENTS:
+            return coefficient_by_table(first[2], second[2], self.measure), shared
+        return summed_gaps(
+            first[0], second[0], 1 if self.measure in ("manhattan", "braycurtis") else 2
+        ), shared
+
+    def _finished(self, sums: Any, shared: Any, first: Floats, second: Floats) -> Floats:
+        n_items = first.shape[1]
         with np.errstate(invalid="ignore", divide="ignore"):
             if self.measure in COEFFICIENTS:
-                distances = self._ordinal(first, second, shared)
+                distances = self._ordinal(sums, shared, first, second)
             elif self.measure == "braycurtis":
-                gaps = summed_gaps(first[0], second[0], 1)
-                totals = np.abs(np.nan_to_num(first[0])) @ second[1].T
-                totals += first[1] @ np.abs(np.nan_to_num(second[0])).T
-                distances = np.where(gaps > 0, gaps / totals, 0.0)
+                totals = np.abs(np.nan_to_num(first)) @ ~np.isnan(second).T
+                totals += ~np.isnan(first) @ np.abs(np.nan_to_num(second)).T
+                distances = np.where(sums > 0, sums / totals, 0.0)
             else:
-                distances = summed_gaps(first[0], second[0], 1 if self.measure == "manhattan" else 2)
-                if not complete:
+                distances = sums
+                if shared.shape != (1, 1) or shared[0, 0] != n_items:
                     distances *= n_items
                     distances /= shared
+                # A sum from which a part was taken may have been rounded to just below 0.
+                np.abs(distances, out=distances)
                 if self.measure != "manhattan":
                     np.sqrt(distances, out=distances)
         if shared.min() < min(MIN_SHARED, n_items):
-            distances[shared < min(MIN_SHARED, n_items)] = np.nan
+            distances[np.broadcast_to(shared < min(MIN_SHARED, n_items), distances.shape)] = np.nan
         return distances
 
-    def _ordinal(self, first: list[Any], second: list[Any], shared: Any) -> Floats:
-        if self._by_product:
-            terms = kendall_by_product(first[2], second[2])
-        else:
-            terms = coefficient_by_table(first[2], second[2], self.measure)
-        distances = 1 - cosine(terms)
+    def _ordinal(self, terms: Terms, shared: Any, first: Floats, second: Floats) -> Floats:
+        distances = cosine(terms)
+        np.subtract(1, distances, out=distances)
         if self.fill and self.measure == "tau_c":
             # With ties τc stays below 1 even for identical respondents, who must still share a point.
-            answered = np.maximum(first[1].sum(axis=1)[:, None], second[1].sum(axis=1))
-            distances[(shared == answered) & (summed_gaps(first[0], second[0], 1) == 0)] = 0.0
+            n_first, n_second = ((~np.isnan(each)).sum(axis=1) for each in (first, second))
+            distances[
+                (shared == np.maximum(n_first[:, None], n_second)) & (summed_gaps(first, second, 1) == 0)
+            ] = 0.0
         if self.fill and (undefined := np.isnan(distances)).any():
             distances[undefined] = 1.0
-            both_flat = (terms[1] == 0) & (terms[2] == 0)
-            rows = both_flat.any(axis=1)
-            gaps = summed_gaps(first[0][rows], second[0], 1) / np.broadcast_to(shared, distances.shape)[rows]
-            distances[both_flat] = gaps[both_flat[rows]]
+            if len(rows := np.flatnonzero(terms[1].min(axis=1) == 0)):
+                gaps = summed_gaps(first[rows], second, 1) / np.broadcast_to(shared, distances.shape)[rows]
+                distances[rows] = np.where(
+                    (terms[1, rows] == 0) & (terms[2, rows] == 0), gaps, distances[rows]
+                )
         return distances
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ordim.core.arrays import Floats, Ints
+from ordim.core.jit import kernel
 
 N_NEIGHBOURS = 10
 N_VOTERS = 5
@@ -21,6 +22,16 @@ def neighbour_order(distances: Floats) -> Ints:
     return (keys[:, 1:] & 0xFFFFFFFF).astype(np.int32)
 
 
+def among(order: Ints, rows: Ints) -> Ints:
+    """The `neighbour_order` of only these rising rows."""
+    if len(rows) == len(order):
+        return order
+    places = np.full(len(order), -1, np.int32)
+    places[rows] = np.arange(len(rows))
+    own = places.take(order[rows])
+    return own[own >= 0].reshape(len(rows), -1)
+
+
 def trustworthiness(original: Ints, reduced: Ints, weights: Floats) -> float:
     """Venna and Kaski's measure: 1 if the neighbours in `reduced` are neighbours in `original` too.
 
@@ -28,9 +39,8 @@ def trustworthiness(original: Ints, reduced: Ints, weights: Floats) -> float:
     """
     n = len(original)
     k = min(N_NEIGHBOURS, (n - 1) // 2)
-    ranks = np.zeros((n, n), dtype=np.int32)
-    np.put_along_axis(ranks, original, np.arange(1, n, dtype=np.int32), axis=1)
-    excess = np.maximum(np.take_along_axis(ranks, reduced[:, :k], axis=1) - k, 0).sum(axis=1)
+    excess = np.zeros(n)
+    _excess_ranks(original, reduced, k, excess)
     return float(1 - 2 * np.average(excess, weights=weights) / (k * (2 * n - 3 * k - 1)))
 
 
@@ -42,3 +52,14 @@ def neighbour_error(order: Ints, labels: Ints, weights: Floats) -> float:
     support = np.einsum("iab,ib->ia", cast[:, :, None] == cast[:, None, :], strength)
     chosen = cast[np.arange(len(cast)), support.argmax(axis=1)]
     return float(np.average(chosen != labels, weights=weights))
+
+
+@kernel
+def _excess_ranks(original: Ints, reduced: Ints, k: int, excess: Floats) -> None:
+    """For each row, by how much the original ranks of its k nearest in `reduced` pass k."""
+    ranks = np.zeros(len(original), np.int64)
+    for i in range(len(original)):
+        for place in range(original.shape[1]):
+            ranks[np.uint32(original[i, place])] = place + 1
+        for place in range(k):
+            excess[i] += max(ranks[reduced[i, place]] - k, 0)

@@ -178,7 +178,7 @@ def _comparison(study: Study, source: Source) -> Section:
             "Notes on the ranking", [Bullets(notes), Table("Differences from the best", differences, paired)]
         ),
         Detail("Other measures, on two distances", _other_measures(study)),
-        *([Detail("Shepard plots", [_shepard(study)])] if len(study.pairs.distances) else []),
+        *([Detail("Shepard plots", [_shepard(study)])] if len(study.pairs.known("kendall")) else []),
     ]
     return Section("The comparison", blocks)
 

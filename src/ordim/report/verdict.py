@@ -47,22 +47,20 @@ def sampling_notes(study: Study, source: Source) -> list[Note]:
             f"Recovery and stability were measured on a random sample of {MOST_TESTED:,} respondents."
         )
     if study.pairs.is_sample:
+        n_pairs = len(study.pairs.known("kendall"))
         among = f" among {MOST_PEOPLE:,} sampled respondents" if n > MOST_PEOPLE else " of respondents"
-        notes.append(
-            f"Distances were compared on a random sample of {len(study.pairs.distances):,} pairs{among}."
-        )
+        notes.append(f"Distances were compared on a random sample of {n_pairs:,} pairs{among}.")
     if n > MOST_NEIGHBOURS:
         notes.append(
             f"Neighbours and clusters were judged on a random sample of {MOST_NEIGHBOURS:,} respondents."
         )
+    n_unpaired = study.pairs.n_unpaired("kendall")
     unpaired = (
         "Left out of the measures on the Kendall distance: "
-        f"{counted(study.pairs.n_unpaired, 'respondent')}{' of the sample' if n > MOST_PEOPLE else ''} "
+        f"{counted(n_unpaired, 'respondent')}{' of the sample' if n > MOST_PEOPLE else ''} "
         "who gave one answer throughout, or too few answers."
     )
-    return [Note("sampled", text) for text in notes] + [Note("unpaired", unpaired)] * bool(
-        study.pairs.n_unpaired
-    )
+    return [Note("sampled", text) for text in notes] + [Note("unpaired", unpaired)] * bool(n_unpaired)
 
 
 def methods_paragraphs(study: Study, source: Source) -> list[str]:

@@ -1,15 +1,16 @@
 """The ceiling of recovery: what the visible answers predict, unreduced, and the part of response style."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ordim.core.answers import Answers
-from ordim.core.arrays import Floats
+from ordim.core.arrays import Floats, Ints
 from ordim.core.linear_scores import blank_model
 from ordim.study.centering import on_one_scale, own_means
 from ordim.study.decoder import principal_predictors
-from ordim.study.recovery import Predictors, at_the_mean
+from ordim.study.recovery import Fold, at_the_mean
 
 _FEWEST_POINTS = 4
 
@@ -41,38 +42,55 @@ class Ceiling:
         return float(np.clip(self.with_style - self.best, 0, self.value - self.best))
 
 
-def extreme_shares(answers: Answers) -> Floats:
-    """Each row's share of answers at an end of the scale. NaN if it has none to a scale of four points."""
+def extreme_shares(answers: Answers, groups: Sequence[Ints]) -> Floats:
+    """Groups × rows: the share of the other answers that are at an end of a scale of four or more points.
+
+    It is NaN where there is no such answer.
+    """
     tables = [
         np.where(item.is_rating and item.high - item.low + 1 >= _FEWEST_POINTS, is_end, np.nan)
         for item in answers.items
         for is_end in [(item.values <= item.low) | (item.values >= item.high)]
     ]
     at_end = answers.lookup(tables)
-    return np.nansum(at_end, axis=1) / np.where(n := np.count_nonzero(~np.isnan(at_end), axis=1), n, np.nan)
+    is_visible = 1.0 - np.array([np.isin(np.arange(len(tables)), group) for group in groups])
+    n_answers = is_visible @ ~np.isnan(at_end).T
+    return is_visible @ (at_end == 1).T / np.where(n_answers, n_answers, np.nan)
 
 
-def unreduced(n_dimensions: int, centered: bool) -> Predictors:
+def response_styles(fold: Fold) -> Floats:
+    return extreme_shares(fold.people, fold.groups)
+
+
+def unreduced(n_dimensions: int, fold: Fold) -> Iterator[Floats]:
     """Every visible answer as a predictor, and the share of extreme ones.
 
     A blank counts as what `n_dimensions` components expect of it, as in the linear methods.
     """
-
-    def predictors(visible: Answers, training: Floats) -> Floats:
-        seen = on_one_scale(visible.items, visible.items)
-        values = visible.lookup(seen) - (own_means(visible, seen)[:, None] if centered else 0.0)
-        values = _standard(values[:, training @ (visible.codes >= 0) > 0], training)
+    people, training = fold.people, fold.training
+    seen = on_one_scale(people.items, people.items)
+    answers, is_used = people.lookup(seen), training @ (people.codes >= 0) > 0
+    # Only centring makes an item's values depend on which others are hidden.
+    shared = None if fold.centered else _correlated(answers, training)
+    for group, shares in zip(fold.groups, response_styles(fold), strict=True):
+        values, correlations = shared or _correlated(
+            answers - own_means(people.blank(group), seen)[:, None], training
+        )
+        visible = np.setdiff1d(np.flatnonzero(is_used), group)
+        values = values.take(visible, axis=1)
         if np.isnan(values).any():
-            zeros = np.nan_to_num(values) * np.sqrt(training)[:, None]
-            given = ~np.isnan(values) * np.sqrt(training)[:, None]
-            correlations = np.clip(zeros.T @ zeros / (given.T @ given).clip(1e-300), -1, 1)
-            values = blank_model(correlations, n_dimensions).fill(values)
-        style = np.nan_to_num(_standard(extreme_shares(visible)[:, None], training))
+            values = blank_model(correlations[np.ix_(visible, visible)], n_dimensions).fill(values)
+        style = np.nan_to_num(_standard(shares[:, None], training))
         # The style bears on every item, so its prior is that of a dimension and not of one answer.
         weight = np.sqrt(max(values.shape[1] / (2 * n_dimensions), 1.0))
-        return principal_predictors(np.column_stack([values, weight * style]), training, whiten=False)
+        yield principal_predictors(np.column_stack([values, weight * style]), training, whiten=False)
 
-    return predictors
+
+def _correlated(columns: Floats, training: Floats) -> tuple[Floats, Floats]:
+    """The standardised columns, and their pairwise correlations."""
+    values, root = _standard(columns, training), np.sqrt(training)[:, None]
+    zeros, given = np.nan_to_num(values) * root, ~np.isnan(values) * root
+    return values, np.clip(zeros.T @ zeros / (given.T @ given).clip(1e-300), -1, 1)
 
 
 def _standard(columns: Floats, training: Floats) -> Floats:

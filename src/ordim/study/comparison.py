@@ -27,7 +27,8 @@ from ordim.study.dimensions import DimensionChoice, Rules
 from ordim.study.neighbourhoods import Neighbourhoods
 from ordim.study.pairs import KeptDistances, Pairs, ReducedDistance
 from ordim.study.ranking import REFIT_ALLOWANCE, Resampling, intervals, verdicts
-from ordim.study.trials import MethodFit, Trial, Validated, filled, fit_all, validate_all
+from ordim.study.recovery import Fold
+from ordim.study.trials import MethodFit, Trial, Validated, filled, fit_all, make_folds, validate_all
 
 DISTANCES: tuple[Distance, ...] = ("kendall", "rank")
 FEWEST_PEOPLE = 10
@@ -60,7 +61,7 @@ class Study:
     people, rows
         Those on whom the methods were judged, centred if the plan says so, and their rows.
     pairs
-        The pairs on which the Kendall distance was judged.
+        The pairs on which the distances were judged.
     shepard
         For each method, the Kendall distance and the reduced distance of a few pairs.
     sweep
@@ -123,7 +124,7 @@ def run_comparison(
         raise InputError(f"The label is known for fewer than {_FEWEST_LABELLED} respondents.")
     judged_people = center(people, people.items) if plan.centered else people
     begin(progress, "Choosing the number of dimensions")
-    pairs = {measure: Pairs(judged_people, measure, plan.seed) for measure in DISTANCES}
+    pairs = Pairs(judged_people, DISTANCES, plan.seed)
     choice = _dimensions(answers, plan)
     n_dimensions = choice.n_components
     if plan.reduced_distance == "kendall" and n_dimensions < 2:
@@ -137,7 +138,7 @@ def run_comparison(
     if not fits:
         raise FitError("No method could be fitted. {}: {}".format(*next(iter(outcomes.items()))))
 
-    tested = people.take(slice(MOST_TESTED))
+    tested = make_folds(people.take(slice(MOST_TESTED)), plan.centered)
     validated, sweep = _validate(trials, fits, tested, plan, progress)
 
     finished = begin(progress, "Measuring what they keep", len(fits))
@@ -172,7 +173,7 @@ def run_comparison(
         fits=fits,
         people=judged_people,
         rows=rows,
-        pairs=pairs["kendall"],
+        pairs=pairs,
         shepard={name: by_name[name].shepard for name in fits},
         agreement=_agreement({name: scores[name] for name in fits}, people.weights),
         sweep=sweep,
@@ -211,7 +212,7 @@ def _dimensions(answers: Answers, plan: ComparisonPlan) -> DimensionChoice:
 def _validate(
     trials: Sequence[Trial],
     fits: Mapping[str, MethodFit],
-    people: Answers,
+    parts: Sequence[Fold],
     plan: ComparisonPlan,
     progress: Progress,
 ) -> tuple[dict[str, Validated | str], pd.DataFrame | None]:
@@ -221,27 +222,26 @@ def _validate(
     # Along the range, a class model has one class more than the dimensions.
     others = [replace(trial, n_dimensions=number, more_classes=0) for trial in trials for number in numbers]
     everything = main + [trial for trial in others if trial not in trials]
-    results = validate_all(everything, people, progress)
+    results = validate_all(everything, parts, progress)
     validated = {trial.method.name: result for trial, result in zip(main, results, strict=False)}
     if not numbers:
         return validated, None
     sweep = pd.DataFrame(np.nan, pd.Index(list(numbers), name="dimensions"), [t.method.name for t in trials])
     for trial, result in zip(everything, results, strict=True):
         if isinstance(result, Validated) and not trial.more_classes:
-            sweep.loc[trial.n_dimensions, trial.method.name] = result.losses.recovery(people.weights)
+            sweep.loc[trial.n_dimensions, trial.method.name] = result.losses.recovery(parts[0].people.weights)
     return validated, sweep
 
 
-def _judge(
-    scores: Floats, pairs: Mapping[Distance, Pairs], near: Neighbourhoods, distance: ReducedDistance
-) -> _Judged:
-    reduced = {measure: each.reduced(scores, distance) for measure, each in pairs.items()}
-    kept = {measure: each.kept(reduced[measure]) for measure, each in pairs.items()}
+def _judge(scores: Floats, pairs: Pairs, near: Neighbourhoods, distance: ReducedDistance) -> _Judged:
+    reduced = pairs.reduced(scores, distance)
+    kept = pairs.kept(reduced)
     values = {"spearman_rank": kept["rank"].spearman}
     for measure, each in kept.items():
         values |= {f"stress_{measure}": each.stress, f"sstress_{measure}": each.sstress}
-    shown = slice(None, None, max(1, len(reduced["kendall"]) // _SHEPARD_PAIRS))
-    shepard = np.array([pairs["kendall"].distances[shown], reduced["kendall"][shown]])
+    known = pairs.known("kendall")
+    shown = known[:: max(1, len(known) // _SHEPARD_PAIRS)]
+    shepard = np.array([pairs.distances["kendall"][shown], reduced[shown]])
     return _Judged(kept["kendall"], shepard, values | near.measure(scores))
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from ordim.catpca.dimensions import varying_items
-from ordim.core.answers import Answers
 from ordim.core.arrays import Floats
 from ordim.core.progress import silent
 from ordim.core.seeds import generator
@@ -14,10 +14,10 @@ from ordim.factor.correlations import coarsened
 from ordim.factor.path import FEWEST_PEOPLE
 from ordim.methods import Method
 from ordim.study.advice import Advice, advise
-from ordim.study.ceiling import Ceiling, extreme_shares, unreduced
+from ordim.study.ceiling import Ceiling, extreme_shares, response_styles, unreduced
 from ordim.study.dimensions import DimensionChoice
 from ordim.study.ranking import Resampling
-from ordim.study.recovery import scores_of
+from ordim.study.recovery import Fold, scores_of
 from ordim.study.straight_lining import straight_line_factors
 from ordim.study.trials import Trial, Validated, cross_validate, validate_all
 
@@ -44,15 +44,19 @@ class Conclusion:
 
 
 def conclude(
-    tests: Sequence[tuple[Trial, Validated]], people: Answers, choice: DimensionChoice, resampling: Resampling
+    tests: Sequence[tuple[Trial, Validated]],
+    parts: Sequence[Fold],
+    choice: DimensionChoice,
+    resampling: Resampling,
 ) -> Conclusion:
-    """`tests` are those of the ranked methods on these people, the highest first."""
+    """`tests` are those of the ranked methods on these folds, the highest first."""
     (first, highest), methods = tests[0], {trial.method.name: trial.method for trial, _ in tests}
-    predictors = [unreduced(first.n_dimensions, first.centered)] * len(highest.models)
-    of_all, with_style = cross_validate(predictors, people, first.centered), np.nan
-    if not np.isnan(extreme_shares(people)).all():
-        styled = [scores_of(model, extreme_shares) for model in highest.models]
-        with_style = cross_validate(styled, people, first.centered).recovery(people.weights)
+    people, with_style = parts[0].people, np.nan
+    of_all = cross_validate([partial(unreduced, first.n_dimensions)] * len(parts), parts)
+    if not np.isnan(extreme_shares(people, [np.arange(0)])).all():
+        hidden = highest.hidden_scores or list(map(Fold.hidden_scores, parts, highest.models))
+        styled = [scores_of(scores, response_styles) for scores in hidden]
+        with_style = cross_validate(styled, parts).recovery(people.weights)
     best = float(resampling.recovery(highest.losses)[0])
     ceiling = Ceiling(of_all.recovery(people.weights), best, with_style)
 
@@ -71,7 +75,7 @@ def conclude(
             return Conclusion(ceiling, others, 1 - float(np.average(factors, weights=people.weights)))
     if advice.contest and advice.contest.are_slices and methods[advice.recommended].has_types:
         rival = next(trial for trial, _ in tests if trial.method.name == advice.contest.dimensions)
-        return Conclusion(ceiling, advice, overtaking=_overtaking(rival, people, best))
+        return Conclusion(ceiling, advice, overtaking=_overtaking(rival, parts, best))
     return Conclusion(ceiling, advice)
 
 
@@ -84,9 +88,12 @@ def _overturns(
     return of_types and not methods[others.recommended].has_types
 
 
-def _overtaking(rival: Trial, people: Answers, recovery: float) -> tuple[int, float] | None:
+def _overtaking(rival: Trial, parts: Sequence[Fold], recovery: float) -> tuple[int, float] | None:
     for size in range(rival.n_dimensions + 1, rival.n_dimensions + _N_FURTHER + 1):
-        (test,) = validate_all([replace(rival, n_dimensions=size)], people, silent)
-        if isinstance(test, Validated) and (reached := test.losses.recovery(people.weights)) >= recovery:
+        (test,) = validate_all([replace(rival, n_dimensions=size)], parts, silent)
+        if (
+            isinstance(test, Validated)
+            and (reached := test.losses.recovery(parts[0].people.weights)) >= recovery
+        ):
             return size, reached
     return None

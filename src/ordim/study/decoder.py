@@ -3,8 +3,9 @@
 from functools import cache
 
 import numpy as np
+from scipy.special import expit
 
-from ordim.core.arrays import Floats
+from ordim.core.arrays import Bools, Floats
 from ordim.core.cancelling import checkpoint
 from ordim.core.jit import kernel
 
@@ -16,7 +17,7 @@ _MOST_FOR_EXACT_STEPS = 20
 _N_CONJUGATE_STEPS = 3
 _MOST_STEPS = 50
 _TOL = 1e-4
-_LARGEST_LOGIT = 40.0
+_MOST_FOR_SINGLE_PRECISION = 1e5
 
 
 def principal_predictors(columns: Floats, weights: Floats, *, whiten: bool) -> Floats:
@@ -38,40 +39,55 @@ def principal_predictors(columns: Floats, weights: Floats, *, whiten: bool) -> F
     return (axes[:, live] / np.sqrt(scale)).T @ centred.T
 
 
-def decode(known: Floats, outcomes: Floats, weights: Floats, new: Floats) -> Floats:
-    """Outcomes × new people: the probabilities that the fit to the `known` people's predictors gives.
+class Decoder:
+    """Fits outcomes to the `known` people's predictors, and predicts those of the `new` ones."""
 
-    `outcomes` and `weights` are outcomes × known people, and each outcome must vary.
-    """
-    known, new = (np.vstack([np.ones(each.shape[1]), each]) for each in (known, new))
-    slopes = _fit(known, outcomes, weights)
-    return 1 / (1 + np.exp(-(slopes @ new).clip(-_LARGEST_LOGIT, _LARGEST_LOGIT)))
+    def __init__(self, known: Floats, new: Floats, precision: type) -> None:
+        self._known: Floats = np.vstack([np.ones(known.shape[1], precision), known], dtype=precision)
+        self._new = np.vstack([np.ones(new.shape[1]), new])
+        size = len(self._known)
+        is_exact = size <= _MOST_FOR_EXACT_STEPS
+        first, second = _pairs(size)[:2] if is_exact else (slice(None), slice(None))
+        self._places = _pairs(size)[2] if is_exact else None
+        self._products = self._known[first] * self._known[second]
+
+    def __call__(self, outcomes: Floats | Bools, weights: Floats) -> Floats:
+        """Outcomes × new people: the probabilities. Both arguments are outcomes × known people, and each
+        outcome must vary.
+        """
+        return expit(self._slopes(outcomes, weights) @ self._new)
+
+    def _slopes(self, given: Floats | Bools, weights: Floats) -> Floats:
+        """Newton's method for all the outcomes at once, from their margins."""
+        predictors, real = self._known, self._known.dtype
+        outcomes, weights = (np.ascontiguousarray(each, real) for each in (given, weights))
+        size, totals = len(predictors), weights.sum(axis=1, dtype=float)
+        ridge = np.where(np.arange(size), 1 / LOGIT_VARIANCE, 1e-9)
+        margins = np.einsum("on,on->o", outcomes, weights, dtype=float) / totals
+        slopes = np.zeros((len(outcomes), size))
+        slopes[:, 0] = np.log(margins / (1 - margins))
+        logits = np.repeat(slopes[:, :1].astype(real), predictors.shape[1], axis=1)
+        errors, curvatures = np.empty((2, *logits.shape), real)
+        for _ in range(_MOST_STEPS):
+            checkpoint()
+            with np.errstate(over="ignore"):
+                _derivatives(np.exp(logits, out=errors), outcomes, weights, curvatures)
+            gradients, information = errors @ predictors.T - ridge * slopes, curvatures @ self._products.T
+            if self._places is None:
+                steps = _conjugate_steps(predictors, curvatures, ridge, information + ridge, gradients)
+            else:
+                steps = np.linalg.solve(information[:, self._places] + np.diag(ridge), gradients[:, :, None])[
+                    :, :, 0
+                ]
+            slopes += steps * _move(logits, np.matmul(steps.astype(real), predictors, out=errors))[:, None]
+            if np.all(np.einsum("op,op->o", gradients, steps) < _TOL * totals):
+                break
+        return slopes
 
 
-def _fit(predictors: Floats, outcomes: Floats, weights: Floats) -> Floats:
-    """Newton's method for all the outcomes at once, from their margins. The first predictor is constant."""
-    size, totals = len(predictors), weights.sum(axis=1)
-    ridge = np.where(np.arange(size), 1 / LOGIT_VARIANCE, 1e-9)
-    margins = np.einsum("on,on->o", outcomes, weights) / totals
-    slopes = np.zeros((len(outcomes), size))
-    slopes[:, 0] = np.log(margins / (1 - margins))
-    is_exact = size <= _MOST_FOR_EXACT_STEPS
-    first, second, places = _pairs(size) if is_exact else (slice(None), slice(None), None)
-    products = predictors[first] * predictors[second]
-    logits = np.repeat(slopes[:, :1], predictors.shape[1], axis=1)
-    errors, curvatures = np.empty((2, *logits.shape))
-    for _ in range(_MOST_STEPS):
-        checkpoint()
-        _derivatives(np.exp(logits, out=errors), outcomes, weights, curvatures)
-        gradients, information = errors @ predictors.T - ridge * slopes, curvatures @ products.T
-        if is_exact:
-            steps = np.linalg.solve(information[:, places] + np.diag(ridge), gradients[:, :, None])[:, :, 0]
-        else:
-            steps = _conjugate_steps(predictors, curvatures, ridge, information + ridge, gradients)
-        slopes += steps * _move(logits, np.matmul(steps, predictors, out=errors))[:, None]
-        if np.all(np.einsum("op,op->o", gradients, steps) < _TOL * totals):
-            break
-    return slopes
+def precision_for(weights: Floats) -> type:
+    """Single precision halves the time. With very many people, its rounding would outweigh the prior."""
+    return np.float32 if weights.sum() < _MOST_FOR_SINGLE_PRECISION else np.float64
 
 
 @cache
@@ -92,7 +108,9 @@ def _conjugate_steps(
     for _ in range(_N_CONJUGATE_STEPS):
         now = np.sum(left**2 / diagonal, axis=1, keepdims=True) + 1e-300
         direction, before = left / diagonal + now / before * direction, now
-        bent = (direction @ predictors * curvatures) @ predictors.T + ridge * direction
+        bent = (
+            direction.astype(predictors.dtype) @ predictors * curvatures
+        ) @ predictors.T + ridge * direction
         length = now / (np.sum(direction * bent, axis=1, keepdims=True) + 1e-200)
         steps, left = steps + length * direction, left - length * bent
     return steps
@@ -101,11 +119,12 @@ def _conjugate_steps(
 @kernel
 def _derivatives(odds: Floats, outcomes: Floats, weights: Floats, curvatures: Floats) -> None:
     """Replace the odds by the weighted errors, and fill in the log-likelihood's curvatures."""
+    one = odds.dtype.type(1)
     for o in range(odds.shape[0]):
         for i in range(odds.shape[1]):
-            against = 1 / (1 + odds[o, i])
-            odds[o, i] = weights[o, i] * (outcomes[o, i] - 1 + against)
-            curvatures[o, i] = weights[o, i] * against * (1 - against)
+            against = one / (one + odds[o, i])
+            odds[o, i] = weights[o, i] * (outcomes[o, i] - one + against)
+            curvatures[o, i] = weights[o, i] * against * (one - against)
 
 
 @kernel
@@ -114,16 +133,16 @@ def _move(logits: Floats, changes: Floats) -> Floats:
 
     The curvature alters by a factor of e with each unit of a logit, so a long step is cut short.
     """
-    shares = np.ones(len(logits))
+    shares, real = np.ones(len(logits)), logits.dtype.type
     for o in range(logits.shape[0]):
-        power = 0.0
+        power = real(0)
         for i in range(logits.shape[1]):
-            square = changes[o, i] * changes[o, i]
+            square = min(changes[o, i] * changes[o, i], real(1e8))
             power += square * square * square * square
         longest = 1.5 * (power / logits.shape[1]) ** 0.125
         if longest > 2.5:
             shares[o] = 2 * np.log1p(longest) / longest
-        share = shares[o]
+        share = real(shares[o])
         for i in range(logits.shape[1]):
             logits[o, i] += share * changes[o, i]
     return shares

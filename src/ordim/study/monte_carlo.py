@@ -19,7 +19,7 @@ from ordim.methods import Method
 from ordim.study.class_counts import with_classes
 from ordim.study.comparison import MOST_PEOPLE
 from ordim.study.pairs import Pairs, ReducedDistance
-from ordim.study.recovery import hidden_answer_losses, scores_of
+from ordim.study.recovery import Fold, scores_of
 from ordim.study.synthetic import Scenario, simulate_survey
 from ordim.study.trials import FAILURES, Trial, filled, reason
 
@@ -90,25 +90,22 @@ def _run(
     is_new = np.arange(people.n_rows) >= scenario.respondents
     sample = people.take(~is_new)
     paired = sample.take(slice(MOST_PEOPLE))
-    by_kendall, by_rank = (
-        Pairs(paired, "kendall", seed, _MOST_PAIRS),
-        Pairs(paired, "rank", seed, _MOST_PAIRS),
-    )
-    rows = []
+    pairs = Pairs(paired, ("kendall", "rank"), seed, _MOST_PAIRS)
+    rows, fold = [], Fold(people, is_new)
     for method in methods:
         row: dict[str, Any] = {**asdict(scenario), "run": run, "method": method.name, "reason": ""}
         try:
             model = with_classes(Trial(method, scenario.dimensions, seed), sample).estimator().fit(sample)
             scores = filled(model.transform(people))
-            losses = hidden_answer_losses(scores_of(model), people, is_new)
+            losses = fold.losses(scores_of(fold.hidden_scores(model)))
         except FAILURES as error:
             row["reason"] = reason(error)
         else:
-            kept = by_rank.kept(by_rank.reduced(scores, distance))
+            by_kendall, kept = pairs.kept(pairs.reduced(scores, distance)).values()
             row |= {
                 "recovery": losses.recovery(np.ones(N_NEW)),
                 "truth": _truth_recovered(scores, truth, is_new),
-                "spearman": by_kendall.kept(by_kendall.reduced(scores, distance)).spearman,
+                "spearman": by_kendall.spearman,
                 "spearman_rank": kept.spearman,
                 "stress": kept.stress,
                 "sstress": kept.sstress,

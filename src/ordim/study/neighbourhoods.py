@@ -16,7 +16,7 @@ from ordim.measures.clusters import (
     silhouette,
 )
 from ordim.measures.dissimilarity import Distance, respondent_distances
-from ordim.measures.neighbours import neighbour_error, neighbour_order, trustworthiness
+from ordim.measures.neighbours import among, neighbour_error, neighbour_order, trustworthiness
 
 MOST_NEIGHBOURS = 1000
 _FEWEST = 5
@@ -48,7 +48,7 @@ class Neighbourhoods:
         self._labels = labels
         self._originals: dict[str, _Original] = {}
         for measure in measures:
-            distances = squareform(respondent_distances(people, measure, self._rows))
+            distances = squareform(next(respondent_distances(people, measure, [self._rows])))
             rows = np.flatnonzero(np.count_nonzero(~np.isnan(distances), axis=1) > 1)
             if len(rows) >= _FEWEST:
                 distances = distances[np.ix_(rows, rows)]
@@ -68,9 +68,10 @@ class Neighbourhoods:
             "partition_coefficient": partition_coefficient(memberships, weights),
             "silhouette": silhouette(distances, fuzzy, weights),
         }
+        among_all = neighbour_order(distances)
         for name, original in self._originals.items():
             rows = original.rows
-            order = neighbour_order(distances[rows][:, rows])
+            order = among(among_all, rows)
             values[f"trustworthiness_{name}"] = trustworthiness(original.order, order, weights[rows])
             values[f"continuity_{name}"] = trustworthiness(order, original.order, weights[rows])
             values[f"cluster_agreement_{name}"] = adjusted_rand(fuzzy[rows], original.clusters, weights[rows])

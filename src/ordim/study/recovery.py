@@ -1,6 +1,6 @@
 """Recovery of hidden answers: how well scores predict answers that they were made without."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,17 +10,17 @@ from ordim.core.answers import Answers
 from ordim.core.arrays import Bools, Floats, Ints
 from ordim.estimator.reducer import Reducer
 from ordim.study.centering import on_one_scale, own_means
-from ordim.study.decoder import decode, principal_predictors
+from ordim.study.decoder import Decoder, precision_for, principal_predictors
 
 N_FOLDS = 5
 MOST_GROUPS = 10
 
 _MOST_CUTS = 20
 _DECILES = np.arange(1, 10) / 10
-_CELLS_AT_ONCE = 60_000
+_CELLS_AT_ONCE = 120_000
 
-Predictors = Callable[[Answers, Floats], Floats]
-"""Predictors × people, from their visible answers and the weights with which they train the decoder."""
+Predictors = Callable[["Fold"], Iterable[Floats]]
+"""For each of a fold's groups: predictors × people, from the answers to the other items."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,13 +49,14 @@ def item_groups(answers: Answers) -> list[Ints]:
     return [varying[groups == group] for group in np.unique(groups)]
 
 
-def scores_of(model: Reducer[Any], beside: Callable[[Answers], Floats] | None = None) -> Predictors:
-    """A model's scores as predictors, with one more column if `beside` gives it."""
+def scores_of(scores: Floats, beside: Callable[["Fold"], Floats] | None = None) -> Predictors:
+    """Scores that were made without each group, with one more column if `beside` gives it."""
 
-    def predictors(visible: Answers, training: Floats) -> Floats:
-        scores = model.transform(visible)
-        scores = scores if beside is None else np.column_stack([scores, beside(visible)])
-        return principal_predictors(at_the_mean(scores, training), training, whiten=True)
+    def predictors(fold: Fold) -> Iterator[Floats]:
+        both = scores if beside is None else np.dstack([scores, beside(fold)])
+        return (
+            principal_predictors(at_the_mean(own, fold.training), fold.training, whiten=True) for own in both
+        )
 
     return predictors
 
@@ -67,38 +68,69 @@ def at_the_mean(columns: Floats, training: Floats) -> Floats:
     return np.where(known, columns - means, 0.0)
 
 
-def hidden_answer_losses(
-    predictors: Predictors, people: Answers, tested: Bools, *, centered: bool = False
-) -> Losses:
-    """Hide each group of items in turn, and predict the `tested` people's answers from the rest.
+@dataclass(frozen=True, eq=False)
+class _Outcomes:
+    """Cumulative indicators of hidden answers, among the people who train and those who are tested."""
 
-    The decoder is fitted to the other people, and so must be whatever makes the `predictors`. If
-    `centered`, what is predicted is each answer less the person's mean.
+    below: Bools
+    is_learned: Bools
+    truth: Bools
+    is_asked: Bools
+    shares: Floats
+
+    def losses(self, predicted: Floats) -> Floats:
+        return self.shares @ ((self.truth - predicted) ** 2 * self.is_asked)
+
+
+class Fold:
+    """Hides each group of items in turn, and predicts the `tested` people's answers from the rest.
+
+    The decoder is fitted to the other people, and so must be whatever makes the predictors. If `centered`,
+    what is predicted is each answer less the person's mean. All methods share this work.
     """
-    training = np.where(tested, 0.0, people.weights)
-    losses = np.zeros((2, np.count_nonzero(tested)))
-    for group in item_groups(people):
-        visible = people.blank(group)
-        if centered:
+
+    def __init__(self, people: Answers, tested: Bools, *, centered: bool = False) -> None:
+        self.people, self.tested, self.centered = people, tested, centered
+        self.groups, self.training = item_groups(people), np.where(tested, 0.0, people.weights)
+        self._outcomes = [list(self._outcomes_of(group)) for group in self.groups]
+        weights = self.training[~tested]
+        self._baseline = np.zeros(np.count_nonzero(tested))
+        for run in (run for own in self._outcomes for run in own):
+            self._baseline += run.losses((run.below @ weights / (run.is_learned @ weights))[:, None])
+
+    def hidden_scores(self, model: Reducer[Any]) -> Floats:
+        """Groups × people × scores."""
+        return model.scoring_.without(self.people, self.groups)
+
+    def losses(self, predictors: Predictors) -> Losses:
+        precision, losses = precision_for(self.training), np.zeros(len(self._baseline))
+        weights: Floats = self.training[~self.tested].astype(precision)
+        for both, outcomes in zip(predictors(self), self._outcomes, strict=True):
+            decode = Decoder(
+                both.compress(~self.tested, axis=1), both.compress(self.tested, axis=1), precision
+            )
+            for run in outcomes:
+                losses += run.losses(decode(run.below, run.is_learned * weights))
+        return Losses(losses, self._baseline)
+
+    def _outcomes_of(self, group: Ints) -> Iterator[_Outcomes]:
+        people, tested = self.people, self.tested
+        if self.centered:
             # A mean that took in the hidden answers would give them away.
             values = on_one_scale(people.items, people.items)
             hidden = people.select(group).lookup([values[j] for j in group])
-            hidden = (hidden - own_means(visible, values)[:, None]).round(9)
+            hidden = (hidden - own_means(people.blank(group), values)[:, None]).round(9)
         else:
             hidden = people.select(group).values()
-        both = predictors(visible, training)
-        known, new = both.compress(~tested, axis=1), both.compress(tested, axis=1)
         learned, asked = hidden.T.compress(~tested, axis=1), hidden.T.compress(tested, axis=1)
-        for items, cuts, shares in _outcomes(learned, training[~tested]):
-            answers, weights = learned[items], training[~tested] * ~np.isnan(learned[items])
-            below, truth = (answers <= cuts[:, None]).astype(float), asked[items] <= cuts[:, None]
-            margins = np.average(below, axis=1, weights=weights, keepdims=True)
-            errors = np.array([truth - decode(known, below, weights, new), truth - margins])
-            losses += shares @ (errors**2 * ~np.isnan(asked[items]))
-    return Losses(*losses)
+        for items, cuts, shares in _runs(learned, self.training[~tested]):
+            known, new = learned[items], asked[items]
+            yield _Outcomes(
+                known <= cuts[:, None], ~np.isnan(known), new <= cuts[:, None], ~np.isnan(new), shares
+            )
 
 
-def _outcomes(answers: Floats, weights: Floats) -> Iterator[tuple[Ints, Floats, Floats]]:
+def _runs(answers: Floats, weights: Floats) -> Iterator[tuple[Ints, Floats, Floats]]:
     """Runs of cumulative indicators that fit in a cache: their items, cuts and shares of an item's score."""
     own = [_cuts(each[given], weights[given]) for each in answers for given in [~np.isnan(each)]]
     sizes = np.array(list(map(len, own)))

@@ -6,7 +6,7 @@ from ordim.core.progress import silent
 from ordim.core.seeds import generator
 from ordim.methods import METHODS
 from ordim.study.ranking import Resampling, intervals, verdicts
-from ordim.study.trials import Trial, Validated, validate_all
+from ordim.study.trials import Trial, Validated, make_folds, validate_all
 
 _MOST_PEOPLE = 2000
 
@@ -18,10 +18,10 @@ def lacks_structure(trial: Trial, answers: Answers) -> bool:
     """
     rng = generator(trial.seed)
     people = draw_people(answers, _MOST_PEOPLE, rng)[0]
-    resampling = Resampling(people, rng)
+    resampling, parts = Resampling(people, rng), make_folds(people, trial.centered)
 
     def verdict(each: Trial) -> str | None:
-        (tested,) = validate_all([each], people, silent)
+        (tested,) = validate_all([each], parts, silent)
         if not isinstance(tested, Validated):
             return None
         return verdicts(intervals("recovery", {"": resampling.recovery(tested.losses)}), ()).iloc[0]

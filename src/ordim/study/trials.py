@@ -1,15 +1,14 @@
 """Fitting each method: to everybody for its scores, and to folds for its recovery."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
-from itertools import combinations
+from dataclasses import dataclass, replace
+from itertools import combinations, islice
 from typing import Any
 
 import numpy as np
 
 from ordim.core.answers import Answers
-from ordim.core.arrays import Bools, Floats, Ints
+from ordim.core.arrays import Floats
 from ordim.core.errors import InputError
 from ordim.core.notes import Note
 from ordim.core.parallel import job_map, thread_map
@@ -20,7 +19,7 @@ from ordim.estimator.result import score_names
 from ordim.measures.procrustes import procrustes_agreement
 from ordim.methods import Method
 from ordim.study.centering import without_level
-from ordim.study.recovery import N_FOLDS, Losses, Predictors, hidden_answer_losses, scores_of
+from ordim.study.recovery import N_FOLDS, Fold, Losses, Predictors, scores_of
 
 FAILURES = (InputError, np.linalg.LinAlgError, MemoryError)
 """What stops one method, and lets the others go on."""
@@ -96,11 +95,15 @@ class MethodFit:
 
 @dataclass(frozen=True, eq=False)
 class Validated:
-    """Everybody's losses in the fold that tested them, each two folds' agreement, and the folds' fits."""
+    """Everybody's losses in the fold that tested them, each two folds' agreement, and the folds' fits.
+
+    Each fold's `hidden_scores` are large, so only the trial that recovers the most keeps them.
+    """
 
     losses: Losses
     agreements: Floats
     models: Sequence[Reducer[Any]]
+    hidden_scores: Sequence[Floats] = ()
 
 
 def fit_all(trials: Sequence[Trial], answers: Answers, progress: Progress) -> list[MethodFit | str]:
@@ -119,21 +122,30 @@ def fit_all(trials: Sequence[Trial], answers: Answers, progress: Progress) -> li
     return [fit(trial) for trial in trials] if large else thread_map(fit, trials)
 
 
-def validate_all(trials: Sequence[Trial], people: Answers, progress: Progress) -> list[Validated | str]:
-    """Each trial's cross-validation, or the reason why it has none. The people are in random order."""
+def make_folds(people: Answers, centered: bool) -> list[Fold]:
+    """The people are in random order."""
     fold = folds(people, N_FOLDS)
-    n_folds = fold.max() + 1
-    tasks = [(trial, fold == k) for trial in trials for k in range(n_folds)]
-    finished = begin(progress, "Testing them on hidden answers", len(tasks))
-    tests = [finished(result) for result in job_map(partial(_test_fold, people), tasks)]
-    return [_joined(tests[start : start + n_folds], fold, people) for start in range(0, len(tests), n_folds)]
+    return thread_map(lambda k: Fold(people, fold == k, centered=centered), range(fold.max() + 1))
 
 
-def cross_validate(predictors: Sequence[Predictors], people: Answers, centered: bool) -> Losses:
-    """Everybody's losses with each fold's predictors, in the folds of `validate_all`."""
-    fold = folds(people, N_FOLDS)
-    tasks = [(each, fold == k) for k, each in enumerate(predictors)]
-    return _everybody(list(job_map(partial(_losses, people, centered), tasks)), fold)
+def validate_all(trials: Sequence[Trial], parts: Sequence[Fold], progress: Progress) -> list[Validated | str]:
+    """Each trial's cross-validation, or the reason why it has none."""
+    finished = begin(progress, "Testing them on hidden answers", len(trials) * len(parts))
+    tests = map(finished, job_map(_test_fold, [(trial, fold) for trial in trials for fold in parts]))
+    results: list[Validated | str] = []
+    while own := list(islice(tests, len(parts))):
+        results.append(_joined(own, parts))
+        holders = {
+            k: each for k, each in enumerate(results) if isinstance(each, Validated) and each.hidden_scores
+        }
+        for k in sorted(holders, key=lambda k: -holders[k].losses.recovery(parts[0].people.weights))[1:]:
+            results[k] = replace(holders[k], hidden_scores=())
+    return results
+
+
+def cross_validate(predictors: Sequence[Predictors], parts: Sequence[Fold]) -> Losses:
+    """Everybody's losses with each fold's predictors."""
+    return _everybody(list(job_map(_losses, zip(predictors, parts, strict=True))), parts)
 
 
 def reason(error: Exception) -> str:
@@ -152,34 +164,38 @@ class _FoldTest:
     losses: Losses
     scores: Floats
     model: Reducer[Any]
+    hidden_scores: Floats
 
 
-def _test_fold(people: Answers, task: tuple[Trial, Bools]) -> _FoldTest | str:
-    trial, tested = task
+def _test_fold(task: tuple[Trial, Fold]) -> _FoldTest | str:
+    trial, fold = task
     try:
-        model = trial.estimator(for_fold=True).fit(people.take(~tested))
-        scores = filled(model.transform(people.take(slice(_STABILITY_PEOPLE))))
-        return _FoldTest(_losses(people, trial.centered, (scores_of(model), tested)), scores, model)
+        model = trial.estimator(for_fold=True).fit(fold.people.take(~fold.tested))
+        scores, hidden = (
+            filled(model.transform(fold.people.take(slice(_STABILITY_PEOPLE)))),
+            fold.hidden_scores(model),
+        )
+        return _FoldTest(fold.losses(scores_of(hidden)), scores, model, hidden)
     except FAILURES as error:
         return reason(error)
 
 
-def _losses(people: Answers, centered: bool, task: tuple[Predictors, Bools]) -> Losses:
-    return hidden_answer_losses(task[0], people, task[1], centered=centered)
+def _losses(task: tuple[Predictors, Fold]) -> Losses:
+    return task[1].losses(task[0])
 
 
-def _joined(results: Sequence[_FoldTest | str], fold: Ints, people: Answers) -> Validated | str:
+def _joined(results: Sequence[_FoldTest | str], parts: Sequence[Fold]) -> Validated | str:
     tests = [each for each in results if isinstance(each, _FoldTest)]
     if causes := [each for each in results if isinstance(each, str)]:
         return f"It could not be fitted to four fifths of the respondents. {causes[0]}"
-    weights = people.weights[:_STABILITY_PEOPLE]
+    weights = parts[0].people.weights[:_STABILITY_PEOPLE]
     agreements = [procrustes_agreement(a.scores, b.scores, weights) for a, b in combinations(tests, 2)]
-    losses = _everybody([each.losses for each in tests], fold)
-    return Validated(losses, np.array(agreements), [each.model for each in tests])
+    losses, models = _everybody([each.losses for each in tests], parts), [each.model for each in tests]
+    return Validated(losses, np.array(agreements), models, [each.hidden_scores for each in tests])
 
 
-def _everybody(parts: Sequence[Losses], fold: Ints) -> Losses:
-    method, baseline = np.zeros((2, len(fold)))
-    for k, losses in enumerate(parts):
-        method[fold == k], baseline[fold == k] = losses.method, losses.baseline
+def _everybody(losses: Sequence[Losses], parts: Sequence[Fold]) -> Losses:
+    method, baseline = np.zeros((2, parts[0].people.n_rows))
+    for own, fold in zip(losses, parts, strict=True):
+        method[fold.tested], baseline[fold.tested] = own.method, own.baseline
     return Losses(method, baseline)
