@@ -20,6 +20,8 @@ def test_a_cluster_gives_the_local_results_even_if_a_worker_is_lost(command, clu
     jobs = {
         "comparison.csv": ["compare", "example.csv", "--methods", "catpca,lca"],
         "runs.csv": ["simulate", "--methods", "pca", "--runs", 2, "--structures", "factors"],
+        "scales.csv": ["scales", "example.csv", "--by", "group"],
+        "segments.csv": ["segment", "example.csv", "--classes", 2],
     }
     for file, job in jobs.items():
         command(*job, "-o", "here")
@@ -27,7 +29,7 @@ def test_a_cluster_gives_the_local_results_even_if_a_worker_is_lost(command, clu
         pd.testing.assert_frame_equal(
             pd.read_csv(f"there/{file}"), pd.read_csv(f"here/{file}"), check_exact=True
         )
-    assert cluster.scheduler.n_tasks >= 10 + 12
+    assert cluster.scheduler.n_tasks >= 10 + 12 + 4 + 10
 
     def lose_a_worker(stage, done, total):
         if stage.startswith("Testing") and done == 3:

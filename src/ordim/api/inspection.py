@@ -12,7 +12,6 @@ from ordim.core.notes import Note, Spelling, as_python, caution, doubt, reworded
 from ordim.core.reversal import REVERSED
 from ordim.core.summary import Summary
 from ordim.core.text import WIDEST_CELL, clipped, counted
-from ordim.estimator.result import informative_rows
 from ordim.study.checks import check_data
 from ordim.survey.answers.choice import NoBatteryError, describe_items
 from ordim.survey.answers.codebook import Entry
@@ -179,8 +178,9 @@ def _design_notes(survey: Survey) -> list[Note]:
         return []
     units = counted(design.n_units.sum(), "respondent" if design.clusters is None else "cluster")
     size = Note("design", f"The design has {units} in {counted(len(design.n_units), 'stratum', 'strata')}.")
+    answers = survey.coded()
     try:
-        return [size, *design_notes(informative_rows(survey.coded()))]
+        return [size, *design_notes(answers.take(answers.informative))]
     except InputError as error:
         return [size, caution("unusable-design", str(error))]
 

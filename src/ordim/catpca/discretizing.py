@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri
 from ordim.catpca.levels import SPLINES, UNORDERED
 from ordim.core.answers import MAX_CATEGORIES, Item
 from ordim.core.arrays import Floats, Ints
-from ordim.core.moments import mid_ranks
+from ordim.core.ranks import mid_ranks
 from ordim.core.stored import record
 
 LONGEST_SCALE = 21

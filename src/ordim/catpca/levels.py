@@ -10,7 +10,7 @@ from scipy.optimize import nnls
 
 from ordim.core.arrays import Bools, Floats, Ints
 from ordim.core.counts import category_starts
-from ordim.core.moments import mid_ranks
+from ordim.core.ranks import mid_ranks
 
 SPLINES = ("spline", "nominal_spline")
 UNORDERED = ("nominal", "multiple_nominal")

@@ -50,7 +50,9 @@ class CATPCAOptions(Declaration):
         "Whether to keep a few respondents from taking over a dimension, by merging rare categories or by "
         "only scoring those who stand apart from everybody else.",
     )
-    rotation: Rotation | None = option("none", "The rotation of the dimensions, with Kaiser's normalisation.")
+    rotation: Rotation | None = option(
+        "none", "The rotation of the dimensions. All but geomin and quartimin have Kaiser's normalisation."
+    )
     normalization: Normalization | float = option(
         "variable",
         "Whether the loadings or the scores carry the dimensions' variances. A number k from -1 "

@@ -13,7 +13,7 @@ from ordim.catpca.solution import UnrotatedSolution, solve
 from ordim.catpca.solver import ALSSettings, quantify, restarts
 from ordim.core.answers import Answers
 from ordim.core.arrays import Bools, Floats, Ints
-from ordim.core.moments import mid_ranks
+from ordim.core.ranks import mid_ranks
 
 # In a sound fit of fewer people, one of them may hold over a third of a dimension.
 _MANY_PEOPLE = 100

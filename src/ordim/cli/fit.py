@@ -53,8 +53,8 @@ def _fit(
         str | None,
         Option(
             metavar="N",
-            help="A number, or a rule: auto (the default), parallel or kaiser. MDS and the latent models "
-            "also take a range such as 1:6.",
+            help="A number, or a rule: auto (the default), parallel or kaiser. MDS, factor and the latent "
+            "models also take a range such as 1:6.",
         ),
     ] = None,
     classes: Annotated[

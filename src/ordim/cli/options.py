@@ -140,7 +140,7 @@ Scheduler = Annotated[
     str | None,
     Option(
         metavar="ADDRESS",
-        help="A Dask scheduler, for folds, bootstrap samples and Monte Carlo runs.",
+        help="A Dask scheduler, for folds, halves, bootstrap samples and Monte Carlo runs.",
         rich_help_panel=_RUNNING,
     ),
 ]

@@ -65,12 +65,13 @@ def scales(
     figures: options.Figures = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Build named scales: their scores, reliability, factor model and invariance."""
     declared, crossing = options.named("--scale", scale), options.named("--cross-loading", cross_loading)
     size = options.dimensions(dimensions)
     running.check_outputs(output, scores, [*survey, reading.codebook], _FILES, office=office)
-    with running.running(jobs) as progress:
+    with running.running(jobs, scheduler) as progress:
         from ordim.api import scale_building
 
         data = running.read(survey, reading, declared)

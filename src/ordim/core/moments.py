@@ -14,6 +14,7 @@ from ordim.core.counts import burt_table, item_pairs, two_way_tables
 from ordim.core.errors import InputError
 from ordim.core.memory import require_memory
 from ordim.core.notes import Note, caution
+from ordim.core.ranks import mid_ranks
 from ordim.core.text import counted
 
 _ROUNDING = 1e-9
@@ -98,11 +99,6 @@ def spearman_moments(source: AnswerSource) -> Moments:
             i, j = first[known], second[known]
             correlations[i, j] = correlations[j, i] = _spearman(two_way_tables(counts, source.sizes, i, j))
     return replace(moments, correlations=correlations)
-
-
-def mid_ranks(margin: Floats) -> Floats:
-    """Each category's mid-rank, as a share of the answers, with mean 0."""
-    return (np.cumsum(margin, axis=-1) - margin / 2) / margin.sum(axis=-1, keepdims=True) - 0.5
 
 
 def value_sums(answers: Answers) -> Totals:

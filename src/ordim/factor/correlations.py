@@ -10,8 +10,9 @@ from scipy.sparse.csgraph import connected_components
 from ordim.core.answers import Answers
 from ordim.core.arrays import Bools, Floats, Ints, grouped
 from ordim.core.design_effects import standard_values
-from ordim.core.moments import Moments, mid_ranks, pearson_moments, spearman_moments
+from ordim.core.moments import Moments, pearson_moments, spearman_moments
 from ordim.core.notes import Note
+from ordim.core.ranks import mid_ranks
 from ordim.factor.design import DesignedSample
 from ordim.factor.options import Correlation
 from ordim.measures.polychoric import normal_scores, polychoric_estimates, thin_notes

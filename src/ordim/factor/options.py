@@ -18,7 +18,9 @@ ScaleScore = Literal["mean", "sum"]
 class PCAOptions(Declaration):
     n_components: int = dimensions(2, "The number of components.")
     _: KW_ONLY
-    rotation: Rotation | None = option("none", "The rotation of the loadings, with Kaiser's normalisation.")
+    rotation: Rotation | None = option(
+        "none", "The rotation of the loadings. All but geomin and quartimin have Kaiser's normalisation."
+    )
     item_weights: ByItem[float] | None = option(
         None,
         "How much each item counts, 1 unless given. Weight 2 gives the components that a repeated item "
@@ -39,7 +41,9 @@ class FactorAnalysisOptions(Declaration):
         "polychoric", "The correlations to analyse. Spearman's and Pearson's also take continuous items."
     )
     extraction: Extraction = option("minres", "Minimum residual, maximum likelihood, or principal axes.")
-    rotation: Rotation | None = option("varimax", "How to rotate the loadings, with Kaiser's normalisation.")
+    rotation: Rotation | None = option(
+        "varimax", "How to rotate the loadings. All but geomin and quartimin have Kaiser's normalisation."
+    )
     scoring: ScoreMethod = option(
         "regression", "Regression scores err least; Bartlett's are unbiased for complete rows."
     )

@@ -7,9 +7,10 @@ from ordim.core.answers import Answers
 from ordim.core.arrays import Floats
 from ordim.core.charts import Chart, Line, Plane
 from ordim.core.errors import InputError
-from ordim.core.moments import mid_ranks, smooth, spearman_moments
+from ordim.core.moments import smooth, spearman_moments
 from ordim.core.notes import Note, caution
 from ordim.core.options import check_dimensions
+from ordim.core.ranks import mid_ranks
 from ordim.core.stored import record
 from ordim.core.text import counted, listed
 from ordim.estimator.reducer import Fitted

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import ndtr, roots_sh_legendre
 
 from ordim.core.arrays import Floats
+from ordim.core.jit import kernel
 
 TINY = 1e-300  # The least probability that is divided by.
 _WEAK = 0.5
@@ -31,38 +32,77 @@ def cell_probabilities(rows: Floats, columns: Floats, rho: Floats) -> Floats:
 
 def cell_derivatives(rows: Floats, columns: Floats, rho: Floats) -> tuple[Floats, Floats]:
     """The first and second derivatives of `cell_probabilities` in the correlation."""
-    h, k, r = rows[:, :, None], columns[:, None, :], rho[:, None, None]
-    rest = 1 - r**2
-    product = h * k
-    distance = (h**2 + k**2 - 2 * r * product) / rest
-    density = np.exp(-distance / 2) / (2 * np.pi * np.sqrt(rest))
-    return _between_corners(density), _between_corners(density * (r + product - r * distance) / rest)
+    rows, columns = np.ascontiguousarray(rows), np.ascontiguousarray(columns)
+    densities = _kernels_of_density(rows, columns, rho[:, None])[:, 0]
+    corners = np.empty((2, *densities.shape))
+    _derivatives(rows, columns, np.ascontiguousarray(rho), densities, corners)
+    return _between_corners(corners[0]), _between_corners(corners[1])
+
+
+def _kernels_of_density(rows: Floats, columns: Floats, rho: Floats) -> Floats:
+    """Tables × correlations × corners: the density without its constant. NumPy's exp is the fastest."""
+    exponents = np.empty((*rho.shape, rows.shape[1], columns.shape[1]))
+    _exponents(
+        np.ascontiguousarray(rows), np.ascontiguousarray(columns), np.ascontiguousarray(rho), exponents
+    )
+    return np.exp(exponents, out=exponents)
+
+
+@kernel
+def _exponents(rows: Floats, columns: Floats, rho: Floats, out: Floats) -> None:
+    for p in range(len(rho)):
+        for node in range(rho.shape[1]):
+            r, unit = rho[p, node], 0.5 / (1 - rho[p, node] * rho[p, node])
+            for a in range(rows.shape[1]):
+                for b in range(columns.shape[1]):
+                    h, k = rows[p, a], columns[p, b]
+                    out[p, node, a, b] = (2 * r * h * k - h * h - k * k) * unit
+
+
+@kernel
+def _derivatives(rows: Floats, columns: Floats, rho: Floats, densities: Floats, out: Floats) -> None:
+    for p in range(len(rho)):
+        r, inverse = rho[p], 1 / (1 - rho[p] * rho[p])
+        constant = np.sqrt(inverse) / (2 * np.pi)
+        for a in range(rows.shape[1]):
+            for b in range(columns.shape[1]):
+                h, k = rows[p, a], columns[p, b]
+                out[0, p, a, b] = densities[p, a, b] * constant
+                distance = (h * h + k * k - 2 * r * h * k) * inverse
+                out[1, p, a, b] = out[0, p, a, b] * (r + h * k - r * distance) * inverse
 
 
 def _between_corners(corners: Floats) -> Floats:
     """Each cell's double difference of a function that is zero at the infinite thresholds."""
     cells = np.zeros((len(corners), corners.shape[1] + 1, corners.shape[2] + 1))
-    cells[:, :-1, :-1] = corners
-    cells[:, 1:, :-1] -= corners
-    cells[:, :-1, 1:] -= corners
-    cells[:, 1:, 1:] += corners
+    _add_differences(np.ascontiguousarray(corners), cells)
     return cells
 
 
+@kernel
+def _add_differences(corners: Floats, cells: Floats) -> None:
+    for p in range(len(corners)):
+        for a in range(corners.shape[1]):
+            for b in range(corners.shape[2]):
+                cells[p, a, b] += corners[p, a, b]
+                cells[p, a + 1, b] -= corners[p, a, b]
+                cells[p, a, b + 1] -= corners[p, a, b]
+                cells[p, a + 1, b + 1] += corners[p, a, b]
+
+
 def _cumulative(thresholds: Floats) -> Floats:
-    return np.pad(ndtr(thresholds), ((0, 0), (1, 1)), constant_values=(0, 1))
+    shares = np.zeros((len(thresholds), thresholds.shape[1] + 2))
+    shares[:, 1:-1], shares[:, -1] = ndtr(thresholds), 1
+    return shares
 
 
 def _from_independence(rows: Floats, columns: Floats, rho: Floats) -> Floats:
     """Integrates over the angle whose sine is the correlation."""
-    h, k, angle = rows[:, :, None], columns[:, None, :], np.arcsin(rho)[:, None, None]
-    product, squares = h * k, (h**2 + k**2) / 2
-    corners = np.zeros_like(product)
-    for node, weight in zip(*_FROM_ZERO, strict=True):
-        sine = np.sin(node * angle)
-        corners += weight * np.exp((sine * product - squares) / (1 - sine**2))
-    independent = np.diff(_cumulative(rows))[:, :, None] * np.diff(_cumulative(columns))[:, None, :]
-    return independent + _between_corners(corners * angle / (2 * np.pi))
+    angle, (nodes, weights) = np.arcsin(rho)[:, None], _FROM_ZERO
+    densities = _kernels_of_density(rows, columns, np.sin(angle * nodes))
+    corners = np.einsum("pn,pnab->pab", weights * angle / (2 * np.pi), densities)
+    independent = np.einsum("pa,pb->pab", np.diff(_cumulative(rows)), np.diff(_cumulative(columns)))
+    return independent + _between_corners(corners)
 
 
 def _from_identity(rows: Floats, columns: Floats, rho: Floats) -> Floats:

@@ -11,10 +11,10 @@ from ordim.core.cancelling import checkpoint
 from ordim.core.errors import InputError
 from ordim.core.jit import kernel
 from ordim.core.memory import require_memory
-from ordim.core.moments import mid_ranks
 from ordim.core.notes import Note, warn
 from ordim.core.options import check_choice
 from ordim.core.parallel import single_blas
+from ordim.core.ranks import mid_ranks
 from ordim.core.stored import record
 from ordim.core.text import counted, listed
 from ordim.measures.concordance import (

@@ -11,7 +11,7 @@ from ordim.core.arrays import Floats, Ints
 from ordim.core.cancelling import checkpoint
 from ordim.core.design import Design
 from ordim.core.jit import kernel
-from ordim.core.moments import mid_ranks
+from ordim.core.ranks import mid_ranks
 from ordim.core.variance import Contributions, variances
 
 _TERMS_PER_BLOCK = 250_000

@@ -1,8 +1,9 @@
 """The comparison of methods on one survey."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -124,8 +125,17 @@ def run_comparison(
         raise InputError(f"The label is known for fewer than {_FEWEST_LABELLED} respondents.")
     judged_people = center(people, people.items) if plan.centered else people
     begin(progress, "Choosing the number of dimensions")
-    pairs = Pairs(judged_people, DISTANCES, plan.seed)
-    choice = _dimensions(answers, plan)
+    rules, tested = Rules(answers, plan.seed, plan.centered), people.take(slice(MOST_TESTED))
+    # None of these needs another, and the rules keep what they have worked out.
+    preparations: list[Callable[[], Any]] = [
+        lambda: rules.parallel,
+        lambda: rules.retention,
+        lambda: Resampling(people, rng),
+        lambda: Pairs(judged_people, DISTANCES, plan.seed),
+        lambda: make_folds(tested, plan.centered),
+    ]
+    resampling, pairs, parts = thread_map(lambda prepare: prepare(), preparations)[2:]
+    choice = _dimensions(rules, plan.dimensions)
     n_dimensions = choice.n_components
     if plan.reduced_distance == "kendall" and n_dimensions < 2:
         raise InputError("Kendall's τb between scores needs 2 or more dimensions, and there is 1.")
@@ -138,8 +148,7 @@ def run_comparison(
     if not fits:
         raise FitError("No method could be fitted. {}: {}".format(*next(iter(outcomes.items()))))
 
-    tested = make_folds(people.take(slice(MOST_TESTED)), plan.centered)
-    validated, sweep = _validate(trials, fits, tested, plan, progress)
+    validated, sweep = _validate(trials, fits, parts, plan, progress)
 
     finished = begin(progress, "Measuring what they keep", len(fits))
     scores = {name: filled(fit.scores[rows]) for name, fit in fits.items()}
@@ -150,7 +159,6 @@ def run_comparison(
         lambda each: finished(_judge(each, pairs, near, plan.reduced_distance)), scores.values()
     )
     by_name = dict(zip(scores, judged, strict=True))
-    resampling = Resampling(people, rng)
     table = _table(plan, outcomes, validated, by_name, resampling)
     by_method = {trial.method.name: trial for trial in trials}
     tests = [
@@ -159,7 +167,7 @@ def run_comparison(
         if isinstance(test := validated[name], Validated)
     ]
     begin(progress, "Testing all the answers, unreduced")
-    conclusion = conclude(tests, tested, choice, resampling) if tests else None
+    conclusion = conclude(tests, parts, choice, resampling) if tests else None
     table["share_of_ceiling"] = np.nan
     if conclusion and conclusion.advice:
         table["share_of_ceiling"] = table["recovery"] / conclusion.ceiling.value
@@ -202,8 +210,7 @@ def _check(answers: Answers, plan: ComparisonPlan) -> None:
         check_dimensions(wanted, n_items, n_people)
 
 
-def _dimensions(answers: Answers, plan: ComparisonPlan) -> DimensionChoice:
-    wanted, rules = plan.dimensions, Rules(answers, plan.seed, plan.centered)
+def _dimensions(rules: Rules, wanted: int | range | Rule) -> DimensionChoice:
     if isinstance(wanted, str):
         return rules.choose(wanted)
     return rules.choose("auto", wanted if isinstance(wanted, range) else range(wanted, wanted + 1))

@@ -7,7 +7,7 @@ from scipy.special import chdtrc
 
 from ordim.core.answers import Answers
 from ordim.core.arrays import Bools, Floats, Ints
-from ordim.study.meanings import standard_ranks
+from ordim.core.ranks import standard_ranks
 
 _NEIGHBOURS = 4
 _LEAST_CORRELATION = 0.2

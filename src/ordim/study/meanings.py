@@ -8,7 +8,7 @@ import numpy as np
 from ordim.core.answers import Answers
 from ordim.core.arrays import Floats
 from ordim.core.axes import leading_axes
-from ordim.core.moments import mid_ranks
+from ordim.core.ranks import standard_ranks
 from ordim.core.rotation import rotate
 from ordim.study.centering import on_one_scale, own_means
 
@@ -72,15 +72,6 @@ def mean_answer_correlation(people: Answers) -> float:
     means = own_means(people, on_one_scale(people.items, people.items))
     moments = np.cov(component, means, aweights=people.weights)
     return float(abs(moments[0, 1]) / (np.sqrt(moments[0, 0] * moments[1, 1]) or np.inf))
-
-
-def standard_ranks(people: Answers) -> Floats:
-    """The standardised mid-ranks, with 0 for a blank."""
-    tables = []
-    for margin in people.margins():
-        ranks = mid_ranks(margin) if margin.any() else margin
-        tables.append(ranks / max(float(np.sqrt(margin @ ranks**2 / (margin.sum() or 1.0))), 1e-6))
-    return people.lookup(tables, missing=0.0)
 
 
 def _answer_shares(people: Answers) -> Floats:

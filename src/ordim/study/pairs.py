@@ -9,7 +9,6 @@ import numpy as np
 from ordim.core.answers import Answers
 from ordim.core.arrays import Floats, Ints
 from ordim.core.jit import kernel
-from ordim.core.parallel import thread_map
 from ordim.measures.dissimilarity import Distance, respondent_distances
 from ordim.measures.shepard import Ranked, ranked, spearman, stresses
 
@@ -63,7 +62,7 @@ class Pairs:
             known = weights * ~np.isnan(distances)
             return distances, ranked(np.nan_to_num(distances), known) if known.any() else None
 
-        found = dict(zip(measures, thread_map(measured, measures), strict=True))
+        found = {measure: measured(measure) for measure in measures}
         self.distances = {measure: own[0] for measure, own in found.items()}
         self._originals = {measure: own[1] for measure, own in found.items()}
 

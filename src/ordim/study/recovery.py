@@ -17,7 +17,7 @@ MOST_GROUPS = 10
 
 _MOST_CUTS = 20
 _DECILES = np.arange(1, 10) / 10
-_CELLS_AT_ONCE = 120_000
+_CELLS_AT_ONCE = 200_000
 
 Predictors = Callable[["Fold"], Iterable[Floats]]
 """For each of a fold's groups: predictors × people, from the answers to the other items."""

@@ -119,13 +119,16 @@ def fit_all(trials: Sequence[Trial], answers: Answers, progress: Progress) -> li
 
     # Two methods at once would hold two working copies of a large survey.
     large = answers.codes.size > _CELLS_FOR_ONE_AT_A_TIME
-    return [fit(trial) for trial in trials] if large else thread_map(fit, trials)
+    # The slowest methods take the fewest dimensions. They go first, so that no thread waits at the end.
+    order = sorted(range(len(trials)), key=lambda k: trials[k].method.most_dimensions)
+    fits = [fit(trials[k]) for k in order] if large else thread_map(lambda k: fit(trials[k]), order)
+    return [fits[place] for place in np.argsort(order)]
 
 
 def make_folds(people: Answers, centered: bool) -> list[Fold]:
     """The people are in random order."""
     fold = folds(people, N_FOLDS)
-    return thread_map(lambda k: Fold(people, fold == k, centered=centered), range(fold.max() + 1))
+    return [Fold(people, fold == k, centered=centered) for k in range(fold.max() + 1)]
 
 
 def validate_all(trials: Sequence[Trial], parts: Sequence[Fold], progress: Progress) -> list[Validated | str]:

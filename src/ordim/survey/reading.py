@@ -1,6 +1,9 @@
 """Reading a survey as its tool exported it."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 
 import pandas as pd
@@ -10,8 +13,13 @@ from ordim.survey.batteries.layout import Layout, find_layout
 from ordim.survey.formats.contents import DataTable
 from ordim.survey.options import Reading
 from ordim.survey.survey import Survey, make_survey
-from ordim.survey.table.opening import Files, open_table
+from ordim.survey.table.opening import Files, open_table, paths_of
 from ordim.survey.table.selection import Selection
+
+KeptTables = dict[object, tuple[DataTable, Layout]]
+
+_MOST_KEPT = 2
+_kept: ContextVar[KeptTables | None] = ContextVar("kept", default=None)
 
 
 def read_survey(
@@ -71,5 +79,30 @@ def read(source: Files | pd.DataFrame, reading: Reading) -> Survey:
 def laid_out(source: Files | pd.DataFrame, reading: Reading) -> tuple[DataTable, Layout, Reading]:
     """The table, its batteries, and the options with their codebook read."""
     codebook = as_codebook(reading.codebook)
-    table = open_table(source, reading, missing_codes(codebook))
-    return table, find_layout(table), replace(reading, codebook=codebook)
+    paths, missing, kept = paths_of(source), missing_codes(codebook), _kept.get()
+    # Only stacking looks at a codebook's missing codes.
+    key = (
+        tuple(paths),
+        reading.sheet,
+        reading.encoding,
+        repr(reading.items),
+        frozenset(missing if paths[1:] else ()),
+    )
+    if kept is None or not paths:
+        kept = {}
+    if key not in kept:
+        while len(kept) >= _MOST_KEPT:
+            del kept[next(iter(kept))]
+        table = open_table(source, reading, missing)
+        kept[key] = table, find_layout(table)
+    return *kept[key], replace(reading, codebook=codebook)
+
+
+@contextmanager
+def keeping(tables: KeptTables) -> Iterator[None]:
+    """Keep the last files that this block reads in `tables`, for a caller who knows them unchanged."""
+    token = _kept.set(tables)
+    try:
+        yield
+    finally:
+        _kept.reset(token)

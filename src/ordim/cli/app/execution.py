@@ -14,8 +14,10 @@ from ordim.cli.app.worker import tell
 from ordim.cli.commands import command_line
 from ordim.core.errors import InputError
 from ordim.core.file_names import known_as
+from ordim.survey.reading import KeptTables, keeping
 
 _parser = cache(lambda: get_command(command_line()))
+_tables: KeptTables = {}
 
 
 class _ToThePage(io.StringIO):
@@ -33,6 +35,7 @@ class _ToThePage(io.StringIO):
 def execute(arguments: Sequence[str], names: Mapping[Path, str]) -> None:
     with (
         known_as(names),
+        keeping(_tables),
         redirect_stdout(io.StringIO()),
         redirect_stderr(_ToThePage()),
         terminal.showing_warnings(),

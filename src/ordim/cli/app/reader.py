@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +14,9 @@ from ordim.core.notes import muted
 from ordim.core.text import counted
 from ordim.survey.answers.agreement import as_written
 from ordim.survey.answers.choice import NoBatteryError, default_items, describe_items
-from ordim.survey.answers.codebook import Codebook, Entry, as_codebook, missing_codes
+from ordim.survey.answers.codebook import Codebook, Entry, as_codebook
 from ordim.survey.answers.doubts import scale_doubts
-from ordim.survey.batteries.layout import FEWEST_POINTS, Layout, find_layout
+from ordim.survey.batteries.layout import FEWEST_POINTS, Layout
 from ordim.survey.batteries.orders import propose_order
 from ordim.survey.columns.describing import Column, count_cells
 from ordim.survey.columns.recoding import answer_places, measurements
@@ -26,8 +25,8 @@ from ordim.survey.columns.scale import Answer, Scale, as_answer
 from ordim.survey.formats.contents import DataTable, distinct_cells
 from ordim.survey.formats.sources import naming_the_file, table_sizes
 from ordim.survey.options import Reading
+from ordim.survey.reading import KeptTables, keeping, laid_out
 from ordim.survey.survey import Survey, make_survey
-from ordim.survey.table.opening import open_table
 from ordim.survey.words.cells import BLANKS
 
 _MOST_VALUES = 60
@@ -36,6 +35,7 @@ _NO_RATINGS = "No battery of ratings was found. Tick the columns that are your i
 
 Signs = Mapping[str, Mapping[str, str]]
 """For each named scale, its items' names with their signs."""
+_tables: KeptTables = {}
 
 
 def sheets(path: Path) -> dict[str, int]:
@@ -84,17 +84,9 @@ def verdict(source: Source, reading: Reading, where: str | None) -> Verdict:
 
 @contextmanager
 def _opened(source: Source, codebook: Codebook | None) -> Iterator[tuple[DataTable, Layout]]:
-    # Only stacking looks at a codebook's missing codes.
-    missing = frozenset(missing_codes(codebook) if len(source.files) > 1 else ())
-    with muted(), known_as({each.path: each.name for each in source.files}):
-        yield _laid_out(replace(source, codebook=None), missing)
-
-
-@lru_cache(maxsize=2)
-def _laid_out(source: Source, missing: frozenset[float]) -> tuple[DataTable, Layout]:
-    reading = Reading(sheet=source.sheet, encoding=source.encoding)
-    table = open_table([each.path for each in source.files], reading, missing)
-    return table, find_layout(table)
+    reading = Reading(sheet=source.sheet, encoding=source.encoding, codebook=codebook)
+    with muted(), keeping(_tables), known_as({each.path: each.name for each in source.files}):
+        yield laid_out([each.path for each in source.files], reading)[:2]
 
 
 def _taken(layout: Layout) -> tuple[dict[str, Entry], list[str], bool]:

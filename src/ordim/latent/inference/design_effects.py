@@ -13,7 +13,7 @@ from scipy import linalg, sparse
 
 from ordim.core.answers import Answers, AnswerSource
 from ordim.core.arrays import Floats, Ints
-from ordim.core.moments import mid_ranks
+from ordim.core.ranks import mid_ranks
 from ordim.core.variance import People, degrees_of_freedom, variances
 from ordim.latent.data.cells import indicators
 from ordim.latent.data.patterns import ResponsePatterns, UnmergedRows

@@ -11,7 +11,7 @@ from scipy.special import chdtrc, entr
 
 from ordim.core.answers import AnswerSource, Totals
 from ordim.core.arrays import Floats, Ints
-from ordim.core.moments import mid_ranks
+from ordim.core.ranks import mid_ranks
 from ordim.latent.data.cells import first_cells, indicators, within_items
 from ordim.latent.data.patterns import PatternSource, ResponsePatterns
 from ordim.latent.inference.design_effects import (

@@ -15,7 +15,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from ordim.core.answers import Answers, Totals
 from ordim.core.arrays import Bools, Floats, Ints
-from ordim.core.moments import mid_ranks
+from ordim.core.ranks import mid_ranks
 from ordim.latent.data.cells import cell_items, first_cells, within_items
 from ordim.latent.data.scales import on_lines
 from ordim.latent.intercept.categorical import InterceptLogit, InterceptState

@@ -9,7 +9,7 @@ from scipy.special import logit
 from ordim.core.answers import Answers, Totals
 from ordim.core.arrays import Floats, Ints
 from ordim.core.axes import leading_axes
-from ordim.core.moments import mid_ranks
+from ordim.core.ranks import mid_ranks
 from ordim.latent.data.cells import first_cells
 from ordim.latent.data.patterns import ResponsePatterns
 from ordim.latent.trait.items import LOGIT_SCALE, GradedItems

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from operator import call
 from typing import Any, Literal
 
 import numpy as np
@@ -10,7 +12,7 @@ import pandas as pd
 from ordim.core.answers import Answers
 from ordim.core.errors import FitError, InputError
 from ordim.core.notes import Note, caution
-from ordim.core.parallel import thread_map
+from ordim.core.parallel import job_map, thread_map
 from ordim.core.progress import Progress, begin
 from ordim.core.reversal import signed_name
 from ordim.core.text import counted
@@ -20,7 +22,7 @@ from ordim.factor.confirmatory.exploratory import exploratory_fits
 from ordim.factor.confirmatory.fitting import short_scale_notes
 from ordim.factor.confirmatory.measurement import Measurement
 from ordim.factor.confirmatory.sample import sample_statistics
-from ordim.factor.confirmatory.specification import Pairs
+from ordim.factor.confirmatory.specification import Pairs, Specification
 from ordim.factor.correlations import coarsened
 from ordim.factor.options import ScaleScore, Structure
 from ordim.factor.statistics import model_freedom
@@ -120,14 +122,14 @@ def build_scales(answers: Answers, plan: ScalePlan, groups: Groups | None, progr
         raise InputError(f"A {plan.structure} model needs several scales, and there is one.")
     held_out = found.held_out if found else None
     tasks: list[Callable[[], Any]] = [
-        lambda: _everybody(keyed, plan.structure),
-        lambda: groups and compare_measurement(keyed, groups),
-        lambda: _exploratory(found.explored if found else answers, found, plan.dimensions, len(scales)),
-        lambda: held_out and attempt(*statistics_of(held_out, keyed.spec), plan.structure),
+        partial(_everybody, keyed, plan.structure),
+        partial(_between_groups, keyed, groups),
+        partial(_exploratory, found.explored if found else answers, found, plan.dimensions, len(scales)),
+        partial(_confirmation, held_out, keyed.spec, plan.structure),
     ]
     finished = begin(progress, "Testing the scales", len(tasks))
-    (models, omega, unrelated, notes), compared, exploratory, confirmation = thread_map(
-        lambda task: finished(task()), tasks
+    (models, omega, unrelated, notes), compared, exploratory, confirmation = map(
+        finished, job_map(call, tasks)
     )
     if confirmation and models[plan.structure].sound:
         notes += [note.prefixed("In the held-out half: ") for note in confirmation.notes]
@@ -184,6 +186,14 @@ def _search(answers: Answers, plan: ScalePlan, progress: Progress) -> tuple[Orig
     unsigned = {k: [signed_name(term, answers.names)[0] for term in own] for k, own in plan.scales.items()}
     found = same_scales(again, unsigned)
     return "found" if found else "found earlier", found
+
+
+def _between_groups(keyed: KeyedScales, groups: Groups | None) -> Comparability | None:
+    return compare_measurement(keyed, groups) if groups else None
+
+
+def _confirmation(held_out: Answers | None, spec: Specification, structure: Structure) -> Attempt | None:
+    return attempt(*statistics_of(held_out, spec), structure) if held_out else None
 
 
 def _everybody(
