@@ -24,3 +24,13 @@ def test_blank_rows_are_not_drawn_and_part_frequencies_keep_their_weight():
     frame.iloc[2] = np.nan
     people, rows = drawn(frame, sample_weight=[0.5, 2.5, 1, 1, 1, 1])
     assert np.bincount(rows, people.weights) == pytest.approx([0.5, 2.5, 0, 1, 1, 1])
+
+
+@pytest.mark.parametrize(("n_items", "points"), [(1, 3), (4, 2), (17, 5), (60, 7)])
+def test_patterns_are_the_distinct_rows_in_order(n_items, points):
+    frame = likert(300, n_items, 1, points, loading=0.99, missing=0.02)
+    answers = encode(frame.iloc[np.arange(500) % 300])
+    patterns, pattern = answers.patterns()
+    distinct, expected, counts = np.unique(answers.codes, axis=0, return_inverse=True, return_counts=True)
+    assert (patterns.codes.tolist(), patterns.counts.tolist()) == (distinct.tolist(), counts.tolist())
+    np.testing.assert_array_equal(pattern, expected.ravel())

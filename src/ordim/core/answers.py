@@ -183,6 +183,10 @@ class Answers:
 
     def margins(self) -> list[Floats]:
         """The weight of each category of each item."""
+        return [margin.copy() for margin in self._margins]
+
+    @cached_property
+    def _margins(self) -> list[Floats]:
         return [
             np.bincount(column + 1, self.weights, item.size + 1)[1:].astype(float)
             for column, item in zip(self.codes.T, self.items, strict=True)
@@ -232,11 +236,27 @@ class Answers:
 
         `n_effective` and the design are to be read before merging, which evens out weights and drops it.
         """
-        keys = np.ascontiguousarray((self.codes + 1).astype(self.codes.dtype.newbyteorder(">")))
-        whole_rows = keys.view(f"V{keys.shape[1] * keys.itemsize}").ravel()
-        _, first, pattern = np.unique(whole_rows, return_index=True, return_inverse=True)
+        words = self._packed()
+        order = np.argsort(words[0])
+        # Most rows of a long questionnaire differ in their first word.
+        same = np.flatnonzero(np.diff(words[0, order]) == 0)
+        tied = np.union1d(same, same + 1)
+        order[tied] = order[tied][np.lexsort(words[::-1, order[tied]])]
+        is_new = np.ones(len(order), bool)
+        is_new[same + 1] = np.any(words[:, order[same]] != words[:, order[same + 1]], axis=0)
+        first, pattern = order[is_new], np.empty(len(order), np.intp)
+        pattern[order] = np.cumsum(is_new) - 1
         weights, counts = (np.bincount(pattern, each).astype(float) for each in (self.weights, self.counts))
         return type(self)(self.codes[first], self.items, weights, counts), pattern
+
+    def _packed(self) -> Ints:
+        """Words × rows: the codes as the digits of whole numbers, which sort as the rows do."""
+        base = int(self.sizes.max(initial=1)) + 1
+        n_digits = max(1, 52 // base.bit_length())
+        places = np.arange(len(self.items))
+        worths = np.zeros((len(places) // n_digits + 1, len(places)))
+        worths[places // n_digits, places] = base ** (n_digits - 1 - places % n_digits)
+        return np.hstack([(worths @ (chunk.codes.T + 1.0)).astype(np.int64) for chunk in self.chunks()])
 
     def chunks(self) -> Iterator[Self]:
         """Runs of rows that are small enough to hold as floats."""

@@ -14,6 +14,7 @@ from ordim.core.arrays import Floats, Ints
 from ordim.core.errors import InputError
 from ordim.core.linear_scores import LinearScores
 from ordim.core.notes import Note
+from ordim.core.parallel import thread_map
 from ordim.core.stored import record
 from ordim.survey.answers.stream import Stream
 from ordim.survey.waves.wave import Covariate
@@ -115,7 +116,7 @@ class FitResult(ABC):
 
     def scores(self, answers: Answers) -> Floats:
         """The scores of answers in the fit's coding, with NaN for a blank row."""
-        scores = np.concatenate([self.place(chunk) for chunk in answers.chunks()])
+        scores = np.concatenate(thread_map(self.place, answers.chunks()))
         scores[answers.n_answered == 0] = np.nan
         return scores
 

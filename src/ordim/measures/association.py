@@ -18,6 +18,7 @@ from ordim.core.errors import InputError
 from ordim.core.memory import require_memory
 from ordim.core.notes import Note, warn
 from ordim.core.options import check_choice
+from ordim.core.parallel import single_blas
 from ordim.core.summary import Summary
 from ordim.core.text import counted, listed
 from ordim.measures import coefficients
@@ -190,7 +191,8 @@ class _PairTables:
 def _read(data: Any, measure: str, sampling: Sampling) -> Answers:
     check_choice("measure", measure, Measure)
     data, sampling = table_and_sampling(data, sampling)
-    answers = encode(data, **vars(sampling)).compact()
+    with single_blas():
+        answers = encode(data, **vars(sampling)).compact()
     require_memory(100 * len(answers.items) ** 2, f"Comparing {len(answers.items):,} items", "Choose fewer.")
     for item in answers.items:
         if not item.ordered:

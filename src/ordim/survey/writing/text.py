@@ -10,6 +10,7 @@ import pyarrow.csv
 
 from ordim.core.arrays import Floats
 from ordim.core.cancelling import checkpoint
+from ordim.core.parallel import n_threads, thread_map
 from ordim.core.summary import flattened
 from ordim.survey.words.cells import NUMBER
 from ordim.survey.writing.carrying import as_text, uniform
@@ -39,13 +40,18 @@ def write_table(frame: pd.DataFrame, path: Path, *, separator: str = ",") -> lis
         defused += [heading] * is_defused
     headings = _defused(pa.array(list(flat.columns), pa.string()))[0].to_pylist()
     step = max(1, _CELLS_PER_BATCH // max(1, len(columns)))
+
+    def lines(start: int) -> pa.Buffer:
+        batch, text = [_batch(cells[start : start + step]) for cells in columns], pa.BufferOutputStream()
+        options = pyarrow.csv.WriteOptions(include_header=start == 0, delimiter=separator)
+        pyarrow.csv.write_csv(pa.table(batch, names=headings), text, options)
+        return text.getvalue()
+
+    starts = range(0, max(1, len(flat)), step)
     with Path(path).open("wb") as file:
         file.write(codecs.BOM_UTF8)  # Without it, Excel reads the file in the computer's old code page.
-        for start in range(0, max(1, len(flat)), step):
-            checkpoint()
-            batch = [_batch(cells[start : start + step]) for cells in columns]
-            options = pyarrow.csv.WriteOptions(include_header=start == 0, delimiter=separator)
-            pyarrow.csv.write_csv(pa.table(batch, names=headings), file, options)
+        for first in range(0, len(starts), n_threads()):
+            file.writelines(thread_map(lines, starts[first : first + n_threads()]))
     return defused
 
 
