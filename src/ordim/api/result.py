@@ -17,6 +17,7 @@ from ordim.core.errors import InputError
 from ordim.core.files import all_or_none, files_in, refuse_overwrite, staged_folder
 from ordim.core.notes import Note, Spelling, as_python, reworded, warn
 from ordim.core.options import FIGURE_FORMATS, figure_formats
+from ordim.core.progress import Progress, begin, silent
 from ordim.core.summary import Summary, flattened
 from ordim.core.text import file_stem
 from ordim.core.version import __version__
@@ -52,6 +53,7 @@ class Result(ABC):
         office: bool = False,
         figures: str | Sequence[str] | None = None,
         spelling: Spelling = as_python,
+        progress: Progress = silent,
     ) -> Path:
         """Write the result's files into `folder`, and return the path of the report.
 
@@ -70,6 +72,8 @@ class Result(ABC):
             `simulate` write none without `office`.
         spelling : callable, optional
             For an interface other than Python: its words for the options that the notes name.
+        progress : callable, optional
+            As in `compare`. It counts the figures.
         """
         usual = FIGURE_FORMATS if office else self._figure_formats
         formats = usual if figures is None else figure_formats(figures)
@@ -79,7 +83,7 @@ class Result(ABC):
             with staged_folder(folder, self._inputs) as stage:
                 (stage / "report.html").write_text(as_html(edition), encoding="utf-8")
                 self._write_data(stage)
-                _write_figures(edition, formats, stage / "figures", self._name)
+                _write_figures(edition, formats, stage / "figures", self._name, progress)
                 if office:
                     _write_for_office(edition, stage)
                 for name in files_in(stage):
@@ -149,12 +153,18 @@ class Result(ABC):
             write_table(flattened(table), folder / "tables" / f"{file_stem(f'{self._name} {title}')}.csv")
 
 
-def _write_figures(edition: Edition, formats: Sequence[str], folder: Path, name: str) -> None:
-    for picture in edition.pictures if formats else ():
+def _write_figures(
+    edition: Edition, formats: Sequence[str], folder: Path, name: str, progress: Progress
+) -> None:
+    if not formats:
+        return
+    finished = begin(progress, "Drawing the figures", len(edition.pictures))
+    for picture in edition.pictures:
         checkpoint()
         folder.mkdir(exist_ok=True)
         for suffix, contents in picture.files(formats).items():
             (folder / f"{name}-{file_stem(picture.chart.title)}.{suffix}").write_bytes(contents)
+        finished(picture)
 
 
 def _write_for_office(edition: Edition, folder: Path) -> None:

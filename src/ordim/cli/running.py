@@ -77,7 +77,9 @@ def write(
     scores: Path | None = None,
 ) -> Path:
     progress("Writing the report", 0, 1)
-    return result.write(folder, scores=scores, office=office, figures=figures, spelling=spelling)
+    return result.write(
+        folder, scores=scores, office=office, figures=figures, spelling=spelling, progress=progress
+    )
 
 
 def _announce_compiling() -> None:

@@ -124,7 +124,6 @@ def run_comparison(
     if labels is not None and np.count_nonzero(labels[rows] >= 0) < _FEWEST_LABELLED:
         raise InputError(f"The label is known for fewer than {_FEWEST_LABELLED} respondents.")
     judged_people = center(people, people.items) if plan.centered else people
-    begin(progress, "Choosing the number of dimensions")
     rules, tested = Rules(answers, plan.seed, plan.centered), people.take(slice(MOST_TESTED))
     # None of these needs another, and the rules keep what they have worked out.
     preparations: list[Callable[[], Any]] = [
@@ -134,15 +133,16 @@ def run_comparison(
         lambda: Pairs(judged_people, DISTANCES, plan.seed),
         lambda: make_folds(tested, plan.centered),
     ]
-    resampling, pairs, parts = thread_map(lambda prepare: prepare(), preparations)[2:]
+    finished = begin(progress, "Choosing the number of dimensions", len(preparations))
+    resampling, pairs, parts = thread_map(lambda prepare: finished(prepare()), preparations)[2:]
     choice = _dimensions(rules, plan.dimensions)
     n_dimensions = choice.n_components
     if plan.reduced_distance == "kendall" and n_dimensions < 2:
         raise InputError("Kendall's τb between scores needs 2 or more dimensions, and there is 1.")
 
     trials = [Trial(method, n_dimensions, plan.seed, plan.centered) for method in plan.methods]
-    begin(progress, "Choosing the numbers of classes")
-    trials = thread_map(lambda trial: with_classes(trial, answers), trials)
+    finished = begin(progress, "Choosing the numbers of classes", len(trials))
+    trials = thread_map(lambda trial: finished(with_classes(trial, answers)), trials)
     outcomes = dict(zip((m.name for m in plan.methods), fit_all(trials, answers, progress), strict=True))
     fits = {name: fit for name, fit in outcomes.items() if isinstance(fit, MethodFit)}
     if not fits:
