@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -6,9 +8,10 @@ from scipy.special import expit, logsumexp
 
 from ordim import LatentTrait
 from ordim.latent.data.patterns import ResponsePatterns
-from ordim.latent.trait.adaptive import _exp, integrate
+from ordim.latent.trait.adaptive import TILE, _exp
+from ordim.latent.trait.items import GradedItems, untiled
 from ordim.latent.trait.model import GradedResponse, answer_cells, first_guess
-from ordim.latent.trait.quadrature import grid_rule, rule
+from ordim.latent.trait.quadrature import grid_rule, rule, scoring_rule
 from ordim.survey.answers.coding import encode
 from tests.latent import by_hand
 from tests.simulated import likert
@@ -38,31 +41,81 @@ def integrate_one_row(below, above, axes, points, log_weights):
 
 @pytest.mark.parametrize("n_traits", [1, 3, 6])
 def test_the_kernel_matches_numpy(n_traits):
-    rng = np.random.default_rng(n_traits)
-    axes, lower = rng.normal(0, 1.5, (n_traits, 9)), rng.normal(0, 2, (5, 9))
-    below, above = np.exp([-lower, lower - 1]) * (rng.random((2, 5, 9)) < 0.7)
+    rng, n_rows = np.random.default_rng(n_traits), TILE + 3
+    intercepts = rng.normal(0, 2, (9, 1)) - [0, 1]
+    items = GradedItems(np.full(9, 3), rng.normal(0, 1.5, (9, n_traits)), intercepts.ravel())
+    cells = np.where(rng.random((n_rows, 9)) < 0.8, rng.integers(3, size=(n_rows, 9)) + 3 * np.arange(9), 27)
     quadrature = rule(n_traits, 40, rng, n_rows=3)
     log_weights = np.log(quadrature.weights) + np.sum(quadrature.points[0] ** 2, axis=0) / 2
-    found = np.empty(5), np.empty((5, n_traits + 1, n_traits)), np.empty((5, 9, n_traits + 2))
-    integrate(below, above, axes, quadrature.points, 0, log_weights, *found)
-    for i in range(5):
+    found = items.posteriors(cells.astype(np.int32), quadrature, with_gradients=True)
+    for i in 0, 1, 2, TILE, n_rows - 1:
+        lower, upper = (bound[cells[i]] for bound in items.bounds)
         points = quadrature.points[i % len(quadrature.points)]
-        for ours, plain in zip(
-            found, integrate_one_row(below[i], above[i], axes, points, log_weights), strict=True
-        ):
-            assert_allclose(ours[i], plain, atol=1e-4)
+        log, moments, gradients = integrate_one_row(
+            np.exp(-lower), np.exp(upper), items.slopes.T, points, log_weights
+        )
+        assert_allclose(found.log_likelihoods[i], log + np.log1p(-np.exp(upper - lower)).sum(), atol=1e-4)
+        assert_allclose(np.vstack([found.means[i], found.second_moments[i]]), moments, atol=1e-4)
+        assert_allclose(untiled(found.gradients, n_rows)[i], gradients, atol=1e-4)
 
 
-def test_the_kernels_exponential():
-    for reach, tolerance in (10, 1e-11), (64, 3e-5):
-        values = np.linspace(-reach, reach, 101)
-        assert_allclose([_exp(value) for value in values], np.exp(values), rtol=tolerance)
+def test_the_sums_of_a_pass_match_numpy():
+    rows = ResponsePatterns.plain(encode(likert(150, 5, 2, points=3, missing=0.1))).merged()
+    model = GradedResponse(items := first_guess(rows.answers, 2), grid_rule(2, 5))
+    block = model.prepare(rows, np.float64)
+    found, weights = items.posteriors(block.cells, model.rule, with_gradients=True), block.weights
+    ups, downs = untiled(found.gradients, rows.n_rows)[:, :, :2].transpose(2, 0, 1)
+    below, above = (block.cells[:, :, None] == items.upper_cells - step for step in (0, 1))
+    curvatures = (ups * (1 - ups))[:, :, None] * below + (downs * (1 - downs))[:, :, None] * above
+    totals = model.expect(items, block)
+    assert_allclose(
+        totals[2], np.einsum("i,ijt->t", weights, ups[:, :, None] * below - downs[:, :, None] * above)
+    )
+    assert_allclose(
+        totals[4], np.einsum("i,ijt,ia->ta", weights, curvatures, np.insert(found.means, 0, 1, axis=1))
+    )
+    assert_allclose(
+        totals[5], np.einsum("i,ijt,iab->jab", weights, curvatures, found.second_moments).reshape(5, 4)
+    )
+
+
+def test_single_precision_holds_for_steep_items_that_contradict_each_other():
+    rng, halves = np.random.default_rng(0), np.repeat([0, 1], 250)
+    slopes = np.tile(np.eye(4), (125, 1)) * rng.uniform(1, 10, (500, 1))
+    items = GradedItems(np.full(500, 2), slopes, rng.normal(0, 8, 500))
+    codes = np.array([halves, 1 - halves, 0 * halves, 0 * halves + 1, rng.integers(2, size=500)])
+    cells = (codes + 2 * np.arange(500)).astype(np.int32)
+    single, double = (
+        items.posteriors(cells, replace(scoring_rule(4), precision=precision), with_gradients=True)
+        for precision in (np.float32, np.float64)
+    )
+    assert_allclose(single.log_likelihoods, double.log_likelihoods, rtol=1e-6, atol=1e-4)
+    assert_allclose(single.means, double.means, atol=1e-5)
+    assert_allclose(single.gradients, double.gradients, atol=1e-4)
+
+
+def test_a_score_does_not_depend_on_its_neighbours():
+    answers = likert(2 * TILE + 5, 12, 4, missing=0.2)
+    model = LatentTrait(4, tol=1e-3).fit(answers)
+    alone = np.vstack([model.transform(answers[i : i + 1]) for i in range(0, len(answers), 7)])
+    assert_allclose(alone, model.transform(answers)[::7], rtol=0, atol=1e-12)
+
+
+def test_a_tolerance_under_the_rounding_error_still_converges():
+    assert LatentTrait(4, tol=1e-13).fit(likert(400, 16, 4)).converged_
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [(np.float64, 1e-11), (np.float32, 1e-6)])
+def test_the_kernels_exponential(precision, tolerance):
+    values = np.linspace(-64, 64, 1001, dtype=precision)
+    assert_allclose([_exp(value) for value in values], np.exp(values.astype(float)), rtol=tolerance)
 
 
 @pytest.mark.parametrize(("n_traits", "n_points"), [(1, 9), (3, 27), (4, 16), (8, 48), (8, 400)])
 def test_every_rule_is_exact_for_low_moments(n_traits, n_points):
     quadrature = rule(n_traits, n_points, np.random.default_rng(0), n_rows=2)
     points, weights = quadrature.points[-1], quadrature.weights
+    assert np.array_equal(points, -points[:, ::-1]) and np.allclose(weights, weights[::-1])
     assert weights.sum() == pytest.approx(1)
     assert_allclose([points @ weights, points**3 @ weights], 0, atol=1e-12)
     assert_allclose((points * weights) @ points.T, np.eye(n_traits), atol=1e-12)

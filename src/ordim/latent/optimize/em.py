@@ -16,6 +16,8 @@ from ordim.core.cancelling import checkpoint
 from ordim.core.errors import FitError
 from ordim.latent.data.patterns import PatternSource, ResponsePatterns, held_rows
 
+LOOSE_TOL = 1e-3
+"""A fit that stops this early has no use for very exact figures."""
 _MOST_PASSES = 5000
 _STREAMED_CELLS = 2e9
 # With a million respondents this leaves probabilities right to about three decimals.

@@ -1,204 +1,326 @@
-"""The kernel of the graded response model: each respondent's posterior, by adaptive quadrature.
+"""The kernels of the graded response model: each respondent's posterior, by adaptive quadrature.
 
 With η = slopes · θ, an answer's probability is σ(η + d) − σ(η + d′), for the intercepts d and d′ of the
-thresholds below and above it. That is (1 − e^(d′ − d)) / ((1 + below·e^−η)·(1 + above·e^η)), where below =
-e^−d and above = e^d′. The kernel leaves out the first factor, which does not depend on θ. The lowest
-answer has below = 0, the highest has above = 0, and a missing one has both.
+thresholds below and above it. That is gap · (1 − up) · (1 − down), where gap = 1 − e^(d′ − d),
+up = below / (below + e^η), down = above / (above + e^−η), below = e^−d and above = e^d′. The lowest answer
+has below = 0, the highest has above = 0, and a missing one has both.
+
+Rows are worked on in tiles, and are the last axis of every array, so that the inner loops vectorise however
+few the items and nodes are. Nodes come in pairs on either side of the mode, which share one exponential.
+The loops run in the precision of the rule's points.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
-from ordim.core.arrays import Floats
+from ordim.core.arrays import Floats, Ints
 from ordim.core.jit import kernel
 
-
-@kernel
-def _exp(x: float) -> float:
-    """e^x for x within ±64, as (e^(x/128))^128. Unlike the library's, this one vectorises."""
-    y = min(max(x, -64.0), 64.0) / 128
-    y = 1 + y * (1 + y * (1 / 2 + y * (1 / 6 + y * (1 / 24 + y * (1 / 120 + y * (1 / 720 + y / 5040))))))
-    for _ in range(7):
-        y *= y
-    return y
+TILE = 64
+# Python's own numbers would turn single precision into double. These are exact in both.
+_HALF, _ONE, _MOST = np.float32(0.5), np.float32(1), np.float32(64)
+_LN2, _LN2_REST = np.float32(math.log(2)), np.float32(math.log(2) - float(np.float32(math.log(2))))
+_SERIES = tuple(np.float32(math.perm(9, k)) for k in range(10))
 
 
 @kernel
-def _find_mode(below: Floats, above: Floats, axes: Floats, mode: Floats, root: Floats, work: Floats) -> None:
-    """Set the posterior's `mode`, and the lower Cholesky factor `root` of its curvature there.
+def _exp(x: Any) -> Any:
+    """e^x for x within ±64, as 2^k times a series. Unlike the library's, this one vectorises."""
+    x = min(max(x, -_MOST), _MOST)
+    k = np.rint(x / _LN2)
+    x, total = x - k * _LN2 - k * _LN2_REST, _ONE
+    for n in range(1, 10):
+        total = total * x + _SERIES[n]
+    return total / _SERIES[9] * np.int32((np.int32(k) + 127) << 23).view(np.float32)
 
-    `axes` is dimensions × items. On return `work[0]` holds each item's η at the mode.
-    """
-    n_dimensions, n_items = axes.shape
-    eta, gradient, curvature, change, step = work[0], work[1], work[2], work[3], work[4]
-    for j in range(n_items):
-        eta[j] = 0.0
-    for a in range(n_dimensions):
-        mode[a] = 0.0
+
+@kernel
+def _tiles(first: int, second: int, like: Floats) -> Floats:
+    """An empty array that starts on a cache line, so that no vector straddles two."""
+    size = first * second * TILE
+    room = np.empty(size + 16, like.dtype)
+    start = -np.int64(room.ctypes.data) % 64 // room.itemsize
+    return room[start : start + size].reshape(first, second, TILE)
+
+
+@kernel
+def _multiply(matrix: Floats, tile: Floats, out: Floats) -> None:
+    """A matrix product. BLAS is no faster at this size, and rounds a row by its place in the tile."""
+    n_terms = len(tile)
+    for r in range(len(matrix)):
+        for i in range(TILE):
+            out[r, i] = matrix[r, 0] * tile[0, i]
+        for k in range(1, n_terms - 3, 4):
+            a, b, c, d = matrix[r, k], matrix[r, k + 1], matrix[r, k + 2], matrix[r, k + 3]
+            for i in range(TILE):
+                out[r, i] += a * tile[k, i] + b * tile[k + 1, i] + c * tile[k + 2, i] + d * tile[k + 3, i]
+        for k in range(n_terms - (n_terms - 1) % 4, n_terms):
+            a = matrix[r, k]
+            for i in range(TILE):
+                out[r, i] += a * tile[k, i]
+
+
+@kernel
+def _solve_upper(root: Floats, vectors: Floats) -> None:
+    """Divide each row's vector by the transpose of its lower triangular `root`, in place."""
+    for a in range(len(vectors) - 1, -1, -1):
+        for i in range(TILE):
+            vectors[a, i] /= root[a, a, i]
+        for c in range(a):
+            for i in range(TILE):
+                vectors[c, i] -= root[a, c, i] * vectors[a, i]
+
+
+@kernel
+def _find_modes(
+    below: Floats,
+    above: Floats,
+    slopes: Floats,
+    axes: Floats,
+    products: Floats,
+    mode: Floats,
+    root: Floats,
+    work: Floats,
+) -> None:
+    """Set each posterior's `mode`, and the lower Cholesky factor `root` of its curvature there."""
+    n_items, n_dimensions = slopes.shape
+    eta, gradient, curvature, change = work[0], work[1], work[2], work[3]
+    step, length = _tiles(1, n_dimensions, mode)[0], _tiles(1, 1, mode)[0, 0]
+    mode.fill(0.0)
+    eta.fill(0.0)
     for _ in range(100):
         for j in range(n_items):
-            odds = _exp(eta[j])
-            up, down = below[j] / (below[j] + odds), above[j] * odds / (1 + above[j] * odds)
-            gradient[j], curvature[j], change[j] = up - down, up * (1 - up) + down * (1 - down), 0.0
+            for i in range(TILE):
+                odds = _exp(eta[j, i])
+                up, down = below[j, i] / (below[j, i] + odds), above[j, i] / (above[j, i] + _ONE / odds)
+                gradient[j, i], curvature[j, i] = up - down, up * (_ONE - up) + down * (_ONE - down)
         for a in range(n_dimensions):
-            for b in range(a + 1):
-                total = 1.0 if a == b else 0.0
-                for j in range(n_items):
-                    total += curvature[j] * axes[a, j] * axes[b, j]
-                for c in range(b):
-                    total -= root[a, c] * root[b, c]
-                root[a, b] = math.sqrt(total) if a == b else total / root[b, b]
-            total = -mode[a]
-            for j in range(n_items):
-                total += gradient[j] * axes[a, j]
-            for c in range(a):
-                total -= root[a, c] * step[c]
-            step[a] = total / root[a, a]
-        for a in range(n_dimensions - 1, -1, -1):
-            total = step[a]
-            for c in range(a + 1, n_dimensions):
-                total -= root[c, a] * step[c]
-            step[a] = total = total / root[a, a]
-            for j in range(n_items):
-                change[j] += total * axes[a, j]
-        spread = 0.0
-        for j in range(n_items):
-            spread = max(spread, abs(change[j]))
-        # A whole Newton step goes uphill if it moves no logit by more than 1; see `logit.safe_length`.
-        length = 1.0 if spread <= 1 else max(1.0, math.log1p(spread)) / spread
+            _multiply(products[a, : a + 1], curvature, root[a])
+        _multiply(axes, gradient, step)
         for a in range(n_dimensions):
-            mode[a] += length * step[a]
+            for i in range(TILE):
+                root[a, a, i] = math.sqrt(_ONE + root[a, a, i])
+                step[a, i] = (step[a, i] - mode[a, i]) / root[a, a, i]
+            for b in range(a + 1, n_dimensions):
+                for i in range(TILE):
+                    root[b, a, i] /= root[a, a, i]
+                    step[b, i] -= root[b, a, i] * step[a, i]
+                for c in range(a + 1, b + 1):
+                    for i in range(TILE):
+                        root[b, c, i] -= root[b, a, i] * root[c, a, i]
+        _solve_upper(root, step)
+        _multiply(slopes, step, change)
+        length.fill(0.0)
         for j in range(n_items):
-            eta[j] += length * change[j]
-        if spread < 1e-3:
+            for i in range(TILE):
+                length[i] = max(length[i], abs(change[j, i]))
+        n_moving = 0
+        for i in range(TILE):
+            # A whole Newton step goes uphill if it moves no logit by more than 1; see `logit.safe_length`.
+            # A row waits before its last step, so that it ends alike however long the others take.
+            spread = length[i]
+            length[i] = max(1.0, math.log1p(spread)) / spread if spread > 1.7 else 1 / max(1.0, spread)
+            length[i] *= spread >= 1e-3
+            n_moving += spread >= 1e-3
+        for a in range(n_dimensions):
+            for i in range(TILE):
+                mode[a, i] += step[a, i] * (length[i] if n_moving else _ONE)
+        _multiply(slopes, mode, eta)
+        if not n_moving:
             break
 
 
 @kernel
-def _place_nodes(
-    mode: Floats, root: Floats, points: Floats, log_weights: Floats, nodes: Floats, mass: Floats
-) -> float:
-    """Move the rule's `points` onto the posterior as `nodes`, and set their `mass` under the prior.
+def _expand(below: Floats, above: Floats, gaps: Floats, work: Floats, logs: Floats) -> None:
+    """Turn `work[0]` from η at the mode into the terms of the likelihood around it, whose `logs` are set.
 
-    Returns the logarithm of the factor by which that mass is to be multiplied.
+    Where the odds are u times those at the mode, the likelihood is divided by rising·u + falling/u + level.
     """
-    n_dimensions, n_points = points.shape
-    log_factor = 0.0
-    for q in range(n_points):
-        mass[q] = log_weights[q]
-    for a in range(n_dimensions - 1, -1, -1):
-        for q in range(n_points):
-            nodes[a, q] = points[a, q]
-        for c in range(a + 1, n_dimensions):
-            for q in range(n_points):
-                nodes[a, q] -= root[c, a] * (nodes[c, q] - mode[c])
-        for q in range(n_points):
-            nodes[a, q] = mode[a] + nodes[a, q] / root[a, a]
-            mass[q] -= (nodes[a, q] * nodes[a, q] - mode[a] * mode[a]) / 2
-        log_factor -= mode[a] * mode[a] / 2 + math.log(root[a, a])
-    for q in range(n_points):
-        mass[q] = math.exp(mass[q])
-    return log_factor
+    rising, falling, level, both = work[0], work[1], work[2], work[3]
+    n_items = len(below)
+    likelihoods = np.ones(TILE)
+    logs.fill(0.0)
+    for j in range(n_items):
+        for i in range(TILE):
+            odds = _exp(np.float64(rising[j, i]))
+            low, high = below[j, i], above[j, i] * odds
+            inverse = 1 / ((low + odds) * (1 + high))
+            rising[j, i], falling[j, i] = high * odds * inverse, low * inverse
+            level[j, i], both[j, i] = (odds + low * high) * inverse, low * high * inverse
+            likelihoods[i] *= gaps[j, i] * odds * inverse
+        for i in range(TILE):
+            if likelihoods[i] < 1e-100 or j == n_items - 1:
+                logs[i], likelihoods[i] = logs[i] + math.log(likelihoods[i]), 1.0
 
 
 @kernel
-def _weigh_answers(
-    below: Floats,
-    above: Floats,
-    axes: Floats,
-    at_mode: Floats,
-    nodes: Floats,
-    mass: Floats,
-    gradients: Floats,
-) -> float:
-    """Turn the prior `mass` into the posterior, and return the logarithm of what it was divided by.
+def _weigh(slopes: Floats, terms: Floats, offsets: Floats, odds: Floats, mass: Floats) -> None:
+    """Multiply the `mass` of a pair of nodes by their likelihoods over that at the mode, and set `odds`."""
+    n_items = len(odds)
+    _multiply(slopes, offsets, odds)
+    # Where answers contradict each other, a long product would leave the range of single precision.
+    divisors, recent = np.ones((2, TILE)), _tiles(1, 2, mass)[0]
+    for first in range(0, n_items, 8):
+        recent.fill(1.0)
+        for j in range(first, min(first + 8, n_items)):
+            for i in range(TILE):
+                odds[j, i] = u = _exp(odds[j, i])
+                rising, falling, level, inverse = terms[0, j, i], terms[1, j, i], terms[2, j, i], _ONE / u
+                recent[0, i] *= level + rising * u + falling * inverse
+                recent[1, i] *= level + rising * inverse + falling * u
+        for i in range(TILE):
+            divisors[0, i] *= recent[0, i]
+            divisors[1, i] *= recent[1, i]
+    for i in range(TILE):
+        mass[0, i] /= divisors[0, i]
+        mass[1, i] /= divisors[1, i]
 
-    `gradients` is 2 × items × nodes, and gets each answer's derivatives by d and by −d′. Likelihoods are
-    taken against those at the mode, whose η is `at_mode`, so that their product stays in range.
-    """
-    n_dimensions, n_points = nodes.shape
-    log_factor, divisor = 0.0, 1.0
-    for j in range(len(below)):
-        low, high, odds = below[j], above[j], _exp(at_mode[j])
-        boost = (1 + low / odds) * (1 + high * odds)
-        divisor *= boost
-        if divisor > 1e100:
-            log_factor, divisor = log_factor - math.log(divisor), 1.0
-        for q in range(n_points):
-            gradients[0, j, q] = 0.0
+
+@kernel
+def _moments(mode: Floats, offsets: Floats, mass: Floats, moments: Floats) -> None:
+    """Set the posterior means, and the second moments below them."""
+    n_pairs, n_dimensions, _ = offsets.shape
+    moments.fill(0.0)
+    for p in range(n_pairs):
         for a in range(n_dimensions):
-            slope = axes[a, j]
-            for q in range(n_points):
-                gradients[0, j, q] += slope * nodes[a, q]
-        for q in range(n_points):
-            odds = _exp(gradients[0, j, q])
-            inverse = 1 / ((odds + low) * (1 + high * odds))
-            mass[q] *= boost * odds * inverse
-            gradients[0, j, q] = low * (1 + high * odds) * inverse
-            gradients[1, j, q] = high * odds * (odds + low) * inverse
-    total = 0.0
-    for q in range(n_points):
-        total += mass[q]
-    for q in range(n_points):
-        mass[q] /= total
-    return log_factor + math.log(total / divisor)
-
-
-@kernel
-def _average(nodes: Floats, mass: Floats, node_gradients: Floats, moments: Floats, gradients: Floats) -> None:
-    """Set one row's `moments` and `gradients` to their means over the nodes."""
-    n_dimensions, n_points = nodes.shape
+            for i in range(TILE):
+                moments[0, a, i] += (mass[p, 0, i] - mass[p, 1, i]) * offsets[p, a, i]
+            for b in range(a + 1):
+                for i in range(TILE):
+                    moments[1 + a, b, i] += (
+                        (mass[p, 0, i] + mass[p, 1, i]) * offsets[p, a, i] * offsets[p, b, i]
+                    )
     for a in range(n_dimensions):
-        total = 0.0
-        for q in range(n_points):
-            total += mass[q] * nodes[a, q]
-        moments[0, a] = total
         for b in range(a + 1):
-            total = 0.0
-            for q in range(n_points):
-                total += mass[q] * nodes[a, q] * nodes[b, q]
-            moments[1 + a, b] = moments[1 + b, a] = total
+            for i in range(TILE):
+                moments[1 + a, b, i] += (
+                    mode[a, i] * (mode[b, i] + moments[0, b, i]) + moments[0, a, i] * mode[b, i]
+                )
+                moments[1 + b, a, i] = moments[1 + a, b, i]
+    for a in range(n_dimensions):
+        for i in range(TILE):
+            moments[0, a, i] += mode[a, i]
+
+
+@kernel
+def _gradients(
+    terms: Floats, mode: Floats, offsets: Floats, odds: Floats, mass: Floats, gradients: Floats
+) -> None:
+    """Set each item's `gradients` to their means over the nodes."""
+    n_pairs, n_dimensions, _ = offsets.shape
+    pull = _tiles(1, 1, mode)[0, 0]
+    gradients.fill(0.0)
     for j in range(len(gradients)):
-        up, down = 0.0, 0.0
-        for q in range(n_points):
-            up += mass[q] * node_gradients[0, j, q]
-            down += mass[q] * node_gradients[1, j, q]
-        gradients[j, 0], gradients[j, 1] = up, down
+        for p in range(n_pairs):
+            for i in range(TILE):
+                u, rising, falling, level = odds[p, j, i], terms[0, j, i], terms[1, j, i], terms[2, j, i]
+                inverse = _ONE / u
+                ahead = mass[p, 0, i] / (level + rising * u + falling * inverse)
+                behind = mass[p, 1, i] / (level + rising * inverse + falling * u)
+                both = terms[3, j, i] * (ahead + behind)
+                gradients[j, 0, i] += both + falling * (ahead * inverse + behind * u)
+                gradients[j, 1, i] += both + rising * (ahead * u + behind * inverse)
+                pull[i] = falling * (ahead * inverse - behind * u) - rising * (ahead * u - behind * inverse)
+            for a in range(n_dimensions):
+                for i in range(TILE):
+                    gradients[j, 2 + a, i] += pull[i] * offsets[p, a, i]
         for a in range(n_dimensions):
-            total = 0.0
-            for q in range(n_points):
-                total += mass[q] * (node_gradients[0, j, q] - node_gradients[1, j, q]) * nodes[a, q]
-            gradients[j, 2 + a] = total
+            for i in range(TILE):
+                gradients[j, 2 + a, i] += (gradients[j, 0, i] - gradients[j, 1, i]) * mode[a, i]
 
 
 @kernel
 def integrate(
-    below: Floats,
-    above: Floats,
+    cells: Ints,
+    tables: Floats,
+    slopes: Floats,
     axes: Floats,
+    products: Floats,
     points: Floats,
     first_variant: int,
-    log_weights: Floats,
+    weights: Floats,
     log_likelihoods: Floats,
     moments: Floats,
     gradients: Floats,
 ) -> None:
     """Fill the last three arrays, with a rule that is centred and scaled on each row's posterior.
 
-    `below` and `above` are rows × items. The rows take the variants of `points` in turn, from
-    `first_variant`. `log_weights` are the rule's, plus half its points' squares.
-    `moments` is rows × (dimensions + 1) × dimensions: the posterior mean, then the second moments.
-    `gradients` is rows × items × (2 + dimensions), or has no items: the posterior means of the
-    log-likelihood's derivatives by d, by −d′ and by the slopes.
+    `tables` has each cell's below, above and gap. `axes` is the transpose of `slopes`, and `products`
+    is dimensions × dimensions × items.
+    `points` is variants × pairs × dimensions, and the rows take the variants in turn, from `first_variant`.
+    `weights` are the rule's, over the standard normal density.
+    The outputs have tiles on their first axis and a tile's rows on their last. The last row fills its tile.
+    `moments` has the posterior mean, then the second moments. `gradients` has, for
+    all items or for none, the posterior means of the log-likelihood's derivatives by d, by −d′ and by the
+    slopes.
     """
-    (n_dimensions, n_items), n_points = axes.shape, len(log_weights)
-    mode, root = np.empty(n_dimensions), np.empty((n_dimensions, n_dimensions))
-    work, nodes = np.empty((5, n_items)), np.empty((n_dimensions, n_points))
-    mass, node_gradients = np.empty(n_points), np.empty((2, n_items, n_points))
-    for i in range(len(below)):
-        _find_mode(below[i], above[i], axes, mode, root, work)
-        variant = points[(first_variant + i) % len(points)]
-        log_likelihoods[i] = _place_nodes(mode, root, variant, log_weights, nodes, mass)
-        log_likelihoods[i] += _weigh_answers(below[i], above[i], axes, work[0], nodes, mass, node_gradients)
-        _average(nodes, mass, node_gradients, moments[i], gradients[i])
+    (n_items, n_dimensions), n_pairs = slopes.shape, len(weights)
+    own, work = _tiles(3, n_items, points), _tiles(4, n_items, points)
+    mode, root = _tiles(1, n_dimensions, points)[0], _tiles(n_dimensions, n_dimensions, points)
+    offsets, mass = _tiles(n_pairs, n_dimensions, points), _tiles(n_pairs, 2, points)
+    odds, sums = _tiles(n_pairs if gradients.size else 1, n_items, points), _tiles(1, 3, points)[0]
+    for tile in range(len(log_likelihoods)):
+        for j in range(n_items):
+            for i in range(TILE):
+                cell = np.uint64(cells[min(tile * TILE + i, len(cells) - 1), j])
+                own[0, j, i], own[1, j, i], own[2, j, i] = tables[0, cell], tables[1, cell], tables[2, cell]
+        for i in range(TILE):
+            variant = (first_variant + tile * TILE + i) % len(points)
+            for p in range(n_pairs):
+                for a in range(n_dimensions):
+                    offsets[p, a, i] = points[variant, p, a]
+        _find_modes(own[0], own[1], slopes, axes, products, mode, root, work)
+        _expand(own[0], own[1], own[2], work, log_likelihoods[tile])
+        sums.fill(0.0)
+        for p in range(n_pairs):
+            _solve_upper(root, offsets[p])
+            for i in range(TILE):
+                sums[1, i] = sums[2, i] = 0
+            for a in range(n_dimensions):
+                for i in range(TILE):
+                    sums[1, i] -= offsets[p, a, i] * offsets[p, a, i] * _HALF
+                    sums[2, i] += offsets[p, a, i] * mode[a, i]
+            for i in range(TILE):
+                mass[p, 0, i] = weights[p] * _exp(sums[1, i] - sums[2, i])
+                mass[p, 1, i] = weights[p] * _exp(sums[1, i] + sums[2, i])
+            _weigh(slopes, work, offsets[p], odds[p % len(odds)], mass[p])
+            for i in range(TILE):
+                sums[0, i] += mass[p, 0, i] + mass[p, 1, i]
+        for p in range(n_pairs):
+            for side in range(2):
+                for i in range(TILE):
+                    mass[p, side, i] /= sums[0, i]
+        for i in range(TILE):
+            for a in range(n_dimensions):
+                sums[0, i] /= root[a, a, i]
+                log_likelihoods[tile, i] -= mode[a, i] ** 2 / 2
+            log_likelihoods[tile, i] += math.log(sums[0, i])
+        _moments(mode, offsets, mass, moments[tile])
+        _gradients(work, mode, offsets, odds, mass, gradients[tile])
+
+
+@kernel
+def tally(
+    cells: Ints, weights: Floats, means: Floats, gradients: Floats, by_cell: Floats, curvatures: Floats
+) -> None:
+    """Add the rows to the sums `by_cell`, from the `gradients` of `integrate`, and set their `curvatures`.
+
+    A cell stands for the threshold below it. Its sums are the gradient, the curvature, and the curvature
+    times each of the posterior `means`. `curvatures` is rows × items, and has the weights in it.
+    """
+    for row in range(len(cells)):
+        tile, i, weight = np.uint64(row // TILE), np.uint64(row % TILE), weights[row]
+        for j in range(cells.shape[1]):
+            own, above = np.uint64(cells[row, j]), np.uint64(cells[row, j] + 1)
+            up, down = gradients[tile, j, 0, i], gradients[tile, j, 1, i]
+            lower, upper = weight * up * (1 - up), weight * down * (1 - down)
+            curvatures[row, j] = lower + upper
+            by_cell[own, 0] += weight * up
+            by_cell[above, 0] -= weight * down
+            by_cell[own, 1] += lower
+            by_cell[above, 1] += upper
+            for a in range(means.shape[1]):
+                by_cell[own, 2 + a] += lower * means[row, a]
+                by_cell[above, 2 + a] += upper * means[row, a]

@@ -9,14 +9,14 @@ from scipy.special import expit
 from ordim.core.arrays import Floats, Ints
 from ordim.core.parallel import thread_map
 from ordim.latent.data.cells import cell_items, first_cells
-from ordim.latent.trait.adaptive import integrate
+from ordim.latent.trait.adaptive import TILE, integrate
 from ordim.latent.trait.quadrature import QuadratureRule
 
 LOGIT_SCALE = 1.702
 """A logistic curve is closest to a normal one that is so much wider."""
 STEEPEST = 10.0
 """The longest that an item's slopes may be: a communality of 0.97."""
-_EVALUATIONS_PER_TASK = 1_250_000
+_EVALUATIONS_PER_TASK = 5_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,19 +108,26 @@ class GradedItems:
     def posteriors(self, cells: Ints, rule: QuadratureRule, *, with_gradients: bool = False) -> Posteriors:
         """`cells` is rows × items, as from `answer_cells`."""
         (n_rows, n_items), n_dimensions = cells.shape, self.slopes.shape[1]
-        lower, upper = self.bounds
-        below, above, axes = np.exp(-lower), np.exp(upper), np.ascontiguousarray(self.slopes.T)
-        log_weights = np.log(rule.weights) + np.sum(rule.points[0] ** 2, axis=0) / 2
-        logs, moments = np.empty(n_rows), np.empty((n_rows, n_dimensions + 1, n_dimensions))
-        gradients = np.empty((n_rows, n_items if with_gradients else 0, n_dimensions + 2))
-        log_gaps = np.log(-np.expm1(upper - lower))
-        step = max(1, _EVALUATIONS_PER_TASK // (n_items * max(len(log_weights), 100)))
+        (lower, upper), (points, weights), n_tiles = self.bounds, rule.pairs, -(-n_rows // TILE)
+        tables: Floats = np.array([np.exp(-lower), np.exp(upper), -np.expm1(upper - lower)], rule.precision)
+        slopes: Floats = np.ascontiguousarray(self.slopes, rule.precision)
+        axes = np.ascontiguousarray(slopes.T)
+        products = axes[:, None] * axes
+        logs = np.empty((n_tiles, TILE))
+        moments = np.empty((n_tiles, n_dimensions + 1, n_dimensions, TILE), rule.precision)
+        gradients = np.empty((n_tiles, n_items * with_gradients, n_dimensions + 2, TILE), rule.precision)
+        step = max(1, _EVALUATIONS_PER_TASK // (TILE * n_items * max(len(rule.weights), 100)))
 
         def fill(start: int) -> None:
-            rows = slice(start, start + step)
-            own, outputs = cells[rows], (logs[rows], moments[rows], gradients[rows])
-            integrate(below[own], above[own], axes, rule.points, start, log_weights, *outputs)
-            logs[rows] += log_gaps[own].sum(axis=1)
+            own = cells[start * TILE : (start + step) * TILE]
+            outputs = (each[start : start + step] for each in (logs, moments, gradients))
+            integrate(own, tables, slopes, axes, products, points, start * TILE, weights, *outputs)
 
-        thread_map(fill, range(0, n_rows, step))
-        return Posteriors(logs, moments[:, 0], moments[:, 1:], gradients)
+        thread_map(fill, range(0, n_tiles, step))
+        by_row = untiled(moments, n_rows)
+        return Posteriors(untiled(logs, n_rows), by_row[:, 0].copy(), by_row[:, 1:], gradients)
+
+
+def untiled(tiles: Floats, n_rows: int) -> Floats:
+    """An output of `adaptive.integrate`, with the rows first."""
+    return np.moveaxis(tiles, -1, 1).astype(float, order="C").reshape(-1, *tiles.shape[1:-1])[:n_rows]

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 from scipy.special import logit
 
 from ordim.core.answers import Answers, Totals
@@ -12,7 +11,8 @@ from ordim.core.axes import leading_axes
 from ordim.core.moments import mid_ranks
 from ordim.latent.data.cells import first_cells
 from ordim.latent.data.patterns import ResponsePatterns
-from ordim.latent.trait.items import LOGIT_SCALE, GradedItems
+from ordim.latent.trait.adaptive import TILE, tally
+from ordim.latent.trait.items import LOGIT_SCALE, GradedItems, untiled
 from ordim.latent.trait.m_step import graded_step
 from ordim.latent.trait.quadrature import QuadratureRule
 
@@ -21,7 +21,10 @@ _CELLS_PER_BLOCK = 100_000
 
 def answer_cells(answers: Answers) -> Ints:
     """Each answer's cell. A missing answer has the one after the last."""
-    return np.where(answers.codes >= 0, answers.codes + first_cells(answers.sizes), answers.sizes.sum())
+    sizes, cells = answers.sizes, answers.codes.astype(np.int32, order="C")
+    cells += first_cells(sizes).astype(np.int32)
+    cells[answers.codes < 0] = sizes.sum()
+    return cells
 
 
 def first_guess(answers: Answers, n_dimensions: int) -> GradedItems:
@@ -82,29 +85,24 @@ class GradedResponse:
         The curvature only sets the pace, so it is taken at each answer's mean gradient.
         """
         found, weights = items.posteriors(block.cells, self.rule, with_gradients=True), block.weights
-        n_rows, n_items = block.cells.shape
-        ups, downs = found.gradients[:, :, 0].copy(), found.gradients[:, :, 1].copy()
-        up_curves, down_curves = ups * (1 - ups), downs * (1 - downs)
-        weighted = np.column_stack([weights, found.means * weights[:, None]])
-        seconds = found.second_moments.reshape(n_rows, -1) * weights[:, None]
-        pattern = block.cells.ravel(), np.arange(0, block.cells.size + 1, n_items)
-
-        def by_threshold(of_lower: Floats, of_upper: Floats, rows: Floats) -> Floats:
-            shape = len(block.cell_counts), n_rows
-            lower, upper = (
-                sparse.csc_array((each.ravel(), *pattern), shape) @ rows for each in (of_lower, of_upper)
-            )
-            return lower[items.upper_cells] + upper[items.upper_cells - 1]
-
+        (n_rows, n_items), means, gradients = block.cells.shape, found.means, found.gradients
+        by_cell, curvatures = (
+            np.zeros((len(block.cell_counts) + 1, 2 + means.shape[1])),
+            np.empty((n_rows, n_items)),
+        )
+        tally(block.cells, weights, means, gradients, by_cell, curvatures)
+        seconds, by_threshold = found.second_moments.reshape(n_rows, -1), by_cell[items.upper_cells]
+        tiled = np.append(weights, np.zeros(-n_rows % TILE)).astype(gradients.dtype).reshape(-1, TILE, 1)
+        sums = np.sum(gradients.reshape(len(tiled), -1, TILE) @ tiled, axis=0, dtype=float)
         return (
             found.log_likelihoods[None] @ weights,
             block.cell_counts,
-            by_threshold(ups, -downs, weights),
-            (weights @ found.gradients.reshape(n_rows, -1)).reshape(n_items, -1)[:, 2:],
-            by_threshold(up_curves, down_curves, weighted),
-            (up_curves + down_curves).T @ seconds,
-            weighted.sum(axis=0),
-            seconds.sum(axis=0),
+            by_threshold[:, 0],
+            sums.reshape(n_items, -1)[:, 2:],
+            by_threshold[:, 1:],
+            curvatures.T @ seconds,
+            np.append(weights.sum(), weights @ means),
+            weights @ seconds,
         )
 
     def gradient(self, items: GradedItems, totals: Totals) -> Floats:
@@ -131,7 +129,8 @@ class GradedResponse:
 
     def row_scores(self, items: GradedItems, block: _GradedBlock) -> Floats:
         """Rows × parameters: the gradient of each row's log-likelihood."""
-        gradients = items.posteriors(block.cells, self.rule, with_gradients=True).gradients
+        found = items.posteriors(block.cells, self.rule, with_gradients=True)
+        gradients = untiled(found.gradients, len(block.cells))
         spreading, rows = items.gap_gradients[block.cells], np.arange(len(gradients))[:, None]
         lower, upper = np.zeros((2, len(gradients), len(block.cell_counts)))
         lower[rows, block.cells] = gradients[:, :, 0] + spreading

@@ -1,7 +1,7 @@
 """Rules for integrating over standard normal traits."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.special import roots_genlaguerre, roots_hermitenorm
@@ -19,10 +19,22 @@ class QuadratureRule:
     """E f(z) ≈ Σ weights · f(points). `points` is variants × dimensions × points.
 
     Respondents take the variants in turn, so that the errors of a random rule cancel over a sample.
+    The points mirror each other: the last is minus the first, and so on. `precision` is enough for the
+    sums, given the rule's own error.
     """
 
     points: Floats
     weights: Floats
+    precision: type = np.float64
+
+    @cached_property
+    def pairs(self) -> tuple[Floats, Floats]:
+        """Variants × pairs × dimensions: one point of each pair. And its weight over the normal density."""
+        n_pairs, has_centre = divmod(len(self.weights), 2)
+        points = self.points[:, :, : n_pairs + has_centre].swapaxes(1, 2)
+        weights = self.weights[: n_pairs + has_centre] * np.exp(np.sum(points[0] ** 2, axis=1) / 2)
+        weights[n_pairs:] /= 2
+        return np.ascontiguousarray(points, self.precision), weights.astype(self.precision)
 
 
 def default_points(n_dimensions: int) -> int:
@@ -73,8 +85,8 @@ def spherical_rule(
     pool = np.linalg.qr(rng.standard_normal((_POOL, n_dimensions, n_dimensions)))[0]
     first, second = rng.integers(_POOL, size=(2, n_variants, n_frames))
     axes = pool[first] @ pool[second] * np.sqrt(2 * half_squares[radius])[:, None, None]
-    points = np.concatenate([axes, -axes], axis=3).swapaxes(1, 2).reshape(n_variants, n_dimensions, -1)
+    points = axes.swapaxes(1, 2).reshape(n_variants, n_dimensions, -1)
+    weights = np.repeat((weights / (1 + spare))[radius], n_dimensions) / (2 * n_dimensions)
     return QuadratureRule(
-        np.ascontiguousarray(points),
-        np.repeat((weights / (1 + spare))[radius], 2 * n_dimensions) / (2 * n_dimensions),
+        np.concatenate([points, -points[:, :, ::-1]], axis=2), np.append(weights, weights[::-1]), np.float32
     )

@@ -78,7 +78,7 @@ class TraitSearch:
         else:
             start = resized(first_guess(answers, min(n_traits + 1, len(signs))), n_traits, signs)
         if (quick and signs is None and n_traits > 1) or self.max_iter <= _FIRST_PASSES:
-            return self.run_em(self._model(start), abs_tol), None, None
+            return self.run_em(self._model(start), abs_tol, patience=1 if quick else 2), None, None
         found = replace(self, max_iter=_FIRST_PASSES).run_em(self._model(start), abs_tol)
         supported = self.supported_maximum(found)
         if supported is found:

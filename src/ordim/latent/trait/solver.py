@@ -13,6 +13,7 @@ from ordim.core.variance import covariance
 from ordim.latent.data.patterns import ResponsePatterns
 from ordim.latent.inference.design_effects import clustering_effect, kish_effect
 from ordim.latent.inference.information import ErrorKind
+from ordim.latent.optimize.em import LOOSE_TOL
 from ordim.latent.options import LatentTraitOptions
 from ordim.latent.trait.items import GradedItems
 from ordim.latent.trait.model import answer_cells
@@ -20,11 +21,11 @@ from ordim.latent.trait.quadrature import MOST_GRID_DIMENSIONS, QuadratureRule, 
 from ordim.latent.trait.search import LocalMaximum, TraitSearch
 
 _MOST_PASSES = 500
-# A fit that stops this early has no use for a very exact likelihood.
-_LOOSE_TOL = 1e-3
 # Quadrature errors of this size in a respondent's log-likelihood move the estimates by about a tenth
 # of their standard errors.
 _ROUGH = 0.05
+# Past a grid the sums are in single precision, whose rounding would hide a smaller gain.
+_ROUNDING_PER_ANSWER = 5e-9
 _REFINED_EVALUATIONS = 10_000_000
 
 
@@ -49,12 +50,15 @@ def fit_traits(
 ) -> TraitFit:
     """Without `n_points`, a rule that proves rough is replaced by finer ones while they are affordable."""
     answers, cells = rows.answers, answer_cells(rows.answers)
-    n_traits, tol, abs_tol = int(options.n_components), options.tol, options.tol * answers.weights.sum()
+    n_traits, tol = int(options.n_components), options.tol
+    if n_traits + options.random_intercept > MOST_GRID_DIMENSIONS:
+        tol = max(tol, _ROUNDING_PER_ANSWER * rows.n_items)
+    abs_tol = tol * answers.weights.sum()
     signs = directions(answers.items) if options.random_intercept else None
     n_points = None if options.n_points == "auto" else int(options.n_points)
     max_iter = _MOST_PASSES if options.max_iter == "auto" else int(options.max_iter)
     search = TraitSearch(rows, n_points, rng, max_iter, _clustering(rows, everybody))
-    found, n_kept, n_supported = search.best(n_traits, signs, abs_tol, quick=tol >= _LOOSE_TOL)
+    found, n_kept, n_supported = search.best(n_traits, signs, abs_tol, quick=tol >= LOOSE_TOL)
     n_dimensions = found.items.slopes.shape[1]
     points = n_points or default_points(n_dimensions)
     while not n_points and points <= 2000 and 4 * points * cells.size <= _REFINED_EVALUATIONS:
@@ -101,7 +105,7 @@ def _fine_likelihoods(
     def log_likelihoods(n_points: int) -> Floats:
         return items.posteriors(cells, rule(n_dimensions, n_points, rng, len(cells))).log_likelihoods
 
-    fineness, n_replicates = (2, 2) if tol >= _LOOSE_TOL else (4, 6)
+    fineness, n_replicates = (2, 2) if tol >= LOOSE_TOL else (4, 6)
     if n_dimensions <= MOST_GRID_DIMENSIONS:
         fine = log_likelihoods(fineness * n_points)
         return fine, abs(float(weights @ (fine - log_likelihoods(fineness * n_points // 2))))
