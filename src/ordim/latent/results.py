@@ -21,7 +21,7 @@ from ordim.latent.intercept.integral import CategoryScores
 from ordim.latent.intercept.nonparametric import NonparametricProfiles
 from ordim.latent.intercept.profiles import InterceptProfiles
 from ordim.latent.mixture.fitted import CategoricalProfiles, Profiles, draw_categories
-from ordim.latent.mixture.model import to_posterior
+from ordim.latent.mixture.posterior import to_posterior
 from ordim.latent.optimize.logit import log_softmax
 
 RowFit = tuple[ResponsePatterns, Floats]

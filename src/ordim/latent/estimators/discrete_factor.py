@@ -35,8 +35,9 @@ from ordim.latent.intercept.factor_support import with_factors
 from ordim.latent.mixture.factor_grid import FactorGrid
 from ordim.latent.mixture.fitted import FittedMixture, draw_categories
 from ordim.latent.mixture.membership import LogitShares
-from ordim.latent.mixture.model import Mixture, to_posterior
+from ordim.latent.mixture.model import Mixture
 from ordim.latent.mixture.ordinal import OrdinalLogit
+from ordim.latent.mixture.posterior import to_posterior
 from ordim.latent.options import DiscreteFactorOptions
 from ordim.latent.output import figures, tables
 from ordim.latent.results import LatentResult, numbered

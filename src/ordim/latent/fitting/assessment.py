@@ -36,7 +36,7 @@ from ordim.latent.intercept.nonparametric import NonparametricProfiles
 from ordim.latent.intercept.profiles import InterceptProfiles
 from ordim.latent.mixture.fitted import CategoricalProfiles, FittedMixture
 from ordim.latent.mixture.ordinal import OrdinalLogit
-from ordim.latent.optimize.em import EMResult
+from ordim.latent.optimize.em import LOOSE_TOL, EMResult
 from ordim.latent.options import StandardErrors
 from ordim.latent.results import RandomIntercept
 
@@ -222,7 +222,9 @@ def with_errors(fit: Assessment, mapping: Callable[[], ParameterMap]) -> Assessm
 
 
 def pair_residuals(fit: Assessment, profiles: CategoricalProfiles) -> Floats | None:
-    """The bivariate residuals, if they are cheap."""
+    """The bivariate residuals, if they are cheap, and the fit is not a rough one that wants no inference."""
+    if fit.problem.options.tol >= LOOSE_TOL and fit.problem.options.standard_errors == "none":
+        return None
     rows, (n_classes, n_cells) = fit.problem.rows, profiles.probabilities.shape
     cost = rows.n_rows * (n_cells**2 + n_classes * rows.n_items**2) + 50 * n_classes * n_cells**2
     if cost > _AFFORDABLE or n_cells > 5000:

@@ -13,7 +13,7 @@ import numpy as np
 from ordim.core.answers import Answers, Totals
 from ordim.core.arrays import Bools, Floats
 from ordim.latent.intercept.integral import CategoryScores, InterceptQuadrature, SumScoreGroups
-from ordim.latent.mixture.multinomial import Multinomial, add_features, weigh
+from ordim.latent.mixture.multinomial import Multinomial
 from ordim.latent.mixture.ordinal import OrdinalLogit
 from ordim.latent.optimize.logit import log_softmax, newton_directions, safe_length
 
@@ -239,13 +239,13 @@ class InterceptLogit:
         return self.ordinal.split(state.parameters)[1][0]
 
     def log_density(self, state: InterceptState, features: tuple[Any, ...]) -> Floats:
-        densities = weigh(state.logs, features[0])
+        densities = features[0].weigh(state.logs)
         integrals = state.levels.log_integrals(features[1]).astype(densities.dtype)
         densities += integrals.take(features[1].group, axis=2)
         return densities
 
     def tally(self, state: InterceptState, features: tuple[Any, ...], members: Floats) -> Totals:
-        return add_features(members, features[0]), *state.levels.tally(features[1], members)
+        return features[0].counts(members), *state.levels.tally(features[1], members)
 
     def update(self, state: InterceptState, totals: Totals) -> tuple[Floats, Floats]:
         counts, present, absent, products = totals

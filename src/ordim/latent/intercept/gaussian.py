@@ -11,9 +11,9 @@ from scipy.special import roots_hermitenorm
 
 from ordim.core.answers import Answers, Totals
 from ordim.core.arrays import Floats, Ints
+from ordim.latent.data.features import add_features, weigh
 from ordim.latent.mixture.fitted import NormalProfiles
-from ordim.latent.mixture.gaussian import DiagonalGaussian, deviations_from
-from ordim.latent.mixture.multinomial import add_features, weigh
+from ordim.latent.mixture.gaussian import DiagonalGaussian, Powers, deviations_from
 
 State = tuple[Floats, Floats, Floats]
 
@@ -43,51 +43,52 @@ class InterceptGaussian:
         starts[:, :n_means] -= (levels[..., None] * unit).reshape(n_starts, -1)
         return np.column_stack([starts, np.full(n_starts, 0.6 / np.abs(self.loadings).max())])
 
-    def prepare(self, answers: Answers, dtype: type) -> Floats:
+    def prepare(self, answers: Answers, dtype: type) -> Powers:
         return self.plain.prepare(answers, dtype)
 
     def unpack(self, parameters: Floats) -> State:
         return *self.plain.unpack(parameters[:, :-1]), parameters[:, -1]
 
-    def _levels(self, state: State, features: Floats) -> tuple[Floats, Floats]:
+    def _levels(self, state: State, features: Powers) -> tuple[Floats, Floats]:
         """The mean and the precision of each row's level in each class."""
         means, variances, slopes = state
-        moves, n_items = slopes[:, None, None] * self.loadings, len(self.loadings)
-        precisions = 1 + weigh(moves**2 / variances, features[:n_items])
-        gradients = np.concatenate([-moves * means / variances, moves / variances], axis=2)
-        return weigh(gradients, features[: 2 * n_items]) / precisions, precisions
+        moves = slopes[:, None, None] * self.loadings
+        gradients = features.answered.added_to(
+            weigh(moves / variances, features.values), -moves * means / variances
+        )
+        precisions = features.answered.added_to(np.ones_like(gradients), moves**2 / variances)
+        return gradients / precisions, precisions
 
-    def log_density(self, state: State, features: Floats) -> Floats:
+    def log_density(self, state: State, features: Powers) -> Floats:
         levels, precisions = self._levels(state, features)
         return self.plain.log_density(state[:2], features) + (levels**2 * precisions - np.log(precisions)) / 2
 
-    def tally(self, state: State, features: Floats, members: Floats) -> Totals:
+    def tally(self, state: State, features: Powers, members: Floats) -> Totals:
         levels, precisions = self._levels(state, features)
         firsts, seconds = members * levels, members * (levels**2 + 1 / precisions)
         return (
-            add_features(members, features),
-            add_features(firsts, features[: 2 * len(self.loadings)]),
-            add_features(seconds, features[: len(self.loadings)]),
+            *self.plain.tally(state[:2], features, members),
+            features.answered.counts(firsts),
+            add_features(firsts, features.values),
+            features.answered.counts(seconds),
             np.array([each.sum(axis=2) for each in (members, firsts, seconds)], dtype=np.float64),
         )
 
     def update(self, state: State, totals: Totals) -> tuple[Floats, Floats]:
         """A regression on the levels, whose own means and variance then move into the parameters."""
-        counts, sums, squares = np.split(totals[0], 3, axis=2)
-        (levels, products), level_squares = np.split(totals[1], 2, axis=2), totals[2]
+        counts, sums, squares, rest, levels, products, level_squares, (sizes, firsts, seconds) = totals
         mean_levels, weights = levels / (counts + 1e-12), self.loadings / state[1]
         slopes = np.sum(weights * (products - mean_levels * sums), axis=(1, 2)) / np.sum(
             weights * self.loadings * (level_squares - mean_levels * levels), axis=(1, 2)
         )
-        sizes, firsts, seconds = totals[3]
         centres = (firsts / (sizes + 1e-12))[:, :, None]
         deviations = np.sqrt(np.sum(seconds - firsts * centres[:, :, 0], axis=1) / sizes.sum(axis=1))
         # The sums of what is left of the answers, once the level about its class's mean is taken out.
         moves = slopes[:, None, None] * self.loadings
         squares = squares - 2 * moves * (products - centres * sums)
         squares += moves**2 * (level_squares - 2 * centres * levels + centres**2 * counts)
-        left = np.concatenate([counts, sums - moves * (levels - centres * counts), squares], axis=2)
-        rest, parameters = self.plain.update(state[:2], (left,))
+        sums = sums - moves * (levels - centres * counts)
+        rest, parameters = self.plain.update(state[:2], (counts, sums, squares, rest))
         return rest, np.column_stack([parameters, slopes * deviations])
 
 

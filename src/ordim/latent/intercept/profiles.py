@@ -12,7 +12,7 @@ from ordim.core.arrays import Floats, Ints
 from ordim.latent.data.cells import cell_items, first_cells, indicators, within_items
 from ordim.latent.intercept.integral import CategoryScores, InterceptQuadrature, SumScoreGroups, level_nodes
 from ordim.latent.mixture.fitted import CategoricalProfiles, draw_categories, with_codes
-from ordim.latent.mixture.model import to_posterior
+from ordim.latent.mixture.posterior import to_posterior
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,10 +12,12 @@ from ordim.core.answers import MISSING, Answers, code_type
 from ordim.core.arrays import Floats, Ints
 from ordim.latent.data.blanks import Regressors
 from ordim.latent.data.cells import cell_items, first_cells, indicators
+from ordim.latent.data.features import ChosenCells
 from ordim.latent.data.patterns import ResponsePatterns
 from ordim.latent.mixture.gaussian import DiagonalGaussian, FullGaussian, deviations_from
 from ordim.latent.mixture.membership import logit_shares
-from ordim.latent.mixture.model import Measurement, to_posterior
+from ordim.latent.mixture.model import Measurement
+from ordim.latent.mixture.posterior import to_posterior
 
 ZERO_PROBABILITY = 1e-7
 """EM only approaches 0. A probability under this is taken to have reached it."""
@@ -76,7 +78,7 @@ class CategoricalProfiles:
 
     def log_density(self, answers: Answers) -> Floats:
         logs = np.log(np.maximum(self.probabilities, 1e-300))
-        return np.ascontiguousarray((indicators(answers) @ logs.T).T)
+        return ChosenCells.of(answers).weigh(logs)
 
     def forgiving_log_density(self, answers: Answers, class_sizes: Floats) -> Floats:
         """The log-density, also of people whose answers are impossible in every class.
@@ -87,7 +89,7 @@ class CategoricalProfiles:
         densities = self.log_density(answers)
         zero = self.probabilities < ZERO_PROBABILITY
         if zero.any(axis=1).all():
-            impossible = np.all(indicators(answers) @ zero.T > 0, axis=1)
+            impossible = ChosenCells.of(answers).weigh(1.0 * zero).min(axis=0) > 0
             if impossible.any():
                 densities[:, impossible] = self.smoothed(class_sizes).log_density(answers.take(impossible))
         return densities

@@ -7,7 +7,7 @@ import numpy as np
 
 from ordim.core.answers import Answers, Totals
 from ordim.core.arrays import Floats, Ints
-from ordim.latent.mixture.multinomial import add_features, weigh
+from ordim.latent.data.features import Answered, add_features, weigh
 
 LEAST_VARIANCE = 1e-8
 """A standardised variance this small has collapsed: the likelihood grows without limit."""
@@ -76,11 +76,20 @@ class _Gaussian:
     def _pooled(self, sums: Floats) -> Floats:
         return sums.sum(axis=1, keepdims=True) if self.equal else sums
 
-    def _join(self, means: Floats, spreads: Floats, least: Floats) -> tuple[Floats, Floats]:
+    def _join(self, means: Floats, spreads: Floats, least: Floats) -> Floats:
         parameters = np.hstack([means.reshape(len(means), -1), spreads.reshape(len(means), -1)])
         if not self.hold_collapsed:
             parameters[least <= LEAST_VARIANCE] = np.nan
-        return np.zeros(len(means)), parameters
+        return parameters
+
+
+@dataclass(frozen=True, eq=False)
+class Powers:
+    """The standardised answers are items × rows. So are their squares, or these are summed over the rows."""
+
+    answered: Answered
+    values: Floats
+    squares: Floats
 
 
 class DiagonalGaussian(_Gaussian):
@@ -94,32 +103,43 @@ class DiagonalGaussian(_Gaussian):
         log_variances = np.full((n_starts, self._n_spreads * len(self.centres)), -0.5)
         return np.hstack([self._start_means(answers, n_starts, rng), log_variances])
 
-    def prepare(self, answers: Answers, dtype: type) -> Floats:
-        """For each item and row: whether it was answered, the answer, and its square."""
+    def prepare(self, answers: Answers, dtype: type) -> Powers:
+        """Under equal variances the squares say nothing about the class, so their sums are enough."""
         values = self.standardised(answers)
-        return np.vstack([answers.codes.T >= 0, values, values**2], dtype=dtype)
+        squares = values**2 @ answers.weights if self.equal else np.square(values, dtype=dtype)
+        return Powers(Answered.of(answers, dtype), values.astype(dtype, copy=False), squares)
 
     def unpack(self, parameters: Floats) -> tuple[Floats, Floats]:
         means, log_variances = self._split(parameters)
         return means, np.broadcast_to(np.maximum(np.exp(log_variances), LEAST_VARIANCE), means.shape)
 
-    def log_density(self, state: tuple[Floats, Floats], features: Floats) -> Floats:
+    def log_density(self, state: tuple[Floats, Floats], features: Powers) -> Floats:
         means, variances = state
-        constants = -0.5 * (_LOG_2PI + np.log(variances) + means**2 / variances)
-        return weigh(np.concatenate([constants, means / variances, -0.5 / variances], axis=2), features)
+        densities = weigh(means / variances, features.values)
+        if not self.equal:
+            densities -= weigh(0.5 / variances, features.squares)
+        return features.answered.added_to(
+            densities, -0.5 * (_LOG_2PI + np.log(variances) + means**2 / variances)
+        )
 
-    def tally(self, state: tuple[Floats, Floats], features: Floats, members: Floats) -> Totals:
-        return (add_features(members, features),)
+    def tally(self, state: tuple[Floats, Floats], features: Powers, members: Floats) -> Totals:
+        """The counts, sums and squares, and the part of the log-likelihood that `log_density` left out."""
+        counts, sums = features.answered.counts(members), add_features(members, features.values)
+        if not self.equal:
+            return counts, sums, add_features(members, features.squares), np.zeros(len(sums))
+        # Only their sum over the classes is used.
+        squares = np.broadcast_to(features.squares / self.n_classes, sums.shape)
+        return counts, sums, squares, -0.5 / state[1][:, 0] @ features.squares
 
     def update(self, state: tuple[Floats, Floats], totals: Totals) -> tuple[Floats, Floats]:
-        counts, sums, squares = np.split(totals[0], 3, axis=2)
+        counts, sums, squares, rest = totals
         # The trace of a standard normal settles an item that nobody in a class answered.
         counts, squares = counts + 1e-12, squares + 1e-12
         means = sums / counts
         variances = self._pooled(squares - sums * means) / self._pooled(counts)
         # Single precision cannot tell a small variance from none.
         least = variances.min(axis=(1, 2)) - (1e-5 if self.search_type is np.float32 else 0.0)
-        return self._join(means, np.log(np.maximum(variances, LEAST_VARIANCE)), least)
+        return rest, self._join(means, np.log(np.maximum(variances, LEAST_VARIANCE)), least)
 
 
 @dataclass(frozen=True, eq=False)
@@ -214,4 +234,5 @@ class FullGaussian(_Gaussian):
         spreads = np.sqrt(np.maximum(values, LEAST_VARIANCE))
         roots = (vectors * spreads[:, :, None, :]) @ vectors.swapaxes(2, 3)
         too_few = self._pooled(counts).min(axis=1) < len(self.centres) + SPARE_MEMBERS
-        return self._join(state[0] + shifts, roots, np.where(too_few, 0.0, values.min(axis=(1, 2))))
+        least = np.where(too_few, 0.0, values.min(axis=(1, 2)))
+        return np.zeros(len(counts)), self._join(state[0] + shifts, roots, least)

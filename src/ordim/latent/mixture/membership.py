@@ -24,6 +24,10 @@ class FreeShares:
     def n_parameters(self) -> int:
         return self.n_classes - 1
 
+    @property
+    def has_covariates(self) -> bool:
+        return False
+
     def start(self) -> Floats:
         return np.full(self.n_classes, self.n_classes**-0.5)
 
@@ -70,6 +74,10 @@ class LogitShares:
     def n_parameters(self) -> int:
         return self.design.shape[1] * len(self.extents)
 
+    @property
+    def has_covariates(self) -> bool:
+        return len(self.extents) > 1
+
     def start(self) -> Floats:
         return np.zeros(self.n_parameters)
 
@@ -83,10 +91,7 @@ class LogitShares:
     def tally(
         self, parameters: Floats, log_shares: Floats, covariates: Regressors, members: Floats
     ) -> tuple[Floats, Floats, Floats]:
-        means = expected(covariates)
-        if len(self.extents) == 1:
-            members, means = members.sum(axis=2, keepdims=True), means[:1]
-        members = members.astype(np.float64)
+        means, members = expected(covariates), members.astype(np.float64)
         pseudo = self.pseudo_share * members.sum(axis=1, keepdims=True)
         members += pseudo
         shares, weights = np.exp(log_shares), members.sum(axis=1, keepdims=True)

@@ -11,11 +11,12 @@ import numpy as np
 from ordim.core.answers import Answers, Totals
 from ordim.core.arrays import Floats
 from ordim.latent.data.blanks import Regressors
+from ordim.latent.data.features import class_sizes
 from ordim.latent.data.patterns import ResponsePatterns
+from ordim.latent.mixture.posterior import to_posterior
 
 _POSTERIORS_PER_BLOCK = 150_000
-# Smaller odds would turn into subnormal numbers, which many processors multiply slowly.
-_LEAST_LOG_ODDS = -50.0
+_NO_COVARIATES = np.ones((1, 1))
 
 
 class Measurement(Protocol):
@@ -51,6 +52,9 @@ class Membership(Protocol):
 
     @property
     def n_parameters(self) -> int: ...
+
+    @property
+    def has_covariates(self) -> bool: ...
 
     def start(self) -> Floats: ...
 
@@ -95,6 +99,8 @@ class Mixture:
         return np.hstack([shares, self.measurement.starts(rows.answers, n_starts, rng)])
 
     def prepare(self, rows: ResponsePatterns, dtype: type) -> _MixtureBlock:
+        # Complete rows cost less if they come first; see `Answered`.
+        rows = rows.take(np.argsort(rows.answers.codes.min(axis=1) < 0, kind="stable"))
         return _MixtureBlock(
             self.measurement.prepare(rows.answers, dtype), rows.covariates, rows.answers.weights
         )
@@ -108,24 +114,24 @@ class Mixture:
         members = self.measurement.log_density(state[1], block.features)
         members += log_shares.astype(members.dtype)
         log_likelihoods = to_posterior(members, block.weights)
-        log_prior, first, second = self.membership.tally(state[0], log_shares, block.covariates, members)
-        statistics = self.measurement.tally(state[1], block.features, members)
-        return log_likelihoods @ block.weights + log_prior, first, second, *statistics
+        if self.membership.has_covariates:
+            shares: Totals = self.membership.tally(state[0], log_shares, block.covariates, members)
+        else:
+            shares = (class_sizes(members),)
+        return (
+            log_likelihoods @ block.weights,
+            *shares,
+            *self.measurement.tally(state[1], block.features, members),
+        )
 
     def maximise(self, state: tuple[Floats, Any], totals: Totals) -> tuple[Floats, Floats]:
-        rest, measurement = self.measurement.update(state[1], totals[3:])
-        return totals[0] + rest, np.hstack([self.membership.update(state[0], *totals[1:3]), measurement])
-
-
-def to_posterior(log_joint: Floats, weights: Floats | None = None) -> Floats:
-    """Turn classes × rows log-probabilities into (weighted) posteriors, in place.
-
-    Returns each row's log-likelihood.
-    """
-    peak = log_joint.max(axis=-2, keepdims=True)
-    log_joint -= peak
-    np.maximum(log_joint, _LEAST_LOG_ODDS, out=log_joint)
-    np.exp(log_joint, out=log_joint)
-    total = log_joint.sum(axis=-2, keepdims=True)
-    log_joint *= (1 if weights is None else weights.astype(total.dtype)) / total
-    return (np.log(total) + peak)[..., 0, :].astype(np.float64, copy=False)
+        if self.membership.has_covariates:
+            log_likelihood, log_prior, first, second, *statistics = totals
+        else:
+            # Where everybody has the same shares, the classes' sizes count as one row.
+            log_likelihood, sizes, *statistics = totals
+            log_shares = self.membership.log_shares(state[0], _NO_COVARIATES)
+            log_prior, first, second = self.membership.tally(state[0], log_shares, _NO_COVARIATES, sizes)
+        rest, measurement = self.measurement.update(state[1], tuple(statistics))
+        shares = self.membership.update(state[0], first, second)
+        return log_likelihood + log_prior + rest, np.hstack([shares, measurement])

@@ -2,7 +2,8 @@
 
 In a class with the design row v, the logit of an answer is its intercept + its contrasts · slopes · v.
 An ordinal item has one contrast, its place on the scale. A nominal item has one for each answer but
-the first. So an ordinal item enters the E step through two features, however long its scale.
+the first. So an ordinal item enters the E step through two features, however long its scale,
+and the classes through their few effects, however many they are.
 """
 
 from collections import defaultdict
@@ -16,10 +17,12 @@ from scipy import sparse
 from ordim.core.answers import Answers, Item, Totals
 from ordim.core.arrays import Floats, Ints
 from ordim.core.axes import leading_axes
+from ordim.core.jit import kernel
 from ordim.core.rotation import rotate
 from ordim.latent.data.cells import cell_items, first_cells
-from ordim.latent.mixture.multinomial import add_features, weigh
-from ordim.latent.optimize.logit import log_softmax, newton_direction, safe_length
+from ordim.latent.data.features import Answered, add_features, weigh
+from ordim.latent.mixture.posterior import to_posterior
+from ordim.latent.optimize.logit import newton_direction, safe_length
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,14 +43,23 @@ class _Group:
 class Logits:
     """The parameters of all starts. Arrays have the starts first.
 
-    `probabilities` has an array of answers × classes × starts × items for each group of items.
-    `coefficients` weigh the features: having answered each item, then each contrast.
+    `probabilities` has an array of classes × answers × starts × items for each group of items.
+    `log_norms` is starts × classes × items: what having answered an item adds to the log-density.
     """
 
     intercepts: Floats
     slopes: Floats
     probabilities: list[Floats]
-    coefficients: Floats
+    log_norms: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class _Features:
+    """`scores` is contrasts × rows."""
+
+    answered: Answered
+    scores: Floats
+    cell_counts: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,15 +114,6 @@ class OrdinalLogit:
         return int(np.sum(self.sizes - 1)) + len(self.term_items) * self.design.shape[1]
 
     @cached_property
-    def _cell_features(self) -> sparse.csr_array:
-        answered = sparse.eye_array(len(self.items), format="csr")[cell_items(self.sizes)]
-        return sparse.hstack([answered, self.contrasts], format="csr")
-
-    @cached_property
-    def _pseudo_features(self) -> Floats:
-        return self.pseudo_count * (self.margins @ self._cell_features)
-
-    @cached_property
     def _groups(self) -> list[_Group]:
         alike = defaultdict(list)
         for j, contrast in enumerate(self.item_contrasts):
@@ -135,7 +138,7 @@ class OrdinalLogit:
         After the first few, most starts are wholly random, for the solutions that lie off those components.
         `apart_from` is a number for each row, whose part in the answers the components leave out.
         """
-        scores = self.prepare(answers, np.float64)[0][len(self.items) :]
+        scores = self.prepare(answers, np.float64).scores
         if apart_from is not None:
             level = apart_from - np.average(apart_from, weights=answers.weights)
             scores -= np.outer(scores @ (level * answers.weights), level) / (
@@ -166,10 +169,8 @@ class OrdinalLogit:
         """From effects of unit variance over equally likely classes to those of the design."""
         return np.linalg.inv(np.linalg.cholesky(self.centred.T @ self.centred / len(self.design)))
 
-    def prepare(self, answers: Answers, dtype: type) -> tuple[Floats, Floats]:
-        """Features × rows, and the weight of each cell."""
-        features = np.empty((self._cell_features.shape[1], answers.n_rows), dtype)
-        features[: len(self.items)] = answers.codes.T >= 0
+    def prepare(self, answers: Answers, dtype: type) -> _Features:
+        scores: Floats = np.empty((len(self.term_items), answers.n_rows), dtype)
         for group in self._groups:
             # Each item's contrasts are preceded by a 0, which is where the missing code then points.
             tables = np.pad(group.contrasts, ((1, 0), (0, 0), (0, 0))).transpose(1, 2, 0)
@@ -177,8 +178,8 @@ class OrdinalLogit:
                 answers.codes.T[group.items] + (1 + tables.shape[2] * np.arange(len(group.items)))[:, None]
             )
             for terms, table in zip(group.terms, tables, strict=True):
-                features[len(self.items) + terms] = table.ravel().take(places)
-        return features, np.concatenate(answers.margins())
+                scores[terms] = table.ravel().take(places)
+        return _Features(Answered.of(answers, dtype), scores, np.concatenate(answers.margins()))
 
     def split(self, parameters: Floats) -> tuple[Floats, Floats]:
         """The starts × cells intercepts, and the starts × contrasts × effects slopes."""
@@ -187,35 +188,40 @@ class OrdinalLogit:
 
     def unpack(self, parameters: Floats) -> Logits:
         n_starts, (intercepts, slopes) = len(parameters), self.split(parameters)
-        tilts = self.centred @ slopes.swapaxes(1, 2)
         log_norms = np.empty((n_starts, len(self.design), len(self.items)))
         probabilities = []
         for group in self._groups:
             levels = np.where(group.cells >= 0, intercepts[:, group.cells], -np.inf)
-            logits = _logits(group, levels.swapaxes(0, 1), tilts[:, :, group.terms].transpose(2, 1, 0, 3))
-            log_probabilities = log_softmax(logits, axis=0)
-            log_norms[:, :, group.items] = (log_probabilities[0] - logits[0]).swapaxes(0, 1)
-            probabilities.append(np.exp(log_probabilities))
-        return Logits(intercepts, slopes, probabilities, np.concatenate([log_norms, tilts], axis=2))
+            odds = _logits(
+                group, self.centred, levels.swapaxes(0, 1), slopes[:, group.terms].transpose(1, 3, 0, 2)
+            )
+            log_sums = to_posterior(odds.reshape(*odds.shape[:2], -1))
+            log_norms[:, :, group.items] = -log_sums.reshape(len(odds), n_starts, -1).swapaxes(0, 1)
+            probabilities.append(odds)
+        return Logits(intercepts, slopes, probabilities, log_norms)
 
     def log_probabilities(self, state: Logits) -> Floats:
         """Classes × cells, for the first start."""
-        return state.intercepts[0] + state.coefficients[0] @ self._cell_features.T
+        tilts = self.centred @ (self.contrasts @ state.slopes[0]).T
+        return state.intercepts[0] + np.repeat(state.log_norms[0], self.sizes, axis=1) + tilts
 
     def slopes(self, state: Logits) -> Floats:
         """Contrasts × effects, for the first start."""
         return state.slopes[0]
 
-    def log_density(self, state: Logits, features: tuple[Floats, Floats]) -> Floats:
-        return weigh(state.coefficients, features[0])
+    def log_density(self, state: Logits, features: _Features) -> Floats:
+        effects = weigh(state.slopes.swapaxes(1, 2), features.scores)
+        return features.answered.added_to(self.centred.astype(effects.dtype) @ effects, state.log_norms)
 
-    def tally(self, state: Logits, features: tuple[Floats, Floats], members: Floats) -> Totals:
-        return add_features(members, features[0]), features[1]
+    def tally(self, state: Logits, features: _Features, members: Floats) -> Totals:
+        effects = self.centred.T.astype(members.dtype) @ members
+        return features.answered.counts(members), add_features(effects, features.scores), features.cell_counts
 
     def update(self, state: Logits, totals: Totals) -> tuple[Floats, Floats]:
-        sums = totals[0] + self._pseudo_features
-        cell_counts = totals[1] + len(self.design) * self.pseudo_count * self.margins
-        rest = state.intercepts @ cell_counts + (state.coefficients @ self._pseudo_features).sum(axis=1)
+        # The prior's people add nothing to the sums of the scores, as the design is centred.
+        answered, score_sums = totals[0] + self.pseudo_count, totals[1]
+        cell_counts = totals[2] + len(self.design) * self.pseudo_count * self.margins
+        rest = state.intercepts @ cell_counts + self.pseudo_count * state.log_norms.sum(axis=(1, 2))
         intercepts, slopes = state.intercepts.copy(), state.slopes.copy()
         for group, probabilities in zip(self._groups, state.probabilities, strict=True):
             real = group.cells >= 0
@@ -223,8 +229,8 @@ class OrdinalLogit:
                 group,
                 self.centred,
                 probabilities,
-                answered=sums[:, :, group.items].swapaxes(0, 1),
-                contrast_sums=sums[:, :, len(self.items) + group.terms].transpose(2, 1, 0, 3),
+                answered=answered[:, :, group.items],
+                score_sums=score_sums[:, :, group.terms].transpose(2, 1, 0, 3),
                 answer_counts=cell_counts[group.cells] * real,
             )
             intercepts[:, group.cells[real]] += level_steps.swapaxes(0, 1)[:, real]
@@ -232,9 +238,10 @@ class OrdinalLogit:
         return rest, np.hstack([intercepts, slopes.reshape(len(slopes), -1)])
 
 
-def _logits(group: _Group, levels: Floats, tilts: Floats) -> Floats:
-    """Answers × classes × starts × items."""
-    return levels[:, None] + np.einsum("ktj,trsj->krsj", group.contrasts, np.ascontiguousarray(tilts))
+def _logits(group: _Group, design: Floats, levels: Floats, slopes: Floats) -> Floats:
+    """Classes × answers × starts × items. The axes are as in `_newton_step`."""
+    effects = np.concatenate([levels[None], np.einsum("ktj,tfsj->fksj", group.contrasts, slopes)])
+    return np.tensordot(np.column_stack([np.ones(len(design)), design]), effects, 1)
 
 
 def _newton_step(
@@ -242,48 +249,81 @@ def _newton_step(
     design: Floats,
     probabilities: Floats,
     answered: Floats,
-    contrast_sums: Floats,
+    score_sums: Floats,
     answer_counts: Floats,
 ) -> tuple[Floats, Floats]:
     """The changes of the intercepts (k s j) and of the slopes (t f s j).
 
     The axes are answers k, contrasts t, classes r, effects f, starts s and items j.
     """
-    n_answers, n_classes, n_starts, n_items = probabilities.shape
-    n_terms, n_effects = len(group.terms), design.shape[1]
-    n_slopes, batch = n_terms * n_effects, (n_starts, n_items)
-
-    def over_classes(weights: Floats, table: Floats) -> Floats:
-        sums = weights.T @ table.reshape(*table.shape[:-2], -1)
-        return sums.reshape(*sums.shape[:-1], *batch)
-
-    expected = probabilities * answered
-    means = np.einsum("krsj,ktj->trsj", probabilities, group.contrasts)
-    gradients = expected[:, None] * (group.contrasts[:, :, None, None] - means)
-    spreads = np.einsum("ktrsj,kuj->tursj", gradients, group.contrasts)
-    pairs = (design[:, :, None] * design[:, None, :]).reshape(n_classes, -1)
-    slope_block = over_classes(pairs, spreads).reshape(n_terms, n_terms, n_effects, n_effects, *batch)
-    mixed_block = over_classes(design, gradients).reshape(n_answers, n_slopes, *batch)
-    expected_counts = expected.sum(axis=1)
-
-    information = np.empty((n_answers + n_slopes, n_answers + n_slopes, *batch))
-    information[:n_answers, :n_answers] = -np.einsum("krsj,lrsj->klsj", expected, probabilities)
-    information[range(n_answers), range(n_answers)] += expected_counts
-    information[:n_answers, n_answers:] = mixed_block
-    information[n_answers:, :n_answers] = mixed_block.swapaxes(0, 1)
-    information[n_answers:, n_answers:] = slope_block.swapaxes(1, 2).reshape(n_slopes, n_slopes, *batch)
+    _, n_answers, n_starts, n_items = probabilities.shape
+    size, answered = n_answers + len(group.terms) * design.shape[1], np.ascontiguousarray(answered)
+    information, expected = np.zeros((n_starts, size, size, n_items)), np.zeros((n_starts, size, n_items))
+    add_moments(probabilities, answered, group.contrasts, np.ascontiguousarray(design), expected, information)
     # Raising all of an item's intercepts changes nothing. Curvature there keeps rounding from doing so.
     real = group.cells >= 0
-    information[:n_answers, :n_answers] += (real[:, None] & real)[:, :, None]
-
-    slope_gradient = over_classes(design, contrast_sums - answered * means).reshape(n_slopes, *batch)
+    information[:, :n_answers, :n_answers] += real[:, None] & real
     # The counts are scaled to the expected total, from which single precision makes them differ.
-    scaled_counts = answer_counts[:, None] * (answered.sum(axis=0) / (answer_counts.sum(axis=0) + 1e-300))
-    gradient = np.concatenate([scaled_counts - expected_counts, slope_gradient])
-
-    steps = newton_direction(information.transpose(2, 3, 0, 1), gradient.transpose(1, 2, 0))
-    steps = steps.transpose(2, 0, 1)
-    level_steps, slope_steps = steps[:n_answers], steps[n_answers:].reshape(n_terms, n_effects, *batch)
-    moves = _logits(group, level_steps, over_classes(design.T, slope_steps))
-    length = safe_length(np.ptp(moves, axis=0).max(axis=0))
+    scaled_counts = answer_counts[:, None] * (answered.sum(axis=1) / (answer_counts.sum(axis=0) + 1e-300))
+    observed = np.concatenate([scaled_counts, score_sums.reshape(size - n_answers, n_starts, n_items)])
+    gradient = observed.transpose(1, 2, 0) - expected.swapaxes(1, 2)
+    steps = newton_direction(information.transpose(0, 3, 1, 2), gradient).transpose(2, 0, 1)
+    level_steps, slope_steps = steps[:n_answers], steps[n_answers:].reshape(score_sums.shape)
+    length = safe_length(np.ptp(_logits(group, design, level_steps, slope_steps), axis=1).max(axis=0))
     return level_steps * length, slope_steps * length
+
+
+@kernel
+def add_moments(
+    probabilities: Floats,
+    answered: Floats,
+    contrasts: Floats,
+    design: Floats,
+    expected: Floats,
+    information: Floats,
+) -> None:
+    """Add up the means and the covariances of each item's statistics over the members who `answered` it.
+
+    The statistics are the answers' indicators, then each contrast times each effect of the class. The sums
+    have the starts first and the items last.
+    """
+    (n_classes, n_answers, n_starts, n_items), n_effects = probabilities.shape, design.shape[1]
+    n_terms = contrasts.shape[1]
+    means, covariances = np.empty((n_terms, n_items)), np.empty((n_answers + n_terms, n_items))
+    for s in range(n_starts):
+        for r in range(n_classes):
+            means.fill(0.0)
+            for k in range(n_answers):
+                for j in range(n_items):
+                    expected[s, k, j] += answered[s, r, j] * probabilities[r, k, s, j]
+                for m in range(k + 1):
+                    for j in range(n_items):
+                        own = answered[s, r, j] * probabilities[r, k, s, j]
+                        information[s, k, m, j] += own * ((k == m) - probabilities[r, m, s, j])
+                for t in range(n_terms):
+                    for j in range(n_items):
+                        means[t, j] += probabilities[r, k, s, j] * contrasts[k, t, j]
+            for t in range(n_terms):
+                covariances.fill(0.0)
+                for k in range(n_answers):
+                    for j in range(n_items):
+                        own = answered[s, r, j] * probabilities[r, k, s, j]
+                        covariances[k, j] = own * (contrasts[k, t, j] - means[t, j])
+                    for u in range(t + 1):
+                        for j in range(n_items):
+                            covariances[n_answers + u, j] += covariances[k, j] * contrasts[k, u, j]
+                for f in range(n_effects):
+                    a, effect = n_answers + t * n_effects + f, design[r, f]
+                    for j in range(n_items):
+                        expected[s, a, j] += effect * answered[s, r, j] * means[t, j]
+                    for k in range(n_answers):
+                        for j in range(n_items):
+                            information[s, a, k, j] += effect * covariances[k, j]
+                    for b in range(a + 1 - n_answers):
+                        u, both = n_answers + b // n_effects, effect * design[r, b % n_effects]
+                        for j in range(n_items):
+                            information[s, a, n_answers + b, j] += both * covariances[u, j]
+        for a in range(information.shape[1]):
+            for b in range(a):
+                for j in range(n_items):
+                    information[s, b, a, j] = information[s, a, b, j]
