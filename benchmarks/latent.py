@@ -1,4 +1,4 @@
-"""The latent models against poLCA, StepMix and mirt, and how often the default search finds the best."""
+"""The latent models against poLCA, poLCAParallel, StepMix and mirt, and how often a search finds the best."""
 
 import time
 import warnings
@@ -19,11 +19,15 @@ def complete_bfi() -> pd.DataFrame:
     return dataset("bfi").loc[:, "A1":"O5"].dropna().astype(int)
 
 
+def _time_polca(package: str, arguments: str = "") -> tuple[float, float]:
+    formula = 'f <- as.formula(paste0("cbind(", paste(names(x), collapse = ","), ") ~ 1"))'
+    fit = f"{package}::poLCA(f, x, nclass = {N_CLASSES}, nrep = {N_STARTS}, verbose = FALSE{arguments})"
+    return time_in_r(package, complete_bfi(), fit, "result$llik", formula)
+
+
 @cache
 def _polca() -> tuple[float, float]:
-    formula = 'f <- as.formula(paste0("cbind(", paste(names(x), collapse = ","), ") ~ 1"))'
-    fit = f"poLCA(f, x, nclass = {N_CLASSES}, nrep = {N_STARTS}, verbose = FALSE)"
-    return time_in_r("poLCA", complete_bfi(), fit, "result$llik", formula)
+    return _time_polca("poLCA")
 
 
 @cache
@@ -69,6 +73,12 @@ def _race(
 
 def lca_against_polca() -> list[Row]:
     return [_race(LCA_WORK, LatentClass(N_CLASSES, n_init=N_STARTS), complete_bfi(), "poLCA", _polca(), 50)]
+
+
+def lca_against_polca_parallel() -> list[Row]:
+    model = LatentClass(N_CLASSES, n_init=N_STARTS, standard_errors="none")
+    theirs = _time_polca("poLCAParallel", ", calc.se = FALSE, n.thread = 2")
+    return [_race(f"{LCA_WORK}, no standard errors", model, complete_bfi(), "poLCAParallel", theirs, 25)]
 
 
 def lca_against_stepmix() -> list[Row]:
@@ -122,6 +132,7 @@ def eight_dimensions() -> list[Row]:
 
 BENCHMARKS = [
     lca_against_polca,
+    lca_against_polca_parallel,
     lca_against_stepmix,
     graded_response_against_mirt,
     seeds_at_the_best_likelihood,
