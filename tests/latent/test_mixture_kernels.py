@@ -4,9 +4,9 @@ from numpy.testing import assert_allclose
 from scipy.special import logsumexp, softmax
 
 from ordim import LatentClass
-from ordim.latent.data.cells import indicators
+from ordim.latent.data.cells import indicators, margins
 from ordim.latent.data.features import Answered, ChosenCells
-from ordim.latent.mixture.ordinal import add_moments
+from ordim.latent.mixture.ordinal import OrdinalLogit, add_moments
 from ordim.latent.mixture.posterior import to_posterior
 from ordim.survey.answers.coding import encode
 from tests.simulated import likert
@@ -41,6 +41,14 @@ def test_posteriors_match_scipy_and_a_failed_start_fails_alone(dtype, atol):
     members = logs.copy()
     assert_allclose(to_posterior(members, weights), logsumexp(logs, axis=1), atol=atol)
     assert_allclose(members, softmax(logs, axis=1) * weights, atol=atol)
+
+
+def test_the_scores_of_contrasts_match_a_product():
+    answers = encode(likert(40, 3, 1, missing=0.2).assign(short=likert(40, 1, 1, points=2)["q1"]))
+    ordinal = OrdinalLogit(answers.items, [False, True, False, False], np.eye(2)[:, 1:], margins(answers))
+    assert_allclose(
+        ordinal.prepare(answers, np.float64).scores.T, (indicators(answers) @ ordinal.contrasts).toarray()
+    )
 
 
 def test_the_moments_of_a_newton_step_match_numpy():

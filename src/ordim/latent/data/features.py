@@ -13,7 +13,6 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
-from scipy import sparse
 
 from ordim.core.answers import Answers
 from ordim.core.arrays import Floats, Ints
@@ -76,15 +75,12 @@ class ChosenCells:
 
     @classmethod
     def of(cls, answers: Answers, dtype: type = np.float64) -> Self:
-        given, sizes = answers.codes >= 0, answers.sizes
-        cells = (answers.codes + first_cells(sizes).astype(np.int32))[given]
-        return cls(np.append(0, np.cumsum(given.sum(axis=1))), cells, int(sizes.sum()), dtype)
+        sizes = answers.sizes
+        return cls(*_chosen(np.ascontiguousarray(answers.codes), first_cells(sizes)), int(sizes.sum()), dtype)
 
     @cached_property
     def _by_cell(self) -> tuple[Ints, Ints]:
-        shape = len(self.starts) - 1, self.n_cells
-        table = sparse.csr_array((np.ones(len(self.cells), bool), self.cells, self.starts), shape).tocsc()
-        return table.indptr.astype(int), table.indices.astype(np.int32)
+        return _transposed(self.starts, self.cells, self.n_cells)
 
     def weigh(self, coefficients: Floats) -> Floats:
         assert coefficients.shape[-1] == self.n_cells  # The kernel checks no bounds.
@@ -96,6 +92,32 @@ class ChosenCells:
     def _sums(self, amounts: Floats, starts: Ints, picks: Ints) -> Floats:
         flat: Floats = np.ascontiguousarray(amounts, self.dtype).reshape(-1, amounts.shape[-1])
         return sum_columns(flat, starts, picks).reshape(*amounts.shape[:-1], len(starts) - 1)
+
+
+@kernel
+def _chosen(codes: Ints, firsts: Ints) -> tuple[Ints, Ints]:
+    starts, cells, end = np.zeros(len(codes) + 1, np.int64), np.empty(codes.size, np.int32), 0
+    for i in range(len(codes)):
+        for j in range(len(firsts)):
+            cells[end] = firsts[j] + codes[i, j]
+            end += codes[i, j] >= 0
+        starts[i + 1] = end
+    return starts, cells[:end]
+
+
+@kernel
+def _transposed(starts: Ints, cells: Ints, n_cells: int) -> tuple[Ints, Ints]:
+    """The rows of each cell, from the cells of each row."""
+    ends, rows = np.zeros(n_cells + 2, np.int64), np.empty(len(cells), np.int32)
+    for cell in cells:
+        ends[cell + 2] += 1
+    for cell in range(n_cells):
+        ends[cell + 2] += ends[cell + 1]
+    for i in range(len(starts) - 1):
+        for cell in cells[starts[i] : starts[i + 1]]:
+            rows[ends[cell + 1]] = i
+            ends[cell + 1] += 1
+    return ends[:-1], rows
 
 
 @intrinsic

@@ -131,8 +131,10 @@ class CategoricalProfiles:
         if not complete.all():
             answered, items = 1.0 * (answers.codes[~complete] >= 0), cell_items(self.sizes)
             incomplete = members[:, ~complete]
+            each = incomplete @ answered
             for j, (first, size) in enumerate(zip(first_cells(self.sizes), self.sizes, strict=True)):
-                both, own = incomplete @ (answered * answered[:, [j]]), slice(first, first + size)
+                blank, own = np.flatnonzero(answered[:, j] == 0), slice(first, first + size)
+                both = np.maximum(each - incomplete[:, blank] @ answered[blank], 0)
                 expected[own] += probabilities[:, own].T @ (both[:, items] * probabilities)
         return expected
 

@@ -169,16 +169,19 @@ class OrdinalLogit:
         """From effects of unit variance over equally likely classes to those of the design."""
         return np.linalg.inv(np.linalg.cholesky(self.centred.T @ self.centred / len(self.design)))
 
+    @cached_property
+    def _term_tables(self) -> Floats:
+        """Contrasts × answers, after a 0 for a blank."""
+        tables = np.zeros((len(self.term_items), 1 + self.sizes.max()))
+        for table, column in zip(
+            tables, (each for own in self.item_contrasts for each in own.T), strict=True
+        ):
+            table[1 : 1 + len(column)] = column
+        return tables
+
     def prepare(self, answers: Answers, dtype: type) -> _Features:
         scores: Floats = np.empty((len(self.term_items), answers.n_rows), dtype)
-        for group in self._groups:
-            # Each item's contrasts are preceded by a 0, which is where the missing code then points.
-            tables = np.pad(group.contrasts, ((1, 0), (0, 0), (0, 0))).transpose(1, 2, 0)
-            places = (
-                answers.codes.T[group.items] + (1 + tables.shape[2] * np.arange(len(group.items)))[:, None]
-            )
-            for terms, table in zip(group.terms, tables, strict=True):
-                scores[terms] = table.ravel().take(places)
+        _look_up(np.ascontiguousarray(answers.codes.T), self.term_items, self._term_tables, scores)
         return _Features(Answered.of(answers, dtype), scores, np.concatenate(answers.margins()))
 
     def split(self, parameters: Floats) -> tuple[Floats, Floats]:
@@ -236,6 +239,13 @@ class OrdinalLogit:
             intercepts[:, group.cells[real]] += level_steps.swapaxes(0, 1)[:, real]
             slopes[:, group.terms] += slope_steps.transpose(2, 0, 3, 1)
         return rest, np.hstack([intercepts, slopes.reshape(len(slopes), -1)])
+
+
+@kernel
+def _look_up(codes: Ints, term_items: Ints, tables: Floats, scores: Floats) -> None:
+    for t, j in enumerate(term_items):
+        for i in range(codes.shape[1]):
+            scores[t, i] = tables[t, np.uint64(codes[j, i] + 1)]
 
 
 def _logits(group: _Group, design: Floats, levels: Floats, slopes: Floats) -> Floats:
