@@ -36,13 +36,20 @@ def _exp(x: Any) -> Any:
     return total / _SERIES[9] * np.int32((np.int32(k) + 127) << 23).view(np.float32)
 
 
-@kernel
-def _tiles(first: int, second: int, like: Floats) -> Floats:
-    """An empty array that starts on a cache line, so that no vector straddles two."""
-    size = first * second * TILE
-    room = np.empty(size + 16, like.dtype)
-    start = -np.int64(room.ctypes.data) % 64 // room.itemsize
-    return room[start : start + size].reshape(first, second, TILE)
+def tiles(*shape: int, dtype: type) -> Floats:
+    """An empty array of `shape` × `TILE`. It starts on a cache line, so that no vector straddles two."""
+    size = math.prod(shape) * TILE
+    room: Floats = np.empty(size + 16, dtype)
+    return room[-room.ctypes.data % 64 // room.itemsize :][:size].reshape(*shape, TILE)
+
+
+def workspace(
+    n_items: int, n_dimensions: int, n_pairs: int, with_gradients: bool, dtype: type
+) -> tuple[Floats, ...]:
+    """The arrays in which `integrate` works. Making them in the kernel would add a second of compiling."""
+    by_item = (3, n_items), (4, n_items), (n_pairs if with_gradients else 1, n_items)
+    others = (2, n_dimensions), (n_dimensions, n_dimensions), (n_pairs, n_dimensions), (n_pairs, 2), (2, 3)
+    return tuple(tiles(*shape, dtype=dtype) for shape in by_item + others)
 
 
 @kernel
@@ -83,11 +90,12 @@ def _find_modes(
     mode: Floats,
     root: Floats,
     work: Floats,
+    step: Floats,
+    length: Floats,
 ) -> None:
     """Set each posterior's `mode`, and the lower Cholesky factor `root` of its curvature there."""
     n_items, n_dimensions = slopes.shape
     eta, gradient, curvature, change = work[0], work[1], work[2], work[3]
-    step, length = _tiles(1, n_dimensions, mode)[0], _tiles(1, 1, mode)[0, 0]
     mode.fill(0.0)
     eta.fill(0.0)
     for _ in range(100):
@@ -156,12 +164,14 @@ def _expand(below: Floats, above: Floats, gaps: Floats, work: Floats, logs: Floa
 
 
 @kernel
-def _weigh(slopes: Floats, terms: Floats, offsets: Floats, odds: Floats, mass: Floats) -> None:
+def _weigh(
+    slopes: Floats, terms: Floats, offsets: Floats, odds: Floats, mass: Floats, recent: Floats
+) -> None:
     """Multiply the `mass` of a pair of nodes by their likelihoods over that at the mode, and set `odds`."""
     n_items = len(odds)
     _multiply(slopes, offsets, odds)
     # Where answers contradict each other, a long product would leave the range of single precision.
-    divisors, recent = np.ones((2, TILE)), _tiles(1, 2, mass)[0]
+    divisors = np.ones((2, TILE))
     for first in range(0, n_items, 8):
         recent.fill(1.0)
         for j in range(first, min(first + 8, n_items)):
@@ -206,11 +216,10 @@ def _moments(mode: Floats, offsets: Floats, mass: Floats, moments: Floats) -> No
 
 @kernel
 def _gradients(
-    terms: Floats, mode: Floats, offsets: Floats, odds: Floats, mass: Floats, gradients: Floats
+    terms: Floats, mode: Floats, offsets: Floats, odds: Floats, mass: Floats, gradients: Floats, pull: Floats
 ) -> None:
     """Set each item's `gradients` to their means over the nodes."""
     n_pairs, n_dimensions, _ = offsets.shape
-    pull = _tiles(1, 1, mode)[0, 0]
     gradients.fill(0.0)
     for j in range(len(gradients)):
         for p in range(n_pairs):
@@ -241,6 +250,7 @@ def integrate(
     points: Floats,
     first_variant: int,
     weights: Floats,
+    space: tuple[Floats, ...],
     log_likelihoods: Floats,
     moments: Floats,
     gradients: Floats,
@@ -257,10 +267,8 @@ def integrate(
     slopes.
     """
     (n_items, n_dimensions), n_pairs = slopes.shape, len(weights)
-    own, work = _tiles(3, n_items, points), _tiles(4, n_items, points)
-    mode, root = _tiles(1, n_dimensions, points)[0], _tiles(n_dimensions, n_dimensions, points)
-    offsets, mass = _tiles(n_pairs, n_dimensions, points), _tiles(n_pairs, 2, points)
-    odds, sums = _tiles(n_pairs if gradients.size else 1, n_items, points), _tiles(1, 3, points)[0]
+    own, work, odds, vectors, root, offsets, mass, by_row = space
+    mode, step, sums, spare = vectors[0], vectors[1], by_row[0], by_row[1]
     for tile in range(len(log_likelihoods)):
         for j in range(n_items):
             for i in range(TILE):
@@ -271,7 +279,7 @@ def integrate(
             for p in range(n_pairs):
                 for a in range(n_dimensions):
                     offsets[p, a, i] = points[variant, p, a]
-        _find_modes(own[0], own[1], slopes, axes, products, mode, root, work)
+        _find_modes(own[0], own[1], slopes, axes, products, mode, root, work, step, spare[0])
         _expand(own[0], own[1], own[2], work, log_likelihoods[tile])
         sums.fill(0.0)
         for p in range(n_pairs):
@@ -285,7 +293,7 @@ def integrate(
             for i in range(TILE):
                 mass[p, 0, i] = weights[p] * _exp(sums[1, i] - sums[2, i])
                 mass[p, 1, i] = weights[p] * _exp(sums[1, i] + sums[2, i])
-            _weigh(slopes, work, offsets[p], odds[p % len(odds)], mass[p])
+            _weigh(slopes, work, offsets[p], odds[p % len(odds)], mass[p], spare)
             for i in range(TILE):
                 sums[0, i] += mass[p, 0, i] + mass[p, 1, i]
         for p in range(n_pairs):
@@ -298,7 +306,7 @@ def integrate(
                 log_likelihoods[tile, i] -= mode[a, i] ** 2 / 2
             log_likelihoods[tile, i] += math.log(sums[0, i])
         _moments(mode, offsets, mass, moments[tile])
-        _gradients(work, mode, offsets, odds, mass, gradients[tile])
+        _gradients(work, mode, offsets, odds, mass, gradients[tile], spare[0])
 
 
 @kernel

@@ -9,7 +9,7 @@ from scipy.special import expit
 from ordim.core.arrays import Floats, Ints
 from ordim.core.parallel import thread_map
 from ordim.latent.data.cells import cell_items, first_cells
-from ordim.latent.trait.adaptive import TILE, integrate
+from ordim.latent.trait.adaptive import TILE, integrate, tiles, workspace
 from ordim.latent.trait.quadrature import QuadratureRule
 
 LOGIT_SCALE = 1.702
@@ -114,20 +114,21 @@ class GradedItems:
         axes = np.ascontiguousarray(slopes.T)
         products = axes[:, None] * axes
         logs = np.empty((n_tiles, TILE))
-        moments = np.empty((n_tiles, n_dimensions + 1, n_dimensions, TILE), rule.precision)
-        gradients = np.empty((n_tiles, n_items * with_gradients, n_dimensions + 2, TILE), rule.precision)
+        moments = tiles(n_tiles, n_dimensions + 1, n_dimensions, dtype=rule.precision)
+        gradients = tiles(n_tiles, n_items * with_gradients, n_dimensions + 2, dtype=rule.precision)
         step = max(1, _EVALUATIONS_PER_TASK // (TILE * n_items * max(len(rule.weights), 100)))
 
         def fill(start: int) -> None:
             own = cells[start * TILE : (start + step) * TILE]
             outputs = (each[start : start + step] for each in (logs, moments, gradients))
-            integrate(own, tables, slopes, axes, products, points, start * TILE, weights, *outputs)
+            space = workspace(n_items, n_dimensions, len(weights), with_gradients, rule.precision)
+            integrate(own, tables, slopes, axes, products, points, start * TILE, weights, space, *outputs)
 
         thread_map(fill, range(0, n_tiles, step))
         by_row = untiled(moments, n_rows)
         return Posteriors(untiled(logs, n_rows), by_row[:, 0].copy(), by_row[:, 1:], gradients)
 
 
-def untiled(tiles: Floats, n_rows: int) -> Floats:
+def untiled(output: Floats, n_rows: int) -> Floats:
     """An output of `adaptive.integrate`, with the rows first."""
-    return np.moveaxis(tiles, -1, 1).astype(float, order="C").reshape(-1, *tiles.shape[1:-1])[:n_rows]
+    return np.moveaxis(output, -1, 1).astype(float, order="C").reshape(-1, *output.shape[1:-1])[:n_rows]
