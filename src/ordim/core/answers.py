@@ -186,11 +186,14 @@ class Answers:
         return [margin.copy() for margin in self._margins]
 
     @cached_property
-    def _margins(self) -> list[Floats]:
-        return [
-            np.bincount(column + 1, self.weights, item.size + 1)[1:].astype(float)
-            for column, item in zip(self.codes.T, self.items, strict=True)
-        ]
+    def _margins(self) -> Totals:
+        """A chunk's columns stay in the cache, where a column of all the rows would load every other too."""
+        return self.total(
+            lambda chunk: tuple(
+                np.bincount(column + 1, chunk.weights, item.size + 1)[1:].astype(float)
+                for column, item in zip(chunk.codes.T, self.items, strict=True)
+            )
+        )
 
     def take(self, rows: Ints | Bools | slice) -> Self:
         """These rows, with the same coding. In a design, they are a subpopulation."""
