@@ -6,7 +6,7 @@ import numpy as np
 
 from ordim.core.arrays import Floats, Ints
 from ordim.core.cancelling import checkpoint
-from ordim.core.jit import kernel
+from ordim.core.jit import kernel, part
 from ordim.core.stored import record
 
 _LANES = 64
@@ -160,7 +160,7 @@ def _place_rows(
                 break
 
 
-@kernel
+@part
 def _own_loss(
     point: Floats,
     by_axis: Floats,

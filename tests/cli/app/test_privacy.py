@@ -120,7 +120,7 @@ def test_the_app_outlives_its_workers(app, client):
     for worker in psutil.Process(app.process.pid).children():
         if "spawn_main" in " ".join(worker.cmdline()):
             worker.kill()
-            until(lambda own=worker: own.status() == psutil.STATUS_ZOMBIE)
+            until(lambda own=worker: own.status() == psutil.STATUS_ZOMBIE and own.num_threads() == 1)
     assert client.post("/example").status_code == 200
 
 

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from ordim.core.arrays import Floats, Ints
-from ordim.core.jit import kernel
+from ordim.core.jit import kernel, part
 
 TILE = 64
 # Python's own numbers would turn single precision into double. These are exact in both.
@@ -80,7 +80,7 @@ def _solve_upper(root: Floats, vectors: Floats) -> None:
                 vectors[c, i] -= root[a, c, i] * vectors[a, i]
 
 
-@kernel
+@part
 def _find_modes(
     below: Floats,
     above: Floats,
@@ -140,7 +140,7 @@ def _find_modes(
             break
 
 
-@kernel
+@part
 def _expand(below: Floats, above: Floats, gaps: Floats, work: Floats, logs: Floats) -> None:
     """Turn `work[0]` from η at the mode into the terms of the likelihood around it, whose `logs` are set.
 
@@ -163,7 +163,7 @@ def _expand(below: Floats, above: Floats, gaps: Floats, work: Floats, logs: Floa
                 logs[i], likelihoods[i] = logs[i] + math.log(likelihoods[i]), 1.0
 
 
-@kernel
+@part
 def _weigh(
     slopes: Floats, terms: Floats, offsets: Floats, odds: Floats, mass: Floats, recent: Floats
 ) -> None:
@@ -188,7 +188,7 @@ def _weigh(
         mass[1, i] /= divisors[1, i]
 
 
-@kernel
+@part
 def _moments(mode: Floats, offsets: Floats, mass: Floats, moments: Floats) -> None:
     """Set the posterior means, and the second moments below them."""
     n_pairs, n_dimensions, _ = offsets.shape
@@ -214,7 +214,7 @@ def _moments(mode: Floats, offsets: Floats, mass: Floats, moments: Floats) -> No
             moments[0, a, i] += mode[a, i]
 
 
-@kernel
+@part
 def _gradients(
     terms: Floats, mode: Floats, offsets: Floats, odds: Floats, mass: Floats, gradients: Floats, pull: Floats
 ) -> None:
