@@ -197,3 +197,10 @@ def test_the_results_keep_the_reference_and_the_key_of_an_item_in_no_scale(job, 
     page = job(survey, {"s": "q1:q5"}, "group", reference="B").write(tmp_path).read_text(encoding="utf-8")
     assert json.loads((tmp_path / "results.json").read_bytes())["settings"]["reference"] == "B"
     assert "q6 (reversed)" in page
+
+
+def test_a_model_that_drifts_across_the_groups_gives_no_figures(dataset):
+    table = dataset("bfi")
+    answers = (table.loc[:, "O1":"O5"] > 3).astype(int).assign(education=table["education"])
+    with pytest.raises(FitError, match="Across the groups: The model did not converge"):
+        ordim.invariance(answers, {"O": "O1:O5"}, "education")

@@ -54,7 +54,7 @@ def test_a_root_gives_the_covariance_of_its_design(width):
     terms = np.random.default_rng(0).normal(size=(people.n_rows, width))
     root, whole = CovarianceRoot.of(people, terms.__getitem__, width), covariance(people, terms.__getitem__)
     assert root.spread(root.rows) == pytest.approx(whole, abs=1e-7)
-    assert root.squared_spread(root.rows) == pytest.approx(whole @ whole, abs=1e-3)
+    assert root.squared_spread(root.rows) == pytest.approx(np.trace(whole @ whole))
     assert root.trace_of_square == pytest.approx(np.sum(whole**2))
 
 

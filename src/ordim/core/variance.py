@@ -94,13 +94,12 @@ class CovarianceRoot:
         """A′ΓA, from `rows` @ A."""
         return mapped.T @ (mapped if self.signs.min(initial=1) > 0 else self.signs[:, None] * mapped)
 
-    def squared_spread(self, mapped: Floats) -> Floats:
-        """A′Γ²A, from `rows` @ A."""
+    def squared_spread(self, mapped: Floats) -> float:
+        """The trace of A′Γ²A, from `rows` @ A."""
         signed = self.signs[:, None] * mapped
         if len(self.rows) > self.rows.shape[1]:
-            through = self.rows.T @ signed
-            return through.T @ through
-        return signed.T @ (self._gram @ signed)
+            return float(np.sum((self.rows.T @ signed) ** 2))
+        return float(np.vdot(signed, self._gram @ signed))
 
     @cached_property
     def _gram(self) -> Floats:

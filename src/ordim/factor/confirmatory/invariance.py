@@ -11,7 +11,7 @@ from ordim.core.arrays import Bools, Floats, Ints
 from ordim.core.cancelling import checkpoint
 from ordim.factor.confirmatory.model import Layout, Model
 from ordim.factor.confirmatory.sample import SampleStatistics
-from ordim.factor.confirmatory.solver import Solution, solve
+from ordim.factor.confirmatory.solver import Solution, solve, times
 from ordim.measures.chi_squares import weighted_squares_p
 from ordim.measures.polychoric import thresholds
 
@@ -121,8 +121,9 @@ def expected_answers(fit: Solution, group: int, first: Answers, sums: Floats) ->
 
     both, numbers = fit.model.values[[0, group]], fit.model.numbers[[0, group]]
     at, used = gaps(both), np.setdiff1d(numbers, [-1, *layout.parts(numbers).thresholds.ravel()])
-    slopes = np.array([gaps(both + 1e-6 * (numbers == number)) - at for number in used]) @ sums / 1e-6
-    return at, np.sqrt(np.maximum(np.sum(slopes * (fit.covariance[np.ix_(used, used)] @ slopes), axis=0), 0))
+    slopes = np.zeros((fit.model.n_free, sums.shape[1]))
+    slopes[used] = np.array([gaps(both + 1e-6 * (numbers == number)) - at for number in used]) @ sums / 1e-6
+    return at, fit.standard_errors(slopes)
 
 
 def _model(layout: Layout, values: Floats, step: str, freed: Bools | None = None) -> Model:
@@ -187,32 +188,26 @@ def less_the_others(sizes: Floats) -> Floats:
 def _item_tests(fit: Solution, items: Ints) -> Floats:
     """Groups × items: the score test of giving the group its own thresholds and loadings for the item."""
     layout, sample, values = fit.model.layout, fit.sample, fit.model.values
+    p_values, (roots, n_shared) = np.ones((len(values), len(items))), fit.directions
+    if not len(items):
+        return p_values
     everything = Model.of(layout, values, np.ones(values.shape, dtype=bool))
-    columns, p_values = everything.jacobian(sample.weights).tocsc(), np.ones((len(values), len(items)))
-    for k, j in enumerate(items):
-        checkpoint()
-        ways = columns[:, everything.numbers[:, layout.of_item(j)].ravel()].tocsr()
-        # What the free parameters can do instead is taken out of these ways.
-        across, raw = fit.jacobian.T @ ways, (ways.T @ ways).toarray()
-        instead = (across.T @ fit.inverse).T
-        lengths, gradient, spread = (
-            raw - across.T @ instead,
-            ways.T @ fit.residuals.ravel(),
-            np.zeros_like(raw),
-        )
-        for block, (root, used, mapped) in zip(sample.blocks, fit.mapped, strict=True):
-            own = ways[sample.places(block)]
-            reached = np.flatnonzero(np.diff(own.indptr))
-            spread += root.spread(root.rows[:, reached] @ own[reached].toarray() - mapped @ instead[used])
-        for g, places in enumerate(np.arange(len(raw)).reshape(len(values), -1)):
-            among = np.ix_(places, places)
-            sizes, axes = np.linalg.eigh(lengths[among])
-            kept = sizes > 1e-7 * raw[among].max()
-            if kept.any():
-                basis = axes[:, kept] / np.sqrt(sizes[kept])
-                fall, weights = (
-                    np.sum((gradient[places] @ basis) ** 2),
-                    np.linalg.eigvalsh(basis.T @ spread[among] @ basis),
-                )
-                p_values[g, k] = weighted_squares_p(fall, weights, sample.design_freedom)
+    jacobian, places = everything.jacobian(sample.weights), [layout.of_item(j) for j in items]
+    ends = np.cumsum([0, *map(len, places)])
+    for b, block in enumerate(sample.blocks):
+        for g in block.groups:
+            ways = jacobian[sample.places(block)][:, everything.numbers[g, np.concatenate(places)]]
+            raw, gradient = (ways.T @ ways).toarray(), ways.T @ fit.residuals[block.groups].ravel()
+            # What the free parameters can do instead is taken out of these ways.
+            instead = ((ways.T @ fit.jacobians[b]) @ roots[b]).T
+            left = times(block.root.rows, ways) - fit.mapped[b] @ instead
+            elsewhere = fit.spread.of_others(b) @ instead[:n_shared]
+            for k, own in enumerate(map(slice, ends, ends[1:])):
+                checkpoint()
+                sizes, axes = np.linalg.eigh(raw[own, own] - instead[:, own].T @ instead[:, own])
+                if (kept := sizes > 1e-7 * raw[own, own].max()).any():
+                    basis = axes[:, kept] / np.sqrt(sizes[kept])
+                    spread = block.root.spread(left[:, own]) + instead[:n_shared, own].T @ elsewhere[:, own]
+                    fall, weights = np.sum((gradient[own] @ basis) ** 2), np.linalg.eigvalsh(basis.T @ spread @ basis)
+                    p_values[g, k] = weighted_squares_p(fall, weights, sample.design_freedom)
     return p_values

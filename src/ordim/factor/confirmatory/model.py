@@ -7,6 +7,7 @@ diagonal of Φ are 1: the delta parameterisation.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate, pairwise, starmap
 from typing import Any, Literal
 
 import numpy as np
@@ -62,6 +63,10 @@ class Layout:
         return list(map(int, [n_loadings, triangle, n_general, n_pairs, n_cuts, n_items, n_items, n_factors]))
 
     @cached_property
+    def _slices(self) -> list[slice]:
+        return list(starmap(slice, pairwise(accumulate(self.sizes, initial=0))))
+
+    @cached_property
     def places(self) -> Parameters:
         """Where each parameter stands in a row."""
         return self.parts(np.arange(sum(self.sizes)))
@@ -90,7 +95,7 @@ class Layout:
 
     def parts(self, rows: NDArray[Any]) -> Parameters:
         """Views of the rows, through which they can also be written."""
-        return Parameters(*np.split(rows, np.cumsum(self.sizes)[:-1], axis=-1))
+        return Parameters(*(rows[..., own] for own in self._slices))
 
     def of_item(self, item: int) -> Ints:
         """The places of an item's loadings and thresholds."""

@@ -84,6 +84,6 @@ def scale_omega(sample: SampleStatistics, spec: Specification, slopes: Floats) -
             true.by_threshold - omega * whole.by_threshold,
         ]
     )
-    error = np.sqrt(max(gradient @ fit.covariance @ gradient, 0)) / whole.value
+    error = fit.standard_errors(gradient[:, None])[0] / whole.value
     reach = critical_value(0.95, sample.design_freedom) * error / (omega * (1 - omega))
     return omega, float(expit(logit(omega) - reach)), float(expit(logit(omega) + reach))

@@ -5,24 +5,23 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import cho_factor, cho_solve
-from scipy.linalg.lapack import dpotri, dpstrf
 
 from ordim.core.arrays import Bools, Floats, Ints
 from ordim.core.cancelling import checkpoint
-from ordim.core.variance import CovarianceRoot
+from ordim.factor.confirmatory.arrowhead import Arrowhead
 from ordim.factor.confirmatory.model import Model
 from ordim.factor.confirmatory.sample import SampleStatistics, pair_numbers
 
 _MAX_STEPS = 300
 _LEAST_DAMPING, _MOST_DAMPING = 1e-9, 1e10
-# The share of a parameter's information that the others must leave, for it to be identified.
-_OWN_INFORMATION = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """A fitted model. Matrices are on the free parameters, and the statistics are weighted."""
+    """A fitted model. The statistics are weighted, and each list has an entry for each of their blocks.
+
+    The model's directions are an orthonormal basis of the ways in which it can move the statistics.
+    """
 
     sample: SampleStatistics
     model: Model
@@ -47,17 +46,33 @@ class Solution:
         return self.model.jacobian(self.sample.weights)
 
     @cached_property
-    def information(self) -> Floats:
-        return (self.jacobian.T @ self.jacobian).toarray()
+    def used(self) -> tuple[list[Ints], int]:
+        """The parameters that reach each block, and how many come first in all, because blocks share them."""
+        reached = [np.setdiff1d(self.model.numbers[block.groups], -1) for block in self.sample.blocks]
+        is_shared = np.bincount(np.concatenate(reached)) > 1
+        shared = np.flatnonzero(is_shared)
+        return [np.append(shared, own[~is_shared[own]]) for own in reached], len(shared)
 
     @cached_property
-    def inverse(self) -> Floats:
-        """A generalised inverse of the information, with zeros for parameters that the others determine."""
-        return generalised_inverse(self.information)
+    def jacobians(self) -> list[sparse.csr_array]:
+        """Each block's statistics × its `used` parameters."""
+        if len(blocks := self.sample.blocks) == 1:
+            return [self.jacobian]
+        return [self.jacobian[self.sample.places(b)][:, used] for b, used in zip(blocks, self.used[0], strict=True)]
+
+    @cached_property
+    def information(self) -> Arrowhead:
+        return Arrowhead([(own.T @ own).toarray() for own in self.jacobians], self.used[1], self.used[1])
+
+    @cached_property
+    def directions(self) -> tuple[list[Floats], int]:
+        """The `used` parameters × the directions that reach each block, and the number of shared ones."""
+        return self.information.inverse_root()
 
     @property
     def rank(self) -> int:
-        return int(np.count_nonzero(np.diag(self.inverse)))
+        roots, n_shared = self.directions
+        return n_shared + sum(root.shape[1] - n_shared for root in roots)
 
     @property
     def freedom(self) -> int:
@@ -68,44 +83,47 @@ class Solution:
         """Groups × parameters: those that can change, with others, and imply the same statistics."""
         if self.rank == self.model.n_free:
             return np.zeros(self.model.values.shape, dtype=bool)
-        ways = np.eye(self.model.n_free) - self.inverse @ self.information
-        ways = np.abs(ways[:, np.diag(self.inverse) == 0])
+        parts = list(zip(self.used[0], self.directions[0], strict=True))
+        dropped = np.unique(np.concatenate([used[~root.any(axis=1)] for used, root in parts]))
+        pulls = (self.jacobian.T @ self.jacobian[:, dropped]).toarray()
+        ways = np.empty_like(pulls)
+        for (used, root), along in zip(parts, self._along_directions(pulls), strict=True):
+            ways[used] = np.abs((used[:, None] == dropped) - root @ along)
         return np.append(np.any(ways > 1e-3 * ways.max(axis=0), axis=1), False)[self.model.numbers]
 
     @cached_property
-    def mapped(self) -> list[tuple[CovarianceRoot, Ints, Floats]]:
-        """For each block: its root, the parameters that reach it, and the root times their Jacobian."""
-        found = []
-        for block in self.sample.blocks:
-            own = self.jacobian[self.sample.places(block)]
-            used = np.unique(own.indices)
-            found.append((block.root, used, times(block.root.rows, own[:, used])))
-        return found
+    def mapped(self) -> list[Floats]:
+        """The root of each block's covariance, times the directions."""
+        parts = zip(self.sample.blocks, self.jacobians, self.directions[0], strict=True)
+        return [times(block.root.rows, jacobian) @ root for block, jacobian, root in parts]
 
     @cached_property
-    def _spreads(self) -> list[Floats]:
-        return [root.spread(mapped) for root, _, mapped in self.mapped]
+    def spread(self) -> Arrowhead:
+        """The covariance of the statistics along the directions."""
+        parts = [block.root.spread(own) for block, own in zip(self.sample.blocks, self.mapped, strict=True)]
+        return Arrowhead(parts, self.directions[1], self.directions[1])
 
-    def times_spread(self, matrix: Floats) -> Floats:
-        """The product with the covariance of the gradient, to which each block adds a part."""
-        product = np.zeros_like(matrix)
-        for (_, used, _), spread in zip(self.mapped, self._spreads, strict=True):
-            checkpoint()
-            product[:, used] += matrix[:, used] @ spread
-        return product
-
-    @cached_property
-    def inverse_times_spread(self) -> Floats:
-        return self.times_spread(self.inverse)
+    def standard_errors(self, slopes: Floats) -> Floats:
+        """Those of the functions whose gradients in the free parameters are the columns of `slopes`."""
+        parts = zip(self._along_directions(slopes), self.spread.parts, strict=True)
+        return np.sqrt(np.maximum(sum(np.sum(along * (part @ along), axis=0) for along, part in parts), 0))
 
     @cached_property
-    def covariance(self) -> Floats:
-        return self.inverse_times_spread @ self.inverse
-
-    @property
     def errors(self) -> Floats:
         """Groups × parameters, with NaN for a fixed one."""
-        return np.append(np.sqrt(np.maximum(np.diag(self.covariance), 0)), np.nan)[self.model.numbers]
+        (roots, n), variances = self.directions, np.full(self.model.n_free + 1, np.nan)
+        for b, (used, root) in enumerate(zip(self.used[0], roots, strict=True)):
+            checkpoint()
+            variances[used] = np.vecdot(root @ self.spread.parts[b], root)
+            variances[used] += np.vecdot(root[:, :n] @ self.spread.of_others(b), root[:, :n])
+        return np.sqrt(np.maximum(variances, 0))[self.model.numbers]
+
+    def _along_directions(self, slopes: Floats) -> list[Floats]:
+        """From gradients in the free parameters to those in each block's directions."""
+        (places, first), (roots, n) = self.used, self.directions
+        parts = [root[first:].T @ slopes[used[first:]] for used, root in zip(places, roots, strict=True)]
+        shared = roots[0][:first, :n].T @ slopes[places[0][:first]] + sum(part[:n] for part in parts)
+        return [np.vstack([shared, part[n:]]) for part in parts]
 
 
 def solve(sample: SampleStatistics, start: Model) -> Solution:
@@ -114,10 +132,10 @@ def solve(sample: SampleStatistics, start: Model) -> Solution:
     for _ in range(_MAX_STEPS):
         checkpoint()
         loss, gradient = np.sum(now.residuals**2), now.jacobian.T @ now.residuals.ravel()
-        own = np.diag(now.information) + 1e-9 * np.diag(now.information).max(initial=0) + 1e-12
+        own = np.bincount(now.jacobian.indices, now.jacobian.data**2, len(gradient))
+        own = own + 1e-9 * own.max(initial=0) + 1e-12
         while damping < _MOST_DAMPING:
-            factor = cho_factor(now.information + np.diag(damping * own), check_finite=False)
-            move = cho_solve(factor, gradient, check_finite=False)
+            move = now.information.solve(now.used[0], damping * own, gradient)
             # The fall that the step promises is in squared standard errors.
             if gradient @ move < (1e-8 + 1e-12 * loss) / (1 + damping):
                 return Solution(sample, now.model.moved(move))
@@ -130,18 +148,6 @@ def solve(sample: SampleStatistics, start: Model) -> Solution:
         else:
             break
     return Solution(sample, now.model, converged=False)
-
-
-def generalised_inverse(information: Floats) -> Floats:
-    """By Cholesky's method with pivots, which passes over what the earlier parameters determine."""
-    checkpoint()
-    own, inverse = np.diag(information), np.zeros_like(information)
-    scale = 1 / np.sqrt(np.where(own > 1e-14 * own.max(initial=0), own, np.inf))
-    if scale.any():
-        factor, order, rank, _ = dpstrf(information * np.outer(scale, scale), _OWN_INFORMATION)
-        kept, upper = order[:rank] - 1, np.triu(dpotri(factor[:rank, :rank])[0])
-        inverse[np.ix_(kept, kept)] = upper + np.triu(upper, 1).T
-    return inverse * np.outer(scale, scale)
 
 
 def times(rows: Floats, matrix: sparse.csr_array) -> Floats:

@@ -10,7 +10,8 @@ from ordim.core.arrays import Floats
 from ordim.core.cancelling import checkpoint
 from ordim.core.variance import CovarianceRoot
 from ordim.factor.confirmatory.sample import SampleStatistics, pair_numbers
-from ordim.factor.confirmatory.solver import Solution, generalised_inverse
+from ordim.factor.confirmatory.solver import Solution
+from ordim.factor.confirmatory.arrowhead import Arrowhead
 from ordim.measures.chi_squares import ScaledTest, comparative_fit, rmsea
 
 _CELLS_PER_BLOCK = 200_000
@@ -36,29 +37,41 @@ _HEADINGS = {
 
 
 def model_test(fit: Solution) -> ScaledTest:
-    sample, squared = fit.sample, 0.0
-    for root, used, mapped in fit.mapped:
-        squared += float(np.vdot(fit.inverse[np.ix_(used, used)], root.squared_spread(mapped)))
-    taken = fit.inverse_times_spread
-    trace = sum(block.root.diagonal.sum() for block in sample.blocks) - np.trace(taken)
-    square = (
-        sum(block.root.trace_of_square for block in sample.blocks) - 2 * squared + np.vdot(taken, taken.T)
+    sample, roots = fit.sample, [block.root for block in fit.sample.blocks]
+    trace = sum(root.diagonal.sum() for root in roots) - fit.spread.trace
+    square = fit.spread.sum_of_squares + sum(
+        root.trace_of_square - 2 * root.squared_spread(mapped) for root, mapped in zip(roots, fit.mapped, strict=True)
     )
     return ScaledTest(_plain(sample, fit.residuals), fit.freedom, trace, square, sample.design_freedom)
 
 
 def difference_test(strict: Solution, loose: Solution) -> ScaledTest:
     """Satorra's (2000) test of the constraints that make the `loose` model the `strict` one."""
-    sample, freedom = loose.sample, strict.freedom - loose.freedom
-    # The strict model's parameters, as directions among the loose one's.
-    across = strict.jacobian.T @ loose.jacobian
-    within = across @ loose.inverse
-    kept = within.T @ generalised_inverse(across @ within.T) @ within
-    lost = loose.times_spread(loose.inverse - kept)
-    plain = _plain(sample, strict.residuals) - _plain(sample, loose.residuals)
+    (kept, n), spread = _kept_directions(strict, loose), loose.spread
+    between = Arrowhead([part @ own for part, own in zip(spread.parts, kept, strict=True)], spread.n_rows, n)
+    within = Arrowhead([own.T @ part for part, own in zip(between.parts, kept, strict=True)], n, n)
     return ScaledTest(
-        plain, max(freedom, 0), np.trace(lost), float(np.vdot(lost, lost.T)), sample.design_freedom
+        _plain(loose.sample, strict.residuals) - _plain(loose.sample, loose.residuals),
+        max(strict.freedom - loose.freedom, 0),
+        spread.trace - within.trace,
+        spread.sum_of_squares - 2 * between.sum_of_squares + within.sum_of_squares,
+        loose.sample.design_freedom,
     )
+
+
+def _kept_directions(strict: Solution, loose: Solution) -> tuple[list[Floats], int]:
+    """The strict model's directions, as combinations of the loose one's, and the number of shared ones."""
+    (roots, n_rows), n_columns = loose.directions, strict.used[1]
+    parts = [
+        ((own.T @ other) @ root).T for own, other, root in zip(strict.jacobians, loose.jacobians, roots, strict=True)
+    ]
+    corner = Arrowhead(parts, n_rows, n_columns).corner
+    for part in parts:
+        # If the constraints hold, a block's own parameter moves nothing that the blocks share.
+        part[:n_rows] = np.pad(corner, ((0, 0), (0, part.shape[1] - n_columns)))
+    products = [own.T @ own for own in (parts[0], *(part[n_rows:] for part in parts[1:]))]
+    roots, n_shared = Arrowhead(products, n_columns, n_columns).inverse_root()
+    return [part @ root for part, root in zip(parts, roots, strict=True)], n_shared
 
 
 def baseline_test(correlations: SampleStatistics) -> ScaledTest:
@@ -129,8 +142,8 @@ def fit_table(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _expected_discrepancy(fit: Solution, root: CovarianceRoot, precision: Floats, errors: Floats) -> float:
     """The mean of ½ tr((Σ⁻¹E)²) over the residual correlations E that sampling gives a true model."""
-    (_, used, mapped), n_items, total = fit.mapped[0], len(precision), 0.0
-    moves, step = mapped @ fit.inverse[used], max(1, _CELLS_PER_BLOCK // n_items**2)
+    n_items, total = len(precision), 0.0
+    moves, step = fit.mapped[0] @ fit.directions[0][0].T, max(1, _CELLS_PER_BLOCK // n_items**2)
     # The diagonal points past the pairs, to a 0.
     cells = np.where(np.eye(n_items), len(errors), pair_numbers(n_items)).ravel()
     for start in range(0, len(moves), step):

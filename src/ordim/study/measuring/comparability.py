@@ -33,6 +33,7 @@ from ordim.study.trials import FAILURES, reason
 
 # An observed gap is not to be trusted if it lies so many standard deviations from the adjusted one.
 _APART = 0.1
+_DIFFERENCES = ["difference", "difference_df", "difference_p"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,9 +122,10 @@ def _test(keyed: KeyedScales, groups: Groups, notes: list[Note]) -> tuple[Tested
         ground.groups,
         ground.names,
     )
-    n_parameters = len(large) * (np.sum(answers.sizes) + len(spec.scales) ** 2 / 2)
-    require_memory(80 * n_parameters**2, f"Comparing {len(large)} groups", "Choose fewer items or groups.")
     sample = sample_statistics(answers, codes)
+    n_parameters = np.sum(answers.sizes) + len(spec.scales) ** 2 / 2
+    n_cells = sum((len(block.groups) * n_parameters) ** 2 for block in sample.blocks)
+    require_memory(160 * n_cells, f"Comparing {len(large)} groups", "Choose fewer items or groups.")
     alone = thread_map(lambda g: fit_model(sample.group(g), spec), range(len(large)))
     faults: list[Note] = []
     for name, fit in zip(names, alone, strict=True):
@@ -139,6 +141,10 @@ def _test(keyed: KeyedScales, groups: Groups, notes: list[Note]) -> tuple[Tested
     partial = free_items(fits, ground.hidden_sizes, ground.hidden_p)
     faults = faults or [note.prefixed("Across the groups: ") for note in solution_notes(partial.fit, spec)]
     fits |= {"partial": partial.fit} if partial.freed.any() else {}
+    # The items' tests and the adjusted gaps rest on these two, and would be wherever the search stopped.
+    for fit in (fits["intercepts"], partial.fit):
+        if not fit.converged:
+            raise FitError(solution_notes(fit, spec)[0].prefixed("Across the groups: "))
     stalled = [step for step, fit in fits.items() if not fit.converged]
     faults += [caution("not-converged", f"No convergence at these steps: {listed(stalled)}.")] * bool(stalled)
     notes += [*sample.notes, *faults]
@@ -166,12 +172,15 @@ def _steps(fits: dict[str, Solution]) -> pd.DataFrame:
 
     def row(step: str) -> dict[str, float]:
         figures = fit_indices(fits[step], baseline)
-        if step in looser:
+        if not fits[step].converged:
+            return dict.fromkeys(figures, np.nan)
+        if step in looser and fits[looser[step]].converged:
             test = difference_test(fits[step], fits[looser[step]])
-            figures |= {"difference": test.statistic, "difference_df": test.freedom, "difference_p": test.p}
+            figures |= zip(_DIFFERENCES, (test.statistic, test.freedom, test.p), strict=True)
         return figures
 
-    return pd.DataFrame(list(map(row, fits)), pd.Index(list(fits), name="step"))
+    table = pd.DataFrame(thread_map(row, fits), pd.Index(list(fits), name="step"))
+    return table.reindex(columns=table.columns.union(_DIFFERENCES, sort=False))
 
 
 def _differences(
