@@ -1,5 +1,6 @@
 """Run the benchmarks, or those of the named topics: ``python -m benchmarks [mds latent …]``."""
 
+import compileall
 import os
 import pkgutil
 import platform
@@ -8,7 +9,7 @@ import warnings
 from importlib import import_module
 
 import benchmarks
-from benchmarks.harness import UnavailableError
+from benchmarks.harness import ROOT, UnavailableError
 from ordim import OrdimWarning, __version__
 
 TOPICS = [
@@ -23,6 +24,8 @@ def main(topics: list[str]) -> None:
     if unknown := set(topics) - set(TOPICS):
         sys.exit(f"There is no topic {min(unknown)}. The topics are {', '.join(TOPICS)}.")
     warnings.simplefilter("ignore", OrdimWarning)
+    # As an install does, since the commands are timed from the start of Python.
+    compileall.compile_dir(ROOT / "src", quiet=1)
     print(
         f"ordim {__version__}, Python {platform.python_version()}, {os.cpu_count()} cores, "
         f"{platform.machine()}\n"

@@ -1,5 +1,6 @@
 """The whole commands against those of release 0.1.0, and whether speed has changed a verdict."""
 
+import compileall
 import io
 import os
 import subprocess
@@ -28,6 +29,7 @@ def released(folder: str) -> dict[str, str]:
         raise UnavailableError("this checkout lacks the release's history")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(folder, filter="data")
+    compileall.compile_dir(folder, quiet=1)
     return os.environ | {"PYTHONPATH": str(Path(folder, "src"))}
 
 

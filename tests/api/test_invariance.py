@@ -201,6 +201,7 @@ def test_the_results_keep_the_reference_and_the_key_of_an_item_in_no_scale(job, 
 
 def test_a_model_that_drifts_across_the_groups_gives_no_figures(dataset):
     table = dataset("bfi")
-    answers = (table.loc[:, "O1":"O5"] > 3).astype(int).assign(education=table["education"])
-    with pytest.raises(FitError, match="Across the groups: The model did not converge"):
-        ordim.invariance(answers, {"O": "O1:O5"}, "education")
+    answers = (table.loc[:, "A1":"O5"] > 3).astype(int).assign(education=table["education"])
+    scales = {letter: f"{letter}1:{letter}5" for letter in "ACENO"}
+    with pytest.raises(FitError, match=r"Across the groups: The model did not converge.* of .*O"):
+        ordim.invariance(answers, scales, "education")

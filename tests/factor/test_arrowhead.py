@@ -24,7 +24,9 @@ def test_it_acts_as_the_whole_matrix(n_shared, sizes):
     ridge, vector = np.random.default_rng(1).random((2, len(whole)))
     assert matrix.trace == pytest.approx(np.trace(whole))
     assert matrix.sum_of_squares == pytest.approx(np.sum(whole**2))
-    assert matrix.solve(places, ridge, vector) == pytest.approx(np.linalg.solve(whole + np.diag(ridge), vector))
+    assert matrix.solve(places, ridge, vector) == pytest.approx(
+        np.linalg.solve(whole + np.diag(ridge), vector)
+    )
 
 
 @pytest.mark.parametrize("repeats", [False, True])

@@ -31,14 +31,14 @@ def test_silhouette_and_agreement_are_those_of_scikit_learn():
 
 def test_fuzzy_c_means_gives_the_known_partition_coefficient_of_iris():
     points, truth = load_iris(return_X_y=True)
-    memberships = fuzzy_memberships(points, np.ones(150), truth, 2)
+    memberships = fuzzy_memberships(points, np.ones(150), truth, 1)
     assert partition_coefficient(memberships, np.ones(150)) == pytest.approx(0.783, abs=1e-3)
 
 
 def test_fuzzy_weights_are_repeats():
     points, truth = load_iris(return_X_y=True)
     repeats = 1 + np.arange(150) % 3
-    repeated = fuzzy_memberships(points.repeat(repeats, axis=0), np.ones(300), truth.repeat(repeats), 2)
-    assert fuzzy_memberships(points, 1.0 * repeats, truth, 2).repeat(repeats, axis=0) == pytest.approx(
+    repeated = fuzzy_memberships(points.repeat(repeats, axis=0), np.ones(300), truth.repeat(repeats), 1)
+    assert fuzzy_memberships(points, 1.0 * repeats, truth, 1).repeat(repeats, axis=0) == pytest.approx(
         repeated
     )

@@ -14,7 +14,7 @@ from ordim.api.named_scales import screen_groups
 from ordim.api.respondents import Center, Respondents, as_survey
 from ordim.api.result import Result
 from ordim.core.options import Rule
-from ordim.core.parallel import job
+from ordim.core.parallel import job, threads_for
 from ordim.core.progress import Progress, begin, silent
 from ordim.core.summary import Summary
 from ordim.methods import Preset, choose_methods
@@ -216,7 +216,7 @@ def compare(
     random_state : int
         The seed. The same seed gives the same result, whatever `n_jobs`.
     n_jobs : int, optional
-        The number of threads. The default is every core.
+        The number of threads. The default is every core, or one for a survey too small to gain from more.
     progress : callable, optional
         Called with a stage's name, its finished steps and all its steps.
     cancel : threading.Event, optional
@@ -237,12 +237,12 @@ def compare(
         where,
         center,
     )
-    with job(n_jobs, cancel):
+    with job(threads_for(respondents.answers.codes.size, n_jobs), cancel):
         groups = None if by is None else respondents.groups(by)
         labels = None if label is None else pd.factorize(respondents.column(label))[0]
         study = run_comparison(respondents.answers, plan, labels, progress)
         compared = [] if groups is None else _compare_groups(groups, respondents, study, progress)
-        screening = screen_groups(respondents, groups, random_state) if groups else None
+        screening = screen_groups(respondents, groups, random_state, progress) if groups else None
     settings = {
         "methods": [method.name for method in chosen],
         "dimensions": dimensions,

@@ -245,7 +245,7 @@ def fit(
         if groups is not None:
             begin(progress, "Comparing the groups")
             compared = compare_groups(groups, respondents.answers, single.fit)
-            screening = screen_groups(respondents, groups, seed)
+            screening = screen_groups(respondents, groups, seed, progress)
     inputs = (*respondents.survey.table.origin.paths, None if start is None else Path(start))
     return Analysis(
         request,

@@ -14,6 +14,7 @@ from ordim.api.scale_building import residual_pairs
 from ordim.core.errors import FitError, InputError
 from ordim.core.notes import warn
 from ordim.core.parallel import job
+from ordim.core.progress import Progress, silent
 from ordim.core.summary import Summary
 from ordim.factor.confirmatory.invariance import STEPS
 from ordim.report.content import Bullets, Opening, Report
@@ -108,6 +109,7 @@ def invariance(
     cluster: str | None = None,
     where: str | None = None,
     n_jobs: int | None = None,
+    progress: Progress = silent,
     cancel: Event | None = None,
 ) -> Invariance:
     """Test whether the groups of the column `by` may be compared on these scales, and compare them.
@@ -128,7 +130,7 @@ def invariance(
         keyed = key_scales(
             respondents.answers, named, correlated_residuals=residual_pairs(survey, correlated_residuals)
         )
-        found = compare_measurement(keyed, respondents.groups(by, reference))
+        found = compare_measurement(keyed, respondents.groups(by, reference), progress)
     if found.tested is None:
         raise FitError(found.cause)
     warn(note for note in found.notes if note.severity != "info")

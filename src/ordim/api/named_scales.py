@@ -8,6 +8,7 @@ import numpy as np
 
 from ordim.api.respondents import Respondents, as_survey
 from ordim.core.errors import InputError
+from ordim.core.progress import Progress
 from ordim.core.reversal import signed_name
 from ordim.core.text import capitalised, listed
 from ordim.study.groups import Groups
@@ -116,9 +117,9 @@ def codebook_scales(survey: Survey) -> dict[str, list[str]] | None:
     return found or None
 
 
-def screen_groups(respondents: Respondents, groups: Groups, seed: int) -> Screening:
+def screen_groups(respondents: Respondents, groups: Groups, seed: int, progress: Progress) -> Screening:
     scales, is_centered = codebook_scales(respondents.survey), respondents.center is not None
-    return screen_items(respondents.answers, groups, scales, seed, is_centered)
+    return screen_items(respondents.answers, groups, scales, seed, is_centered, progress)
 
 
 def keyed_codebook(codebook: Codebook, keyed: KeyedScales, found: Mapping[str, Any]) -> Codebook:

@@ -16,7 +16,7 @@ from ordim.core.errors import InputError
 from ordim.core.notes import Note
 from ordim.core.options import check_choice, check_count
 from ordim.core.parallel import job
-from ordim.core.progress import Progress, begin, silent
+from ordim.core.progress import Progress, begin, reporting_to, silent
 from ordim.core.reversal import marked_charts
 from ordim.core.summary import Summary
 from ordim.core.text import listed
@@ -118,7 +118,7 @@ def shorten(
     survey = survey_with_scales(data, scales, weight=weight, count=count, strata=strata, cluster=cluster)
     respondents, seed = Respondents(survey, where), check_count("The seed", random_state, 0)
     named = codebook_scales(survey) if scales is None else named_scales(survey, scales)
-    with job(n_jobs, cancel):
+    with job(n_jobs, cancel), reporting_to(progress):
         begin(progress, "Choosing the questions")
         is_wanted = aim == "scales" or named is not None
         slopes, notes = (

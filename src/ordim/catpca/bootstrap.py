@@ -21,6 +21,7 @@ from ordim.core.errors import InputError
 from ordim.core.memory import require_memory
 from ordim.core.parallel import job_map
 from ordim.core.people import merged_rows
+from ordim.core.progress import inner_stage
 from ordim.core.stored import record
 from ordim.core.variance import critical_value, degrees_of_freedom, replicates
 
@@ -106,7 +107,10 @@ def bootstrap(
     )
     seeds = rng.integers(2**63, size=n_samples)
     batches = np.split(seeds, range(_SAMPLES_PER_TASK, n_samples, _SAMPLES_PER_TASK))
-    fits = [fit for batch in job_map(partial(_refit_batch, task), batches, options.n_jobs) for fit in batch]
+    finished = inner_stage("Fitting batches of bootstrap samples", len(batches))
+    fits = [
+        fit for own in job_map(partial(_refit_batch, task), batches, options.n_jobs) for fit in finished(own)
+    ]
     if len(fits) < FEWEST_SAMPLES:
         raise InputError(f"Only {len(fits)} bootstrap samples could be fitted. More respondents are needed.")
     eigenvalues, sample_loadings, quantifications = (np.array(part) for part in zip(*fits, strict=True))

@@ -10,10 +10,12 @@ from typing import Any, TypeVar
 
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
 from joblib import Parallel, cpu_count, delayed
+from joblib.parallel import ThreadingBackend, get_active_backend
 from threadpoolctl import ThreadpoolController
 
 from ordim.core.cancelling import cancelled_by, checkpoint
 from ordim.core.memory import address_limit
+from ordim.core.progress import reporting_to, silent
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -25,6 +27,7 @@ _blas_limit = ExitStack()
 _blas_users = 0
 _controller = cache(ThreadpoolController)
 _ADDRESSES_A_THREAD = 0.8e9
+_FEWEST_ANSWERS_FOR_THREADS = 8000
 
 
 @cache
@@ -71,6 +74,13 @@ def job(n_jobs: int | None, cancel: threading.Event | None) -> Iterator[None]:
         yield
 
 
+def threads_for(n_answers: int, n_jobs: int | None) -> int | None:
+    """By default a small survey gets one thread, as more would only wait for Python's lock."""
+    is_default = n_jobs is None and _budget.get() is None
+    is_local = isinstance(get_active_backend(prefer="threads")[0], ThreadingBackend)
+    return 1 if is_default and is_local and n_answers < _FEWEST_ANSWERS_FOR_THREADS else n_jobs
+
+
 def n_threads(n_jobs: int | None = None) -> int:
     """The threads to use: `n_jobs`, else this thread's budget, else every core. -1 is every core too."""
     wanted = n_jobs or _budget.get() or -1
@@ -84,7 +94,7 @@ def thread_map(
     tasks = list(tasks)
     workers = min(n_threads(n_jobs), len(tasks))
     if workers <= 1:
-        with thread_budget(n_jobs):
+        with thread_budget(n_jobs), reporting_to(silent):
             return [_checked(work, task) for task in tasks]
     with ThreadPoolExecutor(workers) as pool, _Worker() as worker:
         return list(pool.map(lambda task: worker(_checked, work, task), tasks))
@@ -112,7 +122,7 @@ class _Worker:
 
     def __init__(self) -> None:
         self._has_left = threading.Event()
-        with cancelled_by(self._has_left), thread_budget(1):
+        with cancelled_by(self._has_left), thread_budget(1), reporting_to(silent):
             self._context = copy_context()
 
     def __call__(self, function: Callable[..., Result], *arguments: Any) -> Result:

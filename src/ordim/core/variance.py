@@ -138,6 +138,10 @@ def replicates(sample: Sampled, n_replicates: int, rng: np.random.Generator) -> 
     counts, design = sample.counts, sample.design
     if design is None:
         n, shares = max(round(counts.sum()), 1), counts / counts.sum()
+        if np.all(counts == 1):  # This is several times as fast as a multinomial draw.
+            return np.array(
+                [np.bincount(rng.integers(n, size=n), None, n) for _ in range(n_replicates)], float
+            )
         return rng.multinomial(n, shares, n_replicates) / np.where(shares > 0, n * shares, 1.0)
     unit, strata, sizes = _units(design, counts)
     factors = np.empty((n_replicates, len(sizes)))

@@ -15,6 +15,7 @@ from ordim.core.errors import InputError
 from ordim.core.linear_scores import LinearScores
 from ordim.core.notes import Note
 from ordim.core.parallel import thread_map
+from ordim.core.progress import inner_stage
 from ordim.core.stored import record
 from ordim.survey.answers.stream import Stream
 from ordim.survey.waves.wave import Covariate
@@ -116,7 +117,9 @@ class FitResult(ABC):
 
     def scores(self, answers: Answers) -> Floats:
         """The scores of answers in the fit's coding, with NaN for a blank row."""
-        scores = np.concatenate(thread_map(self.place, answers.chunks()))
+        chunks = list(answers.chunks())
+        finished = inner_stage("Scoring the respondents", len(chunks))
+        scores = np.concatenate(thread_map(lambda chunk: finished(self.place(chunk)), chunks))
         scores[answers.n_answered == 0] = np.nan
         return scores
 

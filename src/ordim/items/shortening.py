@@ -15,6 +15,7 @@ from ordim.core.notes import Note, caution
 from ordim.core.options import check_count
 from ordim.core.parallel import single_blas, thread_map
 from ordim.core.people import merged_rows
+from ordim.core.progress import inner_stage
 from ordim.core.reversal import REVERSED, marked_tables
 from ordim.core.seeds import generator
 from ordim.core.summary import Summary
@@ -168,8 +169,9 @@ def shorten_items(
             resample = partial(design.replicate_sums, rows)
             blocks = blocks if answers.design.clusters is None else design.fold_sums(rows, rng)
         losses = validation.held_out_losses(blocks, everybody, constraints, keep, slopes, rng)
+        finished = inner_stage("Choosing again in bootstrap samples", validation.N_RESAMPLES)
         samples = np.array(
-            thread_map(lambda own: choose(resample(own), own), rng.spawn(validation.N_RESAMPLES))
+            thread_map(lambda own: finished(choose(resample(own), own)), rng.spawn(validation.N_RESAMPLES))
         )
         table = None
         if scales is not None and slopes is not None:

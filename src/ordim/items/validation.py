@@ -12,6 +12,7 @@ from ordim.core.axes import leading_axes
 from ordim.core.memory import require_memory
 from ordim.core.moments import Moments, moments_from_sums, smooth, value_sums
 from ordim.core.parallel import thread_map
+from ordim.core.progress import inner_stage
 from ordim.core.rotation import rotate
 from ordim.core.variance import People, replicates
 from ordim.items.scale_selection import scale_figures, scale_forms
@@ -121,7 +122,8 @@ def held_out_losses(
         )
         return weight * losses, weight * np.trace(products)
 
-    errors, variances = zip(*thread_map(one_fold, range(N_FOLDS)), strict=True)
+    finished = inner_stage("Testing the choice on other respondents", N_FOLDS)
+    errors, variances = zip(*thread_map(lambda fold: finished(one_fold(fold)), range(N_FOLDS)), strict=True)
     # Pairwise products need not be consistent, and can put an error that is all but 0 below it.
     return np.maximum(np.sum(errors, axis=0) / np.sum(variances), 0)
 

@@ -1,5 +1,7 @@
 """Clusters of respondents, and how clear and how alike they are. Everything takes weights."""
 
+import math
+
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
 from scipy.spatial.distance import cdist, squareform
@@ -12,30 +14,36 @@ _MOST_STEPS = 200
 def clusters(distances: Floats, weights: Floats, n_clusters: int) -> Ints:
     """At most `n_clusters` clusters from a square matrix: Ward's, improved by weighted k-means."""
     labels = fcluster(ward(squareform(distances, checks=False)), n_clusters, "maxclust") - 1
-    squares = distances**2
+    members = _membership(labels) * weights[:, None]
+    sums = (distances**2) @ members
     for _ in range(_MOST_STEPS):
-        members = _membership(labels) * weights[:, None]
-        members /= members.sum(axis=0)
-        to_members = squares @ members
-        nearest = np.argmin(to_members - np.sum(members * to_members, axis=0) / 2, axis=1)
-        if np.array_equal(nearest, labels):
+        sizes = members.sum(axis=0)
+        to_members = sums / np.where(sizes > 0, sizes, np.nan)
+        nearest = np.nanargmin(to_members - np.sum(members * to_members, axis=0) / (2 * sizes), axis=1)
+        if not len(moved := np.flatnonzero(nearest != labels)):
             break
-        labels = nearest
-    return labels
+        now = np.eye(len(sizes))[nearest[moved]] * weights[moved, None]
+        sums += (distances[moved] ** 2).T @ (now - members[moved])
+        labels, members[moved] = nearest, now
+    return np.unique(labels, return_inverse=True)[1]
 
 
-def fuzzy_memberships(points: Floats, weights: Floats, start: Ints, exponent: float) -> Floats:
-    """Bezdek's fuzzy c-means, from the clusters `start`."""
-    memberships = _membership(start)
+def fuzzy_memberships(points: Floats, weights: Floats, start: Ints, power: int) -> Floats:
+    """Bezdek's fuzzy c-means with the exponent 1 + 1 / `power`, from the clusters `start`."""
+    memberships = pull = np.ascontiguousarray(_membership(start).T)
     floor = 1e-12 * (points.var(axis=0).sum() or 1.0)
     for _ in range(_MOST_STEPS):
-        pull = memberships**exponent * weights[:, None]
-        squares = cdist(points, pull.T @ points / pull.sum(axis=0)[:, None], "sqeuclidean") + floor
-        closeness = (squares.min(axis=1, keepdims=True) / squares) ** (1 / (exponent - 1))
-        before, memberships = memberships, closeness / closeness.sum(axis=1, keepdims=True)
+        pull = pull * weights
+        squares = cdist(pull @ points / pull.sum(axis=1, keepdims=True), points, "sqeuclidean") + floor
+        ratios = squares.min(axis=0) / squares
+        # Products take a tenth of the time of NumPy's powers.
+        closeness = math.prod([ratios] * (power - 1), start=ratios)
+        totals = closeness.sum(axis=0)
+        before, memberships = memberships, closeness / totals
+        pull = memberships * ratios * totals ** (-1 / power)
         if np.abs(memberships - before).max() < 1e-3:
             break
-    return memberships
+    return memberships.T
 
 
 def partition_coefficient(memberships: Floats, weights: Floats) -> float:

@@ -166,8 +166,7 @@ def run_comparison(
         for name in table.index[table["reason"] == ""]
         if isinstance(test := validated[name], Validated)
     ]
-    begin(progress, "Testing all the answers, unreduced")
-    conclusion = conclude(tests, parts, choice, resampling) if tests else None
+    conclusion = conclude(tests, parts, choice, resampling, progress) if tests else None
     table["share_of_ceiling"] = np.nan
     if conclusion and conclusion.advice:
         table["share_of_ceiling"] = table["recovery"] / conclusion.ceiling.value

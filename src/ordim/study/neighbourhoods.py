@@ -21,7 +21,8 @@ from ordim.measures.neighbours import among, neighbour_error, neighbour_order, t
 MOST_NEIGHBOURS = 1000
 _FEWEST = 5
 # With the customary exponent of 2, all the centres run together from about four dimensions up.
-_FUZZINESS = 1.25
+# This power makes it 1.25.
+_POWER = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +62,7 @@ class Neighbourhoods:
         points, weights = scores[self._rows], self._weights[self._rows]
         distances = squareform(pdist(points))
         memberships = fuzzy_memberships(
-            points, weights, clusters(distances, weights, self._n_clusters), _FUZZINESS
+            points, weights, clusters(distances, weights, self._n_clusters), _POWER
         )
         fuzzy = memberships.argmax(axis=1)
         values = {

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from ordim.core.answers import Answers
 from ordim.core.errors import InputError
 from ordim.core.options import Rule, check_choice
-from ordim.core.progress import Progress, silent
+from ordim.core.progress import Progress, reporting_to, silent
 from ordim.core.summary import Summary
 from ordim.estimator.reducer import Reducer
 from ordim.estimator.sweep import Sweep
@@ -87,10 +87,11 @@ def fit_single(request: Request, data: Any, progress: Progress = silent) -> Sing
         size, why = getattr(model, estimator.kind.size_option), sizes.why
     if model is None or subtracts:
         model = clone(estimator).set_params(**{estimator.kind.size_option: size})
-        model = (without_level(model) if subtracts else model).fit(data, **request.fit_params)
-    fit = MethodFit(
-        method_of(model), model, model.fitted_scores(data, **request.fit_params), model.fitted_errors(data)
-    )
+        with reporting_to(progress):
+            model = (without_level(model) if subtracts else model).fit(data, **request.fit_params)
+    with reporting_to(progress):
+        scores = model.fitted_scores(data, **request.fit_params)
+    fit = MethodFit(method_of(model), model, scores, model.fitted_errors(data))
     doubt = _doubt(request, fit, data) if isinstance(data, Answers) else ""
     return Single(
         fit, why, sizes, choice, doubt, model.diagnostics(data), isinstance(data, Answers) and not doubt

@@ -40,7 +40,9 @@ class Arrowhead:
 
     @property
     def sum_of_squares(self) -> float:
-        whole, corners = ([np.vdot(a, a) for a in own] for own in (self.parts, map(self._corner_of, self.parts)))
+        whole, corners = (
+            [np.vdot(a, a) for a in own] for own in (self.parts, map(self._corner_of, self.parts))
+        )
         return float(sum(whole) - sum(corners) + np.vdot(self.corner, self.corner))
 
     def solve(self, places: Sequence[Ints], ridge: Floats, vector: Floats) -> Floats:
@@ -58,7 +60,9 @@ class Arrowhead:
             eliminated.append((own, factor, sides))
         found[shared] = np.linalg.solve(left[:, :n], left[:, n])
         for own, factor, sides in eliminated:
-            found[own] = solve_triangular(factor, sides[:, n] - sides[:, :n] @ found[shared], check_finite=False)
+            found[own] = solve_triangular(
+                factor, sides[:, n] - sides[:, :n] @ found[shared], check_finite=False
+            )
         return found
 
     def inverse_root(self) -> tuple[list[Floats], int]:

@@ -208,6 +208,9 @@ def _item_tests(fit: Solution, items: Ints) -> Floats:
                 if (kept := sizes > 1e-7 * raw[own, own].max()).any():
                     basis = axes[:, kept] / np.sqrt(sizes[kept])
                     spread = block.root.spread(left[:, own]) + instead[:n_shared, own].T @ elsewhere[:, own]
-                    fall, weights = np.sum((gradient[own] @ basis) ** 2), np.linalg.eigvalsh(basis.T @ spread @ basis)
+                    fall, weights = (
+                        np.sum((gradient[own] @ basis) ** 2),
+                        np.linalg.eigvalsh(basis.T @ spread @ basis),
+                    )
                     p_values[g, k] = weighted_squares_p(fall, weights, sample.design_freedom)
     return p_values

@@ -58,7 +58,10 @@ class Solution:
         """Each block's statistics × its `used` parameters."""
         if len(blocks := self.sample.blocks) == 1:
             return [self.jacobian]
-        return [self.jacobian[self.sample.places(b)][:, used] for b, used in zip(blocks, self.used[0], strict=True)]
+        return [
+            self.jacobian[self.sample.places(b)][:, used]
+            for b, used in zip(blocks, self.used[0], strict=True)
+        ]
 
     @cached_property
     def information(self) -> Arrowhead:

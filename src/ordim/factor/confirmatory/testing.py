@@ -9,9 +9,9 @@ import pandas as pd
 from ordim.core.arrays import Floats
 from ordim.core.cancelling import checkpoint
 from ordim.core.variance import CovarianceRoot
+from ordim.factor.confirmatory.arrowhead import Arrowhead
 from ordim.factor.confirmatory.sample import SampleStatistics, pair_numbers
 from ordim.factor.confirmatory.solver import Solution
-from ordim.factor.confirmatory.arrowhead import Arrowhead
 from ordim.measures.chi_squares import ScaledTest, comparative_fit, rmsea
 
 _CELLS_PER_BLOCK = 200_000
@@ -40,7 +40,8 @@ def model_test(fit: Solution) -> ScaledTest:
     sample, roots = fit.sample, [block.root for block in fit.sample.blocks]
     trace = sum(root.diagonal.sum() for root in roots) - fit.spread.trace
     square = fit.spread.sum_of_squares + sum(
-        root.trace_of_square - 2 * root.squared_spread(mapped) for root, mapped in zip(roots, fit.mapped, strict=True)
+        root.trace_of_square - 2 * root.squared_spread(mapped)
+        for root, mapped in zip(roots, fit.mapped, strict=True)
     )
     return ScaledTest(_plain(sample, fit.residuals), fit.freedom, trace, square, sample.design_freedom)
 
@@ -63,7 +64,8 @@ def _kept_directions(strict: Solution, loose: Solution) -> tuple[list[Floats], i
     """The strict model's directions, as combinations of the loose one's, and the number of shared ones."""
     (roots, n_rows), n_columns = loose.directions, strict.used[1]
     parts = [
-        ((own.T @ other) @ root).T for own, other, root in zip(strict.jacobians, loose.jacobians, roots, strict=True)
+        ((own.T @ other) @ root).T
+        for own, other, root in zip(strict.jacobians, loose.jacobians, roots, strict=True)
     ]
     corner = Arrowhead(parts, n_rows, n_columns).corner
     for part in parts:

@@ -13,6 +13,7 @@ from ordim.core.charts import Chart, Line, Plane
 from ordim.core.errors import InputError
 from ordim.core.parallel import job_map
 from ordim.core.people import cross_table, draw_people, without_few
+from ordim.core.progress import inner_stage
 from ordim.core.seeds import generator
 from ordim.core.stored import record
 from ordim.core.text import counted
@@ -173,7 +174,8 @@ class TypingTool(TypingToolOptions, Reducer[TypingResult]):
         if len(tested := np.unique(fold)) < 2:
             raise InputError("A typing tool cannot be tested in a sample of one cluster.")
         tasks = [(everybody, fold != each, n_ranked) for each in (-1, *tested)]
-        rules, *trained = job_map(_rules, tasks)
+        finished = inner_stage("Choosing the typing tool's questions", len(tasks))
+        rules, *trained = map(finished, job_map(_rules, tasks))
         typed = np.empty((n_ranked, people.n_rows), dtype=np.int64)
         for each, own in zip(tested, trained, strict=True):
             typed[:, fold == each] = [_assigned(rule, people.codes[fold == each]) for rule in own]

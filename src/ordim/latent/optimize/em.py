@@ -14,6 +14,7 @@ from ordim.core.answers import Totals, add_up
 from ordim.core.arrays import Bools, Floats, Ints
 from ordim.core.cancelling import checkpoint
 from ordim.core.errors import FitError
+from ordim.core.progress import inner_stage
 from ordim.latent.data.patterns import PatternSource, ResponsePatterns, held_rows
 
 LOOSE_TOL = 1e-3
@@ -123,6 +124,7 @@ def solve(
     `tol` is the gain in the objective, for each respondent, under which a cycle of EM counts as converged.
     Without `max_iter`, passes over rows that are too many to hold are rationed, and stop sooner.
     """
+    fitted = inner_stage("Fitting larger and larger samples", len(stages))
     sample, most = cast(ResponsePatterns, stages[0]), max_iter or _MOST_PASSES
     n_people = float(sample.answers.weights.sum())
     # Single precision gives the objective a rounding error of about 1e-7 for each answer.
@@ -152,7 +154,7 @@ def solve(
 
     # A sample may rank close maxima otherwise than everybody does, so a few of them go on.
     leaders = _distinct_leaders(found.objectives, same)[: _RIVALS if len(stages) > 1 else 1]
-    rivals = found.take(leaders)
+    rivals = fitted(found.take(leaders))
     for stage in stages[1:]:
         if isinstance(stage, ResponsePatterns) and stage.n_rows <= held_rows(stage.n_items):
             abs_tol = (tol if stage is stages[-1] else max(tol, _TOL_AT_SCALE)) * stage.answers.weights.sum()
@@ -166,6 +168,7 @@ def solve(
             abs_tol = (tol if max_iter else max(tol, _TOL_AT_SCALE)) * stage.n_rows
             step = partial(_streamed_step, model, stage)
             rivals = rivals.then(squarem(step, rivals.parameters, abs_tol, ration, patience=1))
+        fitted(rivals)
     if rivals.n_failed == len(leaders):
         raise FitError(f"None of the {len(starts)} starts gave a usable solution. Try a smaller model.")
     n_at_best = int(np.sum(np.abs(found.objectives - found.objectives[leaders[rivals.best]]) <= same))

@@ -123,14 +123,12 @@ def build_scales(answers: Answers, plan: ScalePlan, groups: Groups | None, progr
     held_out = found.held_out if found else None
     tasks: list[Callable[[], Any]] = [
         partial(_everybody, keyed, plan.structure),
-        partial(_between_groups, keyed, groups),
         partial(_exploratory, found.explored if found else answers, found, plan.dimensions, len(scales)),
         partial(_confirmation, held_out, keyed.spec, plan.structure),
     ]
     finished = begin(progress, "Testing the scales", len(tasks))
-    (models, omega, unrelated, notes), compared, exploratory, confirmation = map(
-        finished, job_map(call, tasks)
-    )
+    (models, omega, unrelated, notes), exploratory, confirmation = map(finished, job_map(call, tasks))
+    compared = compare_measurement(keyed, groups, progress) if groups else None
     if confirmation and models[plan.structure].sound:
         notes += [note.prefixed("In the held-out half: ") for note in confirmation.notes]
     analysis, correlated = analyse_items(keyed), models["correlated"]
@@ -148,7 +146,7 @@ def build_scales(answers: Answers, plan: ScalePlan, groups: Groups | None, progr
     items = items.assign(reversed=items["reversed"].eq(True), n=items["n"].astype("Int64"))
     pairs = _with_factors(analysis.pairs, table.set_index("scale")["ave"], correlated, unrelated)
     notes = [*(note for note in keyed.model.notes_ if note.code != "single-item-scale"), *notes]
-    in_groups = _in_groups(keyed, compared) if compared else {}
+    in_groups = _in_groups(keyed, compared, progress) if compared else {}
     return ScaleStudy(
         plan,
         origin,
@@ -186,10 +184,6 @@ def _search(answers: Answers, plan: ScalePlan, progress: Progress) -> tuple[Orig
     unsigned = {k: [signed_name(term, answers.names)[0] for term in own] for k, own in plan.scales.items()}
     found = same_scales(again, unsigned)
     return "found" if found else "found earlier", found
-
-
-def _between_groups(keyed: KeyedScales, groups: Groups | None) -> Comparability | None:
-    return compare_measurement(keyed, groups) if groups else None
 
 
 def _confirmation(held_out: Answers | None, spec: Specification, structure: Structure) -> Attempt | None:
@@ -269,7 +263,9 @@ def _with_factors(
     )
 
 
-def _in_groups(keyed: KeyedScales, compared: Comparability) -> dict[str, tuple[Attempt, pd.DataFrame]]:
+def _in_groups(
+    keyed: KeyedScales, compared: Comparability, progress: Progress
+) -> dict[str, tuple[Attempt, pd.DataFrame]]:
     if (tested := compared.tested) is None:
         return {}
 
@@ -282,4 +278,5 @@ def _in_groups(keyed: KeyedScales, compared: Comparability) -> dict[str, tuple[A
         )
 
     names = [compared.groups.names[g] for g in tested.groups]
-    return dict(zip(names, thread_map(one, tested.groups.tolist()), strict=True))
+    finished = begin(progress, "Testing the scales in each group", len(names))
+    return dict(zip(names, thread_map(lambda g: finished(one(g)), tested.groups.tolist()), strict=True))

@@ -11,6 +11,7 @@ from ordim.core.errors import FitError
 from ordim.core.memory import require_memory
 from ordim.core.notes import Note, caution
 from ordim.core.parallel import thread_map
+from ordim.core.progress import Progress, begin
 from ordim.core.text import listed
 from ordim.core.variance import critical_value
 from ordim.factor.confirmatory.fitting import fit_model, require_identified, solution_notes
@@ -82,10 +83,10 @@ class Comparability:
     distorted: Sequence[str] = ()
 
 
-def compare_measurement(keyed: KeyedScales, groups: Groups) -> Comparability:
+def compare_measurement(keyed: KeyedScales, groups: Groups, progress: Progress) -> Comparability:
     notes, tested, adjusted, cause = list(groups.notes), None, pd.DataFrame(), ""
     try:
-        tested, adjusted = _test(keyed, groups, notes)
+        tested, adjusted = _test(keyed, groups, notes, progress)
     except FAILURES as error:
         cause = reason(error)
     reference, answers = int(tested.groups[0]) if tested else 0, keyed.answers
@@ -112,7 +113,9 @@ def _distorted(keyed: KeyedScales, tested: Tested, means: pd.DataFrame) -> list[
     return [name for name in tested.spec.scales if is_apart[name] or suspects & set(members[name])]
 
 
-def _test(keyed: KeyedScales, groups: Groups, notes: list[Note]) -> tuple[Tested, pd.DataFrame]:
+def _test(
+    keyed: KeyedScales, groups: Groups, notes: list[Note], progress: Progress
+) -> tuple[Tested, pd.DataFrame]:
     """The tests, and the adjusted gaps. It adds to the `notes`, also if it then fails."""
     ground = common_ground(keyed, groups, notes)
     answers, codes, spec, large, names = (
@@ -122,11 +125,12 @@ def _test(keyed: KeyedScales, groups: Groups, notes: list[Note]) -> tuple[Tested
         ground.groups,
         ground.names,
     )
-    sample = sample_statistics(answers, codes)
+    finished = begin(progress, "Fitting the models of invariance", len(large) + 3)
+    sample = finished(sample_statistics(answers, codes))
     n_parameters = np.sum(answers.sizes) + len(spec.scales) ** 2 / 2
     n_cells = sum((len(block.groups) * n_parameters) ** 2 for block in sample.blocks)
     require_memory(160 * n_cells, f"Comparing {len(large)} groups", "Choose fewer items or groups.")
-    alone = thread_map(lambda g: fit_model(sample.group(g), spec), range(len(large)))
+    alone = thread_map(lambda g: finished(fit_model(sample.group(g), spec)), range(len(large)))
     faults: list[Note] = []
     for name, fit in zip(names, alone, strict=True):
         try:
@@ -137,8 +141,8 @@ def _test(keyed: KeyedScales, groups: Groups, notes: list[Note]) -> tuple[Tested
         faults += [note.prefixed(f"In the group {name}: ") for note in solution_notes(fit, spec)]
     if not all(fit.converged for fit in alone):
         raise FitError(next(note for note in faults if note.code == "not-converged"))
-    fits = invariance_steps(sample, alone)
-    partial = free_items(fits, ground.hidden_sizes, ground.hidden_p)
+    fits = finished(invariance_steps(sample, alone))
+    partial = finished(free_items(fits, ground.hidden_sizes, ground.hidden_p))
     faults = faults or [note.prefixed("Across the groups: ") for note in solution_notes(partial.fit, spec)]
     fits |= {"partial": partial.fit} if partial.freed.any() else {}
     # The items' tests and the adjusted gaps rest on these two, and would be wherever the search stopped.
@@ -162,11 +166,14 @@ def _test(keyed: KeyedScales, groups: Groups, notes: list[Note]) -> tuple[Tested
         name for name in keyed.answers.names if name in (*np.array(spec.items)[differ], *ground.backwards)
     ]
     unsettled = np.array(spec.scales)[is_unsettled].tolist()
-    return Tested(large, spec, _steps(fits), items, flagged, ground.lost, unsettled, not faults), adjusted
+    return Tested(
+        large, spec, _steps(fits, progress), items, flagged, ground.lost, unsettled, not faults
+    ), adjusted
 
 
-def _steps(fits: dict[str, Solution]) -> pd.DataFrame:
+def _steps(fits: dict[str, Solution], progress: Progress) -> pd.DataFrame:
     """Each step is tested against the one before, and the partial model against the first."""
+    finished = begin(progress, "Testing the models of invariance", len(fits))
     baseline = baseline_test(fits["configural"].sample.without_thresholds)
     looser = {**dict(zip(STEPS[1:], STEPS, strict=False)), "partial": "configural"}
 
@@ -179,7 +186,9 @@ def _steps(fits: dict[str, Solution]) -> pd.DataFrame:
             figures |= zip(_DIFFERENCES, (test.statistic, test.freedom, test.p), strict=True)
         return figures
 
-    table = pd.DataFrame(thread_map(row, fits), pd.Index(list(fits), name="step"))
+    table = pd.DataFrame(
+        thread_map(lambda step: finished(row(step)), fits), pd.Index(list(fits), name="step")
+    )
     return table.reindex(columns=table.columns.union(_DIFFERENCES, sort=False))
 
 

@@ -12,7 +12,7 @@ from ordim.core.arrays import Floats, Ints
 from ordim.core.errors import InputError
 from ordim.core.notes import Note, caution
 from ordim.core.people import SMALLEST_GROUP, cross_table, draw_people, without_few
-from ordim.core.progress import Progress, begin
+from ordim.core.progress import Progress, begin, reporting_to
 from ordim.core.seeds import generator
 from ordim.core.text import clipped, counted, listed
 from ordim.estimator.result import informative_rows
@@ -148,8 +148,9 @@ def build_segments(answers: Answers, plan: SegmentPlan, progress: Progress) -> S
 
     begin(progress, "Describing the segments")
     given = {} if plan.covariates is None else {"covariates": plan.covariates}
-    model = clone(estimator).set_params(n_classes=size, names=tuple(plan.names)).fit(answers, **given)
-    fit = MethodFit(SEGMENT, model, model.fitted_scores(answers, **given))
+    with reporting_to(progress):
+        model = clone(estimator).set_params(n_classes=size, names=tuple(plan.names)).fit(answers, **given)
+        fit = MethodFit(SEGMENT, model, model.fitted_scores(answers, **given))
     posterior = fit.scores[used]
     segments = posterior.argmax(axis=1)
     if (n_assigned := np.bincount(segments, everybody.counts, size)).min() < SMALLEST_GROUP:
@@ -167,11 +168,11 @@ def build_segments(answers: Answers, plan: SegmentPlan, progress: Progress) -> S
     if plan.n_questions and size == 1:
         notes.append(caution("no-typing-tool", "One segment holds everybody, so there is no typing tool."))
     elif plan.n_questions:
-        begin(progress, "Choosing the typing tool's questions")
         typing = TypingTool(
             plan.n_questions, response=model.response, names=model.names, random_state=plan.seed
         )
-        typing.fit(everybody, posterior)
+        with reporting_to(progress):
+            typing.fit(everybody, posterior)
     return SegmentStudy(
         replace(plan, response=response),
         asked,
