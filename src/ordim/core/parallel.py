@@ -1,8 +1,9 @@
 """One level of parallelism: whoever asks first gets the threads, and BLAS gets none."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
@@ -28,6 +29,8 @@ _blas_users = 0
 _controller = cache(ThreadpoolController)
 _ADDRESSES_A_THREAD = 0.8e9
 _FEWEST_ANSWERS_FOR_THREADS = 8000
+_FEWEST_TASKS_FOR_THREADS = 4
+_MOST_AT_A_TIME = 4
 
 
 @cache
@@ -98,6 +101,21 @@ def thread_map(
             return [_checked(work, task) for task in tasks]
     with ThreadPoolExecutor(workers) as pool, _Worker() as worker:
         return list(pool.map(lambda task: worker(_checked, work, task), tasks))
+
+
+def thread_stream(work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+    """Yield `work` of each task in order. Few results wait at a time, and few tasks get no threads."""
+    tasks, workers = list(tasks), min(n_threads(), _MOST_AT_A_TIME)
+    if workers == 1 or len(tasks) < _FEWEST_TASKS_FOR_THREADS:
+        yield from (_checked(work, task) for task in tasks)
+        return
+    with ThreadPoolExecutor(workers) as pool, _Worker() as worker:
+        waiting: deque[Future[Result]] = deque()
+        for task in tasks:
+            waiting.append(pool.submit(worker, _checked, work, task))
+            if len(waiting) > workers + 1:
+                yield waiting.popleft().result()
+        yield from (each.result() for each in waiting)
 
 
 def job_map(

@@ -15,7 +15,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from ordim.core.answers import Answers
-from ordim.core.arrays import Floats, Ints
+from ordim.core.arrays import Bools, Floats, Ints
 from ordim.core.jit import kernel
 from ordim.latent.data.cells import first_cells
 
@@ -40,6 +40,36 @@ def class_sizes(members: Floats) -> Floats:
     return add_features(members, np.ones((1, members.shape[-1]), members.dtype))
 
 
+def has_blank(answers: Answers) -> Bools:
+    found = np.empty(answers.n_rows, bool)
+    _find_blanks(np.ascontiguousarray(answers.codes), found)
+    return found
+
+
+def cell_weights(answers: Answers) -> Floats:
+    """The margins of all the items, end to end."""
+    sums, firsts = np.zeros(answers.sizes.sum() + 1), first_cells(answers.sizes)
+    _add_cells(np.ascontiguousarray(answers.codes), firsts, np.array(answers.weights, float), sums)
+    return sums[:-1]
+
+
+@kernel
+def _find_blanks(codes: Ints, found: Bools) -> None:
+    for i in range(len(codes)):
+        n_blanks = 0
+        for j in range(codes.shape[1]):
+            n_blanks += codes[i, j] < 0
+        found[i] = n_blanks > 0
+
+
+@kernel
+def _add_cells(codes: Ints, firsts: Ints, weights: Floats, sums: Floats) -> None:
+    """The blanks go to the last of the `sums`."""
+    for i in range(len(codes)):
+        for j in range(len(firsts)):
+            sums[np.uint64(firsts[j] + codes[i, j] if codes[i, j] >= 0 else len(sums) - 1)] += weights[i]
+
+
 @dataclass(frozen=True, eq=False)
 class Answered:
     """Whether each item was answered. That takes no product in the complete rows that come first."""
@@ -49,7 +79,7 @@ class Answered:
 
     @classmethod
     def of(cls, answers: Answers, dtype: type) -> Self:
-        n_complete = int(np.argmax(np.append(answers.codes.min(axis=1) < 0, True)))
+        n_complete = int(np.argmax(np.append(has_blank(answers), True)))
         return cls(n_complete, (answers.codes[n_complete:].T >= 0).astype(dtype, order="C"))
 
     def added_to(self, sums: Floats, coefficients: Floats) -> Floats:

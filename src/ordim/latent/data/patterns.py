@@ -10,6 +10,7 @@ import numpy as np
 from ordim.core.answers import Answers, AnswerSource, Totals, add_up
 from ordim.core.arrays import Floats, Ints
 from ordim.core.cancelling import checkpoint
+from ordim.core.parallel import thread_stream
 from ordim.latent.data.blanks import Regressors, expected
 
 _CELLS_PER_CHUNK = 500_000
@@ -99,7 +100,7 @@ class ResponsePatterns:
 
     def total(self, count: Callable[["ResponsePatterns"], Totals]) -> Totals:
         """Add up `count` over chunks of rows."""
-        return add_up(map(count, self.chunks()))
+        return add_up(thread_stream(count, self.chunks()))
 
     def sample(self, size: int, rng: np.random.Generator) -> Self:
         """All rows if there are at most `size`, else a systematic sample of `size` people."""

@@ -11,6 +11,7 @@ from scipy import linalg, sparse
 from ordim.core.answers import Totals
 from ordim.core.arrays import Floats, Ints
 from ordim.core.cancelling import checkpoint
+from ordim.core.parallel import thread_budget
 from ordim.core.variance import covariance
 from ordim.latent.data.blanks import ImputedCovariates
 from ordim.latent.data.patterns import PatternSource, ResponsePatterns
@@ -148,9 +149,11 @@ def information(
     scores = _Scores(classes, parameter_map, members)
     patterns = everybody if isinstance(everybody, ResponsePatterns) else None
     people = patterns.respondents if patterns else None
-    within, outer, meat, shares, gradients, imputation_errors = everybody.total(
-        partial(scores.count, is_complex and not people)
-    )
+    # Each thread would hold sums that may take much of the memory.
+    with thread_budget(1):
+        within, outer, meat, shares, gradients, imputation_errors = everybody.total(
+            partial(scores.count, is_complex and not people)
+        )
     if patterns and people:
         terms = partial(people.contributions, lambda some: scores.terms(patterns.take(some)))
         meat = covariance(people.answers, terms)
@@ -181,7 +184,8 @@ def _class_information(
     step = 1 + _FLOATS_PER_PASS // profiles.prior_curvature(0).size
     for first in range(0, n_classes, step):
         batch = range(first, min(first + step, n_classes))
-        curvatures = everybody.total(partial(_count_curvatures, classes, profiles, batch))
+        with thread_budget(1):
+            curvatures = everybody.total(partial(_count_curvatures, classes, profiles, batch))
         for r, own in zip(batch, curvatures, strict=True):
             yield sparse.csr_array(own + pseudo_count * profiles.prior_curvature(r))
 

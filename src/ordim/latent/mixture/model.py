@@ -11,7 +11,7 @@ import numpy as np
 from ordim.core.answers import Answers, Totals
 from ordim.core.arrays import Floats
 from ordim.latent.data.blanks import Regressors
-from ordim.latent.data.features import class_sizes
+from ordim.latent.data.features import class_sizes, has_blank
 from ordim.latent.data.patterns import ResponsePatterns
 from ordim.latent.mixture.posterior import to_posterior
 
@@ -100,7 +100,7 @@ class Mixture:
 
     def prepare(self, rows: ResponsePatterns, dtype: type) -> _MixtureBlock:
         # Complete rows cost less if they come first; see `Answered`.
-        rows = rows.take(np.argsort(rows.answers.codes.min(axis=1) < 0, kind="stable"))
+        rows = rows.take(np.argsort(has_blank(rows.answers), kind="stable"))
         return _MixtureBlock(
             self.measurement.prepare(rows.answers, dtype), rows.covariates, rows.answers.weights
         )

@@ -20,7 +20,7 @@ from ordim.core.axes import leading_axes
 from ordim.core.jit import kernel
 from ordim.core.rotation import rotate
 from ordim.latent.data.cells import cell_items, first_cells
-from ordim.latent.data.features import Answered, add_features, weigh
+from ordim.latent.data.features import Answered, add_features, cell_weights, weigh
 from ordim.latent.mixture.posterior import to_posterior
 from ordim.latent.optimize.logit import newton_direction, safe_length
 
@@ -182,7 +182,7 @@ class OrdinalLogit:
     def prepare(self, answers: Answers, dtype: type) -> _Features:
         scores: Floats = np.empty((len(self.term_items), answers.n_rows), dtype)
         _look_up(np.ascontiguousarray(answers.codes.T), self.term_items, self._term_tables, scores)
-        return _Features(Answered.of(answers, dtype), scores, np.concatenate(answers.margins()))
+        return _Features(Answered.of(answers, dtype), scores, cell_weights(answers))
 
     def split(self, parameters: Floats) -> tuple[Floats, Floats]:
         """The starts × cells intercepts, and the starts × contrasts × effects slopes."""

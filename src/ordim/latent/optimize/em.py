@@ -12,8 +12,8 @@ import numpy as np
 
 from ordim.core.answers import Totals, add_up
 from ordim.core.arrays import Bools, Floats, Ints
-from ordim.core.cancelling import checkpoint
 from ordim.core.errors import FitError
+from ordim.core.parallel import thread_stream
 from ordim.core.progress import inner_stage
 from ordim.latent.data.patterns import PatternSource, ResponsePatterns, held_rows
 
@@ -197,13 +197,9 @@ def held_step(model: EMModel, rows: ResponsePatterns, dtype: type, n_starts: int
     """One EM pass over rows that are prepared once."""
     blocks = [model.prepare(block, dtype) for block in rows.blocks(model.block_rows(n_starts))]
 
-    def expect(state: Any, block: Any) -> Totals:
-        checkpoint()
-        return model.expect(state, block)
-
     def step(parameters: Floats) -> tuple[Floats, Floats]:
         state = model.unpack(parameters)
-        return model.maximise(state, add_up(expect(state, block) for block in blocks))
+        return model.maximise(state, add_up(thread_stream(partial(model.expect, state), blocks)))
 
     return step
 
