@@ -1,4 +1,4 @@
-"""Run the benchmarks, or those of the named topics: ``python -m benchmarks [mds latent …]``."""
+"""Run all the benchmarks, or named topics and functions: ``python -m benchmarks [mds jobs.a_million …]``."""
 
 import compileall
 import os
@@ -21,7 +21,7 @@ VERDICTS = {True: "met", False: "**missed**", None: ""}
 
 
 def main(topics: list[str]) -> None:
-    if unknown := set(topics) - set(TOPICS):
+    if unknown := {name.partition(".")[0] for name in topics} - set(TOPICS):
         sys.exit(f"There is no topic {min(unknown)}. The topics are {', '.join(TOPICS)}.")
     warnings.simplefilter("ignore", OrdimWarning)
     # As an install does, since the commands are timed from the start of Python.
@@ -31,8 +31,9 @@ def main(topics: list[str]) -> None:
         f"{platform.machine()}\n"
     )
     print("| Work | Measured | Target | |\n|---|---|---|---|")
-    for topic in topics or TOPICS:
-        for benchmark in import_module(f"benchmarks.{topic}").BENCHMARKS:
+    for topic, _, function in (name.partition(".") for name in topics or TOPICS):
+        module = import_module(f"benchmarks.{topic}")
+        for benchmark in [getattr(module, function)] if function else module.BENCHMARKS:
             try:
                 for row in benchmark():
                     verdict = VERDICTS[None if row.met is None else bool(row.met)]

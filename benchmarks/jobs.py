@@ -10,7 +10,7 @@ import numpy as np
 
 import ordim
 from benchmarks.command import COMMAND
-from benchmarks.harness import Row, run_alone
+from benchmarks.harness import Row, run_alone, timed
 from benchmarks.large import MOST_GIGABYTES, write_survey
 from tests.cli.app.serving import serving
 from tests.simulated import likert
@@ -69,6 +69,15 @@ def every_interface() -> Iterator[Row]:
                 yield Row(
                     f"{job}, {size}", f"Python {python:.2g} s; app {browser:.2g} s; command {command:.2g} s"
                 )
+            yield scoring(path, Path(folder), size)
+
+
+def scoring(path: Path, folder: Path, size: str) -> Row:
+    """The same survey as a new wave, for the model of its scales."""
+    model = folder / "scales" / "model.ordim"
+    python = timed(lambda: ordim.load(model).transform(ordim.read_survey(path)), 1)[0]
+    command = run_alone(COMMAND, "score", model, path, "-o", folder / "scored.csv").seconds
+    return Row(f"score, {size}", f"Python {python:.2g} s; command {command:.2g} s")
 
 
 def a_million() -> Iterator[Row]:

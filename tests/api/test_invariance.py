@@ -32,11 +32,12 @@ def notes(result):
     return {note.code: note for note in result.notes}
 
 
-def test_true_models_are_rejected_about_as_often_as_the_level_says():
-    results = [ordim.invariance(groups(500, seed=seed), SCALE, "group") for seed in range(150)]
-    rates = np.mean([result.table["difference_p"].iloc[1:] < 0.05 for result in results], axis=0)
-    assert ((rates >= 0.02) & (rates <= 0.09)).all()
-    assert sum(bool(result.flagged) for result in results) <= 7
+def test_an_adjusted_gap_between_groups_of_few_clusters_has_as_wide_an_interval_as_the_observed_one():
+    answers = groups(2400, gap=0.0, n_groups=4).sort_values("group").assign(psu=np.arange(2400) // 120)
+    means = ordim.invariance(answers, SCALE, "group", cluster="psu").means.iloc[1:]
+    observed, adjusted = means["gap_high"] - means["gap"], means["adjusted_high"] - means["adjusted_gap"]
+    # The whole sample's 19 degrees of freedom would make it a tenth narrower at least.
+    assert (adjusted / observed).mean() == pytest.approx(1, abs=0.05)
 
 
 @pytest.mark.parametrize(

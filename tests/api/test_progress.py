@@ -9,7 +9,7 @@ from tests.simulated import correlated, likert
 GROUPS = correlated(600, 2, 0.4, size=4).assign(group=np.resize(["a", "b", "c"], 600))
 JOBS = {
     "Testing all the answers, unreduced": lambda **more: ordim.compare(likert(), methods="pca,lca", **more),
-    "Fitting the models of invariance": lambda **more: ordim.invariance(
+    "Fitting the groups, apart and together": lambda **more: ordim.invariance(
         GROUPS, {"s": "q1:q4"}, "group", **more
     ),
     "Testing the scales in each group": lambda **more: ordim.scales(GROUPS, by="group", **more),

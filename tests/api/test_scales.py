@@ -295,3 +295,15 @@ def test_an_item_that_the_codebook_reverses_is_not_turned_back():
     for name, own in scales.items():
         np.testing.assert_allclose(result.scores[name], turned[own].mean(axis=1))
     assert "against-the-key" in [note.code for note in result.notes]
+
+
+@pytest.mark.parametrize("shift", [0, 1])
+def test_a_later_wave_is_scored_with_the_codebook_that_was_written_beside_the_model(frame, shift, tmp_path):
+    first = ordim.scales(ordim.read_survey(frame), DECLARED)
+    first.write(tmp_path, figures="none")
+    path, model = tmp_path / "codebook.toml", ordim.load(tmp_path / "model.ordim")
+    text = path.read_text(encoding="utf-8")
+    assert "reversed = true" in text and "[1, 2, 3, 4, 5]" in text
+    path.write_text(text.replace("[1, 2, 3, 4, 5]", str([k - shift for k in range(1, 6)])), encoding="utf-8")
+    scores = model.transform(ordim.read_survey(frame - shift, codebook=path))
+    assert scores == pytest.approx(first.scores[["a", "b"]].to_numpy())

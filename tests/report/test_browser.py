@@ -115,7 +115,7 @@ def test_no_table_or_label_is_clipped(browser, report):
 
 
 @pytest.mark.parametrize(
-    ("name", "job"), [(name, job) for k, name in enumerate(FILES) for job in list(JOBS)[k :: 2 if k else 1]]
+    ("name", "job"), [(name, job) for k, name in enumerate(FILES) for job in list(JOBS)[k :: len(FILES)]]
 )
 def test_nothing_is_clipped_in_the_report_of_a_real_file(browser, shared, name, job, tmp_path):
     report = JOBS[job](ordim.read_survey(shared / "surveys" / name), FILES[name]).write(

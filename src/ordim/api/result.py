@@ -73,7 +73,7 @@ class Result(ABC):
         spelling : callable, optional
             For an interface other than Python: its words for the options that the notes name.
         progress : callable, optional
-            As in `compare`. It counts the figures.
+            As in `compare`. It counts the figures and the files for Office.
         """
         usual = FIGURE_FORMATS if office else self._figure_formats
         formats = usual if figures is None else figure_formats(figures)
@@ -85,7 +85,7 @@ class Result(ABC):
                 self._write_data(stage)
                 _write_figures(edition, formats, stage / "figures", self._name, progress)
                 if office:
-                    _write_for_office(edition, stage)
+                    _write_for_office(edition, stage, progress)
                 for name in files_in(stage):
                     if (folder / name).resolve() == self._codebook_path:
                         (stage / name).unlink()
@@ -167,9 +167,11 @@ def _write_figures(
         finished(picture)
 
 
-def _write_for_office(edition: Edition, folder: Path) -> None:
+def _write_for_office(edition: Edition, folder: Path, progress: Progress) -> None:
+    finished = begin(progress, "Writing for Word and Excel", 2)
     from ordim.report.word import write_document
     from ordim.report.workbook import write_tables_workbook
 
-    write_document(edition, folder / "report.docx")
-    write_tables_workbook(edition, folder / "tables.xlsx")
+    for write, name in ((write_document, "report.docx"), (write_tables_workbook, "tables.xlsx")):
+        write(edition, folder / name)
+        finished(name)

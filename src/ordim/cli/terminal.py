@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from rich.cells import cell_len
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bar
 
 from ordim.cli.flags import spelling
@@ -100,10 +100,21 @@ def progress() -> Iterator[Progress]:
         # A stream that is no terminal may show progress in its own way, as the app's does.
         yield getattr(sys.stderr, "progress", _log_progress)
         return
-    columns = [TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()]
+    columns = [
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TextColumn("{task.fields[count]}"),
+    ]
     with Bar(*columns, TimeElapsedColumn(), console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("Reading", total=None)
-        yield lambda stage, done, total: bar.update(task, description=stage, completed=done, total=total)
+        task = bar.add_task("Reading", total=None, count="")
+
+        def show(stage: str, done: int, total: int) -> None:
+            bar.update(
+                task, description=stage, completed=done, total=total, count=f"{done}/{total}" * (total > 1)
+            )
+            bar.tasks[0].finished_time = None  # The clock would stop at the end of a stage.
+
+        yield show
 
 
 def _log_progress(stage: str, done: int, total: int) -> None:

@@ -155,6 +155,11 @@ class FitResult(ABC):
         return ()
 
     @property
+    def turned_items(self) -> Collection[str]:
+        """The items that the model itself turns round, beyond any reversal in the reading."""
+        return ()
+
+    @property
     def keeps_values(self) -> Sequence[bool] | None:
         """Which items' new answers keep their own values, if not all or none as the estimator says."""
         return None

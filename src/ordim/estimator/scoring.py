@@ -46,7 +46,12 @@ class Scoring:
         if causes := [note for note in result.notes if note.code == CANNOT_SCORE]:
             raise InputError(causes[0])
         return Wave(
-            result.labels.items, coding.codebook, coding.partners, coding.matches, result.unused_items
+            result.labels.items,
+            coding.codebook,
+            coding.partners,
+            coding.matches,
+            result.unused_items,
+            result.turned_items,
         )
 
     def scores(self, X: Any, covariates: Any = None) -> tuple[Floats, list[Note]]:

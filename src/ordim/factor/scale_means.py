@@ -54,6 +54,10 @@ class ScaleMeansResult(FitResult):
         return set(self.labels.item_index[~self.slopes.any(axis=1)])
 
     @property
+    def turned_items(self) -> set[str]:
+        return set(self.labels.item_index[(self.slopes < 0).any(axis=1) & (self.slopes <= 0).all(axis=1)])
+
+    @property
     def signed_loadings(self) -> pd.DataFrame:
         return self.labels.items_by_scores(self.loadings)
 
@@ -172,7 +176,10 @@ class ScaleMeans(ScaleMeansOptions, Reducer[ScaleMeansResult]):
             )
             notes.append(caution("constant-items", text))
         if against := listed(np.array(answers.names)[np.any(keys * loadings < -AGAINST, axis=1)]):
-            text = f"As keyed, these items run against their scale, which lowers alpha: {against}."
+            text = (
+                f"As keyed, these items run against their scale, which lowers alpha: {against}. "
+                "To turn one round, set its 'reversed' in the codebook, or its sign in `scales`."
+            )
             notes.append(caution("against-the-key", text))
         if n_short:
             text = f"{counted(float(n_short), 'respondent')} answered under half of some scale. There, "

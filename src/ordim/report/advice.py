@@ -108,9 +108,9 @@ def ranking_notes(study: Study, naming: Naming = by_name) -> list[Note]:
     name = study.recommended
     if name and (spearman := study.table.loc[name, "spearman"]) < _HIGH_SPEARMAN:
         text = (
-            f"The Spearman correlation of {call(name)}, {spearman:z.2f}, does not speak against it. That "
-            "measure asks whether scores keep the Kendall distances, which are blind to how high a person "
-            "answers and count the chance in every single answer, which good scores leave out."
+            f"The Spearman correlation of {call(name)}, {spearman:z.2f}, is far from 1, which is no fault. "
+            "That measure asks whether scores keep the Kendall distances, which are blind to how high a "
+            "person answers and count the chance in every single answer, which good scores leave out."
         )
         notes.append(Note("low-spearman", text))
     return notes

@@ -234,9 +234,8 @@ def _gap_sentence(found: Comparability, tested: Tested) -> list[str]:
                 f"{scale}{who} {row['adjusted_gap']:+z.2f} (95 % interval {row['adjusted_low']:z.2f} to "
                 f"{row['adjusted_high']:z.2f}, d = {row['adjusted_d']:z.2f}; observed {row['gap']:+z.2f})"
             )
-    which = "The largest adjusted gaps" if len(rows) > _MOST_GAPS else "The adjusted gaps"
+    which = "The largest adjusted gaps (by d)" if len(rows) > _MOST_GAPS else "The adjusted gaps"
     which = "The adjusted gap" if len(rows) == 1 else which
     who = f" of {found.groups.names[tested.groups[1]]}" * (len(tested.groups) == 2)
-    return (
-        [f"{which}{who} from {found.reference}, in points of the score: {', '.join(parts)}."] if parts else []
-    )
+    first = f"{found.groups.title} {found.reference}" if found.reference.isdigit() else found.reference
+    return [f"{which}{who} from {first}, in points of the score: {', '.join(parts)}."] if parts else []

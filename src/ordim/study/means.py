@@ -44,7 +44,8 @@ def means_by_group(
 def gaps_from(reference: int, values: Floats, codes: Ints, weights: Floats, sample: Sampled) -> pd.DataFrame:
     """A row for each group: its mean and spread, and its gap from the `reference` with Cohen's d.
 
-    The interval is Welch's. With a design, it also knows that groups share clusters.
+    The interval is Welch's, with `df` degrees of freedom. With a design, it also knows that groups share
+    clusters.
     """
     n_groups, used = int(codes.max()) + 1, (codes >= 0) & ~np.isnan(values) & (weights > 0)
     table = means_by_group(pd.DataFrame(values), codes, range(n_groups), weights, sample)[0].droplevel(0)
@@ -71,7 +72,15 @@ def gaps_from(reference: int, values: Floats, codes: Ints, weights: Floats, samp
         reach, p = stdtrit(freedom, (1 + LEVEL) / 2) * error, 2 * stdtr(freedom, -np.abs(gaps / error))
         found = {"gap": gaps, "gap_low": gaps - reach, "gap_high": gaps + reach, "p": p, "d": gaps / pooled}
     return pd.DataFrame(
-        {"n": n, "mean": means, "sd": sd, "standard_error": errors, **found, "pooled_sd": pooled}
+        {
+            "n": n,
+            "mean": means,
+            "sd": sd,
+            "standard_error": errors,
+            **found,
+            "pooled_sd": pooled,
+            "df": freedom,
+        }
     )
 
 

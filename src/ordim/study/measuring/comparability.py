@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from ordim.core.arrays import Ints
 from ordim.core.errors import FitError
@@ -13,7 +14,6 @@ from ordim.core.notes import Note, caution
 from ordim.core.parallel import thread_map
 from ordim.core.progress import Progress, begin
 from ordim.core.text import listed
-from ordim.core.variance import critical_value
 from ordim.factor.confirmatory.fitting import fit_model, require_identified, solution_notes
 from ordim.factor.confirmatory.invariance import (
     STEPS,
@@ -27,7 +27,7 @@ from ordim.factor.confirmatory.solver import Solution
 from ordim.factor.confirmatory.specification import Specification
 from ordim.factor.confirmatory.testing import baseline_test, difference_test, fit_indices
 from ordim.study.groups import Groups
-from ordim.study.means import gaps_from
+from ordim.study.means import LEVEL, gaps_from
 from ordim.study.measuring.common_ground import CommonGround, common_ground
 from ordim.study.measuring.keying import KeyedScales
 from ordim.study.trials import FAILURES, reason
@@ -96,13 +96,24 @@ def compare_measurement(keyed: KeyedScales, groups: Groups, progress: Progress) 
     )
     means = means.assign(n=means["n"].round().astype(int))
     if tested:
-        means = means.join(adjusted)
-        means.insert(
-            list(means).index("adjusted_high") + 1, "adjusted_d", means["adjusted_gap"] / means["pooled_sd"]
-        )
+        gap, errors = (adjusted.pop(name).reindex(means.index) for name in ("adjusted_gap", "error"))
+        # The error rests on two groups' clusters, which may be far fewer than the whole sample's.
+        reach = errors * stdtrit(means["df"], (1 + LEVEL) / 2)
+        means = means.assign(
+            adjusted_gap=gap,
+            adjusted_low=gap - reach,
+            adjusted_high=gap + reach,
+            adjusted_d=gap / means["pooled_sd"],
+        ).join(adjusted)
     distorted = _distorted(keyed, tested, means) if tested else []
     return Comparability(
-        groups, groups.names[reference], means.drop(columns="pooled_sd"), tested, notes, cause, distorted
+        groups,
+        groups.names[reference],
+        means.drop(columns=["pooled_sd", "df"]),
+        tested,
+        notes,
+        cause,
+        distorted,
     )
 
 
@@ -125,7 +136,7 @@ def _test(
         ground.groups,
         ground.names,
     )
-    finished = begin(progress, "Fitting the models of invariance", len(large) + 3)
+    finished = begin(progress, "Fitting the groups, apart and together", len(large) + 3)
     sample = finished(sample_statistics(answers, codes))
     n_parameters = np.sum(answers.sizes) + len(spec.scales) ** 2 / 2
     n_cells = sum((len(block.groups) * n_parameters) ** 2 for block in sample.blocks)
@@ -197,17 +208,15 @@ def _differences(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The tables of the items, and of the scales' gaps once the freed items count for nothing."""
     fit, layout, sums = partial.fit, partial.fit.model.layout, shares.to_numpy()
-    reach, main = critical_value(0.95, fit.sample.design_freedom), np.abs(np.sign(sums)).argmax(axis=1)
+    main = np.abs(np.sign(sums)).argmax(axis=1)
     items, scales = [], []
     for g, name in enumerate(ground.names):
-        figures = dict.fromkeys(
-            ("adjusted_gap", "adjusted_low", "adjusted_high"), np.full(sums.shape[1], np.nan)
-        )
+        figures = dict.fromkeys(("adjusted_gap", "error"), np.full(sums.shape[1], np.nan))
         left = np.full(len(main), np.nan)
         if g:
             expected, errors = expected_answers(fit, g, ground.first, sums)
-            gaps, left = expected @ sums, ground.means[g] - ground.means[0] - expected
-            figures = dict(zip(figures, (gaps, gaps - reach * errors, gaps + reach * errors), strict=True))
+            left = ground.means[g] - ground.means[0] - expected
+            figures = {"adjusted_gap": expected @ sums, "error": errors}
         if g or len(ground.names) > 2:
             own = {
                 "scale": shares.columns[main],

@@ -63,8 +63,8 @@ def locate(codebook: Codebook, variables: Mapping[str, Variable]) -> dict[str, s
         found[entry.name] = columns or finder.named(entry.label or entry.name)
     if absent := [repr(name[:60]) for name, columns in found.items() if not columns]:
         raise InputError(
-            f"The codebook has the item {listed(absent)}, which the survey lacks. If it has another name "
-            'now, say so with `with_match("ITEM=COLUMN")`.'
+            f"The {'model' if codebook.is_record else 'codebook'} has the item {listed(absent)}, which the "
+            'survey lacks. If it has another name now, say so with `with_match("ITEM=COLUMN")`.'
         )
     if codebook.is_record:
         refuse_other_questions(codebook, {name: variables[own[0]].label for name, own in found.items()})

@@ -78,6 +78,8 @@ class Wave:
         The matches that the user has stated, as in `Codebook`.
     unused
         The items that have no part in the scores, and may be empty.
+    turned
+        The items that the model turns round. A codebook that holds the scales' keys has reversed them.
     """
 
     items: tuple[Item, ...]
@@ -85,6 +87,7 @@ class Wave:
     partners: Partners
     matched: Mapping[str, str]
     unused: Collection[str] = ()
+    turned: Collection[str] = ()
 
     @cached_property
     def record(self) -> Codebook:
@@ -193,11 +196,15 @@ class Wave:
         else:
             record, located, stated = as_stated(record, survey, survey.stated)
         is_turned = {column: entry.name in survey.reversed for column, entry in survey.entries.items()}
-        judged = (entry for entry in record.items if survey.stated is not None or not entry.reversed)
+        keys = self.turned if survey.stated is not None and survey.stated.keyed else ()
+        judged = (
+            e for e in record.items if e.name not in keys and (survey.stated is not None or not e.reversed)
+        )
         if turned := [e.name for e in judged if is_turned.get(located[e.name], e.reversed) != e.reversed]:
             raise InputError(
-                f"{listed(turned)} is reversed in only one of the model and this survey. Reverse the same "
-                "items in both. In Python, codebook=model.codebook_ reads a survey as the model does."
+                f"{listed(turned)} {'is' if len(turned) == 1 else 'are'} reversed in only one of the model "
+                "and this survey. Reverse the same items in both. In Python, codebook=model.codebook_ reads "
+                "a survey as the model does."
             )
         columns = {name: survey.layout.columns[column] for name, column in located.items()}
         return read_items(survey.table, record, columns, stated=stated)
