@@ -6,6 +6,7 @@ import signal
 import stat
 import sys
 import time
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 import httpx
@@ -31,7 +32,10 @@ def until(condition):
 
 def test_it_listens_on_the_loopback_address_alone(app):
     processes = [psutil.Process(app.process.pid), *psutil.Process(app.process.pid).children(recursive=True)]
-    listening = [c.laddr for each in processes for c in each.net_connections() if c.status == "LISTEN"]
+    listening = []
+    for each in processes:
+        with suppress(psutil.NoSuchProcess):  # A library may start a short-lived program as it loads.
+            listening += [c.laddr for c in each.net_connections() if c.status == "LISTEN"]
     assert listening == [("127.0.0.1", urlsplit(app.address).port)]
 
 
