@@ -8,7 +8,7 @@ import numpy as np
 
 from ordim.catpca.dimensions import varying_items
 from ordim.core.arrays import Floats
-from ordim.core.progress import Progress, reporting_to, silent
+from ordim.core.progress import Progress, silent
 from ordim.core.seeds import generator
 from ordim.factor.correlations import coarsened
 from ordim.factor.path import FEWEST_PEOPLE
@@ -53,8 +53,7 @@ def conclude(
     """`tests` are those of the ranked methods on these folds, the highest first."""
     (first, highest), methods = tests[0], {trial.method.name: trial.method for trial, _ in tests}
     people, with_style = parts[0].people, np.nan
-    with reporting_to(progress):
-        of_all = cross_validate([partial(unreduced, first.n_dimensions)] * len(parts), parts)
+    of_all = cross_validate([partial(unreduced, first.n_dimensions)] * len(parts), parts, progress)
     if not np.isnan(extreme_shares(people, [np.arange(0)])).all():
         hidden = highest.hidden_scores or list(map(Fold.hidden_scores, parts, highest.models))
         styled = [scores_of(scores, response_styles) for scores in hidden]

@@ -12,7 +12,7 @@ from ordim.core.arrays import Floats
 from ordim.core.errors import InputError
 from ordim.core.notes import Note
 from ordim.core.parallel import job_map, thread_map
-from ordim.core.progress import Progress, begin, inner_stage
+from ordim.core.progress import Progress, begin, silent
 from ordim.core.variance import folds
 from ordim.estimator.reducer import Reducer
 from ordim.estimator.result import score_names
@@ -146,9 +146,11 @@ def validate_all(trials: Sequence[Trial], parts: Sequence[Fold], progress: Progr
     return results
 
 
-def cross_validate(predictors: Sequence[Predictors], parts: Sequence[Fold]) -> Losses:
+def cross_validate(
+    predictors: Sequence[Predictors], parts: Sequence[Fold], progress: Progress = silent
+) -> Losses:
     """Everybody's losses with each fold's predictors."""
-    finished = inner_stage("Testing all the answers, unreduced", len(parts))
+    finished = begin(progress, "Testing all the answers, unreduced", len(parts))
     return _everybody(list(map(finished, job_map(_losses, zip(predictors, parts, strict=True)))), parts)
 
 

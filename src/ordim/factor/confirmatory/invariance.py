@@ -195,13 +195,14 @@ def _item_tests(fit: Solution, items: Ints) -> Floats:
     jacobian, places = everything.jacobian(sample.weights), [layout.of_item(j) for j in items]
     ends = np.cumsum([0, *map(len, places)])
     for b, block in enumerate(sample.blocks):
+        own_rows, of_others = jacobian[sample.places(block)], fit.spread.of_others(b)
         for g in block.groups:
-            ways = jacobian[sample.places(block)][:, everything.numbers[g, np.concatenate(places)]]
+            ways = own_rows[:, everything.numbers[g, np.concatenate(places)]]
             raw, gradient = (ways.T @ ways).toarray(), ways.T @ fit.residuals[block.groups].ravel()
             # What the free parameters can do instead is taken out of these ways.
             instead = ((ways.T @ fit.jacobians[b]) @ roots[b]).T
             left = times(block.root.rows, ways) - fit.mapped[b] @ instead
-            elsewhere = fit.spread.of_others(b) @ instead[:n_shared]
+            elsewhere = of_others @ instead[:n_shared]
             for k, own in enumerate(map(slice, ends, ends[1:])):
                 checkpoint()
                 sizes, axes = np.linalg.eigh(raw[own, own] - instead[:, own].T @ instead[:, own])

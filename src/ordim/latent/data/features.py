@@ -47,7 +47,7 @@ def has_blank(answers: Answers) -> Bools:
 
 
 def cell_weights(answers: Answers) -> Floats:
-    """The margins of all the items, end to end."""
+    """`Answers.margins`, end to end. Every streamed pass needs them, and that method must not load Numba."""
     sums, firsts = np.zeros(answers.sizes.sum() + 1), first_cells(answers.sizes)
     _add_cells(np.ascontiguousarray(answers.codes), firsts, np.array(answers.weights, float), sums)
     return sums[:-1]
