@@ -6,7 +6,7 @@ from scipy.special import ndtr, ndtri
 
 from ordim import FactorAnalysis, OrdimWarning
 from ordim.measures.association import association, association_tests
-from ordim.measures.bivariate_normal import cell_derivatives, cell_probabilities
+from ordim.measures.bivariate_normal import cell_probabilities
 from ordim.measures.polychoric import LIMIT, polychoric_estimates
 from ordim.survey.answers.coding import encode
 from tests.simulated import likert
@@ -42,17 +42,17 @@ def from_table(table):
 
 @pytest.mark.parametrize("rho", [-0.95, -0.6, -0.5, 0, 0.2, 0.5, 0.51, 0.8, 0.97])
 def test_cell_probabilities_are_accurate_even_when_tiny(rho):
-    cells = cell_probabilities(ROWS[None], COLUMNS[None], np.array([rho], float))[0]
+    cells = cell_probabilities(ROWS[None], COLUMNS[None], np.array([rho], float))[0, 0]
     np.testing.assert_allclose(cells, by_quadrature(ROWS, COLUMNS, rho), rtol=1e-6)
 
 
-@pytest.mark.parametrize("rho", [-0.7, 0.1, 0.9])
+@pytest.mark.parametrize("rho", [-0.7, -0.49, 0.0, 0.1, 0.9])
 def test_derivatives_agree_with_differences(rho):
     h = 1e-4
     below, at, above = cell_probabilities(
         np.tile(ROWS, (3, 1)), np.tile(COLUMNS, (3, 1)), rho + h * np.arange(-1, 2)
-    )
-    first, second = cell_derivatives(ROWS[None], COLUMNS[None], np.array([rho]))
+    )[0]
+    _, first, second = cell_probabilities(ROWS[None], COLUMNS[None], np.array([rho]))
     np.testing.assert_allclose(first[0], (above - below) / (2 * h), atol=1e-6)
     np.testing.assert_allclose(second[0], (above - 2 * at + below) / h**2, atol=1e-5)
 

@@ -90,7 +90,9 @@ def categories_of(sizes: Ints, items: Ints) -> Ints:
 
 def two_way_tables(table: Floats, sizes: Ints, first: Ints, second: Ints) -> Floats:
     """The tables of one run of `item_pairs`: pairs × categories of the first × those of the second."""
-    return table[categories_of(sizes, first)[:, :, None], categories_of(sizes, second)[:, None, :]]
+    return table.take(
+        len(table) * categories_of(sizes, first)[:, :, None] + categories_of(sizes, second)[:, None]
+    )
 
 
 @intrinsic

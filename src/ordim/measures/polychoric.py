@@ -7,6 +7,7 @@ back a correlation that the answers do push to 1.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri
@@ -15,9 +16,10 @@ from ordim.core.answers import AnswerSource
 from ordim.core.arrays import Bools, Floats, Ints
 from ordim.core.cancelling import checkpoint
 from ordim.core.counts import burt_table, categories_of, item_pairs, two_way_tables
+from ordim.core.jit import kernel
 from ordim.core.notes import Note, caution
 from ordim.core.text import counted, listed
-from ordim.measures.bivariate_normal import TINY, cell_derivatives, cell_probabilities
+from ordim.measures.bivariate_normal import TINY, WEAK, cell_probabilities
 
 LIMIT = 0.9999
 """The largest correlation that is returned. The likelihood of a table may rise all the way to 1."""
@@ -34,6 +36,11 @@ class PairedItems:
     tables: Floats
     row_margins: Floats
     column_margins: Floats
+
+    @cached_property
+    def cuts(self) -> tuple[Floats, Floats]:
+        """The thresholds of the rows, and of the columns."""
+        return thresholds(self.row_margins), thresholds(self.column_margins)
 
     def take(self, which: Ints | Bools) -> "PairedItems":
         return PairedItems(self.tables[which], self.row_margins[which], self.column_margins[which])
@@ -96,13 +103,16 @@ def paired_items(tables: list[Floats], sizes: Ints) -> Iterator[tuple[Ints, Ints
         tables = [table[np.ix_(used, used)] for table in tables]
     for first, second in item_pairs(sizes):
         checkpoint()
-        occupied = two_way_tables(tables[0], sizes, first, second) > 0
-        varies = (occupied.any(axis=1).sum(axis=1) > 1) & (occupied.any(axis=2).sum(axis=1) > 1)
-        first, second = first[varies], second[varies]
-        if len(first):
-            rows, columns = categories_of(sizes, first), categories_of(sizes, second)
-            cells = rows[:, :, None], columns[:, None, :]
-            yield first, second, [PairedItems(t[cells], t[rows, rows], t[columns, columns]) for t in tables]
+        rows, columns = categories_of(sizes, first), categories_of(sizes, second)
+        counts = [
+            PairedItems(two_way_tables(t, sizes, first, second), t.diagonal()[rows], t.diagonal()[columns])
+            for t in tables
+        ]
+        given = (
+            np.count_nonzero(np.einsum(side, counts[0].tables), axis=0) for side in ("pab->ap", "pab->bp")
+        )
+        if (varies := np.minimum(*given) > 1).any():
+            yield first[varies], second[varies], [each.take(varies) for each in counts]
 
 
 def polychoric(pairs: PairedItems, unit: float) -> PolychoricEstimates:
@@ -118,8 +128,13 @@ def polychoric(pairs: PairedItems, unit: float) -> PolychoricEstimates:
 
 def normal_scores(margins: Floats) -> Floats:
     """The mean of the latent normal variable within each category."""
-    heights = np.pad(np.exp(-(thresholds(margins) ** 2) / 2) / np.sqrt(2 * np.pi), ((0, 0), (1, 1)))
-    return -np.diff(heights) * margins.sum(axis=1, keepdims=True) / margins
+    return _mean_scores(thresholds(margins), margins / margins.sum(axis=1, keepdims=True))
+
+
+def _mean_scores(cuts: Floats, shares: Floats) -> Floats:
+    heights = np.zeros((len(cuts), cuts.shape[1] + 2))
+    heights[:, 1:-1] = np.exp(-(cuts**2) / 2) / np.sqrt(2 * np.pi)
+    return -np.diff(heights) / shares
 
 
 def falling_root(
@@ -155,10 +170,9 @@ def thresholds(margins: Floats) -> Floats:
 
 def _maximum(pairs: PairedItems, start: Floats, prior: Floats) -> tuple[Floats, Floats]:
     """Where the log-likelihood less the prior's penalty is greatest, and its curvature there."""
-    rows, columns = thresholds(pairs.row_margins), thresholds(pairs.column_margins)
 
     def slopes(which: Ints, rho: Floats) -> tuple[Floats, Floats]:
-        slope, curvature = likelihood_derivatives(pairs.tables[which], rows[which], columns[which], rho)
+        _, slope, curvature = likelihood_terms(pairs, which, rho)
         return slope - prior[which] * rho, curvature - prior[which]
 
     return falling_root(slopes, start, np.full(len(start), -1.0), np.ones(len(start)))
@@ -166,22 +180,35 @@ def _maximum(pairs: PairedItems, start: Floats, prior: Floats) -> tuple[Floats, 
 
 def _first_guess(pairs: PairedItems) -> Floats:
     """The estimate that is exact to first order in the correlation."""
-    x, y = normal_scores(pairs.row_margins), normal_scores(pairs.column_margins)
-    covariance = np.einsum("pab,pa,pb->p", pairs.tables, x, y) / pairs.tables.sum(axis=(1, 2))
-    kept = np.average(x**2, 1, pairs.row_margins) * np.average(y**2, 1, pairs.column_margins)
+    shares = [each / np.einsum("pa->p", each)[:, None] for each in (pairs.row_margins, pairs.column_margins)]
+    x, y = map(_mean_scores, pairs.cuts, shares)
+    covariance = np.einsum("pab,pa,pb->p", pairs.tables, x, y) / np.einsum("pab->p", pairs.tables)
+    kept = np.einsum("pa,pa->p", x**2, shares[0]) * np.einsum("pa,pa->p", y**2, shares[1])
     return np.clip(covariance / kept, -0.9, 0.9)
 
 
-def likelihood_derivatives(
-    tables: Floats, rows: Floats, columns: Floats, rho: Floats
-) -> tuple[Floats, Floats]:
-    """The slope and the curvature of each table's log-likelihood in the correlation."""
-    cells = cell_probabilities(rows, columns, rho)
-    first, second = cell_derivatives(rows, columns, rho)
-    usable = cells > np.where(np.abs(rho) > 0.5, TINY, 1e-16)[:, None, None]
-    scores = np.divide(first, cells, out=np.zeros_like(cells), where=usable)
-    bends = np.divide(second, cells, out=np.zeros_like(cells), where=usable)
-    slope, curvature = (np.einsum("pab,pab->p", tables, each) for each in (scores, bends - scores**2))
-    # An answer in a cell without any probability shows that the correlation has gone too far.
-    too_far = np.any(~usable & (tables > 0), axis=(1, 2))
-    return np.where(too_far, -rho, slope), np.where(too_far, 0.0, curvature)
+def likelihood_terms(pairs: PairedItems, which: Ints, rho: Floats) -> tuple[Floats, Floats, Floats]:
+    """Some pairs' cell probabilities, and the slope and curvature of their log-likelihoods."""
+    cells, found = (
+        cell_probabilities(pairs.cuts[0][which], pairs.cuts[1][which], rho),
+        np.empty((2, len(rho))),
+    )
+    _sum_scores(pairs.tables[which], cells, np.ascontiguousarray(rho), found)
+    return cells[0], found[0], found[1]
+
+
+@kernel
+def _sum_scores(tables: Floats, cells: Floats, rho: Floats, found: Floats) -> None:
+    for p in range(len(rho)):
+        least, slope, curvature, is_too_far = TINY if abs(rho[p]) > WEAK else 1e-16, 0.0, 0.0, False
+        for a in range(tables.shape[1]):
+            for b in range(tables.shape[2]):
+                if cells[0, p, a, b] > least:
+                    inverse = 1 / cells[0, p, a, b]
+                    score = cells[1, p, a, b] * inverse
+                    slope += tables[p, a, b] * score
+                    curvature += tables[p, a, b] * (cells[2, p, a, b] * inverse - score * score)
+                else:
+                    # An answer in a cell without any probability shows that the correlation has gone too far.
+                    is_too_far |= tables[p, a, b] > 0
+        found[0, p], found[1, p] = (-rho[p], 0.0) if is_too_far else (slope, curvature)

@@ -8,14 +8,13 @@ import numpy as np
 from scipy.special import ndtr, xlogy
 
 from ordim.core.arrays import Floats, Ints
-from ordim.measures.bivariate_normal import TINY, cell_derivatives, cell_probabilities
+from ordim.measures.bivariate_normal import TINY, cell_probabilities
 from ordim.measures.polychoric import (
     LIMIT,
     PairedItems,
     PolychoricEstimates,
     falling_root,
-    likelihood_derivatives,
-    thresholds,
+    likelihood_terms,
 )
 
 
@@ -26,33 +25,34 @@ def polychoric_inference(
 
     The likelihood overstates the evidence by the sandwich, or by `least`. An error is NaN at the `LIMIT`.
     """
-    rho, rows, columns = found.rho, thresholds(pairs.row_margins), thresholds(pairs.column_margins)
-    information = found.prior + np.maximum(-likelihood_derivatives(pairs.tables, rows, columns, rho)[1], 0)
+    rho, each = found.rho, np.arange(len(found.rho))
+
+    def log_likelihood(which: Ints, at: Floats) -> tuple[Floats, Floats, Floats]:
+        """With its slope and its curvature."""
+        cells, slope, curvature = likelihood_terms(pairs, which, at)
+        return xlogy(pairs.tables[which], np.maximum(cells, TINY)).sum(axis=(1, 2)), slope, curvature
+
+    highest, _, curvature = log_likelihood(each, rho)
+    information = found.prior + np.maximum(-curvature, 0)
     information = np.where((np.abs(rho) < LIMIT) & (information > 0), information, np.nan)
     sandwich = score_variance / information
     overstated = np.fmax(sandwich, least)
     errors = np.sqrt(np.where(found.prior > 0, overstated, sandwich) / information)
 
-    def log_likelihood(which: Ints, at: Floats) -> Floats:
-        cells = np.maximum(cell_probabilities(rows[which], columns[which], at), TINY)
-        return xlogy(pairs.tables[which], cells).sum(axis=(1, 2))
-
     # The prior lowers the peak and nothing else, so it can only widen an interval.
-    each = np.arange(len(rho))
-    peak = log_likelihood(each, rho) - found.prior * rho**2 / 2
+    peak = highest - found.prior * rho**2 / 2
     floor = peak - overstated * reach**2 / 2
 
     def end(side: float) -> Floats:
         def above_floor(which: Ints, outwards: Floats) -> tuple[Floats, Floats]:
-            at = side * outwards
-            slope = likelihood_derivatives(pairs.tables[which], rows[which], columns[which], at)[0]
-            return log_likelihood(which, at) - floor[which], side * slope
+            value, slope, _ = log_likelihood(which, side * outwards)
+            return value - floor[which], side * slope
 
         guess = np.tanh(np.arctanh(side * rho) + reach * np.fmin(errors / (1 - rho**2), 0.5))
         outwards = falling_root(above_floor, np.clip(guess, -LIMIT, LIMIT), side * rho, np.ones(len(rho)))[0]
         return side * np.where(outwards < LIMIT, outwards, 1.0)
 
-    gain = np.maximum(peak - log_likelihood(each, np.zeros(len(rho))), 0)
+    gain = np.maximum(peak - log_likelihood(each, np.zeros(len(rho)))[0], 0)
     return np.array([errors, end(-1), end(1), np.sign(rho) * np.sqrt(2 * gain / overstated)])
 
 
@@ -80,14 +80,13 @@ def estimate_influence(pairs: PairedItems, found: PolychoricEstimates) -> Floats
 
 def _cell_scores(pairs: PairedItems, rho: Floats) -> tuple[Floats, Floats]:
     """The slope of each cell's log probability in the correlation, and that probability."""
-    rows, columns = thresholds(pairs.row_margins), thresholds(pairs.column_margins)
-    cells = np.maximum(cell_probabilities(rows, columns, rho), TINY)
-    return cell_derivatives(rows, columns, rho)[0] / cells, cells
+    cells, slopes, _ = cell_probabilities(*pairs.cuts, rho)
+    return slopes / np.maximum(cells, TINY), np.maximum(cells, TINY)
 
 
 def _with_thresholds(pairs: PairedItems, rho: Floats, scores: Floats, pulling: Floats) -> Floats:
     """The `scores`, less what an answer takes from the mean of the `pulling` ones by moving thresholds."""
-    rows, columns = thresholds(pairs.row_margins), thresholds(pairs.column_margins)
+    rows, columns = pairs.cuts
     n_both = pairs.tables.sum(axis=(1, 2))[:, None]
     by_row = n_both * _threshold_influence(pulling, rows, columns, rho, pairs.row_margins)
     by_column = n_both * _threshold_influence(

@@ -48,8 +48,10 @@ def may_hold_strays(
             ends[item.name] = values[-1]
     if len(ends) < 2:
         return False
-    drawn = sample_rows(rows(), _ROWS_TO_SEE).rename(columns=str)
-    sample = drawn[list(ends)].to_numpy(float, na_value=np.nan).T
+    drawn = sample_rows(rows(), _ROWS_TO_SEE)
+    if list(ends) != list(map(str, drawn.columns)):
+        drawn = drawn.rename(columns=str)[list(ends)]
+    sample = drawn.to_numpy(float, na_value=np.nan).T
     tops = np.array(list(ends.values()))
     # Not every item need have a code that touches the scale.
     return any(_may_be_cut(sample[(tops <= top) & (tops >= top - 2)]) for top in np.unique(tops))
