@@ -8,10 +8,10 @@ from scipy.special import expit, logsumexp
 
 from ordim import LatentTrait
 from ordim.latent.data.patterns import ResponsePatterns
-from ordim.latent.trait.adaptive import TILE, _exp
-from ordim.latent.trait.items import GradedItems, untiled
+from ordim.latent.trait.items import GradedItems
 from ordim.latent.trait.model import GradedResponse, answer_cells, first_guess
 from ordim.latent.trait.quadrature import grid_rule, rule, scoring_rule
+from ordim.latent.trait.tiles import TILE, exp, untiled
 from ordim.survey.answers.coding import encode
 from tests.latent import by_hand
 from tests.simulated import likert
@@ -108,7 +108,7 @@ def test_a_tolerance_under_the_rounding_error_still_converges():
 @pytest.mark.parametrize(("precision", "tolerance"), [(np.float64, 1e-11), (np.float32, 1e-6)])
 def test_the_kernels_exponential(precision, tolerance):
     values = np.linspace(-64, 64, 1001, dtype=precision)
-    assert_allclose([_exp(value) for value in values], np.exp(values.astype(float)), rtol=tolerance)
+    assert_allclose([exp(value) for value in values], np.exp(values.astype(float)), rtol=tolerance)
 
 
 @pytest.mark.parametrize(("n_traits", "n_points"), [(1, 9), (3, 27), (4, 16), (8, 48), (8, 400)])

@@ -5,42 +5,17 @@ thresholds below and above it. That is gap · (1 − up) · (1 − down), where 
 up = below / (below + e^η), down = above / (above + e^−η), below = e^−d and above = e^d′. The lowest answer
 has below = 0, the highest has above = 0, and a missing one has both.
 
-Rows are worked on in tiles, and are the last axis of every array, so that the inner loops vectorise however
-few the items and nodes are. Nodes come in pairs on either side of the mode, which share one exponential.
+Nodes come in pairs on either side of the mode, which share one exponential.
 The loops run in the precision of the rule's points.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
 from ordim.core.arrays import Floats, Ints
 from ordim.core.jit import kernel, part
-
-TILE = 64
-# Python's own numbers would turn single precision into double. These are exact in both.
-_HALF, _ONE, _MOST = np.float32(0.5), np.float32(1), np.float32(64)
-_LN2, _LN2_REST = np.float32(math.log(2)), np.float32(math.log(2) - float(np.float32(math.log(2))))
-_SERIES = tuple(np.float32(math.perm(9, k)) for k in range(10))
-
-
-@kernel
-def _exp(x: Any) -> Any:
-    """e^x for x within ±64, as 2^k times a series. Unlike the library's, this one vectorises."""
-    x = min(max(x, -_MOST), _MOST)
-    k = np.rint(x / _LN2)
-    x, total = x - k * _LN2 - k * _LN2_REST, _ONE
-    for n in range(1, 10):
-        total = total * x + _SERIES[n]
-    return total / _SERIES[9] * np.int32((np.int32(k) + 127) << 23).view(np.float32)
-
-
-def tiles(*shape: int, dtype: type) -> Floats:
-    """An empty array of `shape` × `TILE`. It starts on a cache line, so that no vector straddles two."""
-    size = math.prod(shape) * TILE
-    room: Floats = np.empty(size + 16, dtype)
-    return room[-room.ctypes.data % 64 // room.itemsize :][:size].reshape(*shape, TILE)
+from ordim.latent.trait.tiles import HALF, ONE, TILE, exp, multiply, solve_upper, tiles
 
 
 def workspace(
@@ -48,96 +23,8 @@ def workspace(
 ) -> tuple[Floats, ...]:
     """The arrays in which `integrate` works. Making them in the kernel would add a second of compiling."""
     by_item = (3, n_items), (4, n_items), (n_pairs if with_gradients else 1, n_items)
-    others = (2, n_dimensions), (n_dimensions, n_dimensions), (n_pairs, n_dimensions), (n_pairs, 2), (2, 3)
+    others = (n_pairs, n_dimensions), (n_pairs, 2), (2, 3)
     return tuple(tiles(*shape, dtype=dtype) for shape in by_item + others)
-
-
-@kernel
-def _multiply(matrix: Floats, tile: Floats, out: Floats) -> None:
-    """A matrix product. BLAS is no faster at this size, and rounds a row by its place in the tile."""
-    n_terms = len(tile)
-    for r in range(len(matrix)):
-        for i in range(TILE):
-            out[r, i] = matrix[r, 0] * tile[0, i]
-        for k in range(1, n_terms - 3, 4):
-            a, b, c, d = matrix[r, k], matrix[r, k + 1], matrix[r, k + 2], matrix[r, k + 3]
-            for i in range(TILE):
-                out[r, i] += a * tile[k, i] + b * tile[k + 1, i] + c * tile[k + 2, i] + d * tile[k + 3, i]
-        for k in range(n_terms - (n_terms - 1) % 4, n_terms):
-            a = matrix[r, k]
-            for i in range(TILE):
-                out[r, i] += a * tile[k, i]
-
-
-@kernel
-def _solve_upper(root: Floats, vectors: Floats) -> None:
-    """Divide each row's vector by the transpose of its lower triangular `root`, in place."""
-    for a in range(len(vectors) - 1, -1, -1):
-        for i in range(TILE):
-            vectors[a, i] /= root[a, a, i]
-        for c in range(a):
-            for i in range(TILE):
-                vectors[c, i] -= root[a, c, i] * vectors[a, i]
-
-
-@part
-def _find_modes(
-    below: Floats,
-    above: Floats,
-    slopes: Floats,
-    axes: Floats,
-    products: Floats,
-    mode: Floats,
-    root: Floats,
-    work: Floats,
-    step: Floats,
-    length: Floats,
-) -> None:
-    """Set each posterior's `mode`, and the lower Cholesky factor `root` of its curvature there."""
-    n_items, n_dimensions = slopes.shape
-    eta, gradient, curvature, change = work[0], work[1], work[2], work[3]
-    mode.fill(0.0)
-    eta.fill(0.0)
-    for _ in range(100):
-        for j in range(n_items):
-            for i in range(TILE):
-                odds = _exp(eta[j, i])
-                up, down = below[j, i] / (below[j, i] + odds), above[j, i] / (above[j, i] + _ONE / odds)
-                gradient[j, i], curvature[j, i] = up - down, up * (_ONE - up) + down * (_ONE - down)
-        for a in range(n_dimensions):
-            _multiply(products[a, : a + 1], curvature, root[a])
-        _multiply(axes, gradient, step)
-        for a in range(n_dimensions):
-            for i in range(TILE):
-                root[a, a, i] = math.sqrt(_ONE + root[a, a, i])
-                step[a, i] = (step[a, i] - mode[a, i]) / root[a, a, i]
-            for b in range(a + 1, n_dimensions):
-                for i in range(TILE):
-                    root[b, a, i] /= root[a, a, i]
-                    step[b, i] -= root[b, a, i] * step[a, i]
-                for c in range(a + 1, b + 1):
-                    for i in range(TILE):
-                        root[b, c, i] -= root[b, a, i] * root[c, a, i]
-        _solve_upper(root, step)
-        _multiply(slopes, step, change)
-        length.fill(0.0)
-        for j in range(n_items):
-            for i in range(TILE):
-                length[i] = max(length[i], abs(change[j, i]))
-        n_moving = 0
-        for i in range(TILE):
-            # A whole Newton step goes uphill if it moves no logit by more than 1; see `logit.safe_length`.
-            # A row waits before its last step, so that it ends alike however long the others take.
-            spread = length[i]
-            length[i] = max(1.0, math.log1p(spread)) / spread if spread > 1.7 else 1 / max(1.0, spread)
-            length[i] *= spread >= 1e-3
-            n_moving += spread >= 1e-3
-        for a in range(n_dimensions):
-            for i in range(TILE):
-                mode[a, i] += step[a, i] * (length[i] if n_moving else _ONE)
-        _multiply(slopes, mode, eta)
-        if not n_moving:
-            break
 
 
 @part
@@ -152,7 +39,7 @@ def _expand(below: Floats, above: Floats, gaps: Floats, work: Floats, logs: Floa
     logs.fill(0.0)
     for j in range(n_items):
         for i in range(TILE):
-            odds = _exp(np.float64(rising[j, i]))
+            odds = exp(np.float64(rising[j, i]))
             low, high = below[j, i], above[j, i] * odds
             inverse = 1 / ((low + odds) * (1 + high))
             rising[j, i], falling[j, i] = high * odds * inverse, low * inverse
@@ -169,15 +56,15 @@ def _weigh(
 ) -> None:
     """Multiply the `mass` of a pair of nodes by their likelihoods over that at the mode, and set `odds`."""
     n_items = len(odds)
-    _multiply(slopes, offsets, odds)
+    multiply(slopes, offsets, odds)
     # Where answers contradict each other, a long product would leave the range of single precision.
     divisors = np.ones((2, TILE))
     for first in range(0, n_items, 8):
         recent.fill(1.0)
         for j in range(first, min(first + 8, n_items)):
             for i in range(TILE):
-                odds[j, i] = u = _exp(odds[j, i])
-                rising, falling, level, inverse = terms[0, j, i], terms[1, j, i], terms[2, j, i], _ONE / u
+                odds[j, i] = u = exp(odds[j, i])
+                rising, falling, level, inverse = terms[0, j, i], terms[1, j, i], terms[2, j, i], ONE / u
                 recent[0, i] *= level + rising * u + falling * inverse
                 recent[1, i] *= level + rising * inverse + falling * u
         for i in range(TILE):
@@ -225,7 +112,7 @@ def _gradients(
         for p in range(n_pairs):
             for i in range(TILE):
                 u, rising, falling, level = odds[p, j, i], terms[0, j, i], terms[1, j, i], terms[2, j, i]
-                inverse = _ONE / u
+                inverse = ONE / u
                 ahead = mass[p, 0, i] / (level + rising * u + falling * inverse)
                 behind = mass[p, 1, i] / (level + rising * inverse + falling * u)
                 both = terms[3, j, i] * (ahead + behind)
@@ -245,8 +132,8 @@ def integrate(
     cells: Ints,
     tables: Floats,
     slopes: Floats,
-    axes: Floats,
-    products: Floats,
+    modes: Floats,
+    roots: Floats,
     points: Floats,
     first_variant: int,
     weights: Floats,
@@ -257,8 +144,7 @@ def integrate(
 ) -> None:
     """Fill the last three arrays, with a rule that is centred and scaled on each row's posterior.
 
-    `tables` has each cell's below, above and gap. `axes` is the transpose of `slopes`, and `products`
-    is dimensions × dimensions × items.
+    `tables` has each cell's below, above and gap. `modes` and `roots` are those of `posterior_modes`.
     `points` is variants × pairs × dimensions, and the rows take the variants in turn, from `first_variant`.
     `weights` are the rule's, over the standard normal density.
     The outputs have tiles on their first axis and a tile's rows on their last. The last row fills its tile.
@@ -267,9 +153,10 @@ def integrate(
     slopes.
     """
     (n_items, n_dimensions), n_pairs = slopes.shape, len(weights)
-    own, work, odds, vectors, root, offsets, mass, by_row = space
-    mode, step, sums, spare = vectors[0], vectors[1], by_row[0], by_row[1]
+    own, work, odds, offsets, mass, by_row = space
+    sums, spare = by_row[0], by_row[1]
     for tile in range(len(log_likelihoods)):
+        mode, root = modes[tile], roots[tile]
         for j in range(n_items):
             for i in range(TILE):
                 cell = np.uint64(cells[min(tile * TILE + i, len(cells) - 1), j])
@@ -279,20 +166,20 @@ def integrate(
             for p in range(n_pairs):
                 for a in range(n_dimensions):
                     offsets[p, a, i] = points[variant, p, a]
-        _find_modes(own[0], own[1], slopes, axes, products, mode, root, work, step, spare[0])
+        multiply(slopes, mode, work[0])
         _expand(own[0], own[1], own[2], work, log_likelihoods[tile])
         sums.fill(0.0)
         for p in range(n_pairs):
-            _solve_upper(root, offsets[p])
+            solve_upper(root, offsets[p])
             for i in range(TILE):
                 sums[1, i] = sums[2, i] = 0
             for a in range(n_dimensions):
                 for i in range(TILE):
-                    sums[1, i] -= offsets[p, a, i] * offsets[p, a, i] * _HALF
+                    sums[1, i] -= offsets[p, a, i] * offsets[p, a, i] * HALF
                     sums[2, i] += offsets[p, a, i] * mode[a, i]
             for i in range(TILE):
-                mass[p, 0, i] = weights[p] * _exp(sums[1, i] - sums[2, i])
-                mass[p, 1, i] = weights[p] * _exp(sums[1, i] + sums[2, i])
+                mass[p, 0, i] = weights[p] * exp(sums[1, i] - sums[2, i])
+                mass[p, 1, i] = weights[p] * exp(sums[1, i] + sums[2, i])
             _weigh(slopes, work, offsets[p], odds[p % len(odds)], mass[p], spare)
             for i in range(TILE):
                 sums[0, i] += mass[p, 0, i] + mass[p, 1, i]

@@ -13,7 +13,8 @@ from ordim.core.answers import Answers, Totals
 from ordim.core.arrays import Floats, Ints, grouped
 from ordim.core.cancelling import checkpoint
 from ordim.core.counts import burt_table, item_pairs, two_way_tables
-from ordim.core.variance import CovarianceRoot, degrees_of_freedom
+from ordim.core.design import degrees_of_freedom
+from ordim.core.variance import CovarianceRoot
 from ordim.latent.data.cells import cell_items, first_cells
 from ordim.latent.inference.statistics import is_complex_sample
 from ordim.latent.trait.items import GradedItems

@@ -9,8 +9,10 @@ from scipy.special import expit
 from ordim.core.arrays import Floats, Ints
 from ordim.core.parallel import thread_map
 from ordim.latent.data.cells import cell_items, first_cells
-from ordim.latent.trait.adaptive import TILE, integrate, tiles, workspace
+from ordim.latent.trait.adaptive import integrate, workspace
+from ordim.latent.trait.modes import posterior_modes
 from ordim.latent.trait.quadrature import QuadratureRule
+from ordim.latent.trait.tiles import TILE, tiles, untiled
 
 LOGIT_SCALE = 1.702
 """A logistic curve is closest to a normal one that is so much wider."""
@@ -111,8 +113,6 @@ class GradedItems:
         (lower, upper), (points, weights), n_tiles = self.bounds, rule.pairs, -(-n_rows // TILE)
         tables: Floats = np.array([np.exp(-lower), np.exp(upper), -np.expm1(upper - lower)], rule.precision)
         slopes: Floats = np.ascontiguousarray(self.slopes, rule.precision)
-        axes = np.ascontiguousarray(slopes.T)
-        products = axes[:, None] * axes
         logs = np.empty((n_tiles, TILE))
         moments = tiles(n_tiles, n_dimensions + 1, n_dimensions, dtype=rule.precision)
         gradients = tiles(n_tiles, n_items * with_gradients, n_dimensions + 2, dtype=rule.precision)
@@ -122,13 +122,9 @@ class GradedItems:
             own = cells[start * TILE : (start + step) * TILE]
             outputs = (each[start : start + step] for each in (logs, moments, gradients))
             space = workspace(n_items, n_dimensions, len(weights), with_gradients, rule.precision)
-            integrate(own, tables, slopes, axes, products, points, start * TILE, weights, space, *outputs)
+            modes, roots = posterior_modes(own, tables, slopes)
+            integrate(own, tables, slopes, modes, roots, points, start * TILE, weights, space, *outputs)
 
         thread_map(fill, range(0, n_tiles, step))
         by_row = untiled(moments, n_rows)
         return Posteriors(untiled(logs, n_rows), by_row[:, 0].copy(), by_row[:, 1:], gradients)
-
-
-def untiled(output: Floats, n_rows: int) -> Floats:
-    """An output of `adaptive.integrate`, with the rows first."""
-    return np.moveaxis(output, -1, 1).astype(float, order="C").reshape(-1, *output.shape[1:-1])[:n_rows]

@@ -11,10 +11,11 @@ from ordim.core.axes import leading_axes
 from ordim.core.ranks import mid_ranks
 from ordim.latent.data.cells import first_cells
 from ordim.latent.data.patterns import ResponsePatterns
-from ordim.latent.trait.adaptive import TILE, tally
-from ordim.latent.trait.items import LOGIT_SCALE, GradedItems, untiled
+from ordim.latent.trait.adaptive import tally
+from ordim.latent.trait.items import LOGIT_SCALE, GradedItems
 from ordim.latent.trait.m_step import graded_step
 from ordim.latent.trait.quadrature import QuadratureRule
+from ordim.latent.trait.tiles import TILE, untiled
 
 _CELLS_PER_BLOCK = 100_000
 
