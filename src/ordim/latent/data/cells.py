@@ -5,6 +5,7 @@ from scipy import sparse
 
 from ordim.core.answers import Answers, AnswerSource
 from ordim.core.arrays import Floats, Ints
+from ordim.core.jit import kernel
 
 
 def first_cells(sizes: Ints) -> Ints:
@@ -18,7 +19,23 @@ def cell_items(sizes: Ints) -> Ints:
 
 def within_items(amounts: Floats, sizes: Ints) -> Floats:
     """Amounts, with cells on the last axis, as shares of their item's sum."""
-    return amounts / np.repeat(np.add.reduceat(amounts, first_cells(sizes), axis=-1), sizes, axis=-1)
+    shares = np.array(amounts, float, order="C")
+    assert shares.shape[-1] == sizes.sum()  # The kernel checks no bounds.
+    _divide_by_sums(shares.reshape(-1, shares.shape[-1]), np.asarray(sizes, np.uint64))
+    return shares
+
+
+@kernel
+def _divide_by_sums(amounts: Floats, sizes: Ints) -> None:
+    for row in range(len(amounts)):
+        start = np.uint64(0)
+        for size in sizes:
+            total = 0.0
+            for k in range(size):
+                total += amounts[row, start + k]
+            for k in range(size):
+                amounts[row, start + k] /= total
+            start += size
 
 
 def indicators(answers: Answers, dtype: type = np.float64) -> sparse.csr_array:
