@@ -5,7 +5,9 @@ from collections.abc import Iterable
 
 import matplotlib.style
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
@@ -13,8 +15,9 @@ from matplotlib.path import Path
 from ordim.core.arrays import Floats
 from ordim.plot.fonts import print_font
 from ordim.plot.marks import Areas, Block, Dots, Mark, Pixels, Strokes, Texts, run_starts
-from ordim.plot.style import ALIGNMENTS, BASELINE, OUTLINES
+from ordim.plot.style import BASELINE, OUTLINES
 
+_SHARE_BEFORE = {"start": 0.0, "middle": 0.5, "end": 1.0}
 _DPI = 300
 _MOST_PIXELS = 2**15
 """A longer side than this is more than many programs open."""
@@ -58,7 +61,7 @@ def _add(axes: Axes, mark: Mark, depth: int) -> None:
             (dots,) = axes.plot(*mark.xy.T, marker=outline, markersize=size, markeredgewidth=0, linestyle="")
             dots.set(color=mark.colour, alpha=mark.opacity, zorder=depth)
         case Texts():
-            _add_texts(axes, mark, depth)
+            axes.add_artist(_Lettering(mark)).set_zorder(depth)
         case Pixels():
             (left, top), (right, bottom) = mark.xy
             axes.imshow(
@@ -71,20 +74,30 @@ def _path(xy: Floats) -> Path:
     return Path(points, np.where(starts, Path.MOVETO, Path.LINETO))
 
 
-def _add_texts(axes: Axes, texts: Texts, depth: int) -> None:
-    turn = np.radians(texts.angle)
-    baselines = texts.xy + BASELINE * texts.size * np.array([np.sin(turn), np.cos(turn)])
-    for (x, y), text in zip(baselines, texts.texts, strict=True):
-        shown, font = print_font(text, texts.size, bold=texts.bold)
-        axes.text(
-            x,
-            y,
-            shown,
-            color=texts.colour,
-            fontproperties=font,
-            horizontalalignment=ALIGNMENTS[texts.anchor],
-            rotation=texts.angle,
-            rotation_mode="anchor",
-            parse_math=False,
-            zorder=depth,
-        )
+class _Lettering(Artist):
+    """Single lines, handed straight to the renderer. A `Text` for each would take twice as long."""
+
+    def __init__(self, texts: Texts) -> None:
+        super().__init__()
+        self._texts = texts
+        self._fonts = {
+            text: print_font(text, texts.size, bold=texts.bold) for text in set(texts.texts) if text
+        }
+
+    def draw(self, renderer: RendererBase) -> None:
+        texts, turn = self._texts, np.radians(self._texts.angle)
+        baselines = texts.xy + BASELINE * texts.size * np.array([np.sin(turn), np.cos(turn)])
+        share, height = _SHARE_BEFORE[texts.anchor], renderer.get_canvas_width_height()[1]
+        leads = {
+            text: share and share * renderer.get_text_width_height_descent(*shown, ismath=False)[0]
+            for text, shown in self._fonts.items()
+        }
+        pen = renderer.new_gc()
+        pen.set_foreground(texts.colour)
+        for place, text in zip(self.get_transform().transform(baselines), texts.texts, strict=True):
+            if text and np.isfinite(place).all():
+                x, y = place - leads[text] * np.array([np.cos(turn), np.sin(turn)])
+                renderer.draw_text(
+                    pen, x, height - y if renderer.flipy() else y, *self._fonts[text], texts.angle
+                )
+        pen.restore()

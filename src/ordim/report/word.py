@@ -16,6 +16,7 @@ from PIL import Image
 
 from ordim.core.cancelling import checkpoint
 from ordim.core.charts import Chart
+from ordim.core.parallel import thread_map
 from ordim.core.text import printable
 from ordim.core.version import __version__
 from ordim.plot.cutting import PAGE_HEIGHT, page_cuts
@@ -163,7 +164,10 @@ def _pieces(picture: Picture, first_height: float) -> Iterator[io.BytesIO]:
     if len(cuts) == 2:
         yield png
         return
-    image = Image.open(png)
-    for top, bottom in pairwise(round(cut * image.height / cuts[-1]) for cut in cuts):
-        image.crop((0, top, image.width, bottom)).save(piece := io.BytesIO(), "png", compress_level=3)
-        yield piece
+    image = Image.open(png).convert("RGB")
+
+    def encoded(ends: tuple[int, int]) -> io.BytesIO:
+        image.crop((0, ends[0], image.width, ends[1])).save(piece := io.BytesIO(), "png", compress_level=3)
+        return piece
+
+    yield from thread_map(encoded, pairwise(round(cut * image.height / cuts[-1]) for cut in cuts))
