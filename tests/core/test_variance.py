@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from ordim.core.design import Design
-from ordim.core.variance import People, covariance, degrees_of_freedom, folds, replicates, variances
+from ordim.core.design import Design, People, degrees_of_freedom
+from ordim.core.variance import covariance, folds, replicates, variances
 
 RNG = np.random.default_rng(0)
 CLUSTERS = RNG.permutation(np.repeat(np.arange(22), RNG.integers(1, 30, 22)))

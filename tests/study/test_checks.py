@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from scipy.optimize import isotonic_regression
 
 from ordim.study.checks import check_data
+from ordim.study.item_checks import _rising
 from ordim.survey.reading import read_survey
 from ordim.survey.survey import Survey
 from tests.simulated import likert
@@ -62,3 +64,10 @@ def test_a_request_for_comments_is_no_attention_check():
     comments = ["---"] * 70 + [f"My remark number {k}" for k in range(10)]
     frame = likert(80, 4, 1).assign(**{"Please, tell us more about your answer:": comments})
     assert "Attention checks" not in check_data(read_survey(frame))
+
+
+def test_the_rising_means_are_those_of_isotonic_regression():
+    rng = np.random.default_rng(0)
+    for size in rng.integers(1, 12, 50):
+        means, weights = rng.normal(np.arange(size) / 4), rng.exponential(size=size) ** 3
+        np.testing.assert_allclose(_rising(means, weights), isotonic_regression(means, weights=weights).x)

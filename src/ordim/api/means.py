@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordim.core.design import Design
+from ordim.core.design import Design, People
 from ordim.core.errors import InputError
 from ordim.core.notes import warn
-from ordim.core.variance import People
 from ordim.study.means import means_by_group
 from ordim.survey.answers.sampling import checked_weights, design_notes, label_codes
 

@@ -17,13 +17,14 @@ from ordim.catpca.robust import RobustSolution, TrimmedSample, solve_robustly
 from ordim.catpca.solver import ALSSettings
 from ordim.core.answers import Answers
 from ordim.core.arrays import Bools, Floats, Ints
+from ordim.core.design import degrees_of_freedom
 from ordim.core.errors import InputError
 from ordim.core.memory import require_memory
 from ordim.core.parallel import job_map
 from ordim.core.people import merged_rows
 from ordim.core.progress import inner_stage
 from ordim.core.stored import record
-from ordim.core.variance import critical_value, degrees_of_freedom, replicates
+from ordim.core.variance import critical_value, replicates
 
 FEWEST_SAMPLES = 20
 _SAMPLES_PER_TASK = 10

@@ -1,7 +1,7 @@
 """How a sample was drawn: its strata, and the clusters within them."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -53,3 +53,38 @@ class Design:
     def take(self, rows: Ints | Bools | slice) -> Self:
         clusters = None if self.clusters is None else self.clusters[rows]
         return replace(self, strata=self.strata[rows], clusters=clusters)
+
+
+class Sampled(Protocol):
+    """Rows of a sample, such as `Answers`. Every row must have a known place in any design."""
+
+    @property
+    def counts(self) -> Floats: ...
+
+    @property
+    def design(self) -> Design | None: ...
+
+
+@dataclass(frozen=True, eq=False)
+class People:
+    """The same, without any answers."""
+
+    counts: Floats
+    design: Design | None
+
+
+def n_units(sample: Sampled) -> int:
+    """The number of these rows' clusters, or else of the rows."""
+    clusters = sample.design.clusters if sample.design else None
+    return len(sample.counts if clusters is None else np.unique(clusters))
+
+
+def degrees_of_freedom(sample: Sampled) -> float:
+    """The clusters or people drawn in these rows' strata, less the strata. Infinite without a design.
+
+    A subpopulation has fewer than the number of its own clusters or people, and every sample at least 1.
+    """
+    if (design := sample.design) is None:
+        return np.inf
+    n_own = sample.counts.sum() if design.clusters is None else len(np.unique(design.clusters))
+    return max(1.0, float(min(n_own - 1, np.sum(design.n_units[np.unique(design.strata)] - 1))))

@@ -7,8 +7,9 @@ from scipy import sparse
 
 from ordim.core.answers import Answers
 from ordim.core.arrays import Floats
+from ordim.core.design import People
 from ordim.core.memory import require_memory
-from ordim.core.variance import People, variances
+from ordim.core.variance import variances
 
 _LEAST_EFFECT = 1e-6
 

@@ -7,7 +7,6 @@ its stratum. A stratum's only cluster counts about the mean of the whole sample,
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 from scipy import sparse
@@ -16,7 +15,7 @@ from scipy.special import stdtrit
 
 from ordim.core.arrays import Floats, Ints, grouped
 from ordim.core.cancelling import checkpoint
-from ordim.core.design import Design
+from ordim.core.design import Design, Sampled, n_units
 
 _ROWS_PER_BLOCK = 2000
 _LIKE_SIZES = 10
@@ -26,24 +25,6 @@ Contributions = Callable[[Ints], Floats]
 
 The terms of all the rows add up to 0. A row that stands for several people has the sum of theirs.
 """
-
-
-class Sampled(Protocol):
-    """Rows of a sample, such as `Answers`. Every row must have a known place in any design."""
-
-    @property
-    def counts(self) -> Floats: ...
-
-    @property
-    def design(self) -> Design | None: ...
-
-
-@dataclass(frozen=True, eq=False)
-class People:
-    """The same, without any answers."""
-
-    counts: Floats
-    design: Design | None
 
 
 def covariance(sample: Sampled, contributions: Contributions, block: int = _ROWS_PER_BLOCK) -> Floats:
@@ -105,23 +86,6 @@ class CovarianceRoot:
     def _gram(self) -> Floats:
         checkpoint()
         return self.rows @ self.rows.T
-
-
-def n_units(sample: Sampled) -> int:
-    """The number of these rows' clusters, or else of the rows."""
-    clusters = sample.design.clusters if sample.design else None
-    return len(sample.counts if clusters is None else np.unique(clusters))
-
-
-def degrees_of_freedom(sample: Sampled) -> float:
-    """The clusters or people drawn in these rows' strata, less the strata. Infinite without a design.
-
-    A subpopulation has fewer than the number of its own clusters or people, and every sample at least 1.
-    """
-    if (design := sample.design) is None:
-        return np.inf
-    n_own = sample.counts.sum() if design.clusters is None else len(np.unique(design.clusters))
-    return max(1.0, float(min(n_own - 1, np.sum(design.n_units[np.unique(design.strata)] - 1))))
 
 
 def critical_value(confidence: float, freedom: float) -> float:

@@ -7,9 +7,9 @@ from scipy.linalg import orth
 
 from ordim.core.answers import Answers
 from ordim.core.arrays import Floats
+from ordim.core.design import degrees_of_freedom
 from ordim.core.design_effects import design_effects
 from ordim.core.linear_scores import BlankModel
-from ordim.core.variance import degrees_of_freedom
 
 
 @dataclass(frozen=True, eq=False)

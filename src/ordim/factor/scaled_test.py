@@ -9,9 +9,10 @@ from scipy.linalg import orth
 
 from ordim.core.answers import Answers
 from ordim.core.arrays import Floats, Ints
+from ordim.core.design import degrees_of_freedom
 from ordim.core.moments import Moments
 from ordim.core.notes import Note, caution
-from ordim.core.variance import degrees_of_freedom, variances
+from ordim.core.variance import variances
 from ordim.factor.statistics import likelihood_ratio, model_freedom, typical_n
 from ordim.measures.chi_squares import chi_square_p
 from ordim.measures.rare_answers import FEW

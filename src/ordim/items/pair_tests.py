@@ -5,8 +5,8 @@ from scipy.special import betainc
 
 from ordim.core.answers import Answers
 from ordim.core.arrays import Bools, Floats, Ints
+from ordim.core.design import degrees_of_freedom
 from ordim.core.design_effects import design_effects, standard_values
-from ordim.core.variance import degrees_of_freedom
 from ordim.measures.rare_answers import expected_counts, guarded_p, shapes
 
 

@@ -9,12 +9,13 @@ import numpy as np
 from ordim.core.answers import Answers
 from ordim.core.arrays import Floats
 from ordim.core.axes import leading_axes
+from ordim.core.design import People
 from ordim.core.memory import require_memory
 from ordim.core.moments import Moments, moments_from_sums, smooth, value_sums
 from ordim.core.parallel import thread_map
 from ordim.core.progress import inner_stage
 from ordim.core.rotation import rotate
-from ordim.core.variance import People, replicates
+from ordim.core.variance import replicates
 from ordim.items.scale_selection import scale_figures, scale_forms
 from ordim.items.selection import (
     Constraints,

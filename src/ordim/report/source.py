@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from ordim.core.answers import Answers
+from ordim.core.design import degrees_of_freedom
 from ordim.core.notes import Note
 from ordim.core.summary import Summary
 from ordim.core.text import counted, listed
-from ordim.core.variance import degrees_of_freedom
 from ordim.methods import Method
 from ordim.report.references import cite
 from ordim.report.wording import Wording

@@ -2,8 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import isotonic_regression
-from scipy.special import chdtrc
 
 from ordim.core.answers import Answers
 from ordim.core.arrays import Bools, Floats, Ints
@@ -60,23 +58,27 @@ def contradicted_orders(answers: Answers) -> pd.DataFrame:
         if pooled < 1e-9:
             continue
         precisions = sizes / np.maximum(squares / sizes, pooled)
-        misfit = min(
-            (
-                means - isotonic_regression(means, weights=precisions, increasing=rising).x
-                for rising in (True, False)
-            ),
-            key=lambda gaps: precisions @ gaps**2,
-        )
-        is_significant = (
-            chdtrc(item.size - 2, precisions @ misfit**2) < _SIGNIFICANCE / len(answers.items) ** 2
-        )
-        lost = sizes @ misfit**2 / sizes.sum()
-        if is_significant and lost > _LEAST_MISFIT * np.average(criterion**2, weights=weights):
+        gaps = (means - sign * _rising(sign * means, precisions) for sign in (1, -1))
+        misfit = min(gaps, key=lambda each: precisions @ each**2)
+        if sizes @ misfit**2 / sizes.sum() <= _LEAST_MISFIT * np.average(criterion**2, weights=weights):
+            continue
+        # Few surveys come this far, and SciPy would add half to the time of `ordim inspect`.
+        from scipy.special import chdtrc
+
+        if chdtrc(item.size - 2, precisions @ misfit**2) < _SIGNIFICANCE / len(answers.items) ** 2:
             order = np.argsort(means if np.polyfit(np.arange(item.size), means, 1)[0] >= 0 else -means)
             rows.append(
                 (item.name, " < ".join(item.categories), " < ".join(item.categories[k] for k in order))
             )
     return pd.DataFrame(rows, columns=["item", "stated order", "order in the data"]).set_index("item")
+
+
+def _rising(means: Floats, weights: Floats) -> Floats:
+    """Isotonic regression: at each place, the greatest over starts of the least mean of a run through it."""
+    reaches = np.triu(np.ones((len(means), len(means)), bool))
+    sums, totals = (np.cumsum(reaches * each, axis=1) for each in (weights * means, weights))
+    runs = np.divide(sums, totals, out=np.zeros(sums.shape), where=reaches)
+    return np.minimum.accumulate(runs[:, ::-1], axis=1)[:, ::-1].max(axis=0, where=reaches, initial=-np.inf)
 
 
 def _correlations(answers: Answers) -> tuple[Floats, Floats, Bools]:

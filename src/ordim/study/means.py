@@ -7,9 +7,10 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from ordim.core.arrays import Floats, Ints
+from ordim.core.design import People, Sampled, degrees_of_freedom
 from ordim.core.notes import Note, caution
 from ordim.core.text import listed
-from ordim.core.variance import People, Sampled, covariance, critical_value, degrees_of_freedom, variances
+from ordim.core.variance import covariance, critical_value, variances
 
 LEVEL = 0.95
 

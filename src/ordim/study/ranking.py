@@ -7,7 +7,8 @@ import pandas as pd
 
 from ordim.core.answers import Answers
 from ordim.core.arrays import Floats
-from ordim.core.variance import critical_value, degrees_of_freedom, replicates
+from ordim.core.design import degrees_of_freedom
+from ordim.core.variance import critical_value, replicates
 from ordim.study.means import LEVEL
 from ordim.study.pairs import KeptDistances
 from ordim.study.recovery import Losses

@@ -12,10 +12,11 @@ from scipy.special import ndtr
 from ordim.core.answers import Answers, Item
 from ordim.core.arrays import Bools, Floats, Ints, grouped
 from ordim.core.counts import burt_table, category_starts
+from ordim.core.design import People, degrees_of_freedom, n_units
 from ordim.core.memory import require_memory
 from ordim.core.notes import Note, caution
 from ordim.core.text import listed
-from ordim.core.variance import Contributions, CovarianceRoot, People, degrees_of_freedom, n_units, variances
+from ordim.core.variance import Contributions, CovarianceRoot, variances
 from ordim.measures.pair_design import cell_contributions
 from ordim.measures.polychoric import paired_items, person_weight, polychoric, thin_notes, thresholds
 from ordim.measures.polychoric_intervals import estimate_influence

@@ -8,13 +8,14 @@ import pandas as pd
 
 from ordim.core.answers import Answers
 from ordim.core.arrays import Bools
+from ordim.core.design import degrees_of_freedom
 from ordim.core.errors import InputError
 from ordim.core.notes import Note, caution, warn
 from ordim.core.options import check_choice
 from ordim.core.parallel import single_blas
 from ordim.core.people import SMALLEST_GROUP
 from ordim.core.text import listed
-from ordim.core.variance import critical_value, degrees_of_freedom
+from ordim.core.variance import critical_value
 from ordim.estimator.coding import covariate_frame
 from ordim.latent.estimators.base import ClassModel
 from ordim.latent.inference.three_step import ThreeStep

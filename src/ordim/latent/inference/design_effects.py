@@ -13,8 +13,9 @@ from scipy import linalg, sparse
 
 from ordim.core.answers import Answers, AnswerSource
 from ordim.core.arrays import Floats, Ints
+from ordim.core.design import People, degrees_of_freedom
 from ordim.core.ranks import mid_ranks
-from ordim.core.variance import People, degrees_of_freedom, variances
+from ordim.core.variance import variances
 from ordim.latent.data.cells import indicators
 from ordim.latent.data.patterns import ResponsePatterns, UnmergedRows
 

@@ -14,8 +14,9 @@ from scipy.special import softmax
 from ordim.core.answers import Answers
 from ordim.core.arrays import Bools, Floats, Ints
 from ordim.core.cancelling import checkpoint
+from ordim.core.design import People
 from ordim.core.people import SMALLEST_GROUP
-from ordim.core.variance import People, covariance
+from ordim.core.variance import covariance
 from ordim.latent.data.patterns import ResponsePatterns
 from ordim.latent.inference.information import ParameterMap, information
 from ordim.latent.inference.parameter_maps import with_shared

@@ -7,8 +7,9 @@ import pandas as pd
 
 from ordim.core.answers import Answers
 from ordim.core.arrays import Floats, Ints
+from ordim.core.design import People, degrees_of_freedom
 from ordim.core.moments import moments_from_sums, value_sums
-from ordim.core.variance import People, critical_value, degrees_of_freedom, variances
+from ordim.core.variance import critical_value, variances
 from ordim.factor.statistics import typical_n
 from ordim.measures.alpha import alpha, feldt_interval, pairwise_covariances, sum_correlation
 from ordim.study.measuring.keying import KeyedScales

@@ -11,10 +11,11 @@ from scipy.special import fdtrc, stdtr
 
 from ordim.core.answers import Answers, Item
 from ordim.core.arrays import Bools, Floats, Ints
+from ordim.core.design import degrees_of_freedom
 from ordim.core.errors import InputError
 from ordim.core.people import SMALLEST_GROUP
 from ordim.core.text import clipped, counted, number
-from ordim.core.variance import covariance, degrees_of_freedom
+from ordim.core.variance import covariance
 from ordim.items.pair_tests import holm
 from ordim.latent.data.covariates import MAX_LEVELS
 from ordim.latent.inference.three_step import ClassMeans, ThreeStep

@@ -10,11 +10,10 @@ import pandas as pd
 
 from ordim.core.answers import Answers
 from ordim.core.arrays import Floats, Ints
-from ordim.core.design import Design
+from ordim.core.design import Design, People, degrees_of_freedom
 from ordim.core.errors import InputError
 from ordim.core.notes import Note, caution
 from ordim.core.text import counted
-from ordim.core.variance import People, degrees_of_freedom
 from ordim.survey.formats.contents import distinct_cells
 from ordim.survey.formats.frames import as_frame
 from ordim.survey.words.cells import as_number, in_full

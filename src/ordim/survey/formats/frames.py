@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from ordim.core.errors import InputError
 from ordim.core.text import listed
@@ -14,7 +13,7 @@ from ordim.core.text import listed
 
 def as_frame(data: Any) -> pd.DataFrame:
     """A pandas frame from a pandas or Polars frame or an array. An array's items are x0, x1, …"""
-    if sparse.issparse(data):
+    if hasattr(type(data), "toarray"):
         raise TypeError(
             "Sparse input is not supported: 0 is an answer. Pass a dense array, with NaN for blanks."
         )
