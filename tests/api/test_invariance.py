@@ -190,6 +190,13 @@ def test_it_writes_a_report(tmp_path):
     assert "1 item works differently: q2" in page and "Estabrook" in page
 
 
+def test_a_sentence_gives_a_numbered_group_its_column():
+    frame = groups()
+    frame["wave"] = frame.pop("group").map({"A": 1, "B": 2})
+    lead = " ".join(ordim.scales(frame, SCALE, "wave").summary().lead)
+    assert "The adjusted gap of wave 2 from wave 1" in lead
+
+
 @pytest.mark.parametrize("job", [ordim.invariance, ordim.scales])
 def test_the_results_keep_the_reference_and_the_key_of_an_item_in_no_scale(job, tmp_path):
     frame = groups()

@@ -131,25 +131,25 @@ def invariance_blocks(found: Comparability, reversed_items: Collection[str]) -> 
             "one. Large samples reject differences that do not matter."
         ),
         FLAGGED_TITLE: (
-            f"The difference is how much higher the group answers than {found.reference} does at the same "
+            f"The difference is how much higher the group answers than {_reference(found)} does at the same "
             "level of the scale, in the score's direction. The size and p set the group against all the "
             "others. The size also counts a difference in slope, and is in standard deviations of the "
             f"item's underlying response. An item is flagged from a size of {MATTERS}, if p is under "
             f"{LEVEL} divided by the number of tests."
         ),
         GAPS_TITLE: (
-            f"Each group's mean score less that of {found.reference}. d is the gap in pooled standard "
+            f"Each group's mean score less that of {_reference(found)}. d is the gap in pooled standard "
             "deviations."
         ),
         _ADJUSTED: (
-            f"The gap that the scores would show if every item worked as it does in {found.reference}. It "
+            f"The gap that the scores would show if every item worked as it does in {_reference(found)}. It "
             "comes from the model, and so may differ a little from the observed one even if no item is "
             "flagged."
         ),
-        _EVERY_ITEM: f"As for the items that work differently, with {found.reference} as the reference.",
+        _EVERY_ITEM: f"As for the items that work differently, with {_reference(found)} as the reference.",
         _LATENT: (
             "The gap in the factor, free of measurement error, in the standard deviations of "
-            f"{found.reference}."
+            f"{_reference(found)}."
         ),
     }
     return {
@@ -207,7 +207,7 @@ def gap_chart(found: Comparability) -> Chart:
                     guide=0.0,
                 )
             )
-    caption = f"Each group's mean score less that of {found.reference}, with its 95 % interval."
+    caption = f"Each group's mean score less that of {_reference(found)}, with its 95 % interval."
     return Chart(f"Gaps by {found.groups.title}", caption, panels[:_MOST_PANELS])
 
 
@@ -220,8 +220,12 @@ def invariance_methods(found: Comparability) -> str:
         f"({cite('satorra')}). An item was freed if it departed from the median item of its scale by at "
         f"least {MATTERS} standard deviations and its score test was significant at {LEVEL} after "
         "Bonferroni's correction. Adjusted gaps are those that the resulting model implies under the item "
-        f"parameters of the reference group, {found.reference}."
+        f"parameters of the reference group, {_reference(found)}."
     )
+
+
+def _reference(found: Comparability) -> str:
+    return found.groups.in_words(found.reference)
 
 
 def _gap_sentence(found: Comparability, tested: Tested) -> list[str]:
@@ -229,13 +233,16 @@ def _gap_sentence(found: Comparability, tested: Tested) -> list[str]:
     largest, parts = rows["adjusted_d"].abs().nlargest(_MOST_GAPS).index, []
     for (scale, group), row in zip(rows.index, rows.to_dict("records"), strict=True):
         if (scale, group) in largest:
-            who = f" in {group}" * (len(tested.groups) > 2)
+            who = f" in {found.groups.in_words(group)}" * (len(tested.groups) > 2)
             parts.append(
                 f"{scale}{who} {row['adjusted_gap']:+z.2f} (95 % interval {row['adjusted_low']:z.2f} to "
                 f"{row['adjusted_high']:z.2f}, d = {row['adjusted_d']:z.2f}; observed {row['gap']:+z.2f})"
             )
     which = "The largest adjusted gaps (by d)" if len(rows) > _MOST_GAPS else "The adjusted gaps"
     which = "The adjusted gap" if len(rows) == 1 else which
-    who = f" of {found.groups.names[tested.groups[1]]}" * (len(tested.groups) == 2)
-    first = f"{found.groups.title} {found.reference}" if found.reference.isdigit() else found.reference
-    return [f"{which}{who} from {first}, in points of the score: {', '.join(parts)}."] if parts else []
+    who = f" of {found.groups.in_words(found.groups.names[tested.groups[1]])}" * (len(tested.groups) == 2)
+    return (
+        [f"{which}{who} from {_reference(found)}, in points of the score: {', '.join(parts)}."]
+        if parts
+        else []
+    )

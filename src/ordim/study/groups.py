@@ -40,6 +40,10 @@ class Groups:
         words = self.label if 0 < len(self.label) <= _LONGEST_TITLE else self.column
         return f"“{words}”" if words.count(" ") > 2 or words.endswith("?") else words
 
+    def in_words(self, name: str) -> str:
+        """What a sentence calls a group. A bare number needs its column, as in "gender 2"."""
+        return name if any(map(str.isalpha, name)) else f"{self.title} {name}"
+
     def led_by(self, name: str) -> "Groups":
         if name not in self.names:
             raise InputError(
