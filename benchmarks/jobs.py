@@ -1,5 +1,6 @@
 """Every job through Python, the command and the app, on simulated surveys of the usual size and larger."""
 
+import re
 import tempfile
 import time
 from collections.abc import Iterator
@@ -31,13 +32,12 @@ JOBS = {
 }
 
 
-def in_app(client: httpx.Client, reading: httpx.URL, job: str, options: list[str], n_columns: int) -> float:
+def in_app(client: httpx.Client, reading: httpx.URL, job: str, form: dict[str, str]) -> float:
     start = time.perf_counter()
-    form = {options[0][2:]: str(n_columns) if options[1] == "region" else options[1]}
-    run = client.post(f"{reading}jobs/{job.split()[0]}", data=form).url
+    run = client.post(f"{reading}jobs/{job}", data=form).url
     while not client.get(f"{run}progress").json()["over"]:
         pass
-    assert "Report for Word" in client.get(run).text
+    assert re.search(r"Run \d+ took", client.get(run).text)
     return time.perf_counter() - start
 
 
@@ -55,13 +55,14 @@ def every_interface() -> Iterator[Row]:
             frame.to_csv(path := Path(folder, "survey.csv"), index=False)
             reading = client.post(f"{app.root}files", files={"survey": path.read_bytes()}).url
             for job, (options, call) in JOBS.items():
+                form = {options[0][2:]: str(n_items + 1) if options[1] == "region" else options[1]}
                 # The first size also loads what the job needs.
                 for _ in range(1 + (size == next(iter(SIZES)))):
                     start = time.perf_counter()
                     call(ordim.read_survey(path))
                     python, browser = (
                         time.perf_counter() - start,
-                        in_app(client, reading, job, options, n_items + 1),
+                        in_app(client, reading, job.split()[0], form),
                     )
                 command = run_alone(
                     COMMAND, *job.split(), path, *options, "--office", "-o", Path(folder, job)
@@ -69,15 +70,18 @@ def every_interface() -> Iterator[Row]:
                 yield Row(
                     f"{job}, {size}", f"Python {python:.2g} s; app {browser:.2g} s; command {command:.2g} s"
                 )
-            yield scoring(path, Path(folder), size)
+            yield scoring(client, reading, path, size)
 
 
-def scoring(path: Path, folder: Path, size: str) -> Row:
+def scoring(client: httpx.Client, reading: httpx.URL, path: Path, size: str) -> Row:
     """The same survey as a new wave, for the model of its scales."""
-    model = folder / "scales" / "model.ordim"
+    model = path.parent / "scales" / "model.ordim"
     python = timed(lambda: ordim.load(model).transform(ordim.read_survey(path)), 1)[0]
-    command = run_alone(COMMAND, "score", model, path, "-o", folder / "scored.csv").seconds
-    return Row(f"score, {size}", f"Python {python:.2g} s; command {command:.2g} s")
+    page = client.get(f"{reading}jobs/score").text
+    latest = re.findall(r'value="(model-\d+)"[^<]*Build scales', page)[0]
+    browser = in_app(client, reading, "score", {"model": latest})
+    command = run_alone(COMMAND, "score", model, path, "-o", path.parent / "scored.csv").seconds
+    return Row(f"score, {size}", f"Python {python:.2g} s; app {browser:.2g} s; command {command:.2g} s")
 
 
 def a_million() -> Iterator[Row]:
