@@ -208,7 +208,19 @@ def test_poles_and_shifted_codes_stand_beside_their_questions(frame):
         "q3 (11 to 15)",
         "q4 (11 to 15)",
     ]
-    assert len(chart.panels) == 1
+    (panel,) = chart.panels
+    assert panel.parts == ["lowest", "rank 2", "rank 3", "rank 4", "highest"]
+
+
+@pytest.mark.parametrize("inner", [{}, {1: "1", 2: "2", 3: "3"}])
+def test_scales_from_zero_with_their_own_ends_keep_their_numbers(frame, tmp_path, inner):
+    items = frame.filter(like="q") - 1
+    labels = {name: {0: f"Least {name}", **inner, 4: f"Most {name}"} for name in items}
+    pyreadstat.write_sav(items, tmp_path / "s.sav", variable_value_labels=labels)
+    (panel,) = ordim.describe(ordim.read_survey(tmp_path / "s.sav", items="q*")).charts()[0].panels
+    assert panel.parts == ["lowest", "point 1", "point 2", "point 3", "highest"]
+    shown = panel.shares[list(panel.rows).index("q1"), 1]
+    assert shown == pytest.approx(items["q1"].value_counts(normalize=True)[1])
 
 
 def test_the_margin_of_error_allows_for_clusters():

@@ -13,7 +13,7 @@ from ordim.survey.words.questions import split_questions
 
 @dataclass(frozen=True, eq=False)
 class Battery:
-    """Items with one stem and one scale, by their places. If their answers differ, the `parts` are ranks."""
+    """Items with one stem and one scale, by their places. The `parts` name the answers in their key."""
 
     places: Sequence[int]
     parts: Sequence[str]
@@ -41,9 +41,19 @@ def find_batteries(items: Sequence[Frequencies], stems: Sequence[str]) -> list[B
     for own in places.values():
         parts = rated[own[0]].answers
         if any(rated[j].answers != parts for j in own):
-            parts = ("lowest", *(f"point {k}" for k in range(2, len(parts))), "highest")
+            points = {_inner_points(rated[j]) for j in own}
+            ranks = (f"rank {k}" for k in range(2, len(parts)))
+            parts = ("lowest", *(points.pop() if len(points) == 1 else ranks), "highest")
         batteries.append(Battery(own, parts, stems[own[0]]))
     return batteries
+
+
+def _inner_points(item: Frequencies) -> tuple[str, ...]:
+    """The answers between the ends, by the number that people saw, or else by their code."""
+    assert item.values is not None
+    numbers = map(as_number, item.answers)
+    points = [value if number is None else number for number, value in zip(numbers, item.values, strict=True)]
+    return tuple(f"point {point:g}" for point in points[1:-1])
 
 
 def worded_items(
