@@ -197,6 +197,13 @@ def test_a_sentence_gives_a_numbered_group_its_column():
     assert "The adjusted gap of wave 2 from wave 1" in lead
 
 
+def test_the_gaps_of_an_impossible_solution_are_not_drawn(shared, tmp_path):
+    result = ordim.scales(ordim.read_survey(shared / "surveys" / "surveymonkey_starwars.csv"), by="Age")
+    (chart,) = (chart for chart in result.charts() if chart.title == "Gaps by Age")
+    assert {row.split(", ")[-1] for panel in chart.panels for row in panel.rows} == {"observed"}
+    assert "Do not publish these" in result.write(tmp_path, figures="none").read_text(encoding="utf-8")
+
+
 @pytest.mark.parametrize("job", [ordim.invariance, ordim.scales])
 def test_the_results_keep_the_reference_and_the_key_of_an_item_in_no_scale(job, tmp_path):
     frame = groups()

@@ -152,6 +152,9 @@ def invariance_blocks(found: Comparability, reversed_items: Collection[str]) -> 
             f"{_reference(found)}."
         ),
     }
+    if found.tested and not found.tested.is_sound:
+        for title in (_ADJUSTED, _LATENT):
+            captions[title] = f"Do not publish these, as the model has no sound solution. {captions[title]}"
     return {
         title: Table(title, table, captions.get(title, ""))
         for title, table in invariance_tables(found, reversed_items).items()
@@ -183,7 +186,7 @@ def gap_chart(found: Comparability) -> Chart:
         lines = []
         for (_, group), row in zip(rows.index, rows.to_dict("records"), strict=True):
             lines.append((f"{group}, observed", False, row["gap"], row["gap_low"], row["gap_high"]))
-            if found.tested and scale not in found.tested.unsettled:
+            if found.tested and found.tested.is_sound and scale not in found.tested.unsettled:
                 lines.append(
                     (
                         f"{group}, adjusted",
@@ -202,7 +205,7 @@ def gap_chart(found: Comparability) -> Chart:
                     np.array(high),
                     names,
                     marked,
-                    "Gap in points",
+                    f"Gap from {_reference(found)}, in points",
                     str(scale),
                     guide=0.0,
                 )
