@@ -11,6 +11,8 @@ import ordim
 from ordim import InputError, OrdimWarning
 from ordim.core.counts import burt_table
 from ordim.estimator.result import informative_rows
+from ordim.latent.optimize import em
+from ordim.latent.optimize.em import squarem
 from ordim.survey.answers import stream
 from ordim.survey.answers.coding import encode
 from ordim.survey.answers.stream import open_stream
@@ -100,12 +102,14 @@ def test_a_fit_in_parts_equals_the_fit_in_memory(name, table, parted):
 
 
 def test_passes_of_em_over_the_files_reach_the_maximum_in_memory(table, tmp_path, request, monkeypatch):
+    # The likelihood stops changing in double precision up to 1e-6 before the posteriors do, so both go on.
+    monkeypatch.setattr(em, "squarem", lambda *args, **options: squarem(*args, **options | {"patience": 8}))
     model = ordim.LatentClass(tol=1e-15, max_iter=500)
     expected = model.fit_transform(table, **WEIGHTS)
     request.getfixturevalue("never_held")
     monkeypatch.setattr("ordim.latent.optimize.em._TOL_AT_SCALE", 0.0)
     model.fit(write_parts(table, tmp_path, 3), **WEIGHTS)
-    np.testing.assert_allclose(model.transform(table), expected, atol=1e-7)
+    np.testing.assert_allclose(model.transform(table), expected, rtol=0, atol=1e-9)
 
 
 def test_a_long_file_is_read_in_several_parts(table, tmp_path, monkeypatch):
