@@ -100,7 +100,7 @@ def test_the_generated_tables_have_every_flag_and_no_other():
 def test_no_page_names_a_flag_that_is_gone():
     known = flags_of_the_commands()
     known |= {f"--no-{flag[2:]}" for flag in known} | {"--help", "--version"}
-    known |= {"--python", "--from", "--shrink"}  # Of uvx, and of the method that the architecture page adds.
+    known |= {"--python", "--from", "--host", "--shrink"}  # Of uvx, Dask and the architecture page's example.
     assert {name_of(page): gone for page in generate.pages() if (gone := flags_in(read(page)) - known)} == {}
 
 
