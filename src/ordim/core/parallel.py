@@ -9,7 +9,6 @@ from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
 
-import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
 from joblib import Parallel, cpu_count, delayed
 from joblib.parallel import ThreadingBackend, get_active_backend
 from threadpoolctl import ThreadpoolController
@@ -26,7 +25,7 @@ _in_task = ContextVar("in_task", default=False)
 _lock = threading.Lock()
 _blas_limit = ExitStack()
 _blas_users = 0
-_controller = cache(ThreadpoolController)
+_limited: set[ThreadpoolController] = set()
 _ADDRESSES_A_THREAD = 0.8e9
 _FEWEST_ANSWERS_FOR_THREADS = 8000
 _FEWEST_TASKS_FOR_THREADS = 4
@@ -39,16 +38,25 @@ def _cores() -> int:
     return max(1, int(min(cpu_count(), address_limit() / _ADDRESSES_A_THREAD)))
 
 
+@cache
+def _controller(with_scipy: bool) -> ThreadpoolController:
+    if with_scipy:
+        import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
+    return ThreadpoolController()
+
+
 @contextmanager
-def single_blas() -> Iterator[None]:
+def single_blas(*, with_scipy: bool = True) -> Iterator[None]:
     """Run BLAS on one thread, which is faster for small matrices and gives the same sums everywhere.
 
-    The limit is global to the process, so it is lifted only when its last user leaves.
+    The limit is global to the process, so it is lifted only when its last user leaves. Work that needs
+    only NumPy is spared the import of SciPy by `with_scipy=False`.
     """
     global _blas_users
     with _lock:
-        if _blas_users == 0:
-            _blas_limit.enter_context(_controller().limit(limits=1))
+        if (controller := _controller(with_scipy)) not in _limited:
+            _blas_limit.enter_context(controller.limit(limits=1))
+            _limited.add(controller)
         _blas_users += 1
     try:
         yield
@@ -57,6 +65,7 @@ def single_blas() -> Iterator[None]:
             _blas_users -= 1
             if _blas_users == 0:
                 _blas_limit.close()
+                _limited.clear()
 
 
 @contextmanager

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from ordim.core.answers import Answers
 from ordim.core.arrays import Bools, Floats
 from ordim.core.notes import Note, caution
+from ordim.core.parallel import single_blas
 from ordim.core.reversal import marked_tables
 from ordim.core.summary import Summary
 from ordim.core.text import counted, listed
@@ -37,7 +37,7 @@ def check_data(survey: Survey) -> Summary:
     people = np.ones(answers.n_rows) if survey.counts is None else survey.counts
     answers = Answers(answers.codes, answers.items, people, people)
     names = survey.brief_names
-    with threadpool_limits(1):
+    with single_blas(with_scipy=False):
         findings = [_respondents(answers, survey), _categories(answers, names), _structure(answers, names)]
     notes = [note for found, _ in findings for note in found]
     tables = {title: table for _, found in findings for title, table in found.items()}
