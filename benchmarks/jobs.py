@@ -37,7 +37,9 @@ def in_app(client: httpx.Client, reading: httpx.URL, job: str, form: dict[str, s
     run = client.post(f"{reading}jobs/{job}", data=form).url
     while not client.get(f"{run}progress").json()["over"]:
         pass
-    assert re.search(r"Run \d+ took", client.get(run).text)
+    page = client.get(run).text
+    assert re.search(r"Run \d+ took", page)
+    assert job == "score" or "Report for Word" in page
     return time.perf_counter() - start
 
 
