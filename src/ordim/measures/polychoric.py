@@ -189,10 +189,8 @@ def _first_guess(pairs: PairedItems) -> Floats:
 
 def likelihood_terms(pairs: PairedItems, which: Ints, rho: Floats) -> tuple[Floats, Floats, Floats]:
     """Some pairs' cell probabilities, and the slope and curvature of their log-likelihoods."""
-    cells, found = (
-        cell_probabilities(pairs.cuts[0][which], pairs.cuts[1][which], rho),
-        np.empty((2, len(rho))),
-    )
+    cells = cell_probabilities(pairs.cuts[0][which], pairs.cuts[1][which], rho)
+    found = np.empty((2, len(rho)))
     _sum_scores(pairs.tables[which], cells, np.ascontiguousarray(rho), found)
     return cells[0], found[0], found[1]
 

@@ -81,7 +81,8 @@ def estimate_influence(pairs: PairedItems, found: PolychoricEstimates) -> Floats
 def _cell_scores(pairs: PairedItems, rho: Floats) -> tuple[Floats, Floats]:
     """The slope of each cell's log probability in the correlation, and that probability."""
     cells, slopes, _ = cell_probabilities(*pairs.cuts, rho)
-    return slopes / np.maximum(cells, TINY), np.maximum(cells, TINY)
+    cells = np.maximum(cells, TINY)
+    return slopes / cells, cells
 
 
 def _with_thresholds(pairs: PairedItems, rho: Floats, scores: Floats, pulling: Floats) -> Floats:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ordim.core.reversal import REVERSED
 from ordim.report.wording import Wording
 from ordim.study.frequencies import Frequencies
-from ordim.survey.words.cells import as_number
+from ordim.survey.words.cells import as_number, as_wording
 from ordim.survey.words.questions import split_questions
 
 
@@ -53,7 +53,7 @@ def _inner_points(item: Frequencies) -> tuple[str, ...]:
     assert item.values is not None
     numbers = map(as_number, item.answers)
     points = [value if number is None else number for number, value in zip(numbers, item.values, strict=True)]
-    return tuple(f"point {point:g}" for point in points[1:-1])
+    return tuple(f"point {as_wording(point)}" for point in points[1:-1])
 
 
 def worded_items(
